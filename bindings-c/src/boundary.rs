@@ -1,0 +1,109 @@
+//! Checks on what comes in from C, and the net that every export runs in.
+
+use std::{
+    ffi::{CStr, CString, c_char, c_void},
+    slice,
+};
+
+use batchline_core::{Result, ensure, error, loader::Host};
+
+use crate::{
+    Pthreads,
+    status::{BL_OK, bl_free_fn, bl_status, record},
+};
+
+/// Runs an export's body. An error or a panic becomes a status, and this thread's latest error.
+pub fn guard(body: impl FnOnce() -> Result<()>) -> bl_status {
+    guard_status(|| body().map(|()| BL_OK))
+}
+
+pub fn guard_status(body: impl FnOnce() -> Result<bl_status>) -> bl_status {
+    Pthreads::contain(body).flatten().unwrap_or_else(record)
+}
+
+/// Runs an export that writes one output, and only if it succeeds.
+pub unsafe fn produce<T>(out: *mut T, body: impl FnOnce() -> Result<T>) -> bl_status {
+    guard(|| {
+        ensure!(!out.is_null(), InvalidOption, "the output is NULL");
+        body().map(|value| out.write(value))
+    })
+}
+
+/// Runs an export that makes a handle.
+pub unsafe fn construct<T>(out: *mut *mut T, body: impl FnOnce() -> Result<T>) -> bl_status {
+    produce(out, || body().map(|value| Box::into_raw(Box::new(value))))
+}
+
+pub unsafe fn free<T>(handle: *mut T) {
+    if !handle.is_null() {
+        guard(|| {
+            drop(Box::from_raw(handle));
+            Ok(())
+        });
+    }
+}
+
+pub unsafe fn required<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    pointer.as_ref().ok_or_else(|| error!(InvalidOption, "{name} is NULL"))
+}
+
+pub unsafe fn required_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
+    pointer.as_mut().ok_or_else(|| error!(InvalidOption, "{name} is NULL"))
+}
+
+pub unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    ensure!(count <= isize::MAX as usize / size_of::<T>(), InvalidOption, "{name} cannot have {count} items");
+    required(pointer, name).map(|_| slice::from_raw_parts(pointer, count))
+}
+
+pub unsafe fn c_str<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {
+    required(pointer, name).map(|_| CStr::from_ptr(pointer))
+}
+
+pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    c_str(pointer, name)?.to_str().map_err(|cause| error!(InvalidOption, "{name} is not UTF-8: {cause}"))
+}
+
+/// C cannot show a NUL within a string, so it is spelt out.
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}
+
+/// Reads a struct that starts with its own size, and touches nothing beyond that size.
+pub unsafe fn sized<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    let (given, known) = (*required(pointer.cast::<usize>(), name)?, size_of::<T>());
+    ensure!(
+        given >= known,
+        InvalidOption,
+        "{name}.struct_size is {given}, which no release of batchline has had: start from its BL_..._INIT value"
+    );
+    ensure!(
+        given == known,
+        InvalidOption,
+        "{name}.struct_size is {given}, but this library knows {known}: the program was built for a newer batchline"
+    );
+    required(pointer, name)
+}
+
+/// A pointer of the user's that is freed with this.
+pub struct Owned {
+    pub pointer: *mut c_void,
+    pub free: bl_free_fn,
+}
+
+// SAFETY: the header says that any thread may use and free what it is given.
+unsafe impl Send for Owned {}
+// SAFETY: as above.
+unsafe impl Sync for Owned {}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        if let Some(free) = self.free {
+            // SAFETY: the user gave this function for this pointer, and this is its only owner.
+            unsafe { free(self.pointer) };
+        }
+    }
+}

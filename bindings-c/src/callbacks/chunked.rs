@@ -1,0 +1,62 @@
+//! Data that comes a unit at a time.
+
+use std::ffi::c_void;
+
+use batchline_core::{
+    Result,
+    dataset::{ChunkedDataset, Context, Dataset},
+    error,
+    tensor::Sample,
+};
+
+use crate::{
+    boundary::{Owned, list, sized},
+    call::bl_call,
+    dataset::{bl_dataset, make},
+    options::number,
+    status::{bl_free_fn, bl_status},
+};
+
+/// Workers call `load` on the one `user_data`, several at once.
+#[repr(C)]
+pub struct bl_chunked_callbacks {
+    pub struct_size: usize,
+    pub user_data: *mut c_void,
+    /// Optional. Frees `user_data`.
+    pub free: bl_free_fn,
+    /// Gives all the samples of a unit, with bl_call_next_sample() between them.
+    pub load: Option<unsafe extern "C" fn(user_data: *mut c_void, unit: u64, call: *mut bl_call) -> bl_status>,
+}
+
+struct Chunked {
+    user_data: Owned,
+    load: unsafe extern "C" fn(*mut c_void, u64, *mut bl_call) -> bl_status,
+}
+
+impl ChunkedDataset for Chunked {
+    fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
+        let mut call = bl_call::new(context);
+        // SAFETY: the user gave this callback for this `user_data`.
+        call.invoke("load", |call| unsafe { (self.load)(self.user_data.pointer, unit, call) })?;
+        Ok(call.into_samples())
+    }
+}
+
+/// A chunked dataset, whose unit u gives `counts[u]` samples. `window` samples are mixed at a time; with BL_UNSET,
+/// four times the largest count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_chunks(
+    callbacks: *const bl_chunked_callbacks,
+    counts: *const u64,
+    units: usize,
+    window: i64,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let owned =
+        sized(callbacks, "callbacks").map(|given| (Owned { pointer: given.user_data, free: given.free }, given.load));
+    make(out, || {
+        let (user_data, load) = owned?;
+        let load = load.ok_or_else(|| error!(InvalidOption, "load is NULL"))?;
+        Dataset::chunked(Chunked { user_data, load }, list(counts, units, "counts")?, number("window", window)?)
+    })
+}

@@ -1,0 +1,158 @@
+//! A loader's options as C spells them.
+
+use std::{ffi::c_char, ptr, time::Duration};
+
+use batchline_core::{
+    Result, error,
+    options::{Count, DataKind, DataLoaderOptions, DataTraits, FullDataLoaderOptions, Pad},
+};
+
+use crate::{
+    Pthreads,
+    boundary::{list, produce, sized, text},
+    sampler::bl_sampler,
+    status::bl_status,
+};
+
+/// In place of a number: use the default.
+pub const BL_UNSET: i64 = i64::MIN;
+/// In place of `workers` or `max_jobs`: let the loader choose.
+pub const BL_AUTO: i64 = i64::MIN + 1;
+
+/// Pads one field to the longest sample of its batch, at the end of every axis.
+#[repr(C)]
+pub struct bl_pad {
+    pub field: *const c_char,
+    /// What the padding holds.
+    pub value: f64,
+    /// NULL, or the name of a BL_BOOL field to add, which is true where the sample's first axis has data.
+    pub mask: *const c_char,
+}
+
+/// A loader's options. Start from BL_OPTIONS_INIT. Any number may be BL_UNSET.
+#[repr(C)]
+pub struct bl_options {
+    pub struct_size: usize,
+    /// Samples in a batch, on each rank. The default is 1.
+    pub batch_size: i64,
+    /// Threads that load, or BL_AUTO. The default, 0, loads on the caller's thread.
+    pub workers: i64,
+    /// The most batches requested ahead, or BL_AUTO. The default is twice the workers.
+    pub max_jobs: i64,
+    /// The longest wait for one batch. Expiry is an error that loses nothing.
+    pub timeout_ms: i64,
+    /// Finished batches that may wait on top of `max_jobs`. Above 0 with no workers, one thread loads.
+    pub buffer_size: i64,
+    /// Cuts a stateful dataset's epoch after this many samples.
+    pub epoch_size: i64,
+    /// Delivers each batch this many times, each its own copy.
+    pub repeats: i64,
+    /// Decides everything that is random. It is below 2^53. By default one is drawn.
+    pub seed: i64,
+    /// This process's place among `world_size`.
+    pub rank: i64,
+    /// The processes that share each epoch.
+    pub world_size: i64,
+    /// The bytes that may be prefetched. The default is 1 GiB.
+    pub memory_limit: i64,
+    /// Bad samples that a rank may leave out of an epoch before one is an error.
+    pub max_skipped: i64,
+    /// NULL, or how indices are chosen in place of `shuffle`.
+    pub sampler: *const bl_sampler,
+    /// The fields whose samples may differ in shape.
+    pub pad: *const bl_pad,
+    pub pad_count: usize,
+    /// False delivers batches as they finish, within their epoch.
+    pub enforce_ordering: bool,
+    /// Omits a short last batch.
+    pub drop_last: bool,
+    /// A new order in each epoch.
+    pub shuffle: bool,
+    /// Starts no threads: the program calls bl_loader_work() on its own.
+    pub own_threads: bool,
+}
+
+pub(crate) fn number(name: &str, value: i64) -> Result<Option<u64>> {
+    match value {
+        BL_UNSET => Ok(None),
+        BL_AUTO => Err(error!(InvalidOption, "{name} is BL_AUTO, which only workers and max_jobs take")),
+        _ => u64::try_from(value)
+            .map(Some)
+            .map_err(|_| error!(InvalidOption, "{name} is {value}, but cannot be negative")),
+    }
+}
+
+pub(crate) fn duration(name: &str, milliseconds: i64) -> Result<Option<Duration>> {
+    Ok(number(name, milliseconds)?.map(Duration::from_millis))
+}
+
+fn count(name: &str, value: i64) -> Result<Option<Count>> {
+    if value == BL_AUTO { Ok(Some(Count::Auto)) } else { Ok(number(name, value)?.map(Count::Exactly)) }
+}
+
+impl bl_options {
+    /// Everything but the sampler.
+    pub(crate) unsafe fn read(&self) -> Result<DataLoaderOptions> {
+        let pad = |pad: &bl_pad| {
+            let mask = (!pad.mask.is_null()).then(|| text(pad.mask, "pad's mask")).transpose()?;
+            Ok(Pad { field: text(pad.field, "pad's field")?.into(), value: pad.value, mask: mask.map(Into::into) })
+        };
+        Ok(DataLoaderOptions {
+            batch_size: number("batch_size", self.batch_size)?,
+            workers: count("workers", self.workers)?,
+            max_jobs: count("max_jobs", self.max_jobs)?,
+            timeout: duration("timeout_ms", self.timeout_ms)?,
+            enforce_ordering: Some(self.enforce_ordering),
+            drop_last: Some(self.drop_last),
+            buffer_size: number("buffer_size", self.buffer_size)?,
+            epoch_size: number("epoch_size", self.epoch_size)?,
+            repeats: number("repeats", self.repeats)?,
+            shuffle: Some(self.shuffle),
+            sampler: None,
+            seed: number("seed", self.seed)?,
+            rank: number("rank", self.rank)?,
+            world_size: number("world_size", self.world_size)?,
+            pad: Some(list(self.pad, self.pad_count, "pad")?.iter().map(pad).collect::<Result<_>>()?),
+            memory_limit: number("memory_limit", self.memory_limit)?,
+            max_skipped: number("max_skipped", self.max_skipped)?,
+            stack: None,
+        })
+    }
+
+    pub(crate) fn resolved(full: &FullDataLoaderOptions, seed: u64, own_threads: bool) -> Self {
+        Self {
+            struct_size: size_of::<Self>(),
+            batch_size: full.batch_size as i64,
+            workers: full.workers as i64,
+            max_jobs: full.max_jobs as i64,
+            timeout_ms: full.timeout.map_or(BL_UNSET, |timeout| timeout.as_millis() as i64),
+            buffer_size: full.buffer_size as i64,
+            epoch_size: full.epoch_size.map_or(BL_UNSET, |size| size as i64),
+            repeats: full.repeats as i64,
+            seed: seed as i64,
+            rank: full.rank as i64,
+            world_size: full.world_size as i64,
+            memory_limit: full.memory_limit as i64,
+            max_skipped: full.max_skipped as i64,
+            sampler: ptr::null(),
+            pad: ptr::null(),
+            pad_count: 0,
+            enforce_ordering: full.enforce_ordering,
+            drop_last: full.drop_last,
+            shuffle: full.shuffle,
+            own_threads,
+        }
+    }
+}
+
+/// Checks `options` and fills in their defaults, as far as can be done without a dataset. `sampler` and `pad` come out
+/// as NULL. `out` starts from BL_OPTIONS_INIT too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_options_resolve(options: *const bl_options, out: *mut bl_options) -> bl_status {
+    produce(out, || {
+        let (options, _) = (sized(options, "options")?, sized(out, "out")?);
+        let kind = if options.epoch_size == BL_UNSET { DataKind::Indexed } else { DataKind::Stateful };
+        let full = FullDataLoaderOptions::new(options.read()?, &DataTraits::of_kind(kind), &Pthreads::environment())?;
+        Ok(bl_options::resolved(&full, full.seed, options.own_threads))
+    })
+}

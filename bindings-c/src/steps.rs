@@ -1,0 +1,83 @@
+//! The built-in transforms.
+
+use std::{ffi::c_char, sync::Mutex};
+
+use batchline_core::{
+    Result,
+    transform::{Normalize, Step},
+};
+
+use crate::{
+    array::{bl_dtype, dtype_of},
+    boundary::{construct, free, guard, list, required, text},
+    dataset::{bl_dataset, dataset_of, make},
+    host::lock,
+    status::bl_status,
+};
+
+/// A list of built-in steps. Each bl_steps function that names a step appends it.
+pub struct bl_steps(Mutex<Vec<Step>>);
+
+pub(crate) unsafe fn steps_of(steps: *const bl_steps) -> Result<Vec<Step>> {
+    required(steps, "steps").map(|steps| lock(&steps.0).clone())
+}
+
+unsafe fn append(steps: *mut bl_steps, step: impl FnOnce() -> Result<Step>) -> bl_status {
+    guard(|| {
+        lock(&required(steps, "steps")?.0).push(step()?);
+        Ok(())
+    })
+}
+
+/// An empty list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_new(out: *mut *mut bl_steps) -> bl_status {
+    construct(out, || Ok(bl_steps(Mutex::default())))
+}
+
+/// (x × scale − mean) / std, as BL_FLOAT32.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_normalize(steps: *mut bl_steps, scale: f64, mean: f64, std: f64) -> bl_status {
+    append(steps, || Normalize::new(&[scale], &[mean], &[std], &[]).map(Step::Normalize))
+}
+
+/// The same with a value for each channel, and with `fill` as the result for NaN. A NULL list has its default: 1, 0,
+/// 1 and NaN. Channels lie along a sample's last axis, or along its first if only that has their number.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_normalize_channels(
+    steps: *mut bl_steps,
+    channels: usize,
+    scale: *const f64,
+    mean: *const f64,
+    std: *const f64,
+    fill: *const f64,
+) -> bl_status {
+    let values = |pointer: *const f64| list(pointer, if pointer.is_null() { 0 } else { channels }, "a list");
+    append(steps, || Normalize::new(values(scale)?, values(mean)?, values(std)?, values(fill)?).map(Step::Normalize))
+}
+
+/// Converts to `dtype`. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_cast(steps: *mut bl_steps, dtype: bl_dtype) -> bl_status {
+    append(steps, || dtype_of(dtype).map(Step::Cast))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_free(steps: *mut bl_steps) {
+    free(steps);
+}
+
+/// A dataset with `steps` applied in turn to each of `count` fields.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_transform(
+    dataset: *const bl_dataset,
+    fields: *const *const c_char,
+    count: usize,
+    steps: *const bl_steps,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || {
+        let fields = list(fields, count, "fields")?.iter().map(|&name| text(name, "a field's name"));
+        dataset_of(dataset)?.transform(&fields.collect::<Result<Vec<_>>>()?, steps_of(steps)?)
+    })
+}

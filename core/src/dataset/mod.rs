@@ -1,0 +1,278 @@
+//! Datasets: immutable descriptions of where samples come from and what is done to them.
+
+mod arrays;
+mod collate;
+mod compose;
+mod contracts;
+mod route;
+mod shared;
+
+use alloc::{sync::Arc, vec, vec::Vec};
+
+pub use arrays::{Arrays, Column, Layout, RowKernel};
+pub(crate) use collate::stack;
+pub(crate) use contracts::Cancellation;
+pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
+use route::Route;
+pub use shared::{SharedDataset, make_shared_dataset};
+
+use crate::{
+    Result, ensure,
+    error::try_vec,
+    options::{DataKind, DataTraits, MAX_EXACT},
+    random::Key,
+};
+
+/// A description of data that any number of loaders can read. Cloning it is cheap.
+///
+/// However it was composed, it is flat inside: a route takes each index to a [`Branch`], and a branch is one
+/// source with the stages that follow it.
+#[derive(Clone)]
+pub struct Dataset {
+    kind: Kind,
+    branches: Vec<Branch>,
+    fingerprint: Key,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Indexed { len: u64, route: Arc<Route> },
+    Stateful { resumable: bool },
+    Chunked(Arc<Chunks>),
+}
+
+/// The units of a chunked dataset.
+pub(crate) struct Chunks {
+    /// Unit u holds the indices from `starts[u]` up to `starts[u + 1]`.
+    pub starts: Vec<u64>,
+    /// The samples that are mixed together.
+    pub window: u64,
+}
+
+impl Chunks {
+    pub fn units(&self) -> u64 {
+        self.starts.len() as u64 - 1
+    }
+
+    pub fn count(&self, unit: u64) -> u64 {
+        self.starts[unit as usize + 1] - self.starts[unit as usize]
+    }
+
+    pub fn len(&self) -> u64 {
+        self.starts[self.starts.len() - 1]
+    }
+}
+
+/// Code that only the caller's thread can run, known to the core by the host's number for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Closure(pub u32);
+
+/// One source and its stages. A stage's place, which seeds its randomness, counts from 0 at the source.
+#[derive(Clone)]
+pub struct Branch {
+    pub(crate) source: Source,
+    pub(crate) stages: Vec<(u32, Arc<dyn Stage>)>,
+    closures: Vec<(u32, Closure)>,
+    places: u32,
+    /// Workers share the source even if it can copy itself.
+    shared: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Source {
+    Arrays(Arrays),
+    Indexed(Arc<dyn IndexedDataset>),
+    Batches(Arc<dyn BatchDataset>),
+    Stateful(Arc<dyn StatefulDataset>),
+    Chunked(Arc<dyn ChunkedDataset>),
+    Caller(Closure),
+}
+
+impl Branch {
+    /// The source, if it is a closure.
+    pub fn source_closure(&self) -> Option<Closure> {
+        match self.source {
+            Source::Caller(closure) => Some(closure),
+            _ => None,
+        }
+    }
+
+    /// The stages that run on the caller's thread after all the others, each with its place.
+    pub fn closures(&self) -> &[(u32, Closure)] {
+        &self.closures
+    }
+
+    fn needs_caller(&self) -> bool {
+        self.source_closure().is_some() || !self.closures.is_empty()
+    }
+
+    /// The arrays, where gathering from them is all that there is to do.
+    pub(crate) fn plain_arrays(&self) -> Option<&Arrays> {
+        match &self.source {
+            Source::Arrays(arrays) if self.stages.is_empty() && self.closures.is_empty() => Some(arrays),
+            _ => None,
+        }
+    }
+}
+
+impl Dataset {
+    fn new(kind: Kind, source: Source, fingerprint: Key) -> Self {
+        let branch = Branch { source, stages: Vec::new(), closures: Vec::new(), places: 1, shared: false };
+        Self { kind, branches: vec![branch], fingerprint }
+    }
+
+    fn with_length(len: u64, source: Source) -> Result<Self> {
+        check_length(len)?;
+        Ok(Self::new(Kind::Indexed { len, route: Arc::new(Route::Direct) }, source, Key::EMPTY.with(1).with(len)))
+    }
+
+    fn with_state(resumable: bool, source: Source) -> Self {
+        Self::new(Kind::Stateful { resumable }, source, Key::EMPTY.with(2))
+    }
+
+    fn with_units(counts: &[u64], window: Option<u64>, source: Source) -> Result<Self> {
+        // By default a window mixes a few units, whatever their size.
+        let window = window.unwrap_or(counts.iter().max().map_or(1, |most| most.saturating_mul(4).clamp(1, MAX_EXACT)));
+        ensure!(
+            (1..=MAX_EXACT).contains(&window),
+            InvalidOption,
+            "window is {window}, but takes a count of at least 1"
+        );
+        let mut starts = try_vec(counts.len() + 1)?;
+        starts.push(0u64);
+        for (unit, &count) in counts.iter().enumerate() {
+            starts.push(starts[unit].saturating_add(count));
+        }
+        let chunks = Chunks { starts, window };
+        check_length(chunks.len())?;
+        let fingerprint = Key::EMPTY.with(3).with(window).with_all(counts.iter().copied());
+        Ok(Self::new(Kind::Chunked(Arc::new(chunks)), source, fingerprint))
+    }
+
+    /// Dense arrays in memory.
+    pub fn from_arrays(arrays: Arrays) -> Result<Self> {
+        let shapes = arrays.fingerprint();
+        let mut dataset = Self::with_length(arrays.len(), Source::Arrays(arrays))?;
+        dataset.fingerprint = dataset.fingerprint.with(shapes);
+        Ok(dataset)
+    }
+
+    /// The user's samples, by index.
+    pub fn indexed(source: impl IndexedDataset + 'static) -> Result<Self> {
+        Self::with_length(source.len(), Source::Indexed(Arc::new(source)))
+    }
+
+    /// The user's whole batches, by their indices.
+    pub fn batched(source: impl BatchDataset + 'static) -> Result<Self> {
+        Self::with_length(source.len(), Source::Batches(Arc::new(source)))
+    }
+
+    /// The user's stream.
+    pub fn stateful(source: impl StatefulDataset + 'static) -> Self {
+        Self::with_state(source.is_resumable(), Source::Stateful(Arc::new(source)))
+    }
+
+    /// The user's units, of which unit u yields `counts[u]` samples. `window` samples are mixed at a time; unset,
+    /// that is four times the largest count.
+    pub fn chunked(source: impl ChunkedDataset + 'static, counts: &[u64], window: Option<u64>) -> Result<Self> {
+        Self::with_units(counts, window, Source::Chunked(Arc::new(source)))
+    }
+
+    /// As [`indexed`](Self::indexed), on the caller's thread.
+    pub fn indexed_closure(source: Closure, len: u64) -> Result<Self> {
+        Self::with_length(len, Source::Caller(source))
+    }
+
+    /// As [`stateful`](Self::stateful), on the caller's thread.
+    pub fn stateful_closure(source: Closure, resumable: bool) -> Self {
+        Self::with_state(resumable, Source::Caller(source))
+    }
+
+    /// As [`chunked`](Self::chunked), on the caller's thread.
+    pub fn chunked_closure(source: Closure, counts: &[u64], window: Option<u64>) -> Result<Self> {
+        Self::with_units(counts, window, Source::Caller(source))
+    }
+
+    /// The number of samples, unless it is stateful.
+    pub fn len(&self) -> Option<u64> {
+        match &self.kind {
+            Kind::Indexed { len, .. } => Some(*len),
+            Kind::Stateful { .. } => None,
+            Kind::Chunked(chunks) => Some(chunks.len()),
+        }
+    }
+
+    /// What the options need to know.
+    pub fn traits(&self) -> DataTraits {
+        let branches = || self.branches.iter();
+        DataTraits {
+            kind: match self.kind {
+                Kind::Indexed { .. } => DataKind::Indexed,
+                Kind::Stateful { .. } => DataKind::Stateful,
+                Kind::Chunked(_) => DataKind::Chunked,
+            },
+            len: self.len(),
+            sample_bytes: self.layout().map(|layout| layout.iter().map(Layout::bytes).sum()),
+            has_closures: branches().any(Branch::needs_caller),
+            only_closures: branches().all(|branch| branch.source_closure().is_some()),
+            random: branches().flat_map(|branch| &branch.stages).any(|(_, stage)| stage.is_random()),
+            whole_batches: match &self.branches[0].source {
+                Source::Batches(source) => Some(source.can_copy()),
+                Source::Stateful(source) => source.whole_batches(),
+                _ => None,
+            },
+        }
+    }
+
+    /// The fields of a sample, where they are known to be the same for all.
+    pub fn layout(&self) -> Option<Vec<Layout>> {
+        let mut layouts = self.branches.iter().map(|branch| branch.plain_arrays().map(Arrays::layout));
+        let first = layouts.next()??;
+        layouts.all(|other| other.as_ref() == Some(&first)).then_some(first)
+    }
+
+    /// The sources with their stages.
+    pub fn branches(&self) -> &[Branch] {
+        &self.branches
+    }
+
+    /// The number of the branch that holds sample `index`, and the sample's index in that branch's source.
+    pub fn locate(&self, index: u64) -> (usize, u64) {
+        match &self.kind {
+            Kind::Indexed { route, .. } => route.follow(index),
+            Kind::Stateful { .. } | Kind::Chunked(_) => (0, index),
+        }
+    }
+
+    pub(crate) fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    /// A hash of the kind, lengths, shapes, subsets and window. It leaves out the content and the stages.
+    pub(crate) fn fingerprint(&self) -> Key {
+        self.fingerprint
+    }
+
+    /// Whether each index is its own index in the only branch.
+    pub(crate) fn is_direct(&self) -> bool {
+        !matches!(&self.kind, Kind::Indexed { route, .. } if !matches!(**route, Route::Direct))
+    }
+
+    /// The dataset that one worker reads: this one, with a copy of each source that asks for it.
+    pub(crate) fn for_worker(&self) -> Result<Self> {
+        let mut copy = self.clone();
+        for branch in copy.branches.iter_mut().filter(|branch| !branch.shared) {
+            match &mut branch.source {
+                Source::Indexed(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
+                Source::Batches(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
+                _ => {}
+            }
+        }
+        Ok(copy)
+    }
+}
+
+fn check_length(len: u64) -> Result<()> {
+    ensure!(len <= MAX_EXACT, InvalidData, "a dataset may have at most {MAX_EXACT} samples");
+    Ok(())
+}

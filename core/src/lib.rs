@@ -1,0 +1,28 @@
+//! The engine of batchline: options, samplers, prefetch and reordering, with no threads, clock or I/O of its own.
+//!
+//! A [`Host`](loader::Host) supplies those. Each module imports only the ones listed before it:
+//! [`error`], [`random`], [`tensor`], [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
+//! The transforms and formats are built on the first six alone.
+
+#![no_std]
+#![warn(missing_docs)]
+#![allow(clippy::len_without_is_empty)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+pub mod dataset;
+pub mod error;
+pub mod format;
+pub mod loader;
+pub mod options;
+pub mod prefetch;
+pub mod random;
+pub mod sampler;
+mod simd;
+pub mod tensor;
+#[cfg(feature = "transform")]
+pub mod transform;
+
+pub use error::{Error, ErrorKind, Result};

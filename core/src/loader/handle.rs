@@ -1,0 +1,251 @@
+//! The loader as its consumer holds it.
+
+use alloc::{sync::Arc, vec::Vec};
+
+use super::{Crew, Host, Listener, Lock, signal::Signal};
+use crate::{
+    Result,
+    dataset::Dataset,
+    ensure,
+    options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
+    prefetch::{Outcome, Poll, Runner, Scheduler, Stats, Taker, Task, Ticket, Work},
+    tensor::Batch,
+};
+
+pub(super) struct Shared<H: Host> {
+    scheduler: H::Lock<Scheduler>,
+    runner: Arc<Runner>,
+    crew: Arc<Crew<H>>,
+    to_consumer: Arc<Signal<H>>,
+}
+
+impl<H: Host> Shared<H> {
+    /// Changes the scheduler, then wakes whoever that gave something to do. Each worker that wakes passes the call on.
+    fn update<R>(&self, wake_consumer: bool, change: impl FnOnce(&mut Scheduler) -> R) -> R {
+        let (result, for_worker, for_consumer, trash) = self.scheduler.with(|scheduler| {
+            let result = change(scheduler);
+            let for_consumer = wake_consumer && (scheduler.has_answer() || scheduler.has_task(Taker::Caller));
+            (result, scheduler.has_task(Taker::Worker(0)), for_consumer, scheduler.take_trash())
+        });
+        if for_consumer {
+            self.to_consumer.notify(true);
+        }
+        if for_worker {
+            self.crew.signal.notify(false);
+        }
+        drop(trash);
+        result
+    }
+
+    fn run(&self, ticket: &Ticket, work: Work) -> Outcome {
+        H::contain(|| self.runner.run(ticket, work)).unwrap_or_else(Outcome::Failed)
+    }
+
+    /// Runs one task, and more while `stay` holds. False if there was none.
+    pub fn serve(&self, number: usize, stay: impl Fn() -> bool) -> bool {
+        let (taker, now_ns) = (Taker::Worker(number), H::now_ns());
+        let mut next = self.update(self.runner.only_stacks(), |scheduler| scheduler.take(taker, now_ns));
+        let served = next.is_some();
+        while let Some(Task { ticket, work }) = next {
+            let (outcome, stay, now_ns) = (self.run(&ticket, work), stay(), H::now_ns());
+            next = self.update(true, |scheduler| {
+                scheduler.hand_back(ticket, outcome, now_ns);
+                stay.then(|| scheduler.take(taker, now_ns))?
+            });
+        }
+        served
+    }
+}
+
+/// Delivers a dataset's batches, epoch after epoch. Dropping it closes it, without waiting for running tasks.
+pub struct Loader<H: Host> {
+    shared: Arc<Shared<H>>,
+}
+
+impl<H: Host> Loader<H> {
+    /// Resolves the options. The host must then see that `crew` has at least `options().threads` threads.
+    pub fn new(dataset: &Dataset, options: DataLoaderOptions, host: &Environment, crew: &Arc<Crew<H>>) -> Result<Self> {
+        let options = FullDataLoaderOptions::new(options, &dataset.traits(), host)?;
+        let runner = Arc::new(Runner::new(dataset, options)?);
+        let scheduler = Lock::new(Scheduler::new(runner.clone()));
+        let shared = Arc::new(Shared { scheduler, runner, crew: crew.clone(), to_consumer: Arc::new(Signal::new()) });
+        if shared.runner.options().threads > 0 {
+            crew.join(&shared);
+        }
+        Ok(Self { shared })
+    }
+
+    /// The resolved options. A restore may change the seed: see [`seed`](Self::seed).
+    pub fn options(&self) -> &FullDataLoaderOptions {
+        self.shared.runner.options()
+    }
+
+    /// The dataset and the pool, for a host that runs the caller's lane.
+    pub fn runner(&self) -> &Runner {
+        &self.shared.runner
+    }
+
+    /// Waits for the next batch, or gives `None` at the epoch's end. After an error the epoch goes on.
+    pub fn next_batch(&self) -> Result<Option<Batch>> {
+        ensure!(!self.runner().traits().has_closures, State, "a dataset with closures needs a host that runs them");
+        loop {
+            let seen = self.shared.to_consumer.events();
+            match self.poll() {
+                (Poll::Batch(batch), _) => return Ok(Some(batch)),
+                (Poll::Failed(error), _) => return Err(error),
+                (Poll::End, _) => return Ok(None),
+                (Poll::Pending { .. }, true) => self.take().into_iter().for_each(|task| self.run(task)),
+                (Poll::Pending { deadline_ns }, false) => self.shared.to_consumer.wait(seen, deadline_ns),
+            }
+        }
+    }
+
+    /// Begins an iteration, and gives the rest of its epoch. See [`Scheduler::begin_iteration`].
+    pub fn iter(&self) -> impl Iterator<Item = Result<Batch>> {
+        let refusal = self.begin_iteration().err();
+        let batches = refusal.is_none().then(|| core::iter::from_fn(|| self.next_batch().transpose()));
+        refusal.map(Err).into_iter().chain(batches.into_iter().flatten())
+    }
+
+    /// Takes the next batch without waiting, and says whether there is a task to [`take`](Self::take).
+    pub fn poll(&self) -> (Poll<Batch>, bool) {
+        let now_ns = H::now_ns();
+        let (poll, has_task) =
+            self.shared.update(false, |scheduler| (scheduler.poll(now_ns), scheduler.has_task(Taker::Caller)));
+        let poll = match poll {
+            Poll::Batch(delivery) => match delivery.into_batch(self.runner().pool()) {
+                Ok(batch) => Poll::Batch(batch),
+                Err(error) => {
+                    self.interrupt();
+                    Poll::Failed(error)
+                }
+            },
+            Poll::Failed(error) => Poll::Failed(error),
+            Poll::End => Poll::End,
+            Poll::Pending { deadline_ns } => Poll::Pending { deadline_ns },
+        };
+        (poll, has_task)
+    }
+
+    /// Makes the consumer's events wake a host that waits by its own means.
+    pub fn listen(&self) -> Listener<H> {
+        Listener::new(self.shared.to_consumer.clone())
+    }
+
+    /// A task for the consumer's thread.
+    pub fn take(&self) -> Option<Task> {
+        let now_ns = H::now_ns();
+        self.shared.update(false, |scheduler| scheduler.take(Taker::Caller, now_ns))
+    }
+
+    /// Runs a task through [`Runner::run`] on this thread, and hands it back.
+    pub fn run(&self, Task { ticket, work }: Task) {
+        let outcome = self.shared.run(&ticket, work);
+        self.hand_back(ticket, outcome);
+    }
+
+    /// Hands back a task that the host ran itself.
+    pub fn hand_back(&self, ticket: Ticket, outcome: Outcome) {
+        let now_ns = H::now_ns();
+        self.shared.update(false, |scheduler| scheduler.hand_back(ticket, outcome, now_ns));
+    }
+
+    /// See [`Scheduler::begin_iteration`].
+    pub fn begin_iteration(&self) -> Result<()> {
+        self.shared.update(false, Scheduler::begin_iteration)
+    }
+
+    /// See [`Scheduler::ask`].
+    pub fn ask(&self) {
+        let now_ns = H::now_ns();
+        self.shared.scheduler.with(|scheduler| scheduler.ask(now_ns));
+    }
+
+    /// See [`Scheduler::interrupt`].
+    pub fn interrupt(&self) {
+        self.shared.scheduler.with(Scheduler::interrupt);
+    }
+
+    /// See [`Scheduler::set_epoch`].
+    pub fn set_epoch(&self, epoch: u64) -> Result<()> {
+        self.seek(|scheduler| scheduler.set_epoch(epoch))
+    }
+
+    /// See [`Scheduler::save`].
+    pub fn save(&self) -> Result<Vec<u8>> {
+        self.inspect(Scheduler::save)
+    }
+
+    /// See [`Scheduler::restore`].
+    pub fn restore(&self, checkpoint: &[u8]) -> Result<()> {
+        self.seek(|scheduler| scheduler.restore(checkpoint))
+    }
+
+    /// The seed in use.
+    pub fn seed(&self) -> u64 {
+        self.inspect(Scheduler::seed)
+    }
+
+    /// See [`Scheduler::epoch`].
+    pub fn epoch(&self) -> u64 {
+        self.inspect(Scheduler::epoch)
+    }
+
+    /// See [`Scheduler::position`].
+    pub fn position(&self) -> u64 {
+        self.inspect(Scheduler::position)
+    }
+
+    /// See [`Scheduler::len`].
+    pub fn len(&self) -> Option<u64> {
+        self.inspect(Scheduler::len)
+    }
+
+    /// See [`Scheduler::stats`].
+    pub fn stats(&self) -> Stats {
+        self.inspect(|scheduler| scheduler.stats(H::now_ns()))
+    }
+
+    /// Cancels all work, and wakes a consumer that waits on another thread. Delivered batches stay valid.
+    pub fn close(&self) {
+        self.seek(Scheduler::close);
+        self.shared.crew.leave(&self.shared);
+        self.runner().pool().close();
+    }
+
+    /// Whether a worker is in the middle of a task.
+    pub fn is_running(&self) -> bool {
+        self.inspect(Scheduler::is_running)
+    }
+
+    /// After [`close`](Self::close), waits until no task runs. False if the deadline came first.
+    pub fn wait_until_idle(&self, deadline_ns: Option<u64>) -> bool {
+        loop {
+            let seen = self.shared.to_consumer.events();
+            if !self.is_running() {
+                return true;
+            }
+            if deadline_ns.is_some_and(|deadline_ns| H::now_ns() >= deadline_ns) {
+                return false;
+            }
+            self.shared.to_consumer.wait(seen, deadline_ns);
+        }
+    }
+
+    fn inspect<R>(&self, read: impl FnOnce(&Scheduler) -> R) -> R {
+        self.shared.scheduler.with(|scheduler| read(scheduler))
+    }
+
+    /// A consumer that waits on another thread must poll again, or the new place would never start to load.
+    fn seek<R>(&self, change: impl FnOnce(&mut Scheduler) -> R) -> R {
+        let result = self.shared.update(false, change);
+        self.shared.to_consumer.notify(true);
+        result
+    }
+}
+
+impl<H: Host> Drop for Loader<H> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,11 @@
+//! The scheduler behind a lock, with the threads that serve it.
+
+mod crew;
+mod handle;
+mod host;
+mod signal;
+
+pub use crew::Crew;
+pub use handle::Loader;
+pub use host::{Host, Lock, NoThreads};
+pub use signal::{AtomicU32, Listener};

@@ -1,0 +1,143 @@
+//! The options as the user gave them: anything may be unset, and nothing is checked.
+
+use alloc::{string::String, sync::Arc, vec::Vec};
+use core::time::Duration;
+
+use crate::{Result, ensure, random::Random};
+
+/// A number that the loader may be left to choose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    /// The loader chooses.
+    Auto,
+    /// The user chose.
+    Exactly(u64),
+}
+
+impl From<u64> for Count {
+    fn from(count: u64) -> Self {
+        Self::Exactly(count)
+    }
+}
+
+/// An order of the user's own.
+pub trait CustomSampler: Send + Sync {
+    /// The number of indices in every epoch, over all ranks.
+    fn len(&self) -> u64;
+
+    /// Writes the indices of `epoch`. It is called on a worker, possibly during the epoch before.
+    ///
+    /// A sampler that depends on `epoch` and `random` alone gives the same order on every rank and after a restore.
+    fn fill(&self, epoch: u64, random: &mut Random, indices: &mut [u64]) -> Result<()>;
+}
+
+/// How an epoch's indices are chosen, where `shuffle` does not say it.
+#[derive(Clone)]
+pub enum SamplerOption {
+    /// Draws each sample in proportion to its weight.
+    Weighted {
+        /// One for each sample.
+        weights: Arc<Vec<f64>>,
+        /// Draws in an epoch. Unset, it is the dataset's length, or without replacement the positive weights' count.
+        count: Option<u64>,
+        /// Whether a sample may be drawn again in one epoch.
+        replacement: bool,
+    },
+    /// Draws with replacement so that each class is equally likely.
+    Balanced {
+        /// Each sample's class.
+        labels: Arc<Vec<i64>>,
+        /// Draws in an epoch. Unset, it is the dataset's length.
+        count: Option<u64>,
+    },
+    /// These indices in this order, in every epoch.
+    Indices(Arc<Vec<u64>>),
+    /// The user's own.
+    Custom(Arc<dyn CustomSampler>),
+}
+
+/// Pads one field to the longest sample of its batch, at the end of every axis.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pad {
+    /// The field's name.
+    pub field: String,
+    /// What the padding holds.
+    pub value: f64,
+    /// The name of a `bool` field to add, which is true where the sample's first axis has data.
+    pub mask: Option<String>,
+}
+
+macro_rules! options {
+    ($($(#[$doc:meta])+ $name:ident: $type:ty $(as $argument:ty)?,)+) => {
+        /// What the user asks of a loader. Each option has a chained setter of its name.
+        #[derive(Clone, Default)]
+        pub struct DataLoaderOptions {
+            $($(#[$doc])+ pub $name: Option<$type>,)+
+        }
+
+        impl DataLoaderOptions {
+            $(options!(@setter $(#[$doc])+ $name: $($argument,)? $type);)+
+        }
+    };
+    (@setter $(#[$doc:meta])+ $name:ident: $argument:ty $(, $type:ty)?) => {
+        $(#[$doc])+
+        pub fn $name(mut self, $name: $argument) -> Self {
+            self.$name = Some($name.into());
+            self
+        }
+    };
+}
+
+options! {
+    /// Samples in a batch, on each rank. The default is 1.
+    batch_size: u64,
+    /// Threads that load. The default, 0, loads on the caller's thread.
+    workers: Count as impl Into<Count>,
+    /// The most batches requested ahead. The default is twice the workers.
+    max_jobs: Count as impl Into<Count>,
+    /// The longest wait for one batch. Expiry is an error that loses nothing.
+    timeout: Duration,
+    /// False delivers batches as they finish, within their epoch. The default is true.
+    enforce_ordering: bool,
+    /// Omits a short last batch.
+    drop_last: bool,
+    /// Finished batches that may wait on top of `max_jobs`.
+    buffer_size: u64,
+    /// Cuts a stateful dataset's epoch after this many samples.
+    epoch_size: u64,
+    /// Delivers each batch this many times, each its own copy.
+    repeats: u64,
+    /// A new order in each epoch.
+    shuffle: bool,
+    /// Chooses the indices, in place of `shuffle`.
+    sampler: SamplerOption,
+    /// Decides everything that is random. Unset, the host draws one.
+    seed: u64,
+    /// This process's place among `world_size`.
+    rank: u64,
+    /// The processes that share each epoch.
+    world_size: u64,
+    /// The fields whose samples may differ in shape.
+    pad: Vec<Pad>,
+    /// The bytes that may be prefetched.
+    memory_limit: u64,
+    /// Bad samples that a rank may leave out of an epoch before one is an error.
+    max_skipped: u64,
+    /// False delivers each batch's samples one by one, for the consumer to collate. The default is true.
+    stack: bool,
+}
+
+impl From<u64> for DataLoaderOptions {
+    fn from(batch_size: u64) -> Self {
+        Self::default().batch_size(batch_size)
+    }
+}
+
+impl DataLoaderOptions {
+    /// The options that make a stateful dataset a thread buffer: it runs ahead of its consumer by `buffer_size`
+    /// finished items (by default 1) and the one being made.
+    pub fn thread_buffer(buffer_size: Option<u64>, timeout: Option<Duration>) -> Result<Self> {
+        ensure!(buffer_size != Some(0), InvalidOption, "buffer_size is 0, but a thread buffer holds at least 1 item");
+        Ok(Self { timeout, ..Self::default() }.max_jobs(1).buffer_size(buffer_size.unwrap_or(1)))
+    }
+}

@@ -1,0 +1,143 @@
+//! The consumer's side: asking for the next batch.
+
+use core::time::Duration;
+
+use super::{Feed, Iteration, Scheduler};
+use crate::{Error, Result, ensure, error, prefetch::Delivery};
+
+/// The answer to a request for a batch.
+pub enum Poll<T = Delivery> {
+    /// The next batch.
+    Batch(T),
+    /// An error in a batch's place, or a timeout. The epoch goes on.
+    Failed(Error),
+    /// The epoch is over. Asking again begins the next.
+    End,
+    /// Nothing yet. Ask again when a task has been handed back, and by the deadline at the latest.
+    Pending {
+        /// When `timeout` expires.
+        deadline_ns: Option<u64>,
+    },
+}
+
+impl Scheduler {
+    /// Begins an iteration. If the one before stopped early without an error, the rest of its epoch is passed over.
+    pub fn begin_iteration(&mut self) -> Result<()> {
+        self.check_open()?;
+        self.meter.waiting_since_ns = None;
+        if self.iteration != Iteration::Running {
+            return Ok(());
+        }
+        if self.is_exhausted() {
+            self.next_epoch();
+            return Ok(());
+        }
+        let epoch = self.epoch();
+        ensure!(
+            self.runner.options().world_size == 1,
+            State,
+            "this rank left epoch {epoch} early, and the others may not have: set the epoch before iterating again"
+        );
+        self.set_epoch(epoch + 1)
+    }
+
+    /// Says that the consumer has begun to wait. [`poll`](Self::poll) does so too.
+    pub fn ask(&mut self, now_ns: u64) {
+        self.meter.ask(now_ns);
+    }
+
+    /// Takes the next batch, if it is there.
+    pub fn poll(&mut self, now_ns: u64) -> Poll {
+        if let Err(error) = self.check_open() {
+            return Poll::Failed(error);
+        }
+        let since_ns = self.meter.ask(now_ns);
+        if self.iteration == Iteration::Restored && self.is_exhausted() {
+            // A stream's checkpoint cannot always know that its batch was the last.
+            self.next_epoch();
+        }
+        if !self.active {
+            self.active = true;
+            self.fill();
+        }
+        let held = self.held();
+        let answer = match self.reorder.deliver(&mut self.ring, held) {
+            Some(Ok(delivery)) => {
+                self.meter.batches += 1;
+                self.meter.samples += delivery.size() as u64;
+                Poll::Batch(delivery)
+            }
+            Some(Err(error)) => Poll::Failed(error),
+            None if self.is_exhausted() => {
+                self.next_epoch();
+                Poll::End
+            }
+            None => {
+                let timeout = self.runner.options().timeout;
+                let deadline_ns =
+                    timeout.map(|timeout| since_ns.saturating_add(timeout.as_nanos().try_into().unwrap_or(u64::MAX)));
+                match timeout.filter(|_| deadline_ns <= Some(now_ns)) {
+                    Some(timeout) => {
+                        self.meter.answer(now_ns);
+                        self.interrupt();
+                        return Poll::Failed(self.timed_out(timeout));
+                    }
+                    None => {
+                        let max_jobs = self.budget.max_jobs;
+                        self.budget.saw_wait();
+                        if self.budget.max_jobs > max_jobs {
+                            self.fill();
+                        }
+                        return Poll::Pending { deadline_ns };
+                    }
+                }
+            }
+        };
+        self.iteration = if matches!(answer, Poll::Batch(_)) { Iteration::Running } else { Iteration::Paused };
+        self.meter.answer(now_ns);
+        self.fill();
+        answer
+    }
+
+    /// Says that the consumer got an error, so that its next iteration goes on in this epoch.
+    pub fn interrupt(&mut self) {
+        if self.iteration == Iteration::Running {
+            self.iteration = Iteration::Paused;
+        }
+    }
+
+    /// Whether [`poll`](Self::poll) would answer at once.
+    pub fn has_answer(&self) -> bool {
+        self.closed || self.reorder.has_delivery(&self.ring, self.held()) || self.is_exhausted()
+    }
+
+    /// Whether everything in the consumer's epoch has been delivered.
+    pub(super) fn is_exhausted(&self) -> bool {
+        let progress = &self.reorder.progress;
+        match &self.feed {
+            Feed::Planned(planned) => progress.holes.is_empty() && planned.stride.span(progress.next).is_none(),
+            Feed::Stream(stream) => stream.has_ended() && self.ring.len() == 0 && !self.reorder.is_repeating(),
+        }
+    }
+
+    fn timed_out(&self, timeout: Duration) -> Error {
+        let error = |what: &str| error!(Timeout, "no batch came within the timeout of {timeout:?}: {what}");
+        let held = self.held();
+        let slot = self.ring.slots().iter().find(|slot| slot.epoch == self.epoch() && Some(slot.job) != held);
+        if let Some(index) = slot.and_then(|slot| slot.watch.as_ref()?.awaited()) {
+            return error("this sample is still awaited").at_sample(index);
+        }
+        match (&self.feed, slot) {
+            (Feed::Stream(stream), _) if stream.is_starting() => {
+                error("the dataset's reset, or a call from before it, has not returned")
+            }
+            (Feed::Stream(_), Some(slot)) => {
+                error("the stream has not given this sample yet").at_sample(slot.span.start)
+            }
+            (Feed::Planned(planned), _) if let Some(unit) = planned.awaited_unit() => {
+                error("it is still loading").in_unit(unit)
+            }
+            _ => error("no worker has begun it yet"),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The state machine that owns the ring and the reorder buffer.
+
+mod consumer;
+mod seeking;
+mod tasks;
+
+use alloc::{sync::Arc, vec, vec::Vec};
+use core::mem;
+
+pub use consumer::Poll;
+pub use tasks::Taker;
+
+use super::{
+    Lane, Runner, SlotState, Stats,
+    budget::Budget,
+    meter::Meter,
+    planned::Planned,
+    reorder::ReorderBuffer,
+    ring::{Ring, Slot, Trash},
+    stream::Stream,
+};
+use crate::{dataset::Kind, sampler::Stride};
+
+/// Where requests come from.
+#[allow(clippy::large_enum_variant)]
+enum Feed {
+    Planned(Planned),
+    Stream(Stream),
+}
+
+/// How the consumer last left off, which decides what a new iteration does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Iteration {
+    /// At an epoch's start, or after an error: it goes on from here.
+    Paused,
+    /// After a restore, with nothing delivered since.
+    Restored,
+    /// After a batch: a new iteration is an early exit.
+    Running,
+}
+
+/// Every decision about order, prefetch and delivery. It never blocks, and never runs the user's code.
+pub struct Scheduler {
+    runner: Arc<Runner>,
+    seed: u64,
+    feed: Feed,
+    ring: Ring,
+    reorder: ReorderBuffer,
+    budget: Budget,
+    meter: Meter,
+    iteration: Iteration,
+    /// Nothing is loaded until a batch is asked for, so that a restore or a new epoch wastes no work.
+    active: bool,
+    closed: bool,
+    /// Grows with each seek, which makes running tasks stale.
+    generation: u32,
+    /// Whether each worker is busy.
+    seats: Vec<bool>,
+    /// Tasks of the worker lane that are running.
+    running: usize,
+}
+
+impl Scheduler {
+    /// A scheduler at the start of epoch 0.
+    pub fn new(runner: Arc<Runner>) -> Self {
+        let (options, dataset) = (runner.options(), runner.dataset());
+        let lane = if dataset.branches()[0].source_closure().is_some() { Lane::Caller } else { Lane::Worker };
+        let stride = Stride::new(runner.sampler().len(), options);
+        let (feed, step) = match dataset.kind() {
+            Kind::Stateful { resumable } => (Feed::Stream(Stream::new(options, lane, *resumable)), None),
+            _ => (Feed::Planned(Planned::new(stride, options.world_size, lane)), Some(stride.step())),
+        };
+        Self {
+            seed: options.seed,
+            feed,
+            ring: Ring::new(options.timeout.is_some()),
+            reorder: ReorderBuffer::new(options, step),
+            budget: Budget::new(options, runner.traits()),
+            meter: Meter::default(),
+            iteration: Iteration::Paused,
+            active: false,
+            closed: false,
+            generation: 0,
+            seats: vec![false; options.threads],
+            running: 0,
+            runner,
+        }
+    }
+
+    /// The seed in use, which a restore may have changed.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The epoch that the consumer is in.
+    pub fn epoch(&self) -> u64 {
+        self.reorder.progress.epoch
+    }
+
+    /// The batches of this epoch that have been delivered, counting repeats.
+    pub fn position(&self) -> u64 {
+        let progress = &self.reorder.progress;
+        let whole = match self.stride() {
+            Some(stride) => progress.next.div_ceil(stride.step()).saturating_sub(progress.owed().count() as u64),
+            None => progress.batches,
+        };
+        let served: u64 = progress.holes.iter().map(|hole| hole.served).sum();
+        whole.saturating_mul(self.runner.options().repeats).saturating_add(served)
+    }
+
+    /// The batches in an epoch, counting repeats. A stream has that only with `epoch_size`, and may end sooner.
+    pub fn len(&self) -> Option<u64> {
+        let options = self.runner.options();
+        let stride = self.stride().or(options.epoch_size.map(|size| Stride::new(size, options)))?;
+        Some(stride.steps().saturating_mul(options.repeats))
+    }
+
+    /// The totals so far, and what each slot and worker is doing.
+    pub fn stats(&self, now_ns: u64) -> Stats {
+        let state = |slot: &Slot| match slot.result {
+            Some(Ok(_)) => SlotState::Ready,
+            Some(Err(_)) => SlotState::Failed,
+            None if slot.running > 0 => SlotState::Loading,
+            None => SlotState::Queued,
+        };
+        let mut slots: Vec<_> = self.ring.slots().iter().map(state).collect();
+        slots.resize(slots.len().max(self.budget.depth()), SlotState::Free);
+        Stats {
+            allocations: self.runner.pool().allocations(),
+            max_jobs: self.budget.max_jobs,
+            slots,
+            workers: self.seats.clone(),
+            ..self.meter.stats(now_ns, self.seats.len(), self.runner.traits().has_closures)
+        }
+    }
+
+    /// What the last calls discarded. Drop it with no lock held, since destructors may be the user's.
+    pub fn take_trash(&mut self) -> Trash {
+        mem::take(&mut self.ring.trash)
+    }
+
+    fn stride(&self) -> Option<Stride> {
+        match &self.feed {
+            Feed::Planned(planned) => Some(planned.stride),
+            Feed::Stream(_) => None,
+        }
+    }
+
+    fn held(&self) -> Option<u64> {
+        match &self.feed {
+            Feed::Planned(_) => None,
+            Feed::Stream(stream) => stream.held(),
+        }
+    }
+
+    /// Requests as much as there is room for. It follows every event that can make room.
+    fn fill(&mut self) {
+        if !self.active {
+            return;
+        }
+        let unit_bytes = match &mut self.feed {
+            Feed::Planned(planned) => {
+                planned.fill(self.seed, &self.budget, &mut self.ring);
+                planned.bytes()
+            }
+            Feed::Stream(stream) => {
+                stream.fill(self.seed, &self.reorder.progress, &self.budget, &mut self.ring);
+                0
+            }
+        };
+        let bytes = self.ring.bytes(self.budget.job_bytes()).saturating_add(unit_bytes);
+        self.meter.peak_bytes = self.meter.peak_bytes.max(bytes);
+    }
+}

@@ -1,0 +1,163 @@
+//! The workers' side: taking tasks and handing their outcomes back.
+
+use super::{Feed, Scheduler};
+use crate::{
+    error,
+    prefetch::{Lane, Outcome, Task, Ticket, Work, task::Subject},
+};
+
+/// Who asks for a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Taker {
+    /// One of the host's threads. It gets the worker's number that it names if that is free, and else another.
+    Worker(usize),
+    /// The consumer's thread. It gets the caller's lane, and the workers' too where there are no threads.
+    Caller,
+}
+
+impl Scheduler {
+    /// The lane that `taker` could take from now.
+    fn lane_for(&self, taker: Taker) -> Option<Lane> {
+        let front = self.ring.peek(Lane::Worker);
+        match taker {
+            Taker::Worker(_) => (front.is_some() && self.seats.contains(&false)).then_some(Lane::Worker),
+            Taker::Caller if front.is_some_and(|subject| self.seats.is_empty() || self.may_help(subject)) => {
+                Some(Lane::Worker)
+            }
+            Taker::Caller => self.ring.peek(Lane::Caller).map(|_| Lane::Caller),
+        }
+    }
+
+    /// While every worker is busy with a long unit, a waiting consumer stacks the samples that are already there.
+    fn may_help(&self, subject: Subject) -> bool {
+        self.runner.only_stacks()
+            && matches!(subject, Subject::Job(_))
+            && self.meter.waiting_since_ns.is_some()
+            && !self.seats.contains(&false)
+    }
+
+    /// Whether [`take`](Self::take) would give `taker` a task.
+    pub fn has_task(&self, taker: Taker) -> bool {
+        self.lane_for(taker).is_some()
+    }
+
+    /// Whether any task of the workers' lane is running.
+    pub fn is_running(&self) -> bool {
+        self.running > 0
+    }
+
+    /// The task that helps the oldest batch.
+    pub fn take(&mut self, taker: Taker, now_ns: u64) -> Option<Task> {
+        let Some((lane, (subject, mut work))) =
+            self.lane_for(taker).and_then(|lane| Some((lane, self.ring.pop(lane)?)))
+        else {
+            let idle = matches!(taker, Taker::Worker(_)) || self.runner.traits().has_closures;
+            self.budget.cramped |= idle && self.ring.len() >= self.budget.depth();
+            return None;
+        };
+        let seat = match taker {
+            Taker::Worker(own) if self.seats.get(own) == Some(&false) => Some(own),
+            Taker::Worker(_) => self.seats.iter().position(|busy| !busy),
+            Taker::Caller => None,
+        };
+        let rows = match &mut work {
+            Work::Open(request) => {
+                request.parts = self.budget.parts(request.span.rows);
+                request.span.rows
+            }
+            Work::Part(part) => part.len(),
+            _ => 0,
+        };
+        let ticket = Ticket { subject, lane, generation: self.generation, seat, taken_ns: now_ns, rows };
+        self.count(&ticket, true);
+        Some(Task { ticket, work })
+    }
+
+    /// Keeps the counts of what is running, as a task starts or ends.
+    fn count(&mut self, ticket: &Ticket, starts: bool) {
+        let step = |count: &mut usize| *count = if starts { *count + 1 } else { *count - 1 };
+        if let Some(seat) = ticket.seat {
+            self.seats[seat] = starts;
+        }
+        if ticket.lane == Lane::Worker {
+            step(&mut self.running);
+        }
+        if let (Feed::Stream(stream), Subject::Start | Subject::Pull { .. }) = (&mut self.feed, ticket.subject) {
+            step(&mut stream.running);
+        }
+        if let Some(slot) = ticket.subject.job().and_then(|job| self.ring.slot(job)) {
+            step(&mut slot.running);
+        }
+    }
+
+    /// Takes what came of a task. An outcome from before a seek is discarded.
+    pub fn hand_back(&mut self, ticket: Ticket, outcome: Outcome, now_ns: u64) {
+        self.count(&ticket, false);
+        let took_ns = now_ns.saturating_sub(ticket.taken_ns);
+        self.meter.busy_ns += ticket.seat.map_or(0, |_| took_ns);
+        if ticket.generation == self.generation {
+            let only_split = matches!(&outcome, Outcome::Parts(parts) if parts.len() > 1);
+            if ticket.lane == Lane::Worker && ticket.rows > 0 && !only_split {
+                self.budget.saw_rows(ticket.rows, took_ns);
+            }
+            self.apply(ticket.subject, outcome);
+        } else {
+            self.budget.stale -= usize::from(ticket.lane == Lane::Worker);
+            self.ring.discard(outcome);
+        }
+        self.fill();
+    }
+
+    fn apply(&mut self, subject: Subject, outcome: Outcome) {
+        let (ring, seed) = (&mut self.ring, self.seed);
+        match (subject, outcome, &mut self.feed) {
+            (Subject::Job(job), Outcome::Built { batch, bytes }, _) if bytes > self.budget.limit => {
+                let limit = self.budget.limit;
+                let error = error!(
+                    Memory,
+                    "a batch takes {bytes} bytes, but memory_limit is {limit}: raise it, or lower batch_size"
+                );
+                ring.discard(batch);
+                ring.finish(job, Err(error), 0);
+            }
+            (Subject::Job(job), Outcome::Built { batch, bytes }, _) => {
+                self.budget.saw_batch(bytes);
+                ring.finish(job, Ok(batch), bytes);
+            }
+            (Subject::Job(_), Outcome::Parts(parts), _) => {
+                parts.into_iter().for_each(|part| ring.queue(part.lane(), subject, Work::Part(part)));
+            }
+            (Subject::Plan { epoch }, Outcome::Planned(plan), Feed::Planned(planned)) => {
+                planned.planned(epoch, Ok(plan))
+            }
+            (Subject::Unit { epoch, piece }, Outcome::Loaded(unit), Feed::Planned(planned)) => {
+                planned.loaded(epoch, piece, Ok(unit), ring);
+            }
+            (Subject::Start, Outcome::Started(snapshot), Feed::Stream(stream)) => {
+                stream.started(Ok(snapshot), &mut self.reorder.progress, ring);
+            }
+            (Subject::Pull { job, size }, Outcome::Pulled { rows, snapshot }, Feed::Stream(stream)) => {
+                stream.pulled((job, size), seed, rows, snapshot, ring);
+            }
+            (subject, outcome, feed) => {
+                let error = match outcome {
+                    Outcome::Failed(error) => error,
+                    _ => error!(Crashed, "the host's outcome does not answer its task"),
+                };
+                match (subject, feed) {
+                    (Subject::Plan { epoch }, Feed::Planned(planned)) => planned.planned(epoch, Err(error)),
+                    (Subject::Unit { epoch, piece }, Feed::Planned(planned)) => {
+                        planned.loaded(epoch, piece, Err(error), ring)
+                    }
+                    (Subject::Start, Feed::Stream(stream)) => {
+                        stream.started(Err(error), &mut self.reorder.progress, ring)
+                    }
+                    (Subject::Pull { job, size }, Feed::Stream(stream)) => {
+                        stream.pulled((job, size), seed, Err(error), None, ring);
+                    }
+                    _ => subject.job().into_iter().for_each(|job| ring.finish(job, Err(error.clone()), 0)),
+                }
+            }
+        }
+    }
+}

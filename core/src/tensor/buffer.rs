@@ -1,0 +1,167 @@
+//! Aligned bytes, and the pool that batches take them from.
+
+use alloc::{
+    sync::{Arc, Weak},
+    vec::Vec,
+};
+use core::{
+    mem,
+    ops::{Deref, DerefMut},
+};
+
+use spin::mutex::SpinMutex;
+
+use crate::error::{Result, out_of_memory};
+
+/// The alignment of a batch's tensors, which DLPack asks for.
+pub const BATCH_ALIGNMENT: usize = 256;
+const WORD: usize = size_of::<u64>();
+
+/// Bytes that are aligned for any element type. One that came from a pool goes back there when dropped.
+#[derive(Default)]
+pub struct Buffer {
+    words: Vec<u64>,
+    start: usize,
+    len: usize,
+    home: Weak<SpinMutex<Shelf>>,
+}
+
+impl Buffer {
+    /// `len` zero bytes.
+    pub fn zeroed(len: usize) -> Result<Self> {
+        let mut buffer = Self::default();
+        buffer.resize(len)?;
+        Ok(buffer)
+    }
+
+    /// A copy of `bytes`.
+    pub fn copied(bytes: &[u8]) -> Result<Self> {
+        let mut buffer = Self::zeroed(bytes.len())?;
+        buffer.copy_from_slice(bytes);
+        Ok(buffer)
+    }
+
+    /// The length that it can grow to without moving.
+    pub fn capacity(&self) -> usize {
+        self.words.capacity() * WORD - self.start
+    }
+
+    /// Makes room for exactly `capacity` bytes, unless there is room already.
+    pub fn reserve(&mut self, capacity: usize) -> Result<()> {
+        let more = self.start.saturating_add(capacity).div_ceil(WORD).saturating_sub(self.words.len());
+        self.words.try_reserve_exact(more).map_err(|_| out_of_memory(capacity as u128))
+    }
+
+    /// Changes the length. Bytes that it never held before are zero.
+    pub fn resize(&mut self, len: usize) -> Result<()> {
+        self.reserve(len)?;
+        self.words.resize((self.start + len).div_ceil(WORD).max(self.words.len()), 0);
+        self.len = len;
+        Ok(())
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[self.start..][..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[self.start..][..self.len]
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(shelf) = self.home.upgrade() {
+            let evicted = shelf.lock().put(mem::take(&mut self.words));
+            drop(evicted);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Shelf {
+    /// The most recently returned comes last, since it is the likeliest to be in the cache.
+    free: Vec<Vec<u64>>,
+    free_bytes: usize,
+    most_buffers: usize,
+    most_bytes: usize,
+    allocations: u64,
+}
+
+impl Shelf {
+    /// Returns what no longer fits, for the caller to free outside the lock.
+    fn put(&mut self, words: Vec<u64>) -> Vec<Vec<u64>> {
+        self.free_bytes += words.len() * WORD;
+        self.free.push(words);
+        let mut evicted = Vec::new();
+        while self.free.len() > self.most_buffers || self.free_bytes > self.most_bytes {
+            let oldest = self.free.remove(0);
+            self.free_bytes -= oldest.len() * WORD;
+            evicted.push(oldest);
+        }
+        evicted
+    }
+
+    /// A buffer of at most twice the size will do: a small field must not pin a large field's memory.
+    fn take(&mut self, words: usize) -> Option<Vec<u64>> {
+        let fits = words..=words.saturating_mul(2);
+        let found = self.free.remove(self.free.iter().rposition(|free| fits.contains(&free.len()))?);
+        self.free_bytes -= found.len() * WORD;
+        Some(found)
+    }
+}
+
+/// Reuses the memory of batches that the user has let go of: fresh pages cost more than loading does.
+///
+/// Buffers may outlive the pool. They are then freed as usual.
+pub struct BufferPool {
+    shelf: Arc<SpinMutex<Shelf>>,
+    batches: usize,
+}
+
+impl BufferPool {
+    /// A pool that keeps the buffers of at most `batches` batches, within `most_bytes`.
+    pub fn new(batches: usize, most_bytes: usize) -> Self {
+        Self { shelf: Arc::new(SpinMutex::new(Shelf { most_bytes, ..Shelf::default() })), batches }
+    }
+
+    /// `len` bytes of unspecified content, with room for `capacity`, for one of a batch's `fields`.
+    pub fn take(&self, len: usize, capacity: usize, fields: usize) -> Result<Buffer> {
+        let padded = len.max(capacity).saturating_add(BATCH_ALIGNMENT - WORD);
+        let reused = {
+            let mut shelf = self.shelf.lock();
+            shelf.most_buffers = shelf.most_buffers.max(self.batches.saturating_mul(fields));
+            let reused = shelf.take(padded.div_ceil(WORD));
+            shelf.allocations += u64::from(reused.is_none());
+            reused
+        };
+        let words = match reused {
+            Some(words) => words,
+            None => mem::take(&mut Buffer::zeroed(padded)?.words),
+        };
+        let start = words.as_ptr().addr().wrapping_neg() % BATCH_ALIGNMENT;
+        Ok(Buffer { words, start, len, home: Arc::downgrade(&self.shelf) })
+    }
+
+    /// How many times there was no buffer to reuse.
+    pub fn allocations(&self) -> u64 {
+        self.shelf.lock().allocations
+    }
+
+    /// Frees the idle buffers, and keeps none from now on.
+    pub fn close(&self) {
+        let mut shelf = self.shelf.lock();
+        (shelf.most_bytes, shelf.free_bytes) = (0, 0);
+        let free = mem::take(&mut shelf.free);
+        drop(shelf);
+        drop(free);
+    }
+}

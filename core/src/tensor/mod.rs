@@ -1,0 +1,14 @@
+//! Tensors, the named fields that hold them, samples and batches, and the memory beneath them.
+
+mod array;
+mod batch;
+mod buffer;
+mod dtype;
+mod rows;
+
+pub use array::{Field, MAX_RANK, Shape, Tensor, Value, byte_count, shape_of};
+pub use batch::{Batch, Content, Item, Sample};
+pub use buffer::{BATCH_ALIGNMENT, Buffer, BufferPool};
+pub(crate) use dtype::with_element;
+pub use dtype::{Bool, DType, Element};
+pub use rows::BatchRows;
