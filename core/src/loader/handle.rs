@@ -132,6 +132,13 @@ impl<H: Host> Loader<H> {
         Listener::new(self.shared.to_consumer.clone())
     }
 
+    /// Whether [`take`](Self::take) would give a task, and whether the workers have any, which may lead to one.
+    pub fn outlook(&self) -> (bool, bool) {
+        self.inspect(|scheduler| {
+            (scheduler.has_task(Taker::Caller), scheduler.is_running() || scheduler.has_task(Taker::Worker(0)))
+        })
+    }
+
     /// A task for the consumer's thread.
     pub fn take(&self) -> Option<Task> {
         let now_ns = H::now_ns();

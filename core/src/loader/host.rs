@@ -32,7 +32,7 @@ pub trait Host: 'static {
     /// What [`sleep`](Self::sleep) and [`wake`](Self::wake) keep beside each word, such as a condition variable.
     type Parking: Default + Send + Sync;
 
-    /// A clock that all threads share and that never goes back.
+    /// A clock that never goes back. Each worker may have its own, but the consumer's threads must share one.
     fn now_ns() -> u64;
 
     /// Blocks while `word` holds `expected`, until woken or until the clock reaches the deadline. It may return early.

@@ -121,7 +121,7 @@ impl Planned {
         let Epoch::Windowed(windows) = &mut self.epochs[0] else { return true };
         let needed = windows.places(rows.clone());
         windows.retire(needed.start, ring);
-        let bytes = windows.samples_behind(&needed).saturating_mul(self.sample_bytes.unwrap_or(0));
+        let bytes = windows.samples_held_for(rows).saturating_mul(self.sample_bytes.unwrap_or(0));
         if bytes > budget.limit {
             let limit = budget.limit;
             let error = error!(
@@ -139,17 +139,22 @@ impl Planned {
         loaded
     }
 
-    /// Asks for the units that start before `optional`, then within it while memory allows. True if none is left out.
+    /// Asks for the units that start before `optional`, then within it, as memory allows. True if none is left out.
     fn ask(&mut self, ahead: usize, optional: Range<u64>, seed: u64, budget: &Budget, ring: &mut Ring) -> bool {
         loop {
-            let held = self.bytes().saturating_add(budget.job_bytes().saturating_mul(budget.depth() as u64));
+            let (units, job_bytes) = (self.bytes(), budget.job_bytes());
             let Epoch::Windowed(windows) = &mut self.epochs[ahead] else { return false };
             let Some((place, count)) = windows.upcoming().filter(|(place, _)| *place < optional.end) else {
                 return true;
             };
             let allowed = match self.sample_bytes {
                 Some(bytes) => {
-                    place < optional.start || held.saturating_add(count.saturating_mul(bytes)) <= budget.limit
+                    let room = budget.limit.checked_sub(units.saturating_add(count.saturating_mul(bytes)));
+                    // A unit that is needed waits for the ring to drain, and no longer.
+                    match place < optional.start {
+                        true => ring.len() == 0 || room >= Some(ring.bytes(job_bytes)),
+                        false => room >= Some(job_bytes.saturating_mul(budget.depth() as u64)),
+                    }
                 }
                 None => place < optional.start && !(budget.is_cautious() && windows.is_loading()),
             };

@@ -115,9 +115,10 @@ impl Windows {
         self.chunks.count(self.pieces[piece].unit)
     }
 
-    /// The samples of all the units that `places` touch.
-    pub fn samples_behind(&self, places: &Range<u64>) -> u64 {
-        self.pieces_over(places).map(|piece| self.count(piece)).sum()
+    /// The samples that are in memory when `rows` are cut: the units of their last window, and the rows before it.
+    pub fn samples_held_for(&self, rows: &Range<u64>) -> u64 {
+        let last = self.window_of(rows.end - 1);
+        last.start.saturating_sub(rows.start) + self.pieces_over(&last).map(|piece| self.count(piece)).sum::<u64>()
     }
 
     /// The bytes in memory, and `sample_bytes` for each sample that is on its way.

@@ -1,0 +1,98 @@
+// Checks on the types of users' arguments. The core checks their ranges, and how they combine.
+import { BatchlineError, type ErrorCode } from "./errors.js";
+
+/** Gives a value in the form that the core reads, or throws an error that calls it `name`. */
+export type Check<T> = (value: unknown, name: string) => T;
+
+export function show(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
+  if (typeof value === "bigint") return `${String(value)}n`;
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) return String(value);
+  const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  return type === "Promise" ? "a Promise (await it)" : `${/^[AEIO]/.test(type) ? "an" : "a"} ${type}`;
+}
+
+export function refuse(name: string, value: unknown, takes: string, code: ErrorCode = "INVALID_OPTION"): never {
+  throw new BatchlineError(code, `${name} is ${show(value)}, but takes ${takes}`);
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === "[object Object]";
+}
+
+export function isList(value: unknown): value is ArrayLike<unknown> & Iterable<unknown> {
+  return Array.isArray(value) || (ArrayBuffer.isView(value) && !(value instanceof DataView));
+}
+
+export function isWhole(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+export const whole: Check<number> = (value, name) =>
+  isWhole(value) ? value : refuse(name, value, "a whole number from 0 to 2^53 − 1");
+
+export const number: Check<number> = (value, name) =>
+  typeof value === "number" ? value : refuse(name, value, "a number");
+
+export const flag: Check<boolean> = (value, name) =>
+  typeof value === "boolean" ? value : refuse(name, value, "true or false");
+
+export const text: Check<string> = (value, name) =>
+  typeof value === "string" ? value : refuse(name, value, "a string");
+
+export const callable: Check<(...args: unknown[]) => unknown> = (value, name) =>
+  typeof value === "function" ? (value as (...args: unknown[]) => unknown) : refuse(name, value, "a function");
+
+export const signal: Check<AbortSignal> = (value, name) =>
+  value instanceof AbortSignal ? value : refuse(name, value, "an AbortSignal");
+
+export const milliseconds: Check<number> = (value, name) =>
+  typeof value === "number" && value >= 0 && value < Infinity ? value : refuse(name, value, "a time in milliseconds");
+
+export function oneOf<const T extends string>(choices: readonly T[]): Check<T> {
+  const takes = `one of ${choices.map(show).join(", ")}`;
+  return (value, name) => choices.find((choice) => choice === value) ?? refuse(name, value, takes);
+}
+
+/** A copy of an array or a typed array whose items pass `accepts`. */
+export function numbers(takes: string, accepts: (item: number) => boolean = () => true): Check<Float64Array> {
+  return (value, name) => {
+    if (!isList(value)) refuse(name, value, "a list of numbers");
+    const copy = new Float64Array(value.length);
+    for (let at = 0; at < copy.length; at++) {
+      const given = value[at];
+      const item = typeof given === "bigint" ? Number(given) : given;
+      copy[at] = typeof item === "number" && accepts(item) ? item : refuse(`${name}[${String(at)}]`, given, takes);
+    }
+    return copy;
+  };
+}
+
+export const anyNumbers = numbers("a number");
+export const wholeNumbers = numbers("a whole number from 0 to 2^53 − 1", isWhole);
+
+export type Checked<C> = { [K in keyof C]?: C[K] extends Check<infer T> ? T : never };
+
+/** Checks each entry of an options object, and refuses one that it does not know. `undefined` counts as unset. */
+export function options<C extends Record<string, Check<unknown>>>(
+  owner: string,
+  given: unknown,
+  checks: C,
+  prefix = "",
+): Checked<C> {
+  if (given === undefined) return {};
+  if (!isRecord(given)) refuse(`${owner}'s options`, given, "an object");
+  const checked: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(given)) {
+    const check = Object.hasOwn(checks, name) ? checks[name] : undefined;
+    if (!check) {
+      const plain = (spelling: string): string => spelling.replaceAll("_", "").toLowerCase();
+      const meant = Object.keys(checks).find((known) => plain(known) === plain(name));
+      const hint = meant ? `it is spelt ${meant}` : `its options are ${Object.keys(checks).join(", ")}`;
+      throw new BatchlineError("INVALID_OPTION", `${owner} has no option ${show(name)}: ${hint}`);
+    }
+    if (value !== undefined) checked[name] = check(value, prefix + name);
+  }
+  return checked as Checked<C>;
+}

@@ -1,0 +1,50 @@
+// The built-in steps, as descriptions that any instance can build.
+import * as check from "../checks.js";
+import type { NativeStep } from "../generated/native.js";
+import type { Native } from "../runtime/engine.js";
+import { type DType, DTYPES, type Numbers } from "../tensor.js";
+
+/** One change to a field, for `Dataset.transform`. */
+export class Step {
+  /** @internal */
+  readonly build: (native: Native) => NativeStep;
+  readonly name: string;
+
+  /** @internal */
+  constructor(name: string, build: (native: Native) => NativeStep) {
+    this.name = name;
+    this.build = build;
+  }
+}
+
+/** Each is one number, or one for each channel. Channels lie along the last axis, or the first if only that fits. */
+export interface NormalizeOptions {
+  /** The default is 1. */
+  scale?: number | Numbers;
+  /** The default is 0. */
+  mean?: number | Numbers;
+  /** The default is 1. */
+  std?: number | Numbers;
+  /** The result for NaN. By default it stays NaN. */
+  fill?: number | Numbers;
+}
+
+const perChannel: check.Check<Float64Array> = (value, name) => {
+  if (typeof value === "number") return Float64Array.of(value);
+  return check.isList(value) && value.length > 0
+    ? check.anyNumbers(value, name)
+    : check.refuse(name, value, "a number, or one for each channel");
+};
+
+/** (x × scale − mean) / std, as `float32`. */
+export function normalize(options: NormalizeOptions): Step {
+  const checks = { scale: perChannel, mean: perChannel, std: perChannel, fill: perChannel };
+  const { scale = [], mean = [], std = [], fill = [] } = check.options("normalize", options, checks, "normalize's ");
+  return new Step("normalize", (native) => native.NativeStep.normalize(scale, mean, std, fill));
+}
+
+/** Converts to `dtype`. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0. */
+export function cast(dtype: DType): Step {
+  const number = DTYPES.indexOf(check.oneOf(DTYPES)(dtype, "cast's dtype"));
+  return new Step("cast", (native) => native.NativeStep.cast(number));
+}

@@ -1,0 +1,160 @@
+import * as check from "../checks.js";
+import { type DatasetLike, toDataset } from "../data/sources.js";
+import type { Stacked } from "../data/types.js";
+import { BatchlineError } from "../errors.js";
+import { loadEngine } from "../runtime/engine.js";
+import { cores } from "../runtime/platform.js";
+import { bytesOf } from "../tensor.js";
+import type { Batch, Fields } from "./batch.js";
+import { Delivery } from "./delivery.js";
+import { Iterations } from "./iteration.js";
+import {
+  type CheckedOptions,
+  type CollateOptions,
+  type DataLoaderOptions,
+  type FullDataLoaderOptions,
+  type Mode,
+  checkOptions,
+} from "./options.js";
+import { Session } from "./session.js";
+import type { Stats } from "./stats.js";
+
+/** The masks that the option `pad` adds. */
+type Masks<O> = O extends { pad: infer P extends object }
+  ? P extends readonly unknown[]
+    ? unknown
+    : {
+        [K in keyof P as P[K] extends { mask: infer M extends string } ? M : never]: Fields[string] & { dtype: "bool" };
+      }
+  : unknown;
+
+/** Delivers a dataset's batches. Each `for await` over it is one epoch. */
+export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
+  /** Where loading runs. */
+  readonly mode: Mode;
+  readonly #session: Session;
+  readonly #delivery: Delivery;
+  readonly #iterations: Iterations<Batch<F>>;
+  readonly #given: Pick<FullDataLoaderOptions, "sampler" | "pad" | "borrow">;
+  readonly #signal: AbortSignal | undefined;
+
+  private constructor(session: Session, checked: CheckedOptions, { sampler, pad, borrow = false }: DataLoaderOptions) {
+    this.mode = session.threads > 0 ? "threads" : "inline";
+    this.#session = session;
+    this.#given = { sampler, pad, borrow };
+    this.#delivery = new Delivery(session.engine, this.options, checked.collate);
+    this.#iterations = new Iterations(session, () => this.#next());
+    this.#signal = checked.signal;
+    this.#signal?.addEventListener("abort", this.#abort);
+  }
+
+  /** Checks the options and starts the workers. Loading begins when the first batch is asked for. */
+  static create<S, F>(dataset: DatasetLike<S>, options: CollateOptions<S, F>): Promise<DataLoader<F>>;
+  static create<S, const O extends DataLoaderOptions = DataLoaderOptions>(
+    dataset: DatasetLike<S>,
+    options?: O & Record<Exclude<keyof O, keyof DataLoaderOptions>, never>,
+  ): Promise<DataLoader<Stacked<S> & Masks<O>>>;
+  static async create(dataset: DatasetLike<unknown>, options?: DataLoaderOptions): Promise<DataLoader<unknown>> {
+    const checked = checkOptions(options);
+    const { mode, signal, collate } = checked;
+    signal?.throwIfAborted();
+    const engine = await loadEngine();
+    const usable = engine.pool && mode !== "inline" ? cores() : 0;
+    const session = new Session(engine, toDataset(dataset), { ...checked, stack: !collate }, usable);
+    try {
+      if (mode === "threads" && session.threads === 0) {
+        const needs = engine.pool ? "workers, and data that is not all closures" : "a cross-origin isolated page";
+        throw new BatchlineError("INVALID_OPTION", `mode is "threads", which needs ${needs}`);
+      }
+      if (session.threads > 0) await engine.pool?.grow(session.threads);
+      signal?.throwIfAborted();
+    } catch (thrown) {
+      session.close();
+      throw thrown;
+    }
+    return new DataLoader(session, checked, options ?? {});
+  }
+
+  /** The options as they were resolved, with the seed in use. */
+  get options(): FullDataLoaderOptions {
+    return Object.freeze({
+      ...this.#session.use((native) => native.options() as FullDataLoaderOptions),
+      ...this.#given,
+    });
+  }
+
+  /** The batches in an epoch, counting repeats. Stateful data with no `epochSize` gives `Infinity`. */
+  get length(): number {
+    return this.#session.use((native) => native.length() ?? Infinity);
+  }
+
+  /** The epoch that the consumer is in, from 0. Setting it goes to that epoch's start. */
+  get epoch(): number {
+    return this.#session.use((native) => native.epoch());
+  }
+
+  set epoch(epoch: number) {
+    check.whole(epoch, "epoch");
+    this.#session.seek((native) => native.setEpoch(epoch));
+  }
+
+  /** The batches of this epoch that have been delivered. */
+  get position(): number {
+    return this.#session.use((native) => native.position());
+  }
+
+  /** A checkpoint of the place that the consumer has reached. Any host can restore it. */
+  save(): Uint8Array {
+    return this.#session.use((native) => native.save());
+  }
+
+  /** Goes to a saved place, and adopts its seed. The next iteration finishes that epoch. */
+  restore(checkpoint: Uint8Array | ArrayBuffer): void {
+    const view: unknown = checkpoint instanceof ArrayBuffer ? new Uint8Array(checkpoint) : checkpoint;
+    if (!ArrayBuffer.isView(view)) check.refuse("the checkpoint", view, "the bytes that save() gave");
+    this.#session.seek((native) => native.restore(bytesOf(view)));
+  }
+
+  stats(): Stats {
+    const stats = this.#session.use((native) => native.stats() as Stats);
+    return { ...stats, allocations: stats.allocations + this.#delivery.allocations };
+  }
+
+  /** Cancels all work. Batches that were delivered stay valid, and `save()` still works. */
+  close(): Promise<void> {
+    this.#close();
+    return Promise.resolve();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  [Symbol.asyncIterator](): AsyncIterableIterator<Batch<F>, undefined> {
+    return this.#iterations.open();
+  }
+
+  readonly #abort = (): void => {
+    this.#close(this.#signal?.reason);
+  };
+
+  #close(reason?: unknown): void {
+    this.#signal?.removeEventListener("abort", this.#abort);
+    this.#delivery.close();
+    this.#session.close(reason);
+  }
+
+  async #next(): Promise<IteratorResult<Batch<F>, undefined>> {
+    this.#delivery.endLoan();
+    const native = await this.#session.next();
+    if (!native) return { done: true, value: undefined };
+    try {
+      const batch = this.#delivery.receive(native);
+      this.#session.loadAhead();
+      return { done: false, value: (batch instanceof Promise ? await batch : batch) as Batch<F> };
+    } catch (thrown) {
+      this.#session.use((loader) => loader.interrupt());
+      throw thrown;
+    }
+  }
+}

@@ -1,0 +1,180 @@
+// Drives one of the core's loaders from the event loop: asks for batches, runs the caller's tasks, and waits.
+import type { Dataset, Stage } from "../data/dataset.js";
+import { BatchlineError } from "../errors.js";
+import type { NativeBatch, NativeLoader } from "../generated/native.js";
+import type { Engine } from "../runtime/engine.js";
+import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
+import { type Branch, Task, type Workplace } from "./tasks.js";
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+function branchesOf(engine: Engine, dataset: Dataset<unknown>): Branch[] {
+  const described = engine.call(() => dataset.on(engine).branches() as { source?: number; stages: number[][] }[]);
+  const closure = (number: number | undefined): unknown => dataset.closures.get(number ?? 0);
+  return described.map(({ source, stages }) => ({
+    source: closure(source),
+    stages: stages.map(([place, number]) => [place as number, closure(number) as Stage] as const),
+  }));
+}
+
+export class Session {
+  readonly engine: Engine;
+  /** The workers that serve this loader. */
+  readonly threads: number;
+  readonly #native: NativeLoader;
+  readonly #place: Workplace;
+  readonly #hasClosures: boolean;
+  /** Changes when a worker has news. */
+  readonly #word: Int32Array | undefined;
+  readonly #tasks = new Set<Task>();
+  #wake: (() => void) | undefined;
+  #watching = false;
+  #pumping = false;
+  #closed: { reason: unknown } | undefined;
+
+  /** `options` are as the core reads them, and `cores` is 0 where no worker may run. */
+  constructor(engine: Engine, dataset: Dataset<unknown>, options: { stack: boolean }, cores: number) {
+    const entropy = crypto.getRandomValues(new BigUint64Array(1))[0] as bigint;
+    this.engine = engine;
+    this.#native = engine.call((native) => new native.NativeLoader(dataset.on(engine), options, cores, entropy));
+    this.#place = { engine, branches: branchesOf(engine, dataset), stack: options.stack, paused: 0, awaits: false };
+    this.#hasClosures = dataset.closures.size > 0;
+    this.threads = this.use((native) => native.threads());
+    this.#word = this.threads > 0 ? engine.word(this.use((native) => native.signalAddress())) : undefined;
+  }
+
+  use<T>(body: (native: NativeLoader) => T): T {
+    return this.engine.call(() => body(this.#native));
+  }
+
+  /** Makes a change that may leave running tasks unwanted. */
+  seek(change: (native: NativeLoader) => void): void {
+    this.throwIfClosed();
+    this.use(change);
+    for (const task of this.#tasks) task.review();
+    this.engine.sweep();
+    this.#wake?.();
+  }
+
+  throwIfClosed(): void {
+    if (this.#closed) throw this.#closed.reason;
+  }
+
+  /** The next batch, or `null` at the epoch's end. One call runs at a time. */
+  async next(): Promise<NativeBatch | null> {
+    this.use((native) => native.ask());
+    for (;;) {
+      // Batches that are always ready would otherwise keep the consumer's loop among microtasks for ever.
+      if (turnIsOver()) await nextTurn();
+      this.throwIfClosed();
+      const seen = this.#word && Atomics.load(this.#word, 0);
+      const answer = this.use((native) => native.poll());
+      if (typeof answer !== "number") return answer;
+      if (!this.#step()) await this.#wait(seen, answer);
+    }
+  }
+
+  /** Sets the work for later batches going. Call it once a batch has been taken over. */
+  loadAhead(): void {
+    this.engine.sweep();
+    if (this.threads > 0 && !this.#hasClosures) return;
+    // A consumer that never awaits anything else still gains from calls that are out while it computes.
+    if (this.#place.awaits) while (!turnIsOver() && this.#step());
+    this.#pumpSoon();
+  }
+
+  /** Cancels all work. `reason` is what later calls reject with. */
+  close(reason: unknown = new BatchlineError("CLOSED", "the loader is closed")): void {
+    if (this.#closed) return;
+    this.#closed = { reason };
+    this.engine.tidy(() => this.#native.close());
+    for (const task of this.#tasks) task.abandon();
+    this.#tasks.clear();
+    this.engine.sweep();
+    this.#wake?.();
+  }
+
+  /** Begins one task on this thread, if there is one. */
+  #step(): boolean {
+    if (this.#closed || this.#place.paused > 0 || !this.use((native) => native.hasTask())) return false;
+    const taken = this.use((native) => native.step());
+    if (taken) {
+      const task = new Task(this.#place, taken);
+      this.#tasks.add(task);
+      const done = (): void => {
+        this.#tasks.delete(task);
+        this.#stir();
+      };
+      task.run().then(done, (thrown: unknown) => {
+        this.close(thrown);
+      });
+    }
+    return true;
+  }
+
+  /** Something has changed: the consumer looks again if it waits, and else the background does. */
+  #stir(): void {
+    if (this.#wake) this.#wake();
+    else if (this.#hasClosures) this.#pump();
+  }
+
+  #pumpSoon(): void {
+    if (this.#pumping) return;
+    this.#pumping = true;
+    void nextTurn().then(() => {
+      this.#pumping = false;
+      if (this.#wake) this.#wake();
+      else this.#pump();
+    });
+  }
+
+  /** Loads ahead while the consumer is away. */
+  #pump(): void {
+    try {
+      while (!this.#closed) {
+        const seen = this.#word && Atomics.load(this.#word, 0);
+        if (turnIsOver() || this.#place.paused > 0) {
+          this.#pumpSoon();
+          return;
+        }
+        // Read first: a worker that finishes after this changes the word, and one before it has left its task.
+        const awaited = this.use((native) => native.workersAreBusy());
+        if (!this.#step() && (!awaited || this.#watch(seen))) return;
+      }
+    } catch (thrown) {
+      this.close(thrown);
+    }
+  }
+
+  /** Has the workers' next news stir this session. False if some has come since the word held `seen`. */
+  #watch(seen: number | undefined): boolean {
+    if (!this.#word || this.#watching) return true;
+    const waiting = Atomics.waitAsync(this.#word, 0, seen as number);
+    if (!waiting.async) return false;
+    this.#watching = true;
+    void waiting.value.then(() => {
+      this.#watching = false;
+      beginTurn();
+      this.#stir();
+    });
+    return true;
+  }
+
+  async #wait(seen: number | undefined, timeLeftMs: number): Promise<void> {
+    if (!this.#watch(seen)) return;
+    if (this.#place.paused > 0) this.#pumpSoon();
+    let wake = (): void => undefined;
+    const woken = new Promise<void>((resolve) => {
+      wake = () => {
+        this.#wake = undefined;
+        resolve();
+      };
+    });
+    const timer =
+      timeLeftMs < Infinity ? setTimeout(wake, Math.min(Math.ceil(timeLeftMs), LONGEST_TIMER_MS)) : undefined;
+    this.engine.waiters.add((this.#wake = wake));
+    await (this.#word ? this.engine.pool?.keepAlive(woken) : woken);
+    this.engine.waiters.delete(wake);
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,23 @@
+/** A loader's totals since its first batch was asked for, and its present state. */
+export interface Stats {
+  /** Batches delivered, counting repeats. */
+  batches: number;
+  samples: number;
+  samplesPerSecond: number;
+  /** The share of its time that the consumer spent waiting for batches, from 0 to 1. */
+  waitingShare: number;
+  /** The share of their time that the workers spent working. */
+  busyShare: number;
+  /** The most bytes that were prefetched at once. */
+  peakBytes: number;
+  /** The times that a batch needed fresh memory. It stops growing if you release your batches. */
+  allocations: number;
+  /** `maxJobs` as it is now. */
+  maxJobs: number;
+  /** The ring, from the oldest batch on. */
+  slots: ("free" | "queued" | "loading" | "ready" | "failed")[];
+  workers: ("busy" | "idle")[];
+  bottleneck: "unknown" | "model" | "loader";
+  /** One sentence that names the bottleneck and what to change. */
+  verdict: string;
+}

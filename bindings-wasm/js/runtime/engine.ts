@@ -1,0 +1,158 @@
+// One instance of the WebAssembly module, and the guard around every call into it.
+import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
+import type * as native from "../generated/native.js";
+import { bind as bindPlain } from "../generated/plain.js";
+import { bind as bindThreads } from "../generated/threads.js";
+import { canShareMemory, compile } from "./platform.js";
+import { Pool } from "./pool.js";
+
+export type Native = typeof native;
+
+/** An error as the core throws it. */
+export interface Failure {
+  failure: ErrorCode;
+  message: string;
+  index?: number;
+  file?: string;
+  /** A handle. */
+  cause?: number;
+}
+
+export class Engine {
+  readonly native: Native;
+  readonly memory: WebAssembly.Memory;
+  /** Absent in the plain build. */
+  readonly pool: Pool | undefined;
+  readonly draft: native.Draft;
+  /** Told when the instance is poisoned. A loader is here only while it waits. */
+  readonly waiters = new Set<() => void>();
+  readonly #poisonWord: Int32Array | undefined;
+  #poison: BatchlineError | undefined;
+  readonly #handles = new Map<number, unknown>();
+  #lastHandle = 0;
+
+  constructor(module: WebAssembly.Module, shared: boolean) {
+    this.pool = shared ? new Pool(this, module) : undefined;
+    this.native = (shared ? bindThreads : bindPlain)(this.pool?.startWorkers, registryFor(this));
+    this.memory = (this.native.initSync({ module }) as { memory: WebAssembly.Memory }).memory;
+    this.#poisonWord = shared ? this.word(this.native.poisonAddress()) : undefined;
+    this.native.reportPanics();
+    this.draft = new this.native.Draft();
+  }
+
+  /** A worker that traps sets the word at once. Its message, which says why, comes later. */
+  get isPoisoned(): boolean {
+    return this.#poison !== undefined || (this.#poisonWord !== undefined && Atomics.load(this.#poisonWord, 0) !== 0);
+  }
+
+  /** A trap may leave a lock held, so nothing enters this instance again. */
+  poison(reason: string, cause?: unknown): BatchlineError {
+    if (!this.#poison) {
+      const message = `${reason}. This loader cannot go on: make a new one, and restore your last checkpoint`;
+      this.#poison = new BatchlineError("CRASHED", message, cause === undefined ? {} : { cause });
+      if (this.#poisonWord) Atomics.store(this.#poisonWord, 0, 1);
+      this.pool?.terminate();
+      this.#handles.clear();
+      for (const wake of this.waiters) wake();
+    }
+    return this.#poison;
+  }
+
+  /** Runs `body`, which calls into the instance and runs none of the user's code. */
+  call<T>(body: (native: Native) => T): T {
+    if (this.isPoisoned) throw this.poison("a worker crashed");
+    try {
+      return body(this.native);
+    } catch (thrown) {
+      if (thrown instanceof BatchlineError) throw thrown;
+      if (typeof thrown === "object" && thrown !== null && "failure" in thrown) throw this.errorOf(thrown as Failure);
+      throw this.poison(`batchline's WebAssembly crashed (${messageOf(thrown)})`, thrown);
+    }
+  }
+
+  /** As `call`, for clean-ups, which a poisoned instance does not need. */
+  tidy(body: () => void): void {
+    if (!this.isPoisoned) this.call(body);
+  }
+
+  errorOf({ failure, message, index, file, cause }: Failure): BatchlineError {
+    return new BatchlineError(failure, message, {
+      index,
+      file,
+      ...(cause !== undefined && { cause: this.held(cause) }),
+    });
+  }
+
+  /** A view that lasts until the next call, which may grow the memory. */
+  bytes(address: number, length: number): Uint8Array {
+    return new Uint8Array(this.memory.buffer, address, length);
+  }
+
+  word(address: number): Int32Array {
+    return new Int32Array(this.memory.buffer, address, 1);
+  }
+
+  /** A number by which the core can carry `value`. */
+  hold(value: unknown): number {
+    this.#lastHandle = (this.#lastHandle + 1) >>> 0;
+    this.#handles.set(this.#lastHandle, value);
+    return this.#lastHandle;
+  }
+
+  held(handle: number): unknown {
+    return this.#handles.get(handle);
+  }
+
+  /** Forgets the values that the core has let go of. */
+  sweep(): void {
+    if (this.#handles.size === 0) return;
+    this.tidy(() => {
+      for (const handle of this.native.takeDropped()) this.#handles.delete(handle);
+    });
+  }
+}
+
+/** The glue's finalizers free memory, and so must not enter a poisoned instance either. */
+function registryFor(engine: Engine): unknown {
+  return class extends FinalizationRegistry<number> {
+    constructor(free: (address: number) => void) {
+      super((address) => {
+        engine.tidy(() => free(address));
+        engine.sweep();
+      });
+    }
+  };
+}
+
+let build: { module: WebAssembly.Module; shared: boolean } | undefined;
+let engine: Engine | undefined;
+let loading: Promise<void> | undefined;
+
+async function load(): Promise<void> {
+  if (canShareMemory()) {
+    const module = await compile(new URL("../generated/threads.wasm", import.meta.url));
+    try {
+      engine = new Engine(module, true);
+      build = { module, shared: true };
+      return;
+    } catch (thrown) {
+      // Some browsers refuse to reserve so much shared memory.
+      if (!(thrown instanceof RangeError)) throw thrown;
+    }
+  }
+  build = { module: await compile(new URL("../generated/plain.wasm", import.meta.url)), shared: false };
+}
+
+/** The instance that new work goes to, once the module has been loaded. After a crash it is a fresh one. */
+export function currentEngine(): Engine | undefined {
+  if (build && (!engine || engine.isPoisoned)) engine = new Engine(build.module, build.shared);
+  return engine;
+}
+
+export async function loadEngine(): Promise<Engine> {
+  await (loading ??= load().catch((thrown: unknown) => {
+    loading = undefined;
+    throw thrown;
+  }));
+  return currentEngine() as Engine;
+}

@@ -1,0 +1,133 @@
+// The workers of one instance. They serve all its loaders, and last as long as it does.
+import { messageOf } from "../errors.js";
+import type { wbg_rayon_PoolBuilder } from "../generated/native.js";
+import type { Engine } from "./engine.js";
+import { builtin } from "./platform.js";
+
+/** What a worker is sent. The first workers get rayon's `receiver`, and those that join later do not. */
+export interface Orders {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  poisonAddress: number;
+  number: number;
+  receiver: number | undefined;
+}
+
+/** What a worker answers: that it is ready, or why it crashed. */
+export type Report = { ready: true } | { crash: string };
+
+interface Thread {
+  postMessage(orders: Orders): void;
+  terminate(): unknown;
+  ref?(): void;
+  unref?(): void;
+}
+
+function spawn(onReport: (report: Report) => void, onDeath: (reason: string) => void): Thread {
+  if (builtin) {
+    // The program's own flags, such as --input-type, need not suit this script.
+    const script = builtin("node:url")
+      .fileURLToPath(import.meta.url)
+      .replace(/pool\.js$/, "worker.js");
+    const worker = new (builtin("node:worker_threads").Worker)(script, { execArgv: [] });
+    worker.on("message", onReport);
+    worker.on("error", (error) => {
+      onDeath(messageOf(error));
+    });
+    worker.on("exit", (code) => {
+      onDeath(`it exited with code ${String(code)}`);
+    });
+    return worker;
+  }
+  // Bundlers recognise exactly this form.
+  const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+  worker.onmessage = (event: MessageEvent<Report>) => {
+    onReport(event.data);
+  };
+  worker.onerror = (event: Event) => {
+    event.preventDefault();
+    const missing = `its script, worker.js beside ${import.meta.url}, did not load`;
+    onDeath(event instanceof ErrorEvent ? event.message : missing);
+  };
+  return worker;
+}
+
+export class Pool {
+  readonly #engine: Engine;
+  readonly #module: WebAssembly.Module;
+  readonly #threads: Thread[] = [];
+  #grown: Promise<void> = Promise.resolve();
+  #waiters = 0;
+
+  constructor(engine: Engine, module: WebAssembly.Module) {
+    this.#engine = engine;
+    this.#module = module;
+  }
+
+  /** Resolves once `count` workers serve. */
+  grow(count: number): Promise<void> {
+    return (this.#grown = this.#grown.then(() => this.keepAlive(this.#add(count - this.#threads.length))));
+  }
+
+  async #add(count: number): Promise<void> {
+    if (count <= 0) return;
+    if (this.#threads.length > 0) return this.#start(count, undefined);
+    await this.#engine.call((native) => native.initThreadPool(count));
+  }
+
+  /** wasm-bindgen-rayon calls this in place of its own helper, which hides crashes and suits no bundler. */
+  readonly startWorkers = async (_module: unknown, _memory: unknown, builder: wbg_rayon_PoolBuilder): Promise<void> => {
+    await this.#start(builder.numThreads(), builder.receiver());
+    this.#engine.call((native) => {
+      builder.build();
+      native.employPool();
+    });
+    this.builder = builder;
+  };
+
+  /** Kept from the garbage collector, since a worker may still be leaving its channel. */
+  builder: wbg_rayon_PoolBuilder | undefined;
+
+  async #start(count: number, receiver: number | undefined): Promise<void> {
+    const engine = this.#engine;
+    const poisonAddress = engine.call((native) => native.poisonAddress());
+    const one = (resolve: () => void, reject: (error: unknown) => void): void => {
+      const number = this.#threads.length;
+      const die = (reason: string): void => {
+        reject(engine.poison(`worker ${String(number)} died: ${reason}`));
+      };
+      try {
+        const thread = spawn((report) => {
+          if ("crash" in report) die(report.crash);
+          else resolve();
+        }, die);
+        this.#threads.push(thread);
+        thread.postMessage({ module: this.#module, memory: engine.memory, poisonAddress, number, receiver });
+      } catch (thrown) {
+        die(messageOf(thrown));
+      }
+    };
+    // A browser does not report the end of a worker that was terminated while it started.
+    let stop = (): void => undefined;
+    const poisoned = new Promise<void>((resolve) => engine.waiters.add((stop = resolve)));
+    await Promise.race([Promise.all(Array.from({ length: count }, () => new Promise<void>(one))), poisoned]);
+    engine.waiters.delete(stop);
+    engine.call(() => {
+      for (const thread of this.#threads.slice(1)) thread.unref?.();
+    });
+  }
+
+  /** In Node, idle workers let the process exit. One that is being waited for must not. */
+  async keepAlive(wait: Promise<void>): Promise<void> {
+    if (this.#waiters++ === 0) this.#threads[0]?.ref?.();
+    try {
+      await wait;
+    } finally {
+      if (--this.#waiters === 0) this.#threads[0]?.unref?.();
+    }
+  }
+
+  terminate(): void {
+    for (const thread of this.#threads) void thread.terminate();
+  }
+}

@@ -1,0 +1,28 @@
+// A worker's script. It joins the caller's instance, and serves its loaders for ever.
+import { messageOf } from "../errors.js";
+import { bind } from "../generated/threads.js";
+import { builtin } from "./platform.js";
+import type { Orders, Report } from "./pool.js";
+
+/** A worker's stack does not trap when it overflows, so it gets far more than the core uses. */
+const STACK_BYTES = 2 << 20;
+
+function work({ module, memory, poisonAddress, number, receiver }: Orders, report: (report: Report) => void): void {
+  try {
+    const native = bind(undefined, undefined);
+    native.initSync({ module, memory, thread_stack_size: STACK_BYTES });
+    report({ ready: true });
+    if (receiver === undefined) native.serve(number);
+    else native.wbg_rayon_start_worker(receiver);
+  } catch (thrown) {
+    report({ crash: messageOf(thrown) });
+    Atomics.store(new Int32Array(memory.buffer, poisonAddress, 1), 0, 1);
+  }
+}
+
+const port = (builtin?.("node:worker_threads").parentPort ?? globalThis) as unknown as MessagePort;
+port.onmessage = (event: MessageEvent<Orders>) => {
+  work(event.data, (report) => {
+    port.postMessage(report);
+  });
+};

@@ -1,0 +1,116 @@
+import { isList, isRecord, isWhole, refuse, show } from "./checks.js";
+import { BatchlineError } from "./errors.js";
+
+/** The typed array that holds each element type. `bool` is 0 or 1, and `float16` is its bits. */
+export interface ArrayTypes {
+  bool: Uint8Array;
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  float16: Uint16Array;
+  float32: Float32Array;
+  float64: Float64Array;
+}
+
+export type DType = keyof ArrayTypes;
+export type TypedArray = ArrayTypes[DType];
+/** An array or a typed array of numbers. */
+export type Numbers = readonly number[] | TypedArray | Uint8ClampedArray;
+
+/** A dense array in row-major order. Testing `dtype` narrows the type of `data`. */
+export type Tensor<D extends DType = DType> = { [K in D]: { data: ArrayTypes[K]; shape: number[]; dtype: K } }[D];
+
+/** A tensor that you give. The type follows from `data` unless you state it, and a plain array is `float64`. */
+export interface TensorLike {
+  data: Numbers;
+  /** By default, one axis. */
+  shape?: readonly number[];
+  dtype?: DType;
+}
+
+interface ArrayType {
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): TypedArray;
+  readonly BYTES_PER_ELEMENT: number;
+  readonly name: string;
+}
+
+/** In the order of the core's numbers for them. */
+const ARRAY_TYPES: Record<DType, ArrayType> = {
+  bool: Uint8Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  float16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
+};
+
+/** @internal */
+export const DTYPES = Object.keys(ARRAY_TYPES) as DType[];
+
+const DTYPE_OF_ARRAY = new Map<string, DType>([
+  ...DTYPES.filter((dtype) => dtype !== "float16").map((dtype) => [ARRAY_TYPES[dtype].name, dtype] as const),
+  ["Uint8ClampedArray", "uint8"],
+  ["Float16Array", "float16"],
+]);
+
+function elements(shape: readonly number[]): number {
+  return shape.reduce((product, axis) => product * axis, 1);
+}
+
+/** @internal */
+export function byteCount(dtype: DType, shape: readonly number[]): number {
+  return elements(shape) * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+}
+
+/** @internal A tensor over memory that exists already. */
+export function tensorOver(buffer: ArrayBufferLike, offset: number, dtype: DType, shape: number[]): Tensor {
+  return { data: new ARRAY_TYPES[dtype](buffer, offset, elements(shape)), shape, dtype } as Tensor;
+}
+
+/** @internal */
+export function bytesOf(view: ArrayBufferView): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}
+
+function typed(data: ArrayLike<unknown>, name: string): TypedArray {
+  if (ArrayBuffer.isView(data)) return data as TypedArray;
+  const item = (value: unknown, at: number): number =>
+    typeof value === "number" ? value : refuse(`${name}[${String(at)}]`, value, "a number", "INVALID_DATA");
+  return Float64Array.from(data, item);
+}
+
+/** @internal Checks a user's tensor, typed array or array of numbers. It shares their memory where it can. */
+export function toTensor(value: unknown, name: string): Tensor {
+  const given: Record<string, unknown> = isRecord(value) ? value : { data: value };
+  if (!isList(given.data)) refuse(name, value, "a typed array, or a tensor { data, shape }", "INVALID_DATA");
+  const data = typed(given.data, name);
+  const own = DTYPE_OF_ARRAY.get(data[Symbol.toStringTag]) as DType;
+  const { dtype: stated = own, shape = [data.length] } = given;
+  const dtype = DTYPES.find((known) => known === stated);
+  if (dtype === undefined || ARRAY_TYPES[dtype] !== ARRAY_TYPES[own]) {
+    throw new BatchlineError(
+      "INVALID_DATA",
+      `${name} has the dtype ${show(stated)}, but its data is ${show(given.data)}`,
+    );
+  }
+  const axes = isList(shape) ? Array.from(shape) : [];
+  if (!isList(shape) || !axes.every((axis): axis is number => isWhole(axis) && axis < 2 ** 32)) {
+    refuse(`the shape of ${name}`, shape, "a list of whole numbers below 2^32", "INVALID_DATA");
+  }
+  if (elements(axes) !== data.length) {
+    const needs = `${name} has the shape [${axes.join(", ")}], which needs ${String(elements(axes))} values`;
+    throw new BatchlineError("INVALID_DATA", `${needs}, but its data has ${String(data.length)}`);
+  }
+  return { data, shape: axes, dtype } as Tensor;
+}

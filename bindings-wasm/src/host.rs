@@ -1,0 +1,74 @@
+//! The lock, the clock, and waiting and waking, in a page or in Node.
+
+use std::{
+    hint,
+    sync::{Arc, atomic::Ordering},
+};
+
+use batchline_core::loader::{AtomicU32, Crew, Host, Lock};
+use spin::mutex::SpinMutex;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_namespace = performance)]
+    fn now() -> f64;
+}
+
+/// Set by JavaScript, on the thread that sees a trap or a worker's death.
+static POISONED: AtomicU32 = AtomicU32::new(0);
+
+/// The address of the word that poisons this instance.
+#[wasm_bindgen(js_name = poisonAddress)]
+pub fn poison_address() -> usize {
+    POISONED.as_ptr().addr()
+}
+
+/// The one set of workers, which serves every loader.
+pub(crate) fn crew() -> Arc<Crew<Web>> {
+    static CREW: SpinMutex<Option<Arc<Crew<Web>>>> = SpinMutex::new(None);
+    CREW.lock().get_or_insert_with(Crew::new).clone()
+}
+
+/// A page's thread may not block, so this spins. It gives up if its holder may be dead.
+pub struct WebLock<T>(SpinMutex<T>);
+
+impl<T: Send> Lock<T> for WebLock<T> {
+    fn new(value: T) -> Self {
+        Self(SpinMutex::new(value))
+    }
+
+    fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
+        loop {
+            if let Some(mut guard) = self.0.try_lock() {
+                return body(&mut guard);
+            }
+            while self.0.is_locked() {
+                assert!(POISONED.load(Ordering::Relaxed) == 0, "a worker died while it held a lock");
+                hint::spin_loop();
+            }
+        }
+    }
+}
+
+/// The host for JavaScript. Only workers sleep: the consumer awaits its signal's word from JavaScript.
+pub struct Web;
+
+impl Host for Web {
+    type Lock<T: Send> = WebLock<T>;
+    type Parking = ();
+
+    fn now_ns() -> u64 {
+        (now() * 1e6) as u64
+    }
+
+    fn sleep((): &(), _word: &AtomicU32, _expected: u32, _deadline_ns: Option<u64>) {
+        #[cfg(feature = "threads")]
+        crate::threads::sleep(_word, _expected);
+    }
+
+    fn wake((): &(), _word: &AtomicU32, _all: bool) {
+        #[cfg(feature = "threads")]
+        crate::threads::wake(_word, _all);
+    }
+}

@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Installs what a job needs and this machine lacks. Usage: setup.sh build|test|bench
+#
+# Toolchains go into the user's cache folder, so that every checkout shares them, and npm's packages into node_modules.
+# Only `test` and `bench` install system packages.
+set -euo pipefail
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/tools.sh"
+
+say() { echo "set-up: $*" >&2; }
+fail() { say "$*"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+# conda_forge PREFIX SPEC...: makes an environment. One that was cut off half way is made again.
+conda_forge() {
+  local prefix=$1 tool
+  shift
+  [ "$(cat "$prefix/.specs" 2>/dev/null)" != "$*" ] || return 0
+  say "installing $* from conda-forge into $prefix"
+  rm -rf "$prefix"
+  if tool=$(command -v micromamba || command -v mamba || command -v conda); then
+    "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  else
+    has python3 || fail "this needs micromamba, conda or python3, and none is on PATH"
+    say "installing py-rattler, a conda client, from PyPI into $cache/rattler"
+    python3 -m venv "$cache/rattler"
+    "$cache/rattler/bin/pip" install --quiet py-rattler
+    "$cache/rattler/bin/python" "$root/scripts/conda_install.py" "$prefix" "$@"
+  fi
+  echo "$*" >"$prefix/.specs"
+}
+
+# The threaded build compiles the standard library anew, so it needs its source as well as the target.
+rust_builds_wasm() {
+  local sysroot
+  has rustc && sysroot=$(rustc --print sysroot 2>/dev/null) &&
+    [ "$(rustc --version | cut -d. -f2)" -ge 95 ] &&
+    [ -d "$sysroot/lib/rustlib/wasm32-unknown-unknown" ] && [ -d "$sysroot/lib/rustlib/src/rust/library" ]
+}
+
+rust() {
+  if [ -d "$cache/rust" ] || ! rust_builds_wasm; then
+    [ -d "$cache/rust" ] || say "no Rust 1.95 or later with the wasm32-unknown-unknown target and rust-src is on PATH"
+    conda_forge "$cache/rust" rust=1.96.0 rust-src=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 wasm-pack=0.14 binaryen
+    hash -r
+  fi
+}
+
+# cargo_tool FOLDER CRATE@VERSION
+cargo_tool() {
+  say "compiling $2 from crates.io into $cache/$1 (a few minutes, once)"
+  CARGO_PROFILE_RELEASE_OPT_LEVEL=0 cargo install --quiet --locked --root "$cache/$1" "$2"
+  hash -r
+}
+
+node_packages() {
+  has npm || fail "Node 20.16 or later is needed, with npm: see https://nodejs.org"
+  cmp -s "$root/package-lock.json" "$root/node_modules/.installed" && return
+  say "installing the packages of package-lock.json into $root/node_modules"
+  (cd "$root" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+  cp "$root/package-lock.json" "$root/node_modules/.installed"
+}
+
+# system PACKAGE:PROOF...: the proof is a command or a file that shows the package to be there.
+system() {
+  local entry missing=() sudo=()
+  for entry; do has "${entry#*:}" || [ -e "${entry#*:}" ] || missing+=("${entry%%:*}"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  has apt-get || fail "install what Debian calls: ${missing[*]}"
+  say "installing the system packages ${missing[*]} with apt-get"
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+for_build() {
+  has cc || fail "a C compiler is needed, which Rust links with (on Debian: apt-get install build-essential)"
+  rust
+  [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $bindgen_version" ] ||
+    cargo_tool "wasm-bindgen-$bindgen_version" "wasm-bindgen-cli@$bindgen_version"
+  node_packages
+}
+
+for_test() {
+  system chromium:chromium chromium-driver:chromedriver qemu-system-arm:qemu-system-arm g++:g++ cmake:cmake \
+    pkg-config:pkg-config openmpi-bin:mpirun libopenmpi-dev:/usr/include/"$(uname -m)"-linux-gnu/mpi shellcheck:shellcheck
+  conda_forge "$cache/ruff" ruff=0.14
+  for_build
+  has wasm-pack || cargo_tool wasm-pack wasm-pack@0.14.0
+}
+
+for_bench() {
+  system chromium:chromium g++:g++ dataset-fashion-mnist:/usr/share/datasets/fashion-mnist
+  for_build
+  conda_forge "$cache/peers" python=3.11 pytorch-cpu numpy pip
+  if ! "$cache/peers/bin/pip" show --quiet monai 2>/dev/null; then
+    say "installing MONAI from PyPI into $cache/peers"
+    "$cache/peers/bin/pip" install --quiet monai==1.6.2
+  fi
+}
+
+mkdir -p "$cache"
+case ${1:-} in
+  build | test | bench) "for_$1" ;;
+  *) fail "usage: setup.sh build|test|bench" ;;
+esac
