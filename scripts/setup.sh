@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks. Usage: setup.sh build|test|bench
+# Installs what a job needs and this machine lacks. Usage: setup.sh c|build|test|bench
 #
 # Toolchains go into the user's cache folder, so that every checkout shares them, and npm's packages into node_modules.
 # Only `test` and `bench` install system packages.
@@ -30,18 +30,19 @@ conda_forge() {
   echo "$*" >"$prefix/.specs"
 }
 
+rust_is_recent() { has cargo && [ "$(rustc --version 2>/dev/null | cut -d. -f2)" -ge 95 ] 2>/dev/null; }
+
 # The threaded build compiles the standard library anew, so it needs its source as well as the target.
 rust_builds_wasm() {
   local sysroot
-  has rustc && sysroot=$(rustc --print sysroot 2>/dev/null) &&
-    [ "$(rustc --version | cut -d. -f2)" -ge 95 ] &&
+  rust_is_recent && sysroot=$(rustc --print sysroot) &&
     [ -d "$sysroot/lib/rustlib/wasm32-unknown-unknown" ] && [ -d "$sysroot/lib/rustlib/src/rust/library" ]
 }
 
 rust() {
   if [ -d "$cache/rust" ] || ! rust_builds_wasm; then
     [ -d "$cache/rust" ] || say "no Rust 1.95 or later with the wasm32-unknown-unknown target and rust-src is on PATH"
-    conda_forge "$cache/rust" rust=1.96.0 rust-src=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 wasm-pack=0.14 binaryen
+    conda_forge "$cache/rust" rust=1.96.0 rust-src=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 wasm-pack=0.14
     hash -r
   fi
 }
@@ -73,8 +74,13 @@ system() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-for_build() {
+for_c() {
   has cc || fail "a C compiler is needed, which Rust links with (on Debian: apt-get install build-essential)"
+  rust_is_recent || rust
+}
+
+for_build() {
+  for_c
   rust
   [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $bindgen_version" ] ||
     cargo_tool "wasm-bindgen-$bindgen_version" "wasm-bindgen-cli@$bindgen_version"
@@ -101,6 +107,6 @@ for_bench() {
 
 mkdir -p "$cache"
 case ${1:-} in
-  build | test | bench) "for_$1" ;;
-  *) fail "usage: setup.sh build|test|bench" ;;
+  c | build | test | bench) "for_$1" ;;
+  *) fail "usage: setup.sh c|build|test|bench" ;;
 esac

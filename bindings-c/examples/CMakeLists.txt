@@ -1,0 +1,16 @@
+# Builds the examples against an installed batchline: cmake -B build -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.16)
+project(batchline_examples LANGUAGES C CXX)
+find_package(batchline 0.1 REQUIRED)
+
+add_executable(mnist mnist.c)
+target_link_libraries(mnist batchline::batchline m)
+
+add_executable(replay_buffer replay_buffer.cpp)
+target_link_libraries(replay_buffer batchline::static)
+
+find_package(MPI COMPONENTS C)
+if(MPI_FOUND)
+  add_executable(mnist_mpi mnist_mpi.c)
+  target_link_libraries(mnist_mpi batchline::batchline MPI::MPI_C m)
+endif()

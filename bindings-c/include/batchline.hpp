@@ -1,0 +1,16 @@
+// batchline for C++17: a data loader in libtorch's idiom. It is a header-only layer over batchline.h.
+//
+// `torch::data::` becomes `batchline::`. The namespaces `datasets`, `samplers` and `transforms` are inline.
+#pragma once
+
+#include "batchline/call.hpp"
+#include "batchline/datasets.hpp"
+#include "batchline/error.hpp"
+#include "batchline/fields.hpp"
+#include "batchline/loader.hpp"
+#include "batchline/make_data_loader.hpp"
+#include "batchline/options.hpp"
+#include "batchline/samplers.hpp"
+#include "batchline/tensor.hpp"
+#include "batchline/thread_buffer.hpp"
+#include "batchline/transforms.hpp"

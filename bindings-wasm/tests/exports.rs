@@ -1,0 +1,63 @@
+//! The exports, called as the package's TypeScript calls them. `wasm-pack test` runs these in Node and in Chromium.
+
+#![cfg(target_arch = "wasm32")]
+
+use batchline_core::{ErrorKind, tensor::DType};
+use batchline_wasm::{
+    dataset::{NativeColumn, NativeDataset},
+    draft::Draft,
+    failure::respell,
+    handle::take_dropped,
+    loader::NativeLoader,
+    readers::{NativeIdxReader, NativeTensor},
+};
+use js_sys::{JSON, Reflect};
+use wasm_bindgen::JsValue;
+use wasm_bindgen_test::wasm_bindgen_test;
+
+fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
+    NativeLoader::new(dataset, JSON::parse(options).unwrap(), 0, 0).unwrap()
+}
+
+#[wasm_bindgen_test]
+fn an_idx_file_flows_through_the_loader() {
+    let mut reader = NativeIdxReader::new("labels");
+    reader.push(&[0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9]).unwrap();
+    let dataset = NativeDataset::arrays(vec![NativeColumn::new("y", &reader.finish().unwrap()).unwrap()]).unwrap();
+    let loader = loader(&dataset, r#"{ "batchSize": 2 }"#);
+    while !loader.poll().unwrap().is_null() {
+        assert!(loader.step().is_none());
+    }
+    assert_eq!((loader.epoch(), Reflect::get(&loader.stats(), &"samples".into()).unwrap()), (1.0, 3.into()));
+}
+
+#[wasm_bindgen_test]
+fn ten_billion_samples_are_shuffled_in_a_32_bit_memory() {
+    let loader = loader(&NativeDataset::indexed(1, 1e10).unwrap(), r#"{ "batchSize": 64, "shuffle": true }"#);
+    assert_eq!(loader.poll().unwrap(), f64::INFINITY);
+    let task = std::iter::repeat_with(|| loader.step()).flatten().next().unwrap();
+    let rows = js_sys::Float64Array::from(Reflect::get(&task.describe(), &"rows".into()).unwrap()).to_vec();
+    assert!(rows.chunks(4).any(|row| row[3] > f64::from(u32::MAX)));
+    assert_eq!(loader.length(), Some(1e10 / 64.0));
+}
+
+#[wasm_bindgen_test]
+fn a_shape_that_overflows_is_an_error() {
+    let refusal = NativeTensor::new(DType::Float32 as usize, &[1 << 16, 1 << 16]).err().unwrap();
+    assert_eq!(refusal.0.kind(), ErrorKind::Memory);
+    assert_eq!(Reflect::get(&JsValue::from(refusal), &"failure".into()).unwrap(), "MEMORY");
+}
+
+#[wasm_bindgen_test]
+fn a_handle_is_given_back_once() {
+    let mut draft = Draft::new();
+    draft.hold(41, 0);
+    assert!(take_dropped().is_empty());
+    draft.clear();
+    assert_eq!((take_dropped(), take_dropped()), (vec![41], vec![]));
+}
+
+#[wasm_bindgen_test]
+fn options_are_respelt_but_users_names_are_not() {
+    assert_eq!(respell("max_jobs and \"max_jobs\""), "maxJobs and \"max_jobs\"");
+}

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs the binding's Rust tests in Node and in headless Chromium. wasm-pack succeeds when it runs none, so this counts.
+set -euo pipefail
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/tools.sh"
+cd "$root/bindings-wasm"
+
+expected=$(grep -c '^#\[wasm_bindgen_test\]' tests/exports.rs)
+export CARGO_TARGET_DIR=$root/target/wasm-test WASM_BINDGEN_TEST_WEBDRIVER_JSON=$root/target/webdriver.json
+flags='"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"'
+[ "$(id -u)" != 0 ] || flags+=', "--no-sandbox"'
+mkdir -p "$root/target"
+echo "{ \"goog:chromeOptions\": { \"args\": [$flags] } }" >"$WASM_BINDGEN_TEST_WEBDRIVER_JSON"
+
+run() {
+  local output
+  if output=$(wasm-pack test --mode no-install "$@" --test exports 2>&1) && grep -q "ok\. $expected passed" <<<"$output"; then
+    echo "wasm-pack test $*: $expected passed"
+  else
+    printf '%s\nwasm-pack test %s should have passed %s tests\n' "$output" "$*" "$expected" >&2
+    exit 1
+  fi
+}
+
+run --node
+WASM_BINDGEN_USE_BROWSER=1 run --headless --chrome

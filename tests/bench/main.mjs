@@ -1,0 +1,22 @@
+// Runs each workload beside its peers, and prints the ratios against their targets. Usage: main.mjs [w1 w2 w5 dlpack]
+import { cpus } from "node:os";
+import { dense } from "./dense.mjs";
+import { handOver } from "./hand-over.mjs";
+import { jitter } from "./jitter.mjs";
+import { FASHION, compile } from "./programs.mjs";
+import { missed } from "./report.mjs";
+import { run } from "../support/node.mjs";
+
+function dlpack() {
+  const program = compile("bindings-c/examples/libtorch_dlpack.cpp", { libtorch: true });
+  console.log(`\nA libtorch model fed through DLPack, one epoch of Fashion-MNIST. ${run(program, [FASHION, ".gz"])}`);
+}
+
+const WORKLOADS = { w1: handOver, w2: dense, w5: jitter, dlpack };
+const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKLOADS);
+const unknown = asked.find((name) => !(name in WORKLOADS));
+if (unknown) throw new Error(`there is no workload ${unknown}; there are ${Object.keys(WORKLOADS).join(", ")}`);
+
+console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
+for (const name of asked) await WORKLOADS[name]();
+console.log(missed.length > 0 ? `\nTargets missed: ${missed.join("; ")}` : "\nEvery target is met.");

@@ -1,0 +1,67 @@
+// Runs every test of tests/js in Chromium, with and without shared memory, and those that only a page can show.
+import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { after, test } from "node:test";
+import { ROOT, launch, withPage } from "../support/chromium.mjs";
+
+const browser = await launch();
+after(() => browser.close());
+
+for (const isolated of [true, false]) {
+  for (const file of readdirSync(`${ROOT}/tests/js`)) {
+    test(`${file} ${isolated ? "with" : "without"} COOP/COEP`, (suite) =>
+      withPage(browser, { isolated }, async (page) => {
+        const names = await page.evaluate(async (file) => {
+          await import(`/tests/js/${file}`);
+          return (await import("node:test")).tests.map(({ name }) => name);
+        }, file);
+        assert.ok(names.length > 0);
+        assert.equal(await page.evaluate(() => crossOriginIsolated), isolated);
+        for (const [at, name] of names.entries()) {
+          await suite.test(name, () => page.evaluate(async (at) => (await import("node:test")).tests[at].body(), at));
+        }
+      }));
+  }
+}
+
+async function loadNumbers() {
+  const { DataLoader } = await import("batchline");
+  const { numbers, order } = await import("/tests/support/helpers.mjs");
+  try {
+    const loader = await DataLoader.create(await numbers(3), { workers: 2 });
+    return [loader.mode, await order(loader)];
+  } catch (error) {
+    return [error.code, error.message];
+  }
+}
+
+test("where shared memory is refused, the batches come all the same and mode says how", async () => {
+  const refuse = () => {
+    WebAssembly.Memory = function () {
+      throw new RangeError("could not allocate memory");
+    };
+  };
+  const before = (page) => page.addInitScript(refuse);
+  assert.deepEqual(await withPage(browser, { before }, (page) => page.evaluate(loadNumbers)), ["inline", [0, 1, 2]]);
+});
+
+for (const [file, code] of Object.entries({ "worker.js": "CRASHED", "threads.wasm": "IO" })) {
+  test(`a missing ${file} is an error that names it`, async () => {
+    const before = (page) => page.context().route(`**/${file}`, (route) => route.fulfill({ status: 404 }));
+    const [actual, message] = await withPage(browser, { before }, (page) => page.evaluate(loadNumbers));
+    assert.ok(actual === code && message.includes(file), message);
+  });
+}
+
+test("50 loaders share one set of workers", () =>
+  withPage(browser, {}, async (page) => {
+    for (let count = 0; count < 50; count++) assert.deepEqual(await page.evaluate(loadNumbers), ["threads", [0, 1, 2]]);
+    assert.equal(page.workers().length, 2);
+  }));
+
+test("the demo page loads MNIST from the packed package and shows its rate", () =>
+  withPage(browser, { folder: `${ROOT}/target/www`, path: "/" }, async (page) => {
+    await page.waitForFunction(() => Number(document.querySelector("#epoch").textContent) > 0);
+    assert.match(await page.textContent("#rate"), /^[1-9][\d,]*$/);
+    assert.equal(await page.textContent("#mode"), "threads");
+  }));

@@ -1,0 +1,16 @@
+//! The core's behaviour. Most tests run on the simulation's virtual clock; those in `threads` use real threads.
+
+mod checkpoints;
+mod chunked;
+mod conformance;
+mod data;
+mod errors;
+mod idx;
+mod options;
+mod pacing;
+mod property;
+mod randomness;
+mod simulation;
+mod stateful;
+mod threads;
+mod transforms;

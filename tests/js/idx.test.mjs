@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fromIdx } from "batchline";
+import { MNIST, bytesAt, epoch, fails, thrownBy } from "../support/helpers.mjs";
+
+const gzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new CompressionStream("gzip"))).blob();
+
+test("a file reads alike from a URL, bytes, a Blob or a handle, plain or gzipped", async () => {
+  const bytes = await bytesAt(MNIST.y);
+  const handle = { getFile: async () => new File([bytes], "labels") };
+  for (const y of [MNIST.y, MNIST.y.href, bytes, bytes.buffer, new Blob([bytes]), await gzip(bytes), handle]) {
+    const [{ fields }] = await epoch(fromIdx({ y }), { batchSize: 10_000 });
+    assert.deepEqual(fields.y, { data: bytes.slice(8), shape: [10_000], dtype: "uint8" });
+  }
+});
+
+test("a missing, truncated or foreign file is an error that names it and the cause", async () => {
+  const bytes = await bytesAt(MNIST.y);
+  const missing = new URL("no-such-file", MNIST.y);
+  assert.equal(
+    (await fails(fromIdx({ y: missing }), "IO", missing.protocol === "file:" ? "ENOENT" : "404")).file,
+    missing.href,
+  );
+  const cases = [
+    [bytes.slice(0, 108), "y.idx: the file is cut short: it has 100 of the 10000 bytes"],
+    [(await gzip(bytes)).slice(0, 2000), "y.idx: the file is cut short"],
+    ["<!DOCTYPE html>", 'y.idx: this is not an IDX file: it starts with "<!DOCTYPE html>"'],
+    ["", "y.idx: the file is empty"],
+  ];
+  for (const [content, words] of cases) await fails(fromIdx({ y: new File([content], "y.idx") }), "FORMAT", words);
+  await fails(fromIdx({ y: 5 }), "INVALID_OPTION", 'the file for "y" is 5');
+  await fails(fromIdx("labels.idx"), "INVALID_OPTION", "an entry for each field");
+});
+
+test("images and labels of unequal count are refused", async () => {
+  const y = new URL("train-labels-idx1-ubyte", MNIST.y);
+  await fails(fromIdx({ x: MNIST.x, y }), "INVALID_DATA", '"x" has 10000 samples, but "y" has 60000');
+});
+
+test("reading reports its progress, and a signal stops it", async () => {
+  let last;
+  await fromIdx({ x: MNIST.x }, { onProgress: (progress) => (last = progress) });
+  assert.deepEqual(last, { file: MNIST.x.href, loaded: 7_840_016, total: 7_840_016 });
+  const controller = new AbortController();
+  const stopped = fromIdx(MNIST, { signal: controller.signal, onProgress: () => controller.abort("enough") });
+  assert.equal(await thrownBy(stopped), "enough");
+});

@@ -1,0 +1,124 @@
+// Prints a digest of tests/golden.txt. Usage: golden CASE WORKERS MNIST_FOLDER [save|restore CHECKPOINT]
+//
+// `save` stops after 20 batches and writes a checkpoint. `restore` starts from one, and digests the 50 that follow.
+#include <inttypes.h>
+
+#include "check.h"
+
+static const uint64_t COUNTS[] = {10, 5, 20, 0, 7};
+
+static bl_status draw(void *user_data, uint64_t index, bl_call *call) {
+  (void)user_data, (void)index;
+  double r = bl_call_random(call);
+  bl_array array = {"r", BL_FLOAT64, 0, NULL, &r};
+  return bl_call_put(call, &array);
+}
+
+static bl_status draw_unit(void *user_data, uint64_t unit, bl_call *call) {
+  for (uint64_t at = 0; at < COUNTS[unit]; at++) {
+    draw(user_data, at, call);
+    bl_call_next_sample(call);
+  }
+  return BL_OK;
+}
+
+static bl_dataset *prepare(bl_dataset *raw) {
+  const char *x = "x", *y = "y";
+  bl_steps *normalize, *cast;
+  bl_dataset *half, *whole;
+  OK(bl_steps_new(&normalize));
+  OK(bl_steps_new(&cast));
+  OK(bl_steps_normalize(normalize, 1.0 / 255, 0.1307, 0.3081));
+  OK(bl_steps_cast(cast, BL_INT32));
+  OK(bl_dataset_transform(raw, &x, 1, normalize, &half));
+  OK(bl_dataset_transform(half, &y, 1, cast, &whole));
+  bl_steps_free(normalize), bl_steps_free(cast), bl_dataset_free(raw), bl_dataset_free(half);
+  return whole;
+}
+
+static bl_loader *open_case(const char *name, int workers, const char *folder) {
+  bl_options options = BL_OPTIONS_INIT;
+  bl_sampler sampler = BL_SAMPLER_INIT;
+  bl_indexed_callbacks draws = BL_INDEXED_CALLBACKS_INIT;
+  bl_chunked_callbacks units = BL_CHUNKED_CALLBACKS_INIT;
+  bl_dataset *dataset = NULL;
+  double weights[50];
+  draws.get = draw, units.load = draw_unit;
+  options.workers = workers, options.shuffle = true, options.seed = 7;
+  if (!strcmp(name, "arrays")) {
+    uint8_t x[1600], y[100];
+    for (int k = 0; k < 1600; k++) x[k] = (uint8_t)((k * k + 7 * k) % 251), y[k % 100] = (uint8_t)(k % 10);
+    const size_t shape[] = {100, 4, 4};
+    const bl_array arrays[] = {{"x", BL_UINT8, 3, shape, x}, {"y", BL_UINT8, 1, shape, y}};
+    OK(bl_dataset_from_arrays(arrays, 2, &dataset));
+    dataset = prepare(dataset), options.batch_size = 16;
+  } else if (!strcmp(name, "weighted")) {
+    for (int i = 0; i < 50; i++) weights[i] = 1 + i % 5;
+    sampler.weights = weights, sampler.length = 50, sampler.count = 40, sampler.replacement = false;
+    options.sampler = &sampler, options.shuffle = false;
+    options.batch_size = 4, options.seed = 11, options.rank = 1, options.world_size = 3;
+    OK(bl_dataset_from_indexed(&draws, 50, &dataset));
+  } else if (!strcmp(name, "chunks")) {
+    OK(bl_dataset_from_chunks(&units, COUNTS, 5, 12, &dataset));
+    options.batch_size = 8, options.seed = 13;
+  } else if (!strcmp(name, "huge")) {
+    OK(bl_dataset_from_indexed(&draws, 10000000000, &dataset));
+    options.batch_size = 5, options.seed = (INT64_C(1) << 53) - 1;
+  } else if (!strcmp(name, "mnist")) {
+    char x[4096], y[4096];
+    snprintf(x, sizeof x, "%s/t10k-images-idx3-ubyte", folder);
+    snprintf(y, sizeof y, "%s/t10k-labels-idx1-ubyte", folder);
+    const bl_file files[] = {{"x", x}, {"y", y}};
+    OK(bl_dataset_from_idx(files, 2, &dataset));
+    dataset = prepare(dataset), options.batch_size = 256;
+  }
+  bl_loader *loader;
+  OK(bl_loader_new(dataset, &options, &loader));
+  bl_dataset_free(dataset);
+  return loader;
+}
+
+static uint32_t mix(uint32_t hash, const void *data, size_t size) {
+  for (size_t at = 0; at < size; at++) hash = (hash ^ ((const uint8_t *)data)[at]) * 0x01000193u;
+  return hash;
+}
+
+static uint32_t digest(bl_loader *loader, int batches) {
+  uint32_t hash = 0x811c9dc5u;
+  while (batches > 0) {
+    bl_batch *batch;
+    bl_status status = bl_loader_next(loader, &batch);
+    if (status == BL_END) continue;
+    OK(status);
+    hash = mix(hash, bl_batch_indices(batch), bl_batch_size(batch) * sizeof(uint64_t));
+    for (size_t at = 0; at < bl_batch_field_count(batch); at++) {
+      bl_field field;
+      OK(bl_batch_field_at(batch, at, &field));
+      hash = mix(hash, field.data, field.bytes);
+    }
+    bl_batch_free(batch);
+    batches--;
+  }
+  return hash;
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc == 4 || argc == 6);
+  bl_loader *loader = open_case(argv[1], atoi(argv[2]), argv[3]);
+  bool saves = argc == 6 && !strcmp(argv[4], "save");
+  FILE *file = argc == 6 ? fopen(argv[5], saves ? "wb" : "rb") : NULL;
+  if (file && !saves) {
+    char checkpoint[1024];
+    OK(bl_loader_restore(loader, checkpoint, fread(checkpoint, 1, sizeof checkpoint, file)));
+  }
+  printf("%08" PRIx32 "\n", digest(loader, saves ? 20 : 50));
+  if (saves) {
+    bl_bytes checkpoint;
+    OK(bl_loader_save(loader, &checkpoint));
+    CHECK(fwrite(checkpoint.data, checkpoint.size, 1, file) == 1);
+    bl_bytes_free(&checkpoint);
+  }
+  if (file) fclose(file);
+  bl_loader_free(loader);
+  return 0;
+}

@@ -1,0 +1,42 @@
+// The cases of tests/golden.txt.
+import { cast, fromArrays, fromChunks, fromIdx, normalize } from "batchline";
+import { MNIST, bytesAt, range } from "./helpers.mjs";
+
+const lines = new TextDecoder().decode(await bytesAt("tests/golden.txt")).matchAll(/^(\w+) (\w+)$/gm);
+export const GOLDEN = Object.fromEntries(Array.from(lines, (line) => line.slice(1)));
+
+const prepare = (data) =>
+  data.transform("x", normalize({ scale: 1 / 255, mean: 0.1307, std: 0.3081 })).transform("y", cast("int32"));
+const draws = (length) => ({ length, get: (_, { random }) => ({ r: random() }) });
+const COUNTS = [10, 5, 20, 0, 7];
+
+export const CASES = {
+  arrays: async () => {
+    const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };
+    const data = await fromArrays({ x, y: Uint8Array.from(range(100), (i) => i % 10) });
+    return [prepare(data), { batchSize: 16, shuffle: true, seed: 7 }];
+  },
+  weighted: () => {
+    const sampler = { weights: range(50).map((i) => 1 + (i % 5)), count: 40, replacement: false };
+    return [draws(50), { batchSize: 4, sampler, seed: 11, rank: 1, worldSize: 3 }];
+  },
+  chunks: async () => {
+    const load = (unit, { random }) => range(COUNTS[unit]).map(() => ({ r: random() }));
+    return [await fromChunks({ counts: COUNTS, load, window: 12 }), { batchSize: 8, shuffle: true, seed: 13 }];
+  },
+  huge: () => [draws(1e10), { batchSize: 5, shuffle: true, seed: 2 ** 53 - 1 }],
+  mnist: async () => [prepare(await fromIdx(MNIST)), { batchSize: 256, shuffle: true, seed: 7 }],
+};
+
+export async function digest(loader, count = 50) {
+  let [hash, batches] = [0x811c9dc5, 0];
+  for (;;) {
+    for await (const { indices, fields } of loader) {
+      for (const array of [BigUint64Array.from(indices, BigInt), ...Object.values(fields).map(({ data }) => data)]) {
+        const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+        for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ bytes[at], 0x01000193);
+      }
+      if (++batches === count) return (hash >>> 0).toString(16).padStart(8, "0");
+    }
+  }
+}
