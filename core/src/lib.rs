@@ -1,7 +1,7 @@
 //! The engine of batchline: options, samplers, prefetch and reordering, with no threads, clock or I/O of its own.
 //!
 //! A [`Host`](loader::Host) supplies those. Each module imports only the ones listed before it:
-//! [`error`], [`random`], [`tensor`], [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
+//! [`mod@error`], [`random`], [`tensor`], [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
 //! The transforms and formats are built on the first six alone.
 
 #![no_std]

@@ -4,7 +4,7 @@ import type { Stacked } from "../data/types.js";
 import { BatchlineError } from "../errors.js";
 import { loadEngine } from "../runtime/engine.js";
 import { cores } from "../runtime/platform.js";
-import { bytesOf } from "../tensor.js";
+import { type Tensor, bytesOf } from "../tensor.js";
 import type { Batch, Fields } from "./batch.js";
 import { Delivery } from "./delivery.js";
 import { Iterations } from "./iteration.js";
@@ -23,9 +23,7 @@ import type { Stats } from "./stats.js";
 type Masks<O> = O extends { pad: infer P extends object }
   ? P extends readonly unknown[]
     ? unknown
-    : {
-        [K in keyof P as P[K] extends { mask: infer M extends string } ? M : never]: Fields[string] & { dtype: "bool" };
-      }
+    : { [K in keyof P as P[K] extends { mask: infer M extends string } ? M : never]: Tensor<"bool"> }
   : unknown;
 
 /** Delivers a dataset's batches. Each `for await` over it is one epoch. */

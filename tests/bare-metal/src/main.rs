@@ -16,6 +16,8 @@ use batchline_core::{
     tensor::{DType, Field, Sample, Tensor},
     transform::{Normalize, Step},
 };
+// It supplies the critical section that the heap and the output use.
+use cortex_m as _;
 use cortex_m_semihosting::{debug, hprintln};
 use embedded_alloc::LlffHeap;
 
@@ -86,7 +88,9 @@ fn exit(status: debug::ExitStatus) -> ! {
 #[cortex_m_rt::entry]
 fn main() -> ! {
     // SAFETY: this runs once, before anything is allocated.
-    unsafe { embedded_alloc::init!(HEAP, HEAP_BYTES) };
+    unsafe {
+        embedded_alloc::init!(HEAP, HEAP_BYTES);
+    }
     run().unwrap();
     exit(debug::EXIT_SUCCESS)
 }
