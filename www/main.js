@@ -23,7 +23,10 @@ function draw(images) {
 }
 
 let paused = false;
-element("pause").addEventListener("click", () => show("pause", (paused = !paused) ? "Go on" : "Pause"));
+element("pause").addEventListener("click", () => {
+  paused = !paused;
+  show("pause", paused ? "Go on" : "Pause");
+});
 
 async function run() {
   const mnist = await fromIdx(
