@@ -30,8 +30,15 @@ export async function serve(folder, { port = 0, isolated = true } = {}) {
       const file = join(folder, path.endsWith("/") ? `${path}index.html` : path);
       const { size } = await stat(file);
       const type = TYPES[extname(file)] ?? "application/octet-stream";
-      response.writeHead(200, { "Content-Type": type, "Content-Length": size, ...(isolated && ISOLATION) });
-      await pipeline(createReadStream(file), response);
+      const headers = { "Content-Type": type, ...(isolated && ISOLATION) };
+      const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? "") ?? [];
+      const [start, end] = [Number(first), Math.min(size - 1, Number(last || Infinity))];
+      if (start <= end) {
+        const range = { "Content-Length": end + 1 - start, "Content-Range": `bytes ${start}-${end}/${size}` };
+        await pipeline(createReadStream(file, { start, end }), response.writeHead(206, { ...headers, ...range }));
+      } else {
+        await pipeline(createReadStream(file), response.writeHead(200, { ...headers, "Content-Length": size }));
+      }
     } catch {
       if (!response.headersSent) response.writeHead(404).end("not found");
     }

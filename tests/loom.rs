@@ -8,7 +8,7 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use batchline_core::{
     ErrorKind,
-    dataset::{Arrays, Column, Dataset},
+    dataset::{Column, Dataset, Table},
     loader::{AtomicU32, Crew, Host, Loader, Lock},
     options::{DataLoaderOptions, Environment},
     tensor::Tensor,
@@ -58,7 +58,7 @@ fn explore(workers: usize, preemptions: usize, consume: fn(&Arc<Loader<Loom>>)) 
     (model.preemption_bound, model.max_branches) = (Some(preemptions), 10_000);
     model.check(move || {
         let column = Column::new("i", Tensor::from_slice(&[0u8, 1], &[2]).unwrap()).unwrap();
-        let dataset = Dataset::from_arrays(Arrays::new(vec![column]).unwrap()).unwrap();
+        let dataset = Dataset::from_table(Table::new(vec![column]).unwrap()).unwrap();
         let options = DataLoaderOptions::default().workers(workers as u64).max_jobs(workers as u64);
         let crew = Crew::<Loom>::new();
         let loader = Arc::new(Loader::new(&dataset, options, &Environment { cores: 2, entropy: 0 }, &crew).unwrap());

@@ -6,6 +6,9 @@ find_package(batchline 0.1 REQUIRED)
 add_executable(mnist mnist.c)
 target_link_libraries(mnist batchline::batchline m)
 
+add_executable(next_token next_token.c)
+target_link_libraries(next_token batchline::batchline m)
+
 add_executable(replay_buffer replay_buffer.cpp)
 target_link_libraries(replay_buffer batchline::static)
 

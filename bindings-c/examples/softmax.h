@@ -20,10 +20,10 @@ static bl_dataset *open_mnist(const char *folder, const char *part) {
   char images[4096], labels[4096];
   snprintf(images, sizeof images, "%s/%s-images-idx3-ubyte", folder, part);
   snprintf(labels, sizeof labels, "%s/%s-labels-idx1-ubyte", folder, part);
-  const bl_file files[] = {{"x", images}, {"y", labels}};
+  const bl_file files[] = {{.field = "x", .path = images}, {.field = "y", .path = labels}};
   bl_dataset *raw, *normalized;
   bl_steps *steps;
-  check(bl_dataset_from_idx(files, 2, &raw));
+  check(bl_dataset_from_idx(files, 2, NULL, &raw));
   check(bl_steps_new(&steps));
   check(bl_steps_normalize(steps, 1.0 / 255, 0.1307, 0.3081));
   check(bl_dataset_transform(raw, &files[0].field, 1, steps, &normalized));

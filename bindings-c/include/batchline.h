@@ -36,6 +36,9 @@ struct DLManagedTensorVersioned;
   {sizeof(bl_options), 1, 0, BL_UNSET, BL_UNSET, 0, BL_UNSET, 1, BL_UNSET, 0, 1, BL_UNSET, 0, NULL, NULL, 0, \
    true, false, false, false}
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
+#define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL}
+#define BL_CSV_OPTIONS_INIT \
+  {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, NULL, NULL, 0, 0}
 #define BL_INDEXED_CALLBACKS_INIT {sizeof(bl_indexed_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_STATEFUL_CALLBACKS_INIT {sizeof(bl_stateful_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_CHUNKED_CALLBACKS_INIT {sizeof(bl_chunked_callbacks), NULL, NULL, NULL}
@@ -105,11 +108,67 @@ typedef struct bl_field {
   size_t bytes;
 } bl_field;
 
-// A file, and the field that it becomes.
+// A file: on disk, in memory, or behind your own function. Leave unused members zero.
 typedef struct bl_file {
+  // The field that it becomes, for readers that take a file for each.
   const char *field;
+  // With `data` or `read`, only a name for errors, and optional.
   const char *path;
+  // Its `size` bytes. They are copied, unless there is a `free` to say when they are no longer used.
+  const void *data;
+  uint64_t size;
+  // Fills all of `buffer` from `offset` on, within `size`. Workers call it, several at once.
+  bl_status (*read)(void *user_data, uint64_t offset, void *buffer, size_t bytes, struct bl_call *call);
+  void *user_data;
+  // Optional. Frees `user_data`.
+  bl_free_fn free;
 } bl_file;
+
+// How to open files. Readers take NULL for the defaults.
+typedef struct bl_read_options {
+  size_t struct_size;
+  // 1 holds the files in memory, and 0 reads them by range. With BL_UNSET they are held if they total at most 128 MiB.
+  int64_t preload;
+  // Optional. The opening thread calls it with the place that it has reached. False stops it, with BL_ERROR_CLOSED.
+  bool (*on_progress)(void *user_data, const char *file, uint64_t loaded, uint64_t total);
+  void *user_data;
+} bl_read_options;
+
+// What a table's column holds.
+typedef int32_t bl_column_type;
+
+// What becomes of a row with an empty or NA cell.
+typedef int32_t bl_missing;
+
+// Columns are named in any letter case and with any spaces. With no header they are called "0", "1" and so on.
+typedef struct bl_csv_options {
+  size_t struct_size;
+  // The columns of `x`, which is BL_FLOAT32. With none, all but the label.
+  const char *const *features;
+  size_t feature_count;
+  // The column of `y`: BL_FLOAT32 for numbers, and BL_INT32 named by bl_dataset_class() for text.
+  const char *label;
+  // The features that are made one-hot.
+  const char *const *categorical;
+  size_t categorical_count;
+  // Some columns, and the type of each.
+  const char *const *typed;
+  const bl_column_type *types;
+  size_t typed_count;
+  // The type of all the others.
+  bl_column_type all_types;
+  bl_missing missing;
+  // The row of the names, counted from 1. It is 0 if there is none, and BL_UNSET to find it.
+  int64_t header;
+  // "utf-8" (or NULL), "utf-16le", "utf-16be" or "windows-1252". A byte order mark overrules it.
+  const char *encoding;
+  // Optional. Classes and categories are numbered as this dataset's are.
+  const struct bl_dataset *like;
+  // 0 finds it.
+  char delimiter;
+  // '.' or ',', or 0 to find it.
+  char decimal;
+} bl_csv_options;
 
 // Copies a batch of your own type, for `repeats`, and gives the copy to bl_call_put_item(). The consumer's thread
 // calls it.
@@ -348,6 +407,25 @@ typedef struct bl_stats {
 // `const char *`, one for each sample. Only a bl_field has this type.
 #define BL_TEXT 12
 
+// In place of a bl_dtype: every file states its own.
+#define BL_FROM_HEADER -1
+
+// An error in `x` and `y`, and else as BL_MISSING_NAN.
+#define BL_MISSING_DEFAULT 0
+
+#define BL_MISSING_ERROR 1
+
+#define BL_MISSING_DROP 2
+
+#define BL_MISSING_NAN 3
+
+// Its cells decide.
+#define BL_COLUMN_INFERRED 0
+
+#define BL_COLUMN_NUMBER 1
+
+#define BL_COLUMN_STRING 2
+
 // Draws each sample in proportion to its weight.
 #define BL_SAMPLER_WEIGHTED 0
 
@@ -432,6 +510,12 @@ bl_status bl_dataset_from_arrays(const struct bl_array *arrays, size_t count, st
 // Another handle to the same data, which workers share even if it has a `clone` callback.
 bl_status bl_dataset_share(const struct bl_dataset *dataset, struct bl_dataset **out);
 
+// Only the named fields. A built-in dataset then neither reads nor decodes the others.
+bl_status bl_dataset_select(const struct bl_dataset *dataset,
+                            const char *const *fields,
+                            size_t count,
+                            struct bl_dataset **out);
+
 // The samples at `indices`, in that order.
 bl_status bl_dataset_subset(const struct bl_dataset *dataset,
                             const uint64_t *indices,
@@ -454,7 +538,39 @@ int64_t bl_dataset_length(const struct bl_dataset *dataset);
 void bl_dataset_free(struct bl_dataset *dataset);
 
 // A dataset of IDX files, the format of MNIST, plain or gzipped.
-bl_status bl_dataset_from_idx(const struct bl_file *files, size_t count, struct bl_dataset **out);
+bl_status bl_dataset_from_idx(const struct bl_file *files,
+                              size_t count,
+                              const struct bl_read_options *options,
+                              struct bl_dataset **out);
+
+// A dataset of NumPy's .npy files.
+bl_status bl_dataset_from_npy(const struct bl_file *files,
+                              size_t count,
+                              const struct bl_read_options *options,
+                              struct bl_dataset **out);
+
+// A dataset of `field_count` arrays in NumPy's .npz archive, or with 0 of all of them.
+bl_status bl_dataset_from_npz(const struct bl_file *file,
+                              const char *const *fields,
+                              size_t field_count,
+                              const struct bl_read_options *options,
+                              struct bl_dataset **out);
+
+// BL_INT32 sequences `x` and `y`, the second one token later, from llm.c shards, NPY files, or raw little-endian files
+// of `raw_dtype`. Samples step by `sequence_length`, and never cross a shard.
+bl_status bl_dataset_from_tokens(const struct bl_file *files,
+                                 size_t count,
+                                 uint64_t sequence_length,
+                                 bl_dtype raw_dtype,
+                                 const struct bl_read_options *options,
+                                 struct bl_dataset **out);
+
+// A table in CSV or TSV, plain or gzipped, read into memory. It gives `x` and `y`; or, with no features, label or
+// categorical columns, a BL_FLOAT64 or BL_TEXT field for each column. `table` may be NULL.
+bl_status bl_dataset_from_csv(const struct bl_file *file,
+                              const struct bl_csv_options *table,
+                              const struct bl_read_options *options,
+                              struct bl_dataset **out);
 
 // An empty list.
 bl_status bl_steps_new(struct bl_steps **out);
@@ -473,6 +589,12 @@ bl_status bl_steps_normalize_channels(struct bl_steps *steps,
 
 // Converts to `dtype`. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0.
 bl_status bl_steps_cast(struct bl_steps *steps, bl_dtype dtype);
+
+// Gives each sample another shape. One axis may be -1, for whatever is left.
+bl_status bl_steps_reshape(struct bl_steps *steps, const int64_t *shape, size_t ndim);
+
+// Turns each label into BL_FLOAT32 zeros with a one in its place, along a new last axis.
+bl_status bl_steps_one_hot(struct bl_steps *steps, size_t classes);
 
 void bl_steps_free(struct bl_steps *steps);
 
@@ -601,6 +723,25 @@ const struct bl_error *bl_batch_skipped(const struct bl_batch *batch, size_t at)
 
 // Lets go of the batch. The loader reuses its memory once its DLPack tensors are deleted too.
 void bl_batch_free(struct bl_batch *batch);
+
+// How many labels have names.
+size_t bl_dataset_class_count(const struct bl_dataset *dataset);
+
+// The name of a label, or NULL past the last. It lasts as long as the handle, as do the next two.
+const char *bl_dataset_class(const struct bl_dataset *dataset, size_t label);
+
+// The name of a place in a table's `x`, or NULL past the last.
+const char *bl_dataset_feature(const struct bl_dataset *dataset, size_t at);
+
+// The name of a categorical column's one-hot place, or NULL past the last.
+const char *bl_dataset_category(const struct bl_dataset *dataset, const char *column, size_t at);
+
+// One batch of all the samples, with only the field `name`. The others are not decoded.
+bl_status bl_dataset_column(const struct bl_dataset *dataset, const char *name, struct bl_batch **out);
+
+// A batch with the BL_FLOAT64 fields `mean` and `std`. It has a row for each place of a vector, for each channel of an
+// image or a volume, and else one. NaN is left out.
+bl_status bl_dataset_moments(const struct bl_dataset *dataset, const char *name, struct bl_batch **out);
 
 // The field called `name` as a DLPack tensor, with no copy. It keeps the batch's memory until its deleter is called.
 bl_status bl_batch_dlpack(const struct bl_batch *batch, const char *name, struct DLManagedTensorVersioned **out);

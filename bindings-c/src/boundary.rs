@@ -67,6 +67,10 @@ pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
     c_str(pointer, name)?.to_str().map_err(|cause| error!(InvalidOption, "{name} is not UTF-8: {cause}"))
 }
 
+pub unsafe fn texts(pointer: *const *const c_char, count: usize, name: &str) -> Result<Vec<String>> {
+    list(pointer, count, name)?.iter().map(|&item| text(item, &format!("a name in {name}")).map(Into::into)).collect()
+}
+
 /// C cannot show a NUL within a string, so it is spelt out.
 pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()

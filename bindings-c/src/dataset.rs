@@ -1,20 +1,35 @@
 //! Dataset handles, and making datasets from arrays and from each other.
 
+use std::{ffi::c_char, sync::OnceLock};
+
 use batchline_core::{
     Result,
-    dataset::{Arrays, Column, Dataset},
+    dataset::{Column, Dataset, Table},
     ensure,
     error::try_collect,
 };
 
 use crate::{
     array::bl_array,
-    boundary::{construct, free, guard, list, required},
+    boundary::{construct, free, guard, list, required, texts},
     status::bl_status,
+    summary::Names,
 };
 
 /// An immutable description of data. It is reference-counted inside, so free your handle whenever you like.
-pub struct bl_dataset(pub Dataset);
+pub struct bl_dataset(pub Dataset, OnceLock<Names>);
+
+impl From<Dataset> for bl_dataset {
+    fn from(dataset: Dataset) -> Self {
+        Self(dataset, OnceLock::new())
+    }
+}
+
+impl bl_dataset {
+    pub(crate) fn names(&self) -> &Names {
+        self.1.get_or_init(|| self.0.vocabulary().into())
+    }
+}
 
 pub(crate) unsafe fn dataset_of<'a>(dataset: *const bl_dataset) -> Result<&'a Dataset> {
     required(dataset, "dataset").map(|dataset| &dataset.0)
@@ -22,7 +37,7 @@ pub(crate) unsafe fn dataset_of<'a>(dataset: *const bl_dataset) -> Result<&'a Da
 
 /// Runs an export that makes a dataset.
 pub(crate) unsafe fn make(out: *mut *mut bl_dataset, body: impl FnOnce() -> Result<Dataset>) -> bl_status {
-    construct(out, || body().map(bl_dataset))
+    construct(out, || body().map(Into::into))
 }
 
 /// A dataset of copies of `arrays`. The first axis of each is the sample.
@@ -34,7 +49,7 @@ pub unsafe extern "C" fn bl_dataset_from_arrays(
 ) -> bl_status {
     make(out, || {
         let column = |array: &bl_array| array.copy().and_then(|(name, tensor)| Column::new(name, tensor));
-        Dataset::from_arrays(Arrays::new(list(arrays, count, "arrays")?.iter().map(column).collect::<Result<_>>()?)?)
+        Dataset::from_table(Table::new(list(arrays, count, "arrays")?.iter().map(column).collect::<Result<_>>()?)?)
     })
 }
 
@@ -42,6 +57,19 @@ pub unsafe extern "C" fn bl_dataset_from_arrays(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_share(dataset: *const bl_dataset, out: *mut *mut bl_dataset) -> bl_status {
     make(out, || dataset_of(dataset).map(Dataset::shared))
+}
+
+/// Only the named fields. A built-in dataset then neither reads nor decodes the others.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_select(
+    dataset: *const bl_dataset,
+    fields: *const *const c_char,
+    count: usize,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || {
+        dataset_of(dataset)?.select(&texts(fields, count, "fields")?.iter().map(String::as_str).collect::<Vec<_>>())
+    })
 }
 
 /// The samples at `indices`, in that order.
@@ -69,7 +97,7 @@ pub unsafe extern "C" fn bl_dataset_split(
         for (at, part) in
             dataset_of(dataset)?.split(list(fractions, count, "fractions")?, seed)?.into_iter().enumerate()
         {
-            out.add(at).write(Box::into_raw(Box::new(bl_dataset(part))));
+            out.add(at).write(Box::into_raw(Box::new(part.into())));
         }
         Ok(())
     })

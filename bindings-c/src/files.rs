@@ -1,62 +1,116 @@
-//! Datasets from files.
+//! How C names a file, and follows its opening.
 
 use std::{
-    ffi::{OsStr, c_char},
-    fs::File,
-    io::{BufRead, BufReader},
+    ffi::{OsStr, c_char, c_void},
     os::unix::ffi::OsStrExt,
     path::Path,
 };
 
 use batchline_core::{
-    Result,
-    dataset::{Arrays, Column, Dataset},
-    error,
-    format::IdxReader,
-    tensor::Tensor,
+    Result, ensure,
+    file::Files,
+    format::{Io, Opening},
+    tensor::Buffer,
 };
 
 use crate::{
-    boundary::{c_str, list, text},
-    dataset::{bl_dataset, make},
-    status::bl_status,
+    boundary::{Owned, c_str, c_string, list, sized, text},
+    call::bl_call,
+    options::number,
+    status::{bl_free_fn, bl_status},
+    storage::{Entry, files_of},
 };
 
-const READ_BYTES: usize = 1 << 18;
-
-/// A file, and the field that it becomes.
+/// A file: on disk, in memory, or behind your own function. Leave unused members zero.
 #[repr(C)]
 pub struct bl_file {
+    /// The field that it becomes, for readers that take a file for each.
     pub field: *const c_char,
+    /// With `data` or `read`, only a name for errors, and optional.
     pub path: *const c_char,
+    /// Its `size` bytes. They are copied, unless there is a `free` to say when they are no longer used.
+    pub data: *const c_void,
+    pub size: u64,
+    /// Fills all of `buffer` from `offset` on, within `size`. Workers call it, several at once.
+    pub read: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            offset: u64,
+            buffer: *mut c_void,
+            bytes: usize,
+            call: *mut bl_call,
+        ) -> bl_status,
+    >,
+    pub user_data: *mut c_void,
+    /// Optional. Frees `user_data`.
+    pub free: bl_free_fn,
 }
 
-/// Reads a plain or gzipped IDX file.
-pub fn read_idx(path: &Path) -> Result<Tensor> {
-    let name = path.display().to_string();
-    let unreadable = |cause| error!(Io, "{cause}").in_file(&name);
-    let mut file = BufReader::with_capacity(READ_BYTES, File::open(path).map_err(unreadable)?);
-    let mut reader = IdxReader::new(&name);
-    while let bytes @ [_, ..] = file.fill_buf().map_err(unreadable)? {
-        let count = bytes.len();
-        reader.push(bytes)?;
-        file.consume(count);
-    }
-    reader.finish()
+/// How to open files. Readers take NULL for the defaults.
+#[repr(C)]
+pub struct bl_read_options {
+    pub struct_size: usize,
+    /// 1 holds the files in memory, and 0 reads them by range. With BL_UNSET they are held if they total at most 128 MiB.
+    pub preload: i64,
+    /// Optional. The opening thread calls it with the place that it has reached. False stops it, with BL_ERROR_CLOSED.
+    pub on_progress:
+        Option<unsafe extern "C" fn(user_data: *mut c_void, file: *const c_char, loaded: u64, total: u64) -> bool>,
+    pub user_data: *mut c_void,
 }
 
-/// A dataset of IDX files, the format of MNIST, plain or gzipped.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_idx(
-    files: *const bl_file,
-    count: usize,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    make(out, || {
-        let column = |file: &bl_file| {
-            let path = Path::new(OsStr::from_bytes(c_str(file.path, "a file's path")?.to_bytes()));
-            Column::new(text(file.field, "a file's field")?, read_idx(path)?)
+pub(crate) unsafe fn path_of<'a>(path: *const c_char, name: &str) -> Result<&'a Path> {
+    c_str(path, name).map(|path| Path::new(OsStr::from_bytes(path.to_bytes())))
+}
+
+impl bl_file {
+    unsafe fn entry(&self, at: usize, user_data: Owned) -> Result<(String, Entry)> {
+        let path = path_of(self.path, "a file's path");
+        let name = path.as_ref().map_or_else(|_| format!("file {at}"), |path| path.display().to_string());
+        ensure!(self.read.is_none() || self.data.is_null(), InvalidOption, "{name} has both data and read");
+        let entry = match self.read {
+            Some(read) => Entry::Callback { read, size: self.size, user_data },
+            None if self.data.is_null() => Entry::on_disk(path?)?,
+            None => match list(self.data.cast::<u8>(), self.size.try_into().unwrap_or(usize::MAX), "a file's data")? {
+                bytes if self.free.is_none() => Entry::Copied(Buffer::copied(bytes)?),
+                bytes => {
+                    Entry::Lent { address: bytes.as_ptr().expose_provenance(), size: bytes.len(), _owner: user_data }
+                }
+            },
         };
-        Dataset::from_arrays(Arrays::new(list(files, count, "files")?.iter().map(column).collect::<Result<_>>()?)?)
+        Ok((name, entry))
+    }
+}
+
+/// Takes over each file's `user_data`. Call it before anything else can fail.
+pub(crate) unsafe fn adopt(files: *const bl_file, count: usize) -> Result<Files> {
+    let files = list(files, count, "files")?;
+    let owned: Vec<_> = files.iter().map(|file| Owned { pointer: file.user_data, free: file.free }).collect();
+    files_of(
+        files.iter().zip(owned).enumerate().map(|(at, (file, owned))| file.entry(at, owned)).collect::<Result<_>>()?,
+    )
+}
+
+pub(crate) unsafe fn fields_of(files: *const bl_file, count: usize) -> Result<Vec<String>> {
+    list(files, count, "files")?.iter().map(|file| text(file.field, "a file's field").map(Into::into)).collect()
+}
+
+/// Runs a reader, which is told whether to preload.
+pub(crate) unsafe fn open<T, F: Future<Output = Result<T>> + 'static>(
+    files: Files,
+    options: *const bl_read_options,
+    reader: impl FnOnce(Io, Option<bool>) -> F,
+) -> Result<T> {
+    let options = (!options.is_null()).then(|| sized(options, "the read options")).transpose()?;
+    let preload = options.map_or(Ok(None), |options| number("preload", options.preload))?;
+    ensure!(preload <= Some(1), InvalidOption, "preload takes 0, 1 or BL_UNSET");
+    Opening::new(files, |io| reader(io, preload.map(|preload| preload == 1))).finish(|name, loaded, total| {
+        if let Some(bl_read_options { on_progress: Some(report), user_data, .. }) = options {
+            ensure!(
+                report(*user_data, c_string(name).as_ptr(), loaded, total),
+                Closed,
+                "on_progress stopped the opening"
+            );
+        }
+        Ok(())
     })
 }

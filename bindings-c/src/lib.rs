@@ -8,6 +8,7 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod host;
+mod storage;
 mod threaded;
 
 pub mod status;
@@ -20,6 +21,10 @@ pub mod call;
 pub mod dataset;
 
 pub mod files;
+
+pub mod readers;
+
+pub mod csv;
 
 pub mod steps;
 
@@ -35,7 +40,10 @@ pub mod stats;
 
 pub mod batch;
 
+pub mod summary;
+
 pub mod dlpack;
 
 pub use host::Pthreads;
+pub use storage::files_at;
 pub use threaded::ThreadedLoader;

@@ -62,6 +62,18 @@ pub unsafe extern "C" fn bl_steps_cast(steps: *mut bl_steps, dtype: bl_dtype) ->
     append(steps, || dtype_of(dtype).map(Step::Cast))
 }
 
+/// Gives each sample another shape. One axis may be -1, for whatever is left.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_reshape(steps: *mut bl_steps, shape: *const i64, ndim: usize) -> bl_status {
+    append(steps, || Ok(Step::Reshape(list(shape, ndim, "shape")?.into())))
+}
+
+/// Turns each label into BL_FLOAT32 zeros with a one in its place, along a new last axis.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_one_hot(steps: *mut bl_steps, classes: usize) -> bl_status {
+    append(steps, || Ok(Step::OneHot(classes)))
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_free(steps: *mut bl_steps) {
     free(steps);

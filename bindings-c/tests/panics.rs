@@ -28,7 +28,7 @@ impl IndexedDataset for Panics {
 }
 
 fn first_batch(when_copied: bool) -> (bl_status, String) {
-    let dataset = bl_dataset(Dataset::indexed(Panics { when_copied }).unwrap());
+    let dataset = bl_dataset::from(Dataset::indexed(Panics { when_copied }).unwrap());
     // SAFETY: the options are numbers, flags and pointers that may be null, and every other pointer is live.
     unsafe {
         let options = bl_options {

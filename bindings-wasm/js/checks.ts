@@ -25,6 +25,11 @@ export function isList(value: unknown): value is ArrayLike<unknown> & Iterable<u
   return Array.isArray(value) || (ArrayBuffer.isView(value) && !(value instanceof DataView));
 }
 
+/** A collection of several things, as against a string or bytes. */
+export function isIterable(value: unknown): value is Iterable<unknown> {
+  return typeof value === "object" && value !== null && Symbol.iterator in value && !ArrayBuffer.isView(value);
+}
+
 export function isWhole(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }
@@ -54,6 +59,15 @@ export function oneOf<const T extends string>(choices: readonly T[]): Check<T> {
   const takes = `one of ${choices.map(show).join(", ")}`;
   return (value, name) => choices.find((choice) => choice === value) ?? refuse(name, value, takes);
 }
+
+export function listOf<T>(each: Check<T>): Check<T[]> {
+  return (value, name) =>
+    Array.isArray(value)
+      ? value.map((item, at) => each(item, `${name}[${String(at)}]`))
+      : refuse(name, value, "a list");
+}
+
+export const texts = listOf(text);
 
 /** A copy of an array or a typed array whose items pass `accepts`. */
 export function numbers(takes: string, accepts: (item: number) => boolean = () => true): Check<Float64Array> {

@@ -1,12 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export { fromArrays } from "./data/arrays.js";
-export type { Dataset, Transformed } from "./data/dataset.js";
-export type { FileHandleLike, FileLike, Progress, ReadOptions } from "./data/files.js";
-export { fromIdx } from "./data/idx.js";
+export type { Dataset, Moments, Transformed } from "./data/dataset.js";
 export { type DatasetLike, concat, fromChunks, fromSource } from "./data/sources.js";
-export { type NormalizeOptions, type Step, cast, normalize } from "./data/steps.js";
+export { type NormalizeOptions, type Step, cast, normalize, oneHot, reshape } from "./data/steps.js";
 export type * from "./data/types.js";
 export { BatchlineError, type ErrorCode } from "./errors.js";
+export type { Progress, ReadOptions } from "./files/reading.js";
+export type { FileHandleLike, FileLike } from "./files/recognise.js";
 export type { Batch, Fields } from "./loading/batch.js";
 export { DataLoader } from "./loading/loader.js";
 export type {
@@ -19,4 +19,14 @@ export type {
 } from "./loading/options.js";
 export type { Stats } from "./loading/stats.js";
 export { ThreadBuffer, type ThreadBufferOptions } from "./loading/thread-buffer.js";
+export {
+  type NpzOptions,
+  type PreloadOptions,
+  type TokenOptions,
+  fromIdx,
+  fromNpy,
+  fromNpz,
+  fromTokens,
+} from "./readers/arrays.js";
+export { type ColumnType, type CsvOptions, fromCsv } from "./readers/csv.js";
 export type { DType, Numbers, Tensor, TensorLike, TypedArray } from "./tensor.js";

@@ -1,12 +1,12 @@
 //! Datasets, and making them from each other.
 
-use batchline_core::dataset::{Arrays, Branch, Closure, Column, Dataset};
+use batchline_core::dataset::{Branch, Closure, Column, Dataset, Table};
 use js_sys::Float64Array;
 use wasm_bindgen::prelude::*;
 
 use crate::{
+    arrays::NativeTensor,
     failure::Thrown,
-    readers::NativeTensor,
     steps::NativeTransform,
     values::{list, record, whole_numbers},
 };
@@ -29,7 +29,7 @@ pub struct NativeDataset(pub(crate) Dataset);
 #[wasm_bindgen]
 impl NativeDataset {
     pub fn arrays(columns: Vec<NativeColumn>) -> Thrown<Self> {
-        Ok(Self(Dataset::from_arrays(Arrays::new(columns.into_iter().map(|column| column.0).collect())?)?))
+        Ok(Self(Dataset::from_table(Table::new(columns.into_iter().map(|column| column.0).collect())?)?))
     }
 
     pub fn indexed(closure: u32, length: f64) -> Thrown<Self> {
@@ -56,6 +56,23 @@ impl NativeDataset {
 
     pub fn transform(&self, transform: &NativeTransform) -> Thrown<Self> {
         Ok(Self(self.0.then(transform.0.clone())?))
+    }
+
+    pub fn select(&self, fields: Vec<String>) -> Thrown<Self> {
+        Ok(Self(self.0.select(&fields.iter().map(String::as_str).collect::<Vec<_>>())?))
+    }
+
+    /// The batch size of a loader that feeds a summary.
+    #[wasm_bindgen(js_name = surveyRows)]
+    pub fn survey_rows(&self) -> Thrown<Option<f64>> {
+        Ok(self.0.survey_options()?.batch_size.map(|rows| rows as f64))
+    }
+
+    /// `[classes, features, categories]`, the last as pairs of a column and its names.
+    pub fn vocabulary(&self) -> JsValue {
+        let names = self.0.vocabulary();
+        let categories = names.categories.iter().map(|(column, names)| list([column.into(), list(names)]));
+        list([list(&names.classes), list(&names.features), list(categories)])
     }
 
     pub fn map(&self, closure: u32) -> Thrown<Self> {

@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 use crate::{handle::Handle, values::record};
 
 /// Each option whose name JavaScript spells otherwise.
-const SPELLINGS: [(&str, &str); 9] = [
+const SPELLINGS: [(&str, &str); 10] = [
     ("batch_size", "batchSize"),
     ("buffer_size", "bufferSize"),
     ("drop_last", "dropLast"),
@@ -17,6 +17,7 @@ const SPELLINGS: [(&str, &str); 9] = [
     ("max_jobs", "maxJobs"),
     ("max_skipped", "maxSkipped"),
     ("memory_limit", "memoryLimit"),
+    ("sequence_length", "sequenceLength"),
     ("world_size", "worldSize"),
 ];
 

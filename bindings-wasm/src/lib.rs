@@ -6,6 +6,7 @@
 #![cfg(target_arch = "wasm32")]
 #![cfg_attr(feature = "threads", feature(stdarch_wasm_atomic_wait))]
 
+pub mod arrays;
 pub mod batch;
 pub mod dataset;
 pub mod draft;
@@ -16,6 +17,7 @@ pub mod loader;
 pub mod options;
 pub mod readers;
 pub mod steps;
+pub mod summary;
 pub mod task;
 #[cfg(feature = "threads")]
 pub mod threads;

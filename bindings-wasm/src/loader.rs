@@ -39,6 +39,12 @@ impl NativeLoader {
         self.loader.options().threads
     }
 
+    /// Whether this thread has tasks of its own: closures to call, or bytes to fetch.
+    #[wasm_bindgen(js_name = usesCaller)]
+    pub fn uses_caller(&self) -> bool {
+        self.loader.runner().traits().uses_caller()
+    }
+
     /// The address of the word that changes when a worker has news for the consumer.
     #[wasm_bindgen(js_name = signalAddress)]
     pub fn signal_address(&self) -> usize {

@@ -7,17 +7,17 @@ use batchline_core::{
     error::try_collect,
     options::{Count, DataLoaderOptions, FullDataLoaderOptions, Pad, SamplerOption},
 };
-use js_sys::{Float64Array, Reflect};
+use js_sys::Float64Array;
 use wasm_bindgen::prelude::*;
 
-use crate::values::{floats, record, whole_numbers};
+use crate::values::{entry, floats, record, whole_numbers};
 
 /// An object whose entries have the right types, where they are set.
 struct Checked(JsValue);
 
 impl Checked {
     fn get(&self, name: &str) -> JsValue {
-        Reflect::get(&self.0, &name.into()).unwrap_or_default()
+        entry(&self.0, name).unwrap_or_default()
     }
 
     fn number(&self, name: &str) -> Option<u64> {

@@ -1,54 +1,107 @@
-//! Arrays that are held in this instance's memory, and the ways in which they get there.
-
-use std::sync::Arc;
+//! The readers, each waiting for JavaScript to bring it bytes.
 
 use batchline_core::{
-    format::IdxReader,
-    tensor::{Tensor, shape_of},
+    Result,
+    dataset::{Dataset, Vocabulary},
+    file::{Files, Place},
+    format::{
+        self, Answer, ColumnType, CsvOptions, Decimal, Encoding, Header, Missing, Opening, Progress, TokenOptions, Want,
+    },
+    tensor::Strings,
 };
+use js_sys::Array;
 use wasm_bindgen::prelude::*;
 
-use crate::{failure::Thrown, values::dtype_of};
+use crate::{
+    dataset::NativeDataset,
+    failure::Thrown,
+    values::{dtype_of, entry, list, strings},
+};
+
+/// The names of a dataset's files. JavaScript knows them by `number`, and each by its place.
+#[wasm_bindgen]
+pub struct NativeFiles(Files);
 
 #[wasm_bindgen]
-pub struct NativeTensor(pub(crate) Arc<Tensor>);
-
-#[wasm_bindgen]
-impl NativeTensor {
-    /// Zeros, for JavaScript to overwrite at `address` before any dataset uses them.
+impl NativeFiles {
     #[wasm_bindgen(constructor)]
-    pub fn new(dtype: usize, shape: &[usize]) -> Thrown<Self> {
-        Ok(Self(Arc::new(Tensor::zeroed(dtype_of(dtype)?, &shape_of(shape.iter().copied())?)?)))
-    }
-
-    pub fn address(&self) -> usize {
-        self.0.bytes().as_ptr().expose_provenance()
-    }
-
-    pub fn dtype(&self) -> usize {
-        self.0.dtype() as usize
-    }
-
-    pub fn shape(&self) -> Vec<usize> {
-        self.0.shape().to_vec()
+    pub fn new(number: u32, names: &Array, gap_bytes: u32) -> Thrown<Self> {
+        let names = Strings::collect(names.iter().filter_map(|name| name.as_string()))?;
+        Ok(Self(Files::new(names, Place::Caller { number, gap_bytes: gap_bytes.into() })))
     }
 }
 
 #[wasm_bindgen]
-pub struct NativeIdxReader(IdxReader);
+pub struct NativeOpening(Opening<Dataset>);
 
 #[wasm_bindgen]
-impl NativeIdxReader {
-    #[wasm_bindgen(constructor)]
-    pub fn new(file: &str) -> Self {
-        Self(IdxReader::new(file))
+impl NativeOpening {
+    pub fn idx(files: NativeFiles, fields: Vec<String>, preload: Option<bool>) -> Self {
+        Self(Opening::new(files.0, |io| format::idx(io, fields, preload)))
     }
 
-    pub fn push(&mut self, bytes: &[u8]) -> Thrown {
-        Ok(self.0.push(bytes)?)
+    pub fn npy(files: NativeFiles, fields: Vec<String>, preload: Option<bool>) -> Self {
+        Self(Opening::new(files.0, |io| format::npy(io, fields, preload)))
     }
 
-    pub fn finish(&mut self) -> Thrown<NativeTensor> {
-        Ok(NativeTensor(Arc::new(std::mem::replace(&mut self.0, IdxReader::new("")).finish()?)))
+    pub fn npz(files: NativeFiles, fields: Option<Vec<String>>, preload: Option<bool>) -> Self {
+        Self(Opening::new(files.0, |io| format::npz(io, fields, preload)))
     }
+
+    pub fn tokens(files: NativeFiles, length: f64, dtype: Option<usize>, preload: Option<bool>) -> Thrown<Self> {
+        let options = TokenOptions { sequence_length: length as u64, dtype: dtype.map(dtype_of).transpose()?, preload };
+        Ok(Self(Opening::new(files.0, |io| format::tokens(io, options))))
+    }
+
+    /// `options` are as `fromCsv` has checked them.
+    pub fn csv(files: NativeFiles, options: &JsValue) -> Thrown<Self> {
+        let options = csv_options(options)?;
+        Ok(Self(Opening::new(files.0, |io| format::csv(io, options))))
+    }
+
+    /// Goes on with the answer to what it wanted. It gives the dataset, or what it wants next: `[file]` for a size,
+    /// `[file, start, end]` for bytes, and `[]` for a pause.
+    #[wasm_bindgen(unchecked_return_type = "NativeDataset | number[]")]
+    pub fn resume(&mut self, size: Option<f64>, bytes: Option<Vec<u8>>) -> Thrown<JsValue> {
+        Ok(match self.0.resume(bytes.map(Answer::Bytes).or(size.map(|size| Answer::Size(size as u64))))? {
+            Progress::Done(dataset) => NativeDataset(dataset).into(),
+            Progress::Wants(Want::Pause) => Array::new().into(),
+            Progress::Wants(Want::Size { file }) => list([file]),
+            Progress::Wants(Want::Bytes { file, range, .. }) => {
+                list([file as f64, range.start as f64, range.end as f64])
+            }
+        })
+    }
+}
+
+fn csv_options(given: &JsValue) -> Result<CsvOptions> {
+    let text = |name: &str| entry(given, name).and_then(|value| value.as_string());
+    let names = |name: &str| entry(given, name).map(|names| strings(&names));
+    let pairs = |name: &str| {
+        let pairs = entry(given, name).into_iter().flat_map(|pairs| Array::from(&pairs));
+        pairs.map(|pair| Array::from(&pair)).map(|pair| (pair.get(0).as_string().unwrap_or_default(), pair.get(1)))
+    };
+    let column_type = |name: JsValue| if name == "string" { ColumnType::String } else { ColumnType::Number };
+    Ok(CsvOptions {
+        features: names("features"),
+        label: text("label"),
+        categorical: names("categorical").unwrap_or_default(),
+        missing: text("missing").map(|missing| match &*missing {
+            "drop" => Missing::Drop,
+            "nan" => Missing::Nan,
+            _ => Missing::Error,
+        }),
+        delimiter: text("delimiter").and_then(|delimiter| delimiter.bytes().next()),
+        decimal: text("decimal").map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point }),
+        header: entry(given, "header")
+            .map_or(Header::Found, |row| row.as_f64().map_or(Header::Absent, |row| Header::Row(row as u64))),
+        encoding: text("encoding").map_or(Ok(Encoding::Utf8), |name| Encoding::named(&name))?,
+        types: pairs("types").map(|(column, name)| (column, column_type(name))).collect(),
+        all_types: entry(given, "allTypes").map(column_type),
+        known: Vocabulary {
+            classes: names("classes").unwrap_or_default(),
+            categories: pairs("categories").map(|(column, names)| (column, strings(&names))).collect(),
+            features: Vec::new(),
+        },
+    })
 }

@@ -19,6 +19,15 @@ impl NativeStep {
     pub fn cast(dtype: usize) -> Thrown<Self> {
         Ok(Self(Step::Cast(dtype_of(dtype)?)))
     }
+
+    pub fn reshape(shape: &[f64]) -> Self {
+        Self(Step::Reshape(shape.iter().map(|&axis| axis as i64).collect()))
+    }
+
+    #[wasm_bindgen(js_name = oneHot)]
+    pub fn one_hot(classes: f64) -> Self {
+        Self(Step::OneHot(classes as usize))
+    }
 }
 
 #[wasm_bindgen]

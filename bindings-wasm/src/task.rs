@@ -1,19 +1,21 @@
-//! A task that only JavaScript can run, since it calls the user's closures.
+//! A task that only JavaScript can run, since it calls the user's closures or fetches bytes.
 
 use std::{mem, rc::Rc, sync::Arc};
 
 use batchline_core::{
     Error,
     dataset::Rows,
+    file::{FileRead, Place},
     loader::Loader,
-    prefetch::{Outcome, Part, SamplePart, Snapshot, Task, Work},
-    tensor::Sample,
+    prefetch::{Outcome, Part, Snapshot, Task, Work},
+    tensor::{Buffer, Sample},
 };
 use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use crate::{
     draft::Draft,
+    failure::Thrown,
     host::Web,
     values::{list, record},
 };
@@ -33,18 +35,22 @@ impl NativeTask {
         Self { loader, task, samples: Vec::new(), error: None, snapshot: None }
     }
 
-    fn part(&mut self) -> &mut SamplePart {
+    fn part(&mut self) -> &mut Part {
         match &mut self.task.work {
-            Work::Part(Part::Samples(part)) => part,
+            Work::Part(part) => part,
             _ => unreachable!("only a task of the kind \"rows\" has rows"),
         }
+    }
+
+    fn reads(&mut self) -> &mut [FileRead] {
+        self.task.work.reads().map_or(&mut [], |reads| reads.files_mut())
     }
 }
 
 #[wasm_bindgen]
 impl NativeTask {
     /// What to do: see `Work` in tasks.ts.
-    pub fn describe(&self) -> JsValue {
+    pub fn describe(&mut self) -> JsValue {
         let number = |number: u64| JsValue::from(number as f64);
         match &self.task.work {
             Work::Start(start) => record([
@@ -63,7 +69,7 @@ impl NativeTask {
             &Work::Load { seed, epoch, unit } => {
                 record([("kind", "load".into()), ("stream", list([seed, epoch, unit].map(number)))])
             }
-            Work::Part(Part::Samples(part)) => {
+            Work::Part(part) => {
                 let rows = (0..part.len()).filter(|&row| !part.has_failed(row)).flat_map(|at| {
                     let row = part.row(at);
                     let (branch, index) = self.loader.runner().dataset().locate(row.index);
@@ -75,6 +81,21 @@ impl NativeTask {
                     ("epoch", number(part.row(0).epoch)),
                     ("rows", js_sys::Float64Array::new_from_slice(&rows.collect::<Vec<_>>()).into()),
                 ])
+            }
+            Work::Fetch(_) => {
+                let describe = |read: &FileRead| {
+                    let Place::Caller { number, .. } = *read.files.place() else {
+                        unreachable!("JavaScript reads every file")
+                    };
+                    let ranges: Vec<_> =
+                        read.ranges.iter().flat_map(|range| [range.start as f64, range.end as f64]).collect();
+                    list([
+                        number.into(),
+                        read.file.into(),
+                        JsValue::from(js_sys::Float64Array::new_from_slice(&ranges)),
+                    ])
+                };
+                record([("kind", "fetch".into()), ("reads", list(self.reads().iter().map(describe)))])
             }
             _ => unreachable!("the caller's lane has no other work"),
         }
@@ -94,6 +115,21 @@ impl NativeTask {
     #[wasm_bindgen(js_name = putRow)]
     pub fn put_row(&mut self, row: usize, draft: &mut Draft) {
         self.part().put(row, draft.take());
+    }
+
+    /// Gives the address to write a read's bytes to.
+    #[wasm_bindgen(js_name = roomForRead)]
+    pub fn room_for_read(&mut self, at: usize, bytes: usize) -> Thrown<usize> {
+        let mut buffer = Buffer::zeroed(bytes)?;
+        let address = buffer.as_mut_ptr().expose_provenance();
+        self.reads()[at].bytes = Some(Ok(buffer));
+        Ok(address)
+    }
+
+    /// Puts the draft's error in a read's place.
+    #[wasm_bindgen(js_name = failRead)]
+    pub fn fail_read(&mut self, at: usize, draft: &mut Draft) {
+        self.reads()[at].bytes = draft.take().err().map(Err);
     }
 
     /// Adds the draft to a unit's or a stream's samples. An error in it fails the task.

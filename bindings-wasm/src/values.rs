@@ -22,6 +22,15 @@ pub fn list(items: impl IntoIterator<Item = impl Into<JsValue>>) -> JsValue {
     items.into_iter().map(Into::into).collect::<Array>().into()
 }
 
+/// An object's property, unless it is `undefined`.
+pub fn entry(object: &JsValue, name: &str) -> Option<JsValue> {
+    Reflect::get(object, &name.into()).ok().filter(|value| !value.is_undefined())
+}
+
+pub fn strings(array: &JsValue) -> Vec<String> {
+    Array::from(array).iter().filter_map(|item| item.as_string()).collect()
+}
+
 /// Copies an array whose size the user decides.
 pub fn floats(array: &Float64Array) -> Result<Vec<f64>> {
     let mut values = try_vec(array.length() as usize)?;

@@ -4,15 +4,16 @@
 
 use batchline_core::{ErrorKind, tensor::DType};
 use batchline_wasm::{
-    dataset::{NativeColumn, NativeDataset},
+    arrays::NativeTensor,
+    dataset::NativeDataset,
     draft::Draft,
     failure::respell,
     handle::take_dropped,
     loader::NativeLoader,
-    readers::{NativeIdxReader, NativeTensor},
+    readers::{NativeFiles, NativeOpening},
 };
-use js_sys::{JSON, Reflect};
-use wasm_bindgen::JsValue;
+use js_sys::{Array, JSON, Reflect};
+use wasm_bindgen::{JsValue, convert::TryFromJsValue};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
@@ -21,9 +22,12 @@ fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
 
 #[wasm_bindgen_test]
 fn an_idx_file_flows_through_the_loader() {
-    let mut reader = NativeIdxReader::new("labels");
-    reader.push(&[0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9]).unwrap();
-    let dataset = NativeDataset::arrays(vec![NativeColumn::new("y", &reader.finish().unwrap()).unwrap()]).unwrap();
+    let files = NativeFiles::new(1, &Array::of1(&"labels".into()), 0).unwrap();
+    let mut opening = NativeOpening::idx(files, vec!["y".into()], None);
+    assert_eq!(JSON::stringify(&opening.resume(None, None).unwrap()).unwrap(), "[0]");
+    assert_eq!(JSON::stringify(&opening.resume(Some(11.0), None).unwrap()).unwrap(), "[0,0,11]");
+    let opened = opening.resume(None, Some(vec![0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9])).unwrap();
+    let dataset = NativeDataset::try_from_js_value(opened).unwrap();
     let loader = loader(&dataset, r#"{ "batchSize": 2 }"#);
     while !loader.poll().unwrap().is_null() {
         assert!(loader.step().is_none());
@@ -35,7 +39,7 @@ fn an_idx_file_flows_through_the_loader() {
 fn ten_billion_samples_are_shuffled_in_a_32_bit_memory() {
     let loader = loader(&NativeDataset::indexed(1, 1e10).unwrap(), r#"{ "batchSize": 64, "shuffle": true }"#);
     assert_eq!(loader.poll().unwrap(), f64::INFINITY);
-    let task = std::iter::repeat_with(|| loader.step()).flatten().next().unwrap();
+    let mut task = std::iter::repeat_with(|| loader.step()).flatten().next().unwrap();
     let rows = js_sys::Float64Array::from(Reflect::get(&task.describe(), &"rows".into()).unwrap()).to_vec();
     assert!(rows.chunks(4).any(|row| row[3] > f64::from(u32::MAX)));
     assert_eq!(loader.length(), Some(1e10 / 64.0));

@@ -134,6 +134,12 @@ impl Error {
         self
     }
 
+    /// Replaces the kind and keeps the rest.
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     /// What sort of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

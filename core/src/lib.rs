@@ -1,8 +1,8 @@
 //! The engine of batchline: options, samplers, prefetch and reordering, with no threads, clock or I/O of its own.
 //!
 //! A [`Host`](loader::Host) supplies those. Each module imports only the ones listed before it:
-//! [`mod@error`], [`random`], [`tensor`], [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
-//! The transforms and formats are built on the first six alone.
+//! [`mod@error`], [`random`], [`tensor`], [`file`](mod@file), [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
+//! The transforms and formats are built on the first seven alone.
 
 #![no_std]
 #![warn(missing_docs)]
@@ -14,6 +14,8 @@ extern crate std;
 
 pub mod dataset;
 pub mod error;
+pub mod file;
+#[cfg(feature = "format")]
 pub mod format;
 pub mod loader;
 pub mod options;

@@ -33,6 +33,11 @@ impl Key {
         Self::EMPTY.with(purpose as u64).with(seed).with(epoch)
     }
 
+    /// With a stage's place, it names that stage's stream for the sample at global `position`.
+    pub(crate) fn of_sample(seed: u64, epoch: u64, position: u64) -> Self {
+        Self::new(Purpose::Sample, seed, epoch).with(position)
+    }
+
     /// The hash of this sequence followed by `number`.
     pub fn with(self, number: u64) -> Self {
         Self(mix(self.0.wrapping_add(mix(number.wrapping_add(GOLDEN_RATIO)))))
@@ -68,9 +73,14 @@ impl Random {
         Self { key, draws: 0 }
     }
 
+    /// The name of the stream.
+    pub fn key(&self) -> Key {
+        self.key
+    }
+
     /// The stream of the stage at `place`, for the sample at global `position`.
     pub fn for_sample(seed: u64, epoch: u64, position: u64, place: u32) -> Self {
-        Self::new(Key::new(Purpose::Sample, seed, epoch).with(position).with(place.into()))
+        Self::new(Key::of_sample(seed, epoch, position).with(place.into()))
     }
 
     /// The stream with which a chunked dataset loads `unit`.

@@ -110,10 +110,10 @@ int main(int, char** argv) {
   images = read_idx(argv[1], 16, kSamples * kPixels).view({kSamples, 28, 28});
   labels = read_idx(argv[2], 8, kSamples);
 
-  const bl_file files[] = {{"x", argv[1]}, {"y", argv[2]}};
+  const bl_file files[] = {{.field = "x", .path = argv[1]}, {.field = "y", .path = argv[2]}};
   bl_dataset *raw, *dataset;
   bl_steps* steps;
-  ok(bl_dataset_from_idx(files, 2, &raw));
+  ok(bl_dataset_from_idx(files, 2, NULL, &raw));
   ok(bl_steps_new(&steps));
   ok(bl_steps_normalize(steps, 1.0 / 255, kMean, kStd));
   ok(bl_dataset_transform(raw, &files[0].field, 1, steps, &dataset));

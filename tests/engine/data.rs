@@ -7,7 +7,7 @@ use std::sync::{
 
 use batchline_core::{
     Error, ErrorKind, Result,
-    dataset::{Arrays, ChunkedDataset, Column, Context, Dataset, IndexedDataset, Rows, StatefulDataset},
+    dataset::{ChunkedDataset, Column, Context, Dataset, IndexedDataset, Rows, StatefulDataset, Table},
     error,
     tensor::{Batch, Element, Field, Sample, Tensor},
 };
@@ -24,7 +24,7 @@ pub fn values<T: Element>(batch: &Batch, name: &str) -> Vec<T> {
 
 pub fn array<T: Element>(name: &str, values: &[T], shape: &[usize]) -> Dataset {
     let column = Column::new(name, Tensor::from_slice(values, shape).unwrap()).unwrap();
-    Dataset::from_arrays(Arrays::new(vec![column]).unwrap()).unwrap()
+    Dataset::from_table(Table::new(vec![column]).unwrap()).unwrap()
 }
 
 /// Sample i is the number i, in the field `i`.

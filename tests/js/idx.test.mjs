@@ -1,16 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fromIdx } from "batchline";
+import { gzip } from "../support/formats.mjs";
 import { MNIST, bytesAt, epoch, fails, thrownBy } from "../support/helpers.mjs";
-
-const gzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new CompressionStream("gzip"))).blob();
 
 test("a file reads alike from a URL, bytes, a Blob or a handle, plain or gzipped", async () => {
   const bytes = await bytesAt(MNIST.y);
   const handle = { getFile: async () => new File([bytes], "labels") };
   for (const y of [MNIST.y, MNIST.y.href, bytes, bytes.buffer, new Blob([bytes]), await gzip(bytes), handle]) {
-    const [{ fields }] = await epoch(fromIdx({ y }), { batchSize: 10_000 });
-    assert.deepEqual(fields.y, { data: bytes.slice(8), shape: [10_000], dtype: "uint8" });
+    for (const preload of [true, false]) {
+      const [{ fields }] = await epoch(fromIdx({ y }, { preload }), { batchSize: 10_000 });
+      assert.deepEqual(fields.y, { data: bytes.slice(8), shape: [10_000], dtype: "uint8" });
+    }
   }
 });
 
@@ -24,17 +25,22 @@ test("a missing, truncated or foreign file is an error that names it and the cau
   const cases = [
     [bytes.slice(0, 108), "y.idx: the file is cut short: it has 100 of the 10000 bytes"],
     [(await gzip(bytes)).slice(0, 2000), "y.idx: the file is cut short"],
-    ["<!DOCTYPE html>", 'y.idx: this is not an IDX file: it starts with "<!DOCTYPE html>"'],
+    ["<!DOCTYPE html>", "y.idx: this is a web page"],
+    ["1,2,3", 'y.idx: this is not an IDX file: it starts with "1,2,3"'],
     ["", "y.idx: the file is empty"],
   ];
   for (const [content, words] of cases) await fails(fromIdx({ y: new File([content], "y.idx") }), "FORMAT", words);
   await fails(fromIdx({ y: 5 }), "INVALID_OPTION", 'the file for "y" is 5');
-  await fails(fromIdx("labels.idx"), "INVALID_OPTION", "an entry for each field");
+  await fails(fromIdx("labels.idx"), "INVALID_OPTION", "a file for each field");
 });
 
 test("images and labels of unequal count are refused", async () => {
   const y = new URL("train-labels-idx1-ubyte", MNIST.y);
-  await fails(fromIdx({ x: MNIST.x, y }), "INVALID_DATA", '"x" has 10000 samples, but "y" has 60000');
+  await fails(
+    fromIdx({ x: MNIST.x, y }),
+    "INVALID_DATA",
+    't10k-images-idx3-ubyte has 10000 samples, but "y" has 60000',
+  );
 });
 
 test("reading reports its progress, and a signal stops it", async () => {

@@ -68,8 +68,8 @@ static bl_loader *open_case(const char *name, int workers, const char *folder) {
     char x[4096], y[4096];
     snprintf(x, sizeof x, "%s/t10k-images-idx3-ubyte", folder);
     snprintf(y, sizeof y, "%s/t10k-labels-idx1-ubyte", folder);
-    const bl_file files[] = {{"x", x}, {"y", y}};
-    OK(bl_dataset_from_idx(files, 2, &dataset));
+    const bl_file files[] = {{.field = "x", .path = x}, {.field = "y", .path = y}};
+    OK(bl_dataset_from_idx(files, 2, NULL, &dataset));
     dataset = prepare(dataset), options.batch_size = 256;
   }
   bl_loader *loader;

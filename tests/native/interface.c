@@ -94,7 +94,7 @@ static void null_arguments_give_a_status_and_a_message(void) {
   bl_bytes bytes;
   bl_stats *stats;
   struct DLManagedTensorVersioned *tensor;
-  const bl_file nameless = {"x", NULL};
+  const bl_file nameless = {.field = "x", .path = NULL};
   const bl_array dataless = {"x", BL_UINT8, 0, NULL, NULL};
 #define IS_NULL(call, name) FAILS(call, INVALID_OPTION, name " is NULL")
   IS_NULL(bl_loader_new(NULL, &options, &loader), "dataset");
@@ -114,8 +114,8 @@ static void null_arguments_give_a_status_and_a_message(void) {
   IS_NULL(bl_batch_field(NULL, "x", &field), "batch");
   IS_NULL(bl_batch_field_at(NULL, 0, &field), "batch");
   IS_NULL(bl_batch_dlpack(NULL, "x", &tensor), "batch");
-  IS_NULL(bl_dataset_from_idx(NULL, 1, &other), "files");
-  IS_NULL(bl_dataset_from_idx(&nameless, 1, &other), "path");
+  IS_NULL(bl_dataset_from_idx(NULL, 1, NULL, &other), "files");
+  IS_NULL(bl_dataset_from_idx(&nameless, 1, NULL, &other), "path");
   IS_NULL(bl_dataset_from_arrays(&dataless, 1, &other), "data");
   IS_NULL(bl_dataset_from_indexed(NULL, 1, &other), "callbacks");
   IS_NULL(bl_dataset_from_stateful(NULL, &other), "callbacks");
@@ -167,9 +167,9 @@ static void values_out_of_range_and_other_struct_sizes_are_refused(void) {
 
 static void bad_files_are_named(void) {
   bl_dataset *dataset;
-  const bl_file missing = {"x", "no/such.idx"}, foreign = {"x", "/bin/sh"};
-  FAILS(bl_dataset_from_idx(&missing, 1, &dataset), IO, "no/such.idx: No such file");
-  FAILS(bl_dataset_from_idx(&foreign, 1, &dataset), FORMAT, "/bin/sh: this is not an IDX file");
+  const bl_file missing = {.field = "x", .path = "no/such.idx"}, foreign = {.field = "x", .path = "/bin/sh"};
+  FAILS(bl_dataset_from_idx(&missing, 1, NULL, &dataset), IO, "no/such.idx: No such file");
+  FAILS(bl_dataset_from_idx(&foreign, 1, NULL, &dataset), FORMAT, "/bin/sh: this is not an IDX file");
   CHECK(!strcmp(bl_last_error_details()->file, "/bin/sh"));
 }
 

@@ -1,32 +1,79 @@
 import assert from "node:assert/strict";
+import { appendFileSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { createServer } from "node:http";
-import { test } from "node:test";
+import { tmpdir } from "node:os";
+import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { fromIdx } from "batchline";
-import { MNIST, bytesAt, fails } from "../support/helpers.mjs";
+import { fromIdx, fromTokens } from "batchline";
+import { shard } from "../support/formats.mjs";
+import { MNIST, epoch, fails, range, whole } from "../support/helpers.mjs";
+import { LARGE, readFarEnd, writeLargeShard } from "../support/large.mjs";
+import { inProcess } from "../support/node.mjs";
+import { SERVERS, misbehave, readTokensAt } from "../support/servers.mjs";
+
+const [folder, server] = [mkdtempSync(`${tmpdir()}/batchline-`), await misbehave()];
+after(() => [rmSync(folder, { recursive: true }), server.close()]);
 
 test("a path and an open file handle are read, and a folder is refused", async () => {
-  const handle = await open(MNIST.y);
-  for (const y of [fileURLToPath(MNIST.y), handle, handle]) assert.equal((await fromIdx({ y })).length, 10_000);
+  const handle = await open(MNIST.x);
+  const expected = await whole(fromIdx({ x: MNIST.x }));
+  for (const x of [fileURLToPath(MNIST.x), handle])
+    assert.deepEqual(await whole(fromIdx({ x }, { preload: false })), expected);
+  const data = await fromIdx({ x: handle }, { preload: false });
   await handle.close();
-  await fails(fromIdx({ y: "tests" }), "IO", "tests: EISDIR");
+  await fails(whole(data), "IO", "its handle is closed");
+  await fails(fromIdx({ y: "tests" }), "IO", "tests: it is a folder");
 });
 
-test("a server's 404, HTML page or broken answer is an error that shows no secret of the URL", async (context) => {
-  const labels = await bytesAt(MNIST.y);
-  const server = createServer(({ url }, response) => {
-    if (url.startsWith("/page")) response.end("<html>Sign in</html>");
-    else if (url.startsWith("/cut"))
-      response.writeHead(200, { "Content-Length": 10_008 }).write(labels.slice(0, 99), () => response.destroy());
-    else response.writeHead(404).end();
+test("a file that changes or goes after it was opened is an error, which cannot be skipped", async () => {
+  const path = `${folder}/changing`;
+  writeFileSync(path, shard(new Uint16Array(9)));
+  const data = await fromTokens(path, { sequenceLength: 2, preload: false });
+  appendFileSync(path, "more");
+  await fails(whole(data, { maxSkipped: 9 }), "IO", `sample 0 (${path}): the file has changed`);
+  rmSync(path);
+  assert.equal((await fails(whole(data), "IO", "ENOENT")).cause.code, "ENOENT");
+});
+
+test("2,000 shards keep no file open", async () => {
+  const paths = range(2000).map((at) => `${folder}/shard-${at}`);
+  paths.forEach((path, at) => writeFileSync(path, shard(Uint16Array.of(at, 0))));
+  const data = await fromTokens(paths, { sequenceLength: 1, preload: false });
+  const before = readdirSync("/dev/fd").length;
+  assert.deepEqual([...(await whole(data)).x.data], range(2000));
+  assert.ok(readdirSync("/dev/fd").length < before + 20);
+});
+
+test("a token file of over 4 GiB is right at its far end, in under 256 MB", () => {
+  writeLargeShard(`${folder}/large`);
+  const [found, kilobytes] = inProcess(
+    `async () => [await (${readFarEnd})("${folder}/large"), process.resourceUsage().maxRSS]`,
+  );
+  assert.deepEqual(found, [LARGE.samples, 2, 1025]);
+  assert.ok(1024 * kilobytes < LARGE.mostBytes, `${kilobytes} kB`);
+});
+
+for (const [path, [, words = "right"]] of Object.entries(SERVERS)) {
+  test(`a server that ${path}: ${words}`, async () => {
+    const result = await readTokensAt(`${server.url}/${path}`);
+    assert.ok(result.includes(words), result);
   });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  context.after(() => server.close().closeAllConnections());
-  const at = (path) => `http://127.0.0.1:${server.address().port}/${path}`;
-  await fails(fromIdx({ y: at("gone?token=secret") }), "IO", `${at("gone")}: the server answered 404`);
-  await fails(fromIdx({ y: at("page") }), "FORMAT", 'it starts with "<html>Sign in');
-  await fails(fromIdx({ y: at("cut") }), "IO", at("cut"));
-  const error = await fails(fromIdx({ y: at("gone").replace("//", "//user:secret@") }), "IO", at("gone"));
+}
+
+test("requests are merged and bounded in number, and a file that is held takes one", async () => {
+  await fromTokens(`${server.url}/good?held`, { sequenceLength: 9 });
+  const data = await fromTokens(`${server.url}/good?ranged`, { sequenceLength: 100, preload: false });
+  await epoch(data, { batchSize: 1000 });
+  assert.deepEqual([server.counts.get("/good?held") + 1, server.counts.get("/good?ranged") + 1], [1, 1 + 4]);
+  await epoch(data.subset(range(400).map((at) => (at % 40) * 100)), { batchSize: 40 });
+  assert.ok(server.mostOpen() > 1 && server.mostOpen() <= 16);
+});
+
+test("an error shows no password of its URL", async () => {
+  const error = await fails(
+    fromIdx({ y: `${server.url.replace("//", "//user:secret@")}/missing` }),
+    "IO",
+    `${server.url}/missing`,
+  );
   assert.ok(!error.message.includes("secret"), error.message);
 });

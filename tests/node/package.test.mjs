@@ -35,6 +35,13 @@ test("the MNIST example passes 90% test accuracy", () => {
   assert.ok(Number(output.match(/Test accuracy: ([\d.]+)%/)[1]) > 90, output);
 });
 
+test("the table example learns from text columns and missing cells", () => {
+  const row = (_, at) => [at % 7 ? 1000 + 100 * (at % 2) + (at % 13) : "NA", at % 4 < 2 ? "red" : "blue", `k${at % 4}`];
+  writeFileSync(`${project}/table.csv`, ["mass,colour,kind", ...Array.from({ length: 500 }, row)].join("\n"));
+  const output = run(process.execPath, ["bindings-wasm/examples/table.mjs", `${project}/table.csv`, "kind", "colour"]);
+  assert.ok(Number(output.match(/Test accuracy: ([\d.]+)%/)[1]) > 85, output);
+});
+
 test("a missing worker script is an error that names it", () => {
   rmSync(`${project}/node_modules/batchline/bindings-wasm/dist/runtime/worker.js`);
   const program = `import { DataLoader, fromArrays } from "batchline";

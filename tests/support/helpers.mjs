@@ -97,3 +97,6 @@ export async function fails(action, code, words) {
   assert.ok(holds, `${error.code}: "${error.message}" should be ${code}: "${words}"`);
   return error;
 }
+
+/** The fields of all of a dataset, as one batch. */
+export const whole = async (dataset, options) => (await epoch(dataset, { batchSize: 1 << 20, ...options }))[0].fields;

@@ -1,7 +1,7 @@
 // Datasets of named fields, which the library reads, transforms and stacks itself, and their batches.
 #pragma once
 
-#include "call.hpp"
+#include "steps.hpp"
 
 namespace batchline {
 
@@ -63,31 +63,6 @@ class FieldBatch {
   std::shared_ptr<bl_batch> batch_;
 };
 
-/// A list of built-in steps. Each method appends one; the bl_steps function of its name says what it does.
-class Steps {
- public:
-  Steps& normalize(double scale, double mean, double std) { return add(bl_steps_normalize, scale, mean, std); }
-
-  Steps& normalize(double scale, const std::vector<double>& mean, const std::vector<double>& std) {
-    detail::require(!mean.empty() && mean.size() == std.size(), "normalize needs a mean and a std for each channel");
-    const std::vector<double> scales(mean.size(), scale);
-    return add(bl_steps_normalize_channels, mean.size(), scales.data(), mean.data(), std.data(), nullptr);
-  }
-
-  Steps& cast(bl_dtype dtype) { return add(bl_steps_cast, dtype); }
-
-  bl_steps* handle() const { return steps_.get(); }
-
- private:
-  template <typename Function, typename... Args>
-  Steps& add(Function function, Args... args) {
-    detail::check(function(handle(), args...));
-    return *this;
-  }
-
-  detail::Handle<bl_steps> steps_ = detail::make<bl_steps>(bl_steps_new);
-};
-
 /// An immutable description of data. Copying it is cheap, and each method gives a new dataset.
 class FieldDataset {
  public:
@@ -111,6 +86,28 @@ class FieldDataset {
 
   FieldDataset transform(const std::string& field, const Steps& steps) const { return transform({field.c_str()}, steps); }
 
+  /// Only the named fields. A built-in dataset then neither reads nor decodes the others.
+  FieldDataset select(std::initializer_list<const char*> fields) const {
+    return make(bl_dataset_select, handle(), fields.begin(), fields.size());
+  }
+
+  /// One batch of all the samples, with only that field.
+  FieldBatch column(const std::string& name) const {
+    return FieldBatch(detail::make<bl_batch>(bl_dataset_column, handle(), name.c_str()));
+  }
+
+  Moments moments(const std::string& name) const {
+    const FieldBatch batch(detail::make<bl_batch>(bl_dataset_moments, handle(), name.c_str()));
+    const auto mean = batch["mean"].values<double>(), std = batch["std"].values<double>();
+    return {{mean.begin(), mean.end()}, {std.begin(), std.end()}};
+  }
+
+  /// The name of each label.
+  std::vector<std::string> classes() const { return names(bl_dataset_class); }
+  /// The name of each place in a table's `x`.
+  std::vector<std::string> features() const { return names(bl_dataset_feature); }
+  std::vector<std::string> categories(const std::string& column) const { return names(bl_dataset_category, column.c_str()); }
+
   FieldDataset subset(const std::vector<uint64_t>& indices) const {
     return make(bl_dataset_subset, handle(), indices.data(), indices.size());
   }
@@ -125,19 +122,17 @@ class FieldDataset {
   bl_dataset* handle() const { return dataset_.get(); }
 
  private:
+  template <typename Function, typename... Args>
+  std::vector<std::string> names(Function function, Args... args) const {
+    std::vector<std::string> list;
+    while (const char* name = function(handle(), args..., list.size())) list.emplace_back(name);
+    return list;
+  }
+
   std::shared_ptr<bl_dataset> dataset_;
 };
 
-/// For each field, its name and its file.
-using Files = std::vector<std::pair<std::string, std::string>>;
-
 namespace detail {
-
-inline std::vector<bl_file> c_files(const Files& files) {
-  std::vector<bl_file> list;
-  for (const auto& [field, path] : files) list.push_back({field.c_str(), path.c_str()});
-  return list;
-}
 
 template <typename Function>
 bl_status call_with_number(void* function, uint64_t number, bl_call* call) {
@@ -145,11 +140,6 @@ bl_status call_with_number(void* function, uint64_t number, bl_call* call) {
 }
 
 }  // namespace detail
-
-/// IDX files, the format of MNIST, plain or gzipped.
-inline FieldDataset from_idx(const Files& files) {
-  return FieldDataset::make(bl_dataset_from_idx, detail::c_files(files).data(), files.size());
-}
 
 /// Copies of named arrays. The first axis of each is the sample.
 inline FieldDataset from_arrays(const std::vector<std::pair<std::string, Tensor>>& arrays) {

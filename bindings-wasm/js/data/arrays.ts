@@ -1,15 +1,19 @@
+import * as check from "../checks.js";
 import { loadEngine } from "../runtime/engine.js";
 import { inSlices } from "../runtime/turns.js";
 import { DTYPES, type Numbers, type Tensor, type TensorLike, bytesOf, toTensor } from "../tensor.js";
-import type { Dataset } from "./dataset.js";
-import { Resident, fromResidents } from "./resident.js";
+import { Dataset } from "./dataset.js";
+import { Resident } from "./resident.js";
 
 /** A dataset of copies of your arrays. The first axis of each is the sample. */
 export async function fromArrays<K extends string>(
   arrays: Record<K, TensorLike | Numbers>,
 ): Promise<Dataset<Record<K, Tensor>>> {
   const engine = await loadEngine();
-  return fromResidents("fromArrays", arrays, async (value, name) => {
+  const given: unknown = arrays;
+  if (!check.isRecord(given)) check.refuse("fromArrays's argument", given, "an object with an entry for each field");
+  const columns: [string, Resident][] = [];
+  for (const [name, value] of Object.entries(given)) {
     const { data, shape, dtype } = toTensor(value, `"${name}"`);
     const resident = engine.call(
       (native) => new Resident(engine, new native.NativeTensor(DTYPES.indexOf(dtype), shape)),
@@ -18,6 +22,10 @@ export async function fromArrays<K extends string>(
     await inSlices(bytes.length, (start, end) => {
       resident.bytes().set(bytes.subarray(start, end), start);
     });
-    return resident;
+    columns.push([name, resident]);
+  }
+  return new Dataset((engine) => {
+    const { NativeColumn, NativeDataset } = engine.native;
+    return NativeDataset.arrays(columns.map(([name, resident]) => new NativeColumn(name, resident.on(engine))));
   });
 }

@@ -1,9 +1,7 @@
 // Arrays that are held once, in the instance's memory, where every worker can read them.
-import * as check from "../checks.js";
 import type { NativeTensor } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
 import { type DType, DTYPES, byteCount } from "../tensor.js";
-import { Dataset } from "./dataset.js";
 
 export class Resident {
   #engine: Engine;
@@ -39,19 +37,4 @@ export class Resident {
     }
     return this.#tensor;
   }
-}
-
-/** A dataset with a field for each entry of `given`, whose array `read` brings in. */
-export async function fromResidents<S>(
-  owner: string,
-  given: unknown,
-  read: (value: unknown, name: string) => Promise<Resident>,
-): Promise<Dataset<S>> {
-  if (!check.isRecord(given)) check.refuse(`${owner}'s argument`, given, "an object with an entry for each field");
-  const columns: [string, Resident][] = [];
-  for (const [name, value] of Object.entries(given)) columns.push([name, await read(value, name)]);
-  return new Dataset((engine) => {
-    const { NativeColumn, NativeDataset } = engine.native;
-    return NativeDataset.arrays(columns.map(([name, resident]) => new NativeColumn(name, resident.on(engine))));
-  });
 }

@@ -2,7 +2,7 @@
 import * as check from "../checks.js";
 import { BatchlineError } from "../errors.js";
 import { loadEngine } from "../runtime/engine.js";
-import { Dataset, enrol } from "./dataset.js";
+import { Dataset, NO_KIN, enrol } from "./dataset.js";
 import type { ChunkedSource, IndexedSource, StatefulSource } from "./types.js";
 
 /** Anything that a loader can read. */
@@ -12,7 +12,7 @@ export type DatasetLike<S> = Dataset<S> | IndexedSource<S> | StatefulSource<S>;
 export function toDataset<S>(given: DatasetLike<S>, name = "the dataset"): Dataset<S> {
   if (given instanceof Dataset) return given;
   const source = Object(given) as Record<string, unknown>;
-  const [number, closures] = enrol(source);
+  const [number, kin] = enrol(source);
   if (source.getBatch !== undefined) {
     for (const hook of ["getBatch", "reset", "save", "load"]) {
       if (source[hook] !== undefined) check.callable(source[hook], `${name}'s ${hook}`);
@@ -21,13 +21,13 @@ export function toDataset<S>(given: DatasetLike<S>, name = "the dataset"): Datas
     if (resumable !== (source.load !== undefined)) {
       throw new BatchlineError("INVALID_OPTION", "a stateful dataset takes both save and load, or neither");
     }
-    return new Dataset(({ native }) => native.NativeDataset.stateful(number, resumable), closures, Infinity);
+    return new Dataset(({ native }) => native.NativeDataset.stateful(number, resumable), kin, Infinity);
   }
   if (typeof source.get !== "function") {
     check.refuse(name, given, "a dataset, an object with length and get, or one with getBatch");
   }
   const length = check.whole(source.length, `${name}'s length`);
-  return new Dataset(({ native }) => native.NativeDataset.indexed(number, length), closures, length);
+  return new Dataset(({ native }) => native.NativeDataset.indexed(number, length), kin, length);
 }
 
 /** Gives your own indexed or stateful object the methods of a dataset. A loader also takes the object as it is. */
@@ -47,9 +47,9 @@ export async function fromChunks<S>(source: ChunkedSource<S>): Promise<Dataset<S
   check.callable(given.load, "load");
   const counts = check.wholeNumbers(given.counts, "counts");
   const window = given.window === undefined ? undefined : check.whole(given.window, "window");
-  const [number, closures] = enrol(source);
+  const [number, kin] = enrol(source);
   await loadEngine();
-  return new Dataset(({ native }) => native.NativeDataset.chunked(number, counts, window), closures);
+  return new Dataset(({ native }) => native.NativeDataset.chunked(number, counts, window), kin);
 }
 
 /** The samples of each dataset in turn. */
@@ -59,7 +59,11 @@ export function concat<S>(datasets: readonly (Dataset<S> | IndexedSource<S>)[]):
   const parts = datasets.map((dataset, at) => toDataset(dataset, `concat's dataset ${String(at)}`));
   return new Dataset(
     (engine) => engine.native.NativeDataset.concat(parts.map((part) => part.on(engine).copy())),
-    new Map(parts.flatMap((part) => [...part.closures])),
+    {
+      closures: new Map(parts.flatMap(({ kin }) => [...kin.closures])),
+      readings: new Map(parts.flatMap(({ kin }) => [...kin.readings])),
+      vocabulary: (parts.find((part) => part.classes.length + part.features.length > 0)?.kin ?? NO_KIN).vocabulary,
+    },
     parts.reduce((sum, part) => sum + part.length, 0),
   );
 }

@@ -48,3 +48,15 @@ export function cast(dtype: DType): Step {
   const number = DTYPES.indexOf(check.oneOf(DTYPES)(dtype, "cast's dtype"));
   return new Step("cast", (native) => native.NativeStep.cast(number));
 }
+
+/** Gives each sample another shape. One axis may be −1, for whatever is left. */
+export function reshape(shape: Numbers): Step {
+  const axes = check.numbers("a whole number, or -1", Number.isSafeInteger)(shape, "reshape's shape");
+  return new Step("reshape", (native) => native.NativeStep.reshape(axes));
+}
+
+/** Turns each label into `float32` zeros with a one in its place. It takes the number of classes, or their names. */
+export function oneHot(classes: number | readonly string[]): Step {
+  const count = Array.isArray(classes) ? classes.length : check.whole(classes, "oneHot's classes");
+  return new Step("oneHot", (native) => native.NativeStep.oneHot(count));
+}

@@ -1,9 +1,7 @@
 import * as check from "../checks.js";
 import { type DatasetLike, toDataset } from "../data/sources.js";
 import type { Stacked } from "../data/types.js";
-import { BatchlineError } from "../errors.js";
 import { loadEngine } from "../runtime/engine.js";
-import { cores } from "../runtime/platform.js";
 import { type Tensor, bytesOf } from "../tensor.js";
 import type { Batch, Fields } from "./batch.js";
 import { Delivery } from "./delivery.js";
@@ -54,23 +52,9 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   ): Promise<DataLoader<Stacked<S> & Masks<O>>>;
   static async create(dataset: DatasetLike<unknown>, options?: DataLoaderOptions): Promise<DataLoader<unknown>> {
     const checked = checkOptions(options);
-    const { mode, signal, collate } = checked;
-    signal?.throwIfAborted();
-    const engine = await loadEngine();
-    const usable = engine.pool && mode !== "inline" ? cores() : 0;
-    const session = new Session(engine, toDataset(dataset), { ...checked, stack: !collate }, usable);
-    try {
-      if (mode === "threads" && session.threads === 0) {
-        const needs = engine.pool ? "workers, and data that is not all closures" : "a cross-origin isolated page";
-        throw new BatchlineError("INVALID_OPTION", `mode is "threads", which needs ${needs}`);
-      }
-      if (session.threads > 0) await engine.pool?.grow(session.threads);
-      signal?.throwIfAborted();
-    } catch (thrown) {
-      session.close();
-      throw thrown;
-    }
-    return new DataLoader(session, checked, options ?? {});
+    checked.signal?.throwIfAborted();
+    await loadEngine();
+    return new DataLoader(await Session.start(toDataset(dataset), checked), checked, options ?? {});
   }
 
   /** The options as they were resolved, with the seed in use. */

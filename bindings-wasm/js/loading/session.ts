@@ -2,15 +2,17 @@
 import type { Dataset, Stage } from "../data/dataset.js";
 import { BatchlineError } from "../errors.js";
 import type { NativeBatch, NativeLoader } from "../generated/native.js";
-import type { Engine } from "../runtime/engine.js";
+import { type Engine, loadEngine } from "../runtime/engine.js";
+import { cores } from "../runtime/platform.js";
 import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
+import type { CheckedOptions } from "./options.js";
 import { type Branch, Task, type Workplace } from "./tasks.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function branchesOf(engine: Engine, dataset: Dataset<unknown>): Branch[] {
   const described = engine.call(() => dataset.on(engine).branches() as { source?: number; stages: number[][] }[]);
-  const closure = (number: number | undefined): unknown => dataset.closures.get(number ?? 0);
+  const closure = (number: number | undefined): unknown => dataset.kin.closures.get(number ?? 0);
   return described.map(({ source, stages }) => ({
     source: closure(source),
     stages: stages.map(([place, number]) => [place as number, closure(number) as Stage] as const),
@@ -23,7 +25,7 @@ export class Session {
   readonly threads: number;
   readonly #native: NativeLoader;
   readonly #place: Workplace;
-  readonly #hasClosures: boolean;
+  readonly #usesCaller: boolean;
   /** Changes when a worker has news. */
   readonly #word: Int32Array | undefined;
   readonly #tasks = new Set<Task>();
@@ -32,13 +34,45 @@ export class Session {
   #pumping = false;
   #closed: { reason: unknown } | undefined;
 
+  /** Makes a loader, and sees to its workers. */
+  static async start(dataset: Dataset<unknown>, options: CheckedOptions): Promise<Session> {
+    const { mode, signal, collate } = options;
+    const engine = await loadEngine();
+    await dataset.open(engine, signal);
+    const session = new Session(
+      engine,
+      dataset,
+      { ...options, stack: !collate },
+      engine.pool && mode !== "inline" ? cores() : 0,
+    );
+    try {
+      if (mode === "threads" && session.threads === 0) {
+        const needs = engine.pool ? "workers, and data that is not all closures" : "a cross-origin isolated page";
+        throw new BatchlineError("INVALID_OPTION", `mode is "threads", which needs ${needs}`);
+      }
+      if (session.threads > 0) await engine.pool?.grow(session.threads);
+      signal?.throwIfAborted();
+    } catch (thrown) {
+      session.close();
+      throw thrown;
+    }
+    return session;
+  }
+
   /** `options` are as the core reads them, and `cores` is 0 where no worker may run. */
   constructor(engine: Engine, dataset: Dataset<unknown>, options: { stack: boolean }, cores: number) {
     const entropy = crypto.getRandomValues(new BigUint64Array(1))[0] as bigint;
     this.engine = engine;
     this.#native = engine.call((native) => new native.NativeLoader(dataset.on(engine), options, cores, entropy));
-    this.#place = { engine, branches: branchesOf(engine, dataset), stack: options.stack, paused: 0, awaits: false };
-    this.#hasClosures = dataset.closures.size > 0;
+    this.#place = {
+      engine,
+      branches: branchesOf(engine, dataset),
+      readings: dataset.kin.readings,
+      stack: options.stack,
+      paused: 0,
+      awaits: false,
+    };
+    this.#usesCaller = this.use((native) => native.usesCaller());
     this.threads = this.use((native) => native.threads());
     this.#word = this.threads > 0 ? engine.word(this.use((native) => native.signalAddress())) : undefined;
   }
@@ -77,7 +111,7 @@ export class Session {
   /** Sets the work for later batches going. Call it once a batch has been taken over. */
   loadAhead(): void {
     this.engine.sweep();
-    if (this.threads > 0 && !this.#hasClosures) return;
+    if (this.threads > 0 && !this.#usesCaller) return;
     // A consumer that never awaits anything else still gains from calls that are out while it computes.
     if (this.#place.awaits) while (!turnIsOver() && this.#step());
     this.#pumpSoon();
@@ -115,7 +149,7 @@ export class Session {
   /** Something has changed: the consumer looks again if it waits, and else the background does. */
   #stir(): void {
     if (this.#wake) this.#wake();
-    else if (this.#hasClosures) this.#pump();
+    else if (this.#usesCaller) this.#pump();
   }
 
   #pumpSoon(): void {

@@ -1,7 +1,11 @@
-// Runs one of the scheduler's tasks by calling the user's closures.
+// Runs one of the scheduler's tasks by calling the user's closures, or by fetching bytes.
 import { refuse } from "../checks.js";
 import type { Stage } from "../data/dataset.js";
 import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../data/types.js";
+import { BatchlineError } from "../errors.js";
+import type { Reading } from "../files/reading.js";
+import { reasonOf } from "../files/recognise.js";
+import type { Source } from "../files/source.js";
 import type { NativeTask } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
 import { builtin } from "../runtime/platform.js";
@@ -18,11 +22,12 @@ export interface Branch {
 export interface Workplace {
   readonly engine: Engine;
   readonly branches: readonly Branch[];
+  readonly readings: ReadonlyMap<number, Reading>;
   /** False leaves samples as they are, for `collate`. */
   readonly stack: boolean;
   /** Tasks that are waiting for the next turn. No other is begun before them. */
   paused: number;
-  /** Whether a closure has returned a promise. */
+  /** Whether a closure has returned a promise, or bytes have been fetched. */
   awaits: boolean;
 }
 
@@ -30,6 +35,7 @@ type Work =
   | { kind: "start"; epoch: number; state: Uint8Array | undefined; reset: boolean; snapshot: boolean }
   | { kind: "pull"; stream: number[]; size: number; snapshot: boolean }
   | { kind: "load"; stream: number[] }
+  | { kind: "fetch"; reads: [reading: number, file: number, ranges: Float64Array][] }
   /** Each row is four numbers: its place in the task, its position, its branch, and its index in that. */
   | { kind: "rows"; seed: number; epoch: number; rows: Float64Array };
 
@@ -67,17 +73,18 @@ export class Task {
   async run(): Promise<void> {
     const work = this.#use((native) => native.describe() as Work) as Work;
     let ended = false;
-    if (work.kind === "rows") {
+    if (work.kind === "rows" || work.kind === "fetch") {
       const pending: PromiseLike<unknown>[] = [];
-      for (let at = 0; at < work.rows.length && !this.#cancelled; at += 4) {
-        const making = this.#makeRow(work, at);
+      const count = work.kind === "rows" ? work.rows.length / 4 : work.reads.length;
+      for (let at = 0; at < count && !this.#cancelled; at++) {
+        const making = work.kind === "rows" ? this.#makeRow(work, 4 * at) : this.#read(work, at);
         if (making) pending.push(making);
         if (turnIsOver()) await this.#pause();
       }
       if (pending.length > 0) await Promise.all(pending);
     } else {
       try {
-        ended = await (work.kind === "start" ? this.#start(work) : this.#fetch(work));
+        ended = await (work.kind === "start" ? this.#start(work) : this.#take(work));
       } catch (thrown) {
         this.#push(thrown, true);
       }
@@ -179,6 +186,32 @@ export class Task {
     return goOn(0, () => (source as IndexedSource).get(index, this.#context([seed, epoch, position, 0])));
   }
 
+  /** Gives a promise only if the bytes do not come at once. A failure is kept for the rows that it concerns. */
+  #read({ reads }: Work & { kind: "fetch" }, at: number): Promise<void> | undefined {
+    const { engine, readings } = this.#place;
+    const [reading, file, ranges] = reads[at] as (typeof reads)[number];
+    const source = readings.get(reading)?.sources[file] as Source;
+    const fail = (thrown: unknown): undefined => {
+      const code = thrown instanceof BatchlineError ? thrown.code : "IO";
+      this.#use((native) => {
+        engine.draft.fail(code, reasonOf(source, thrown), engine.hold(thrown));
+        native.failRead(at, engine.draft);
+      });
+    };
+    const keep = (bytes: Uint8Array): undefined => {
+      this.#use((native) => {
+        engine.bytes(native.roomForRead(at, Math.min(bytes.length, 2 ** 32 - 1)), bytes.length).set(bytes);
+      });
+    };
+    this.#place.awaits = true;
+    try {
+      const bytes = source.read(ranges, this.#signal());
+      return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
+    } catch (thrown) {
+      return fail(thrown);
+    }
+  }
+
   #push(sample: unknown, failed: boolean): void {
     if (!this.#native) return;
     const { engine, branches, stack } = this.#place;
@@ -194,7 +227,7 @@ export class Task {
   }
 
   /** Gets a stream's batch or a unit, and says whether the stream has ended. */
-  async #fetch(work: Work & { kind: "pull" | "load" }): Promise<boolean> {
+  async #take(work: Work & { kind: "pull" | "load" }): Promise<boolean> {
     const context = this.#context(work.stream);
     let samples: unknown =
       work.kind === "pull"

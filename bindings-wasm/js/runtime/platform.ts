@@ -6,6 +6,9 @@ const process = (globalThis as { process?: Partial<NodeJS.Process> }).process;
 /** Loads one of Node's own modules, unseen by bundlers. It is `undefined` in a browser. */
 export const builtin: NodeJS.Process["getBuiltinModule"] | undefined = process?.getBuiltinModule;
 
+/** As `builtin`, for code that only Node reaches. */
+export const node = builtin as NonNullable<typeof builtin>;
+
 export function cores(): number {
   return builtin ? builtin("node:os").availableParallelism() : navigator.hardwareConcurrency;
 }

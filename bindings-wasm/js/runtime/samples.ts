@@ -21,15 +21,22 @@ export function locate([, content, address, ...shape]: Described): Located | str
   return { dtype, shape, address: address as number, bytes: byteCount(dtype, shape) };
 }
 
-/** A copy of a sample that the core describes by its fields, or the value behind its handle. */
-export function readSample(engine: Engine, described: Described[] | number): unknown {
-  if (typeof described === "number") return engine.held(described);
-  const read = (field: Described): [string, unknown] => {
+/** A copy of the fields that the core describes. */
+export function readFields(engine: Engine, described: Described[]): Record<string, Tensor | string[]> {
+  const read = (field: Described): [string, Tensor | string[]] => {
     const value = locate(field);
-    if (Array.isArray(value)) return [field[0], value[0]];
+    if (Array.isArray(value)) return [field[0], value];
     return [field[0], tensorOver(engine.bytes(value.address, value.bytes).slice().buffer, 0, value.dtype, value.shape)];
   };
   return Object.fromEntries(described.map(read));
+}
+
+/** A copy of a sample that the core describes by its fields, or the value behind its handle. */
+export function readSample(engine: Engine, described: Described[] | number): unknown {
+  if (typeof described === "number") return engine.held(described);
+  const sample: Record<string, unknown> = readFields(engine, described);
+  for (const [name, strings] of described) if (typeof strings !== "number") sample[name] = strings[0];
+  return sample;
 }
 
 export function readDraft(engine: Engine): unknown {

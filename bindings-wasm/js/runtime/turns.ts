@@ -43,13 +43,9 @@ export function isSmall(bytes: number): boolean {
 }
 
 /** Calls `work` on each slice of `length` bytes in order, and gives way between them. */
-export async function inSlices(
-  length: number,
-  work: (start: number, end: number) => void,
-  sliceBytes = SLICE_BYTES,
-): Promise<void> {
-  for (let start = 0; start < length; start += sliceBytes) {
+export async function inSlices(length: number, work: (start: number, end: number) => void): Promise<void> {
+  for (let start = 0; start < length; start += SLICE_BYTES) {
     if (turnIsOver()) await nextTurn();
-    work(start, Math.min(length, start + sliceBytes));
+    work(start, Math.min(length, start + SLICE_BYTES));
   }
 }

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 
 use super::{
-    Closure, Context, Dataset, Kind, Source, Stage, check_length,
+    Closure, Context, Dataset, Kind, Source, Stage, Vocabulary, check_length,
     route::{Leg, Route},
 };
 use crate::{
@@ -21,8 +21,8 @@ impl Dataset {
         let mut dataset = self.with_room_for_stage()?;
         for branch in &mut dataset.branches {
             ensure!(!branch.needs_caller(), InvalidOption, "a stage that follows a closure must be a closure too");
-            match branch.plain_arrays().map(|arrays| stage.fuse(arrays)).transpose()?.flatten() {
-                Some(fused) => branch.source = Source::Arrays(fused),
+            match branch.only_table().map(|table| stage.fuse(table, branch.places)).transpose()?.flatten() {
+                Some(fused) => branch.source = Source::Table(fused),
                 None => branch.stages.push((branch.places, stage.clone())),
             }
             branch.places += 1;
@@ -60,7 +60,7 @@ impl Dataset {
         let (len, inner) = self.routed("subset")?;
         check_indices("subset", &indices, len)?;
         let fingerprint = self.fingerprint.with(4).with_all(indices.iter().copied());
-        rerouted(indices.len() as u64, Route::Listed { indices, inner }, self.branches.clone(), fingerprint)
+        self.rerouted(indices.len() as u64, Route::Listed { indices, inner }, self.branches.clone(), fingerprint)
     }
 
     /// Random parts that share no sample. Sizes are rounded down, and what is left goes one each to the first parts.
@@ -85,7 +85,7 @@ impl Dataset {
             let route = Route::Permuted { permutation: permutation.clone(), start, inner: inner.clone() };
             let fingerprint = self.fingerprint.with(5).with(seed).with(start).with(size);
             start += size;
-            rerouted(size, route, self.branches.clone(), fingerprint)
+            self.rerouted(size, route, self.branches.clone(), fingerprint)
         };
         (0..).zip(sizes).map(part).collect()
     }
@@ -112,7 +112,15 @@ impl Dataset {
             check_length(len)?;
         }
         let fingerprint = Key::EMPTY.with(6).with_all(datasets.iter().map(|dataset| dataset.fingerprint.bits()));
-        rerouted(len, Route::Joined(legs), branches, fingerprint)
+        let named =
+            datasets.iter().find(|dataset| *dataset.vocabulary != Vocabulary::default()).unwrap_or(&datasets[0]);
+        if let Some(part) = datasets.iter().find_map(|other| named.vocabulary.conflict(&other.vocabulary)) {
+            return Err(error!(
+                InvalidData,
+                "concat's datasets have different {part}: open the others with the first one's"
+            ));
+        }
+        named.rerouted(len, Route::Joined(legs), branches, fingerprint)
     }
 
     fn with_room_for_stage(&self) -> Result<Self> {
@@ -130,13 +138,18 @@ impl Dataset {
             _ => Err(error!(InvalidOption, "{operation} needs indexed data, not stateful or chunked data")),
         }
     }
-}
 
-fn rerouted(len: u64, route: Route, branches: Vec<super::Branch>, fingerprint: Key) -> Result<Dataset> {
-    ensure!(
-        route.depth() <= MOST_NESTING,
-        InvalidOption,
-        "subsets, splits and concats nest at most {MOST_NESTING} deep"
-    );
-    Ok(Dataset { kind: Kind::Indexed { len, route: Arc::new(route) }, branches, fingerprint })
+    fn rerouted(&self, len: u64, route: Route, branches: Vec<super::Branch>, fingerprint: Key) -> Result<Self> {
+        ensure!(
+            route.depth() <= MOST_NESTING,
+            InvalidOption,
+            "subsets, splits and concats nest at most {MOST_NESTING} deep"
+        );
+        Ok(Self {
+            kind: Kind::Indexed { len, route: Arc::new(route) },
+            branches,
+            fingerprint,
+            vocabulary: self.vocabulary.clone(),
+        })
+    }
 }

@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use super::Arrays;
+use super::Table;
 use crate::{
     Result, error,
     random::Random,
@@ -157,8 +157,8 @@ pub trait Stage: Send + Sync {
         false
     }
 
-    /// Arrays whose gather does this stage's work as well, if there can be such.
-    fn fuse(&self, _arrays: &Arrays) -> Result<Option<Arrays>> {
+    /// A table whose columns do this stage's work as well, if there can be such. `place` is the stage's.
+    fn fuse(&self, _table: &Table, _place: u32) -> Result<Option<Table>> {
         Ok(None)
     }
 }

@@ -1,24 +1,33 @@
 //! Datasets: immutable descriptions of where samples come from and what is done to them.
 
-mod arrays;
+mod cell;
 mod collate;
+mod column;
 mod compose;
 mod contracts;
 mod route;
 mod shared;
+mod summary;
+mod table;
+mod vocabulary;
 
 use alloc::{sync::Arc, vec, vec::Vec};
 
-pub use arrays::{Arrays, Column, Layout, RowKernel};
+pub use cell::{Cell, Kernel, Pointwise};
 pub(crate) use collate::stack;
+pub use column::{Column, Index, Layout, VARIES};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
 use route::Route;
 pub use shared::{SharedDataset, make_shared_dataset};
+pub use summary::Summary;
+pub use table::{Table, no_such_field};
+pub use vocabulary::Vocabulary;
 
 use crate::{
     Result, ensure,
     error::try_vec,
+    file::Reads,
     options::{DataKind, DataTraits, MAX_EXACT},
     random::Key,
 };
@@ -32,6 +41,7 @@ pub struct Dataset {
     kind: Kind,
     branches: Vec<Branch>,
     fingerprint: Key,
+    vocabulary: Arc<Vocabulary>,
 }
 
 #[derive(Clone)]
@@ -80,7 +90,7 @@ pub struct Branch {
 
 #[derive(Clone)]
 pub(crate) enum Source {
-    Arrays(Arrays),
+    Table(Table),
     Indexed(Arc<dyn IndexedDataset>),
     Batches(Arc<dyn BatchDataset>),
     Stateful(Arc<dyn StatefulDataset>),
@@ -106,19 +116,23 @@ impl Branch {
         self.source_closure().is_some() || !self.closures.is_empty()
     }
 
-    /// The arrays, where gathering from them is all that there is to do.
-    pub(crate) fn plain_arrays(&self) -> Option<&Arrays> {
+    pub(crate) fn table(&self) -> Option<&Table> {
         match &self.source {
-            Source::Arrays(arrays) if self.stages.is_empty() && self.closures.is_empty() => Some(arrays),
+            Source::Table(table) => Some(table),
             _ => None,
         }
+    }
+
+    /// The table, where no stage follows it.
+    pub(crate) fn only_table(&self) -> Option<&Table> {
+        self.table().filter(|_| self.stages.is_empty() && self.closures.is_empty())
     }
 }
 
 impl Dataset {
     fn new(kind: Kind, source: Source, fingerprint: Key) -> Self {
         let branch = Branch { source, stages: Vec::new(), closures: Vec::new(), places: 1, shared: false };
-        Self { kind, branches: vec![branch], fingerprint }
+        Self { kind, branches: vec![branch], fingerprint, vocabulary: Arc::default() }
     }
 
     fn with_length(len: u64, source: Source) -> Result<Self> {
@@ -149,10 +163,10 @@ impl Dataset {
         Ok(Self::new(Kind::Chunked(Arc::new(chunks)), source, fingerprint))
     }
 
-    /// Dense arrays in memory.
-    pub fn from_arrays(arrays: Arrays) -> Result<Self> {
-        let shapes = arrays.fingerprint();
-        let mut dataset = Self::with_length(arrays.len(), Source::Arrays(arrays))?;
+    /// Columns in memory or in files.
+    pub fn from_table(table: Table) -> Result<Self> {
+        let shapes = table.fingerprint();
+        let mut dataset = Self::with_length(table.len(), Source::Table(table))?;
         dataset.fingerprint = dataset.fingerprint.with(shapes);
         Ok(dataset)
     }
@@ -202,6 +216,16 @@ impl Dataset {
         }
     }
 
+    /// This dataset, with names for its labels and features.
+    pub fn named_by(self, vocabulary: Vocabulary) -> Self {
+        Self { vocabulary: Arc::new(vocabulary), ..self }
+    }
+
+    /// What its labels and features stand for.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
     /// What the options need to know.
     pub fn traits(&self) -> DataTraits {
         let branches = || self.branches.iter();
@@ -212,7 +236,10 @@ impl Dataset {
                 Kind::Chunked(_) => DataKind::Chunked,
             },
             len: self.len(),
-            sample_bytes: self.layout().map(|layout| layout.iter().map(Layout::bytes).sum()),
+            sample_bytes: self
+                .layout()
+                .and_then(|layout| layout.iter().try_fold(0, |sum, field| Some(field.bytes()?.saturating_add(sum)))),
+            needs_fetching: branches().filter_map(Branch::table).any(Table::needs_fetching),
             has_closures: branches().any(Branch::needs_caller),
             only_closures: branches().all(|branch| branch.source_closure().is_some()),
             random: branches().flat_map(|branch| &branch.stages).any(|(_, stage)| stage.is_random()),
@@ -226,7 +253,7 @@ impl Dataset {
 
     /// The fields of a sample, where they are known to be the same for all.
     pub fn layout(&self) -> Option<Vec<Layout>> {
-        let mut layouts = self.branches.iter().map(|branch| branch.plain_arrays().map(Arrays::layout));
+        let mut layouts = self.branches.iter().map(|branch| branch.only_table().map(Table::layout));
         let first = layouts.next()??;
         layouts.all(|other| other.as_ref() == Some(&first)).then_some(first)
     }
@@ -242,6 +269,15 @@ impl Dataset {
             Kind::Indexed { route, .. } => route.follow(index),
             Kind::Stateful { .. } | Kind::Chunked(_) => (0, index),
         }
+    }
+
+    /// What the samples at `indices` need from files.
+    pub(crate) fn reads(&self, indices: &[u64]) -> Reads {
+        let extents = |&index: &u64| {
+            let (branch, row) = self.locate(index);
+            self.branches[branch].table().map(|table| table.extents(row))
+        };
+        Reads::plan(indices.iter().filter_map(extents).flatten().collect())
     }
 
     pub(crate) fn kind(&self) -> &Kind {

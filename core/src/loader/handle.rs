@@ -87,7 +87,7 @@ impl<H: Host> Loader<H> {
 
     /// Waits for the next batch, or gives `None` at the epoch's end. After an error the epoch goes on.
     pub fn next_batch(&self) -> Result<Option<Batch>> {
-        ensure!(!self.runner().traits().has_closures, State, "a dataset with closures needs a host that runs them");
+        ensure!(!self.runner().traits().uses_caller(), State, "this dataset needs a host with an event loop");
         loop {
             let seen = self.shared.to_consumer.events();
             match self.poll() {

@@ -44,6 +44,8 @@ pub struct DataTraits {
     pub has_closures: bool,
     /// All of them do, so that threads would have nothing to run.
     pub only_closures: bool,
+    /// Some of its bytes can be fetched only by the caller's event loop.
+    pub needs_fetching: bool,
     /// A built-in stage draws random numbers.
     pub random: bool,
     /// It makes whole batches of its own type, and says here whether those can be copied.
@@ -53,8 +55,22 @@ pub struct DataTraits {
 impl DataTraits {
     /// Data of which only the kind is known.
     pub fn of_kind(kind: DataKind) -> Self {
-        let (has_closures, only_closures, random) = Default::default();
-        Self { kind, len: None, sample_bytes: None, has_closures, only_closures, random, whole_batches: None }
+        let (has_closures, only_closures, needs_fetching, random) = Default::default();
+        Self {
+            kind,
+            len: None,
+            sample_bytes: None,
+            has_closures,
+            only_closures,
+            needs_fetching,
+            random,
+            whole_batches: None,
+        }
+    }
+
+    /// Whether the caller's event loop has tasks of its own.
+    pub fn uses_caller(&self) -> bool {
+        self.has_closures || self.needs_fetching
     }
 }
 
@@ -118,7 +134,7 @@ impl FullDataLoaderOptions {
             // Past two cores, one is left for the consumer.
             Some(Count::Auto) => host.cores.saturating_sub(1).clamp(2, MOST_AUTO_WORKERS).min(host.cores),
         };
-        let usual_jobs = (2 * workers).max(if data.has_closures { 2 } else { 0 });
+        let usual_jobs = (2 * workers).max(if data.uses_caller() { 2 } else { 0 });
         let (max_jobs, most_jobs) = match asked.max_jobs {
             None => (usual_jobs, usual_jobs),
             Some(Count::Auto) => (usual_jobs, usual_jobs.max(MOST_AUTO_JOBS)),
@@ -132,7 +148,7 @@ impl FullDataLoaderOptions {
         let buffer_size = within("buffer_size", asked.buffer_size.unwrap_or(0), 0..=MAX_DEPTH)? as usize;
         let wanted_threads = workers.max(buffer_size.min(1));
         // `auto` asks for background loading, and must be valid on a host that turns out to have no threads.
-        let background = wanted_threads > 0 || data.has_closures || asked.workers == Some(Count::Auto);
+        let background = wanted_threads > 0 || data.uses_caller() || asked.workers == Some(Count::Auto);
         ensure!(
             background || asked.timeout.is_none(),
             InvalidOption,

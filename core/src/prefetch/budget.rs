@@ -25,6 +25,8 @@ pub(super) struct Budget {
     batch_bytes: Option<u64>,
     /// While a batch is stacked, its samples exist as well.
     copies_in_making: u64,
+    /// The most that the caller has fetched for one batch.
+    fetched_bytes: Option<u64>,
     row_ns: Option<u64>,
     most_parts: usize,
 }
@@ -43,6 +45,7 @@ impl Budget {
             cautious: options.limit_is_explicit,
             batch_bytes,
             copies_in_making: if stacked { 2 } else { 1 },
+            fetched_bytes: (!data.needs_fetching).then_some(0),
             row_ns: None,
             most_parts: if data.only_closures { 1 } else { LEAST_PART_LIMIT.max(PARTS_PER_THREAD * options.threads) },
         }
@@ -58,7 +61,10 @@ impl Budget {
 
     /// The bytes that a batch is expected to take while it is being made.
     pub fn job_bytes(&self) -> u64 {
-        self.batch_bytes.unwrap_or(0).saturating_mul(self.copies_in_making)
+        self.batch_bytes
+            .unwrap_or(0)
+            .saturating_mul(self.copies_in_making)
+            .saturating_add(self.fetched_bytes.unwrap_or(0))
     }
 
     /// Whether another batch may be requested while `other_bytes` are held outside the ring. One always may.
@@ -66,12 +72,17 @@ impl Budget {
         let more = self.job_bytes().saturating_mul(1 + self.stale as u64);
         ring.len() == 0
             || (ring.len() + self.stale < self.depth()
-                && (self.batch_bytes.is_some() || !self.cautious)
+                && (self.batch_bytes.and(self.fetched_bytes).is_some() || !self.cautious)
                 && ring.bytes(self.job_bytes()).saturating_add(more).saturating_add(other_bytes) <= self.limit)
     }
 
     pub fn saw_batch(&mut self, bytes: u64) {
         self.batch_bytes = self.batch_bytes.max(Some(bytes));
+        self.saw_fetch(0);
+    }
+
+    pub fn saw_fetch(&mut self, bytes: u64) {
+        self.fetched_bytes = self.fetched_bytes.max(Some(bytes));
     }
 
     /// The consumer has to wait. More depth would have helped only if workers stood idle earlier.

@@ -2,6 +2,8 @@
 
 use alloc::{format, string::String, vec::Vec};
 
+use crate::options::DataTraits;
+
 /// A consumer that waits less than this share of its time is not held up by the loader.
 const SMALL_WAIT: f64 = 0.05;
 /// Workers that are busier than this have no time to spare.
@@ -87,7 +89,7 @@ impl Meter {
     }
 
     /// The totals, with the state left for the scheduler to fill in.
-    pub fn stats(&self, now_ns: u64, threads: usize, has_closures: bool) -> Stats {
+    pub fn stats(&self, now_ns: u64, threads: usize, data: &DataTraits) -> Stats {
         // Time after the latest delivery counts only while the consumer waits: training may simply be over.
         let waiting_ns = self.waiting_since_ns.map(|since| now_ns.saturating_sub(since));
         let end_ns = if waiting_ns.is_some() { now_ns } else { self.latest_ns };
@@ -113,7 +115,10 @@ impl Meter {
             () if threads > 0 && busy_share >= SATURATED => {
                 slow(&format!(" with the workers {busy:.0}% busy, so add workers or make each sample cheaper"))
             }
-            () if has_closures => {
+            () if data.needs_fetching && !data.has_closures => {
+                slow(" for its files, so raise max_jobs, or give preload")
+            }
+            () if data.has_closures => {
                 slow(", so raise max_jobs if your functions await I/O, or move their work to built-in steps")
             }
             () if threads == 0 => slow(" while loading runs on its thread, so load on workers"),

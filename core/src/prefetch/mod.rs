@@ -7,6 +7,7 @@ mod budget;
 mod checkpoint;
 mod meter;
 mod part;
+mod placement;
 mod planned;
 mod progress;
 mod reorder;
@@ -18,8 +19,8 @@ mod task;
 mod windows;
 
 pub use meter::{Bottleneck, SlotState, Stats};
-pub use part::{Row, SamplePart};
+pub use part::{Part, Row};
 pub use reorder::Delivery;
 pub use runner::Runner;
 pub use scheduler::{Poll, Scheduler, Taker};
-pub use task::{Lane, Outcome, Part, Plan, Request, Snapshot, Start, Task, Ticket, Unit, Work};
+pub use task::{Lane, Outcome, Plan, Request, Snapshot, Start, Task, Ticket, Unit, Work};

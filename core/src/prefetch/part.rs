@@ -4,13 +4,14 @@ use alloc::{sync::Arc, vec::Vec};
 
 use spin::mutex::SpinMutex;
 
-use super::{Lane, task::Watch};
+use super::{Lane, placement::Placement, task::Watch};
 use crate::{
     Result,
     dataset::stack,
     error,
+    file::Reads,
     options::FullDataLoaderOptions,
-    tensor::{Batch, BufferPool, Content, Sample},
+    tensor::{Batch, BatchRows, BufferPool, Content, Field, Sample},
 };
 
 /// `None` until the row's source has run.
@@ -25,12 +26,16 @@ pub(super) struct Job {
     pub valid: usize,
     pub indices: Vec<u64>,
     pub watch: Option<Watch>,
+    /// What the caller has fetched. Without it, each part reads for itself.
+    pub reads: Option<Arc<Reads>>,
 }
+
+/// A part's first row, its samples, and what it wrote in place.
+type Finished = (usize, Vec<Draft>, Option<BatchRows>);
 
 struct Assembly {
     job: Job,
-    /// Each finished part's first row, and its samples.
-    finished: SpinMutex<Vec<(usize, Vec<Draft>)>>,
+    finished: SpinMutex<Vec<Finished>>,
 }
 
 /// Where a row stands, which is all that its randomness depends on.
@@ -44,22 +49,30 @@ pub struct Row {
 }
 
 /// Some consecutive rows of a batch. Rows count from 0 within the part.
-pub struct SamplePart {
+pub struct Part {
     assembly: Arc<Assembly>,
     first: usize,
     drafts: Vec<Draft>,
+    /// Its rows of the fields that are written in place. Drafts then hold only the other fields.
+    pub(super) placed: Option<BatchRows>,
     lane: Lane,
 }
 
-impl SamplePart {
+impl Part {
     /// Cuts `job` into parts of `rows_each` rows. `samples` holds those that exist already: all, or none.
-    pub(super) fn split(job: Job, samples: Vec<Result<Sample>>, rows_each: usize) -> Vec<Self> {
+    pub(super) fn split(
+        job: Job,
+        samples: Vec<Result<Sample>>,
+        placed: Option<Vec<Field>>,
+        rows_each: usize,
+    ) -> Vec<Self> {
         let (rows, mut samples) = (job.indices.len(), samples.into_iter());
+        let mut placed = placed.into_iter().flat_map(|fields| BatchRows::split(fields, rows, rows_each));
         let finished = SpinMutex::new(Vec::with_capacity(rows.div_ceil(rows_each)));
         let assembly = Arc::new(Assembly { job, finished });
         let part = |first: usize| {
             let drafts = (first..rows.min(first + rows_each)).map(|_| samples.next()).collect();
-            Self { assembly: assembly.clone(), first, drafts, lane: Lane::Worker }
+            Self { assembly: assembly.clone(), first, drafts, placed: placed.next(), lane: Lane::Worker }
         };
         (0..rows).step_by(rows_each).map(part).collect()
     }
@@ -67,6 +80,15 @@ impl SamplePart {
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.drafts.len()
+    }
+
+    /// Its rows' indices in the dataset, and their place in the batch.
+    pub(super) fn open(&mut self) -> (&[u64], Option<&mut BatchRows>) {
+        (&self.assembly.job.indices[self.first..][..self.drafts.len()], self.placed.as_mut())
+    }
+
+    pub(super) fn fetched(&self) -> Option<Arc<Reads>> {
+        self.assembly.job.reads.clone()
     }
 
     /// Where `row` stands.
@@ -109,15 +131,24 @@ impl SamplePart {
     }
 
     /// Gives the batch to whichever part finishes last.
-    pub(super) fn finish(self, options: &FullDataLoaderOptions, pool: &BufferPool) -> Result<Option<Batch>> {
-        self.assembly.finished.lock().push((self.first, self.drafts));
+    pub(super) fn finish(
+        self,
+        options: &FullDataLoaderOptions,
+        placement: Option<&Placement>,
+        pool: &BufferPool,
+    ) -> Result<Option<Batch>> {
+        self.assembly.finished.lock().push((self.first, self.drafts, self.placed));
         let Some(Assembly { job, finished }) = Arc::into_inner(self.assembly) else { return Ok(None) };
         let mut parts = finished.into_inner();
-        parts.sort_unstable_by_key(|(first, _)| *first);
+        parts.sort_unstable_by_key(|(first, ..)| *first);
+        let placed = parts.iter_mut().filter_map(|(.., rows)| rows.take()?.finish()).last();
+        let mut kept = Vec::with_capacity(job.indices.len());
         let (mut samples, mut indices, mut skipped, mut valid) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let mut drafts = parts.into_iter().flat_map(|(_, drafts)| drafts);
+        let mut drafts = parts.into_iter().flat_map(|(_, drafts, _)| drafts);
         for (row, &index) in job.indices.iter().enumerate() {
-            match drafts.next().flatten().ok_or_else(|| error!(Crashed, "a part of the batch was abandoned"))? {
+            let draft = drafts.next().flatten().ok_or_else(|| error!(Crashed, "a part of the batch was abandoned"))?;
+            kept.push(draft.is_ok());
+            match draft {
                 Ok(sample) => {
                     samples.push(sample);
                     indices.push(index);
@@ -131,12 +162,13 @@ impl SamplePart {
                 Sample::Fields(fields) => Ok(fields),
                 Sample::Item(_) => Err(error!(InvalidData, "a sample of the host's own type cannot be stacked")),
             };
-            Content::Fields(stack(
-                samples.into_iter().map(fields).collect::<Result<_>>()?,
-                &indices,
-                &options.pad,
-                pool,
-            )?)
+            let samples = samples.into_iter().map(fields).collect::<Result<_>>()?;
+            Content::Fields(match placement.zip(placed) {
+                Some((placement, placed)) => {
+                    placement.merge((placed, &kept), (samples, &indices), &options.pad, pool)?
+                }
+                None => stack(samples, &indices, &options.pad, pool)?,
+            })
         } else {
             Content::Samples(samples)
         };

@@ -1,26 +1,28 @@
 //! Carries out tasks. It is immutable, so any number of threads use one at once with no lock.
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 use core::{
     iter,
     sync::atomic::{AtomicU32, Ordering},
 };
 
 use super::{
-    Lane, Outcome, Part, Plan, Request, Row, SamplePart, Snapshot, Start, Ticket, Work,
+    Lane, Outcome, Part, Plan, Request, Row, Snapshot, Start, Ticket, Work,
     part::Job,
+    placement::{Placement, gather},
     task::{Input, PlanKind},
     windows::Windows,
 };
 use crate::{
     Error, Result,
-    dataset::{Cancellation, Context, Dataset, Kind, Layout, Source, StatefulDataset},
+    dataset::{Cancellation, Cell, Context, Dataset, Kind, Source, StatefulDataset},
     ensure, error,
     error::try_collect,
+    file::Reads,
     options::{DataKind, DataTraits, FullDataLoaderOptions},
-    random::Random,
+    random::{Key, Random},
     sampler::Sampler,
-    tensor::{Batch, BatchRows, BufferPool, Content, Field, Sample, Tensor, Value, byte_count, shape_of},
+    tensor::{Batch, BufferPool, Content, Sample, Value},
 };
 
 /// Beyond the ring, the consumer holds a batch, and often the one before it.
@@ -35,7 +37,7 @@ pub struct Runner {
     copies: Vec<Dataset>,
     sampler: Sampler,
     /// Set where rows can be written straight into their batch.
-    layout: Option<Vec<Layout>>,
+    placement: Option<Placement>,
     pool: BufferPool,
     generation: AtomicU32,
 }
@@ -53,7 +55,7 @@ impl Runner {
             traits: dataset.traits(),
             sampler: Sampler::new(dataset.len().unwrap_or(0), options.shuffle, options.sampler.as_ref())?,
             copies: (0..options.threads).map(|_| dataset.for_worker()).collect::<Result<_>>()?,
-            layout: layout.filter(|_| options.stack && options.pad.is_empty()),
+            placement: Placement::new(dataset, &options),
             pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes),
             generation: AtomicU32::new(0),
             dataset: dataset.clone(),
@@ -104,7 +106,7 @@ impl Runner {
         Cancellation { current: &self.generation, generation: ticket.generation }
     }
 
-    /// Does a task of [`Lane::Worker`], or finishes a part of [`Lane::Caller`] whose rows the host has made.
+    /// Does a task of [`Lane::Worker`], or finishes one of [`Lane::Caller`] whose rows or bytes the host has brought.
     pub fn run(&self, ticket: &Ticket, work: Work) -> Outcome {
         let dataset = ticket.seat.and_then(|seat| self.copies.get(seat)).unwrap_or(&self.dataset);
         Run { runner: self, ticket, dataset }.work(work).unwrap_or_else(Outcome::Failed)
@@ -143,8 +145,8 @@ impl Run<'_> {
     fn work(&self, work: Work) -> Result<Outcome> {
         match (work, self.source()) {
             (Work::Open(request), _) => self.open(request),
-            (Work::Part(Part::InPlace(rows)), _) => self.write_part(rows),
-            (Work::Part(Part::Samples(part)), _) => self.make_part(part),
+            (Work::Part(part), _) => self.make_part(part),
+            (Work::Fetch(work), _) => Ok(Outcome::Next(*work)),
             (Work::Plan { seed, epoch }, _) => Ok(Outcome::Planned(Plan(match self.dataset.kind() {
                 Kind::Chunked(chunks) => PlanKind::Windows(Windows::new(chunks, &self.runner.options, seed, epoch)?),
                 _ => PlanKind::Order(self.runner.sampler.order(seed, epoch)?),
@@ -173,6 +175,7 @@ impl Run<'_> {
         let options = &self.runner.options;
         let (first_position, position_step) = (span.start + options.rank, options.world_size);
         let positions = || try_collect((0..span.rows).map(|row| first_position + row as u64 * position_step));
+        let mut reads = None;
         let (indices, samples, item) = match input {
             Input::Order(order) => {
                 let mut indices = positions()?;
@@ -180,13 +183,24 @@ impl Run<'_> {
                 (indices, Vec::new(), None)
             }
             Input::Samples { indices, samples } => (indices, samples, None),
+            Input::Fetched { indices, reads: fetched } => {
+                reads = Some(Arc::new(fetched.complete()));
+                (indices, Vec::new(), None)
+            }
             Input::Whole(item) => (positions()?, Vec::new(), Some(item)),
         };
         watch.iter().for_each(|watch| watch.begin(&indices));
+        if self.runner.traits.needs_fetching && reads.is_none() {
+            let reads = self.dataset.reads(&indices);
+            if reads.await_caller() {
+                let request = Request { seed, epoch, span, input: Input::Fetched { indices, reads }, parts, watch };
+                return Ok(Outcome::Next(Work::Fetch(Box::new(Work::Open(request)))));
+            }
+        }
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() };
         let context = |place| self.context(epoch, Random::for_sample(seed, epoch, first_position, place));
         let rows_each = span.rows.div_ceil(parts).max(1);
-        match (self.source(), item, &self.runner.layout) {
+        match (self.source(), item, &self.runner.placement) {
             (Source::Stateful(source), Some(item), _) => {
                 Ok(batch(Content::Item(source.finish(item, &mut context(1))?), indices).into())
             }
@@ -196,89 +210,60 @@ impl Run<'_> {
                 let item = source.get_batch(located.as_ref().unwrap_or(&indices), &mut context(0))?;
                 Ok(batch(Content::Item(item), indices).into())
             }
-            (.., Some(layout)) => {
-                let mut fields = self.allocate(layout, span.rows)?;
-                if parts > 1 {
-                    let parts = BatchRows::split(batch(Content::Fields(fields), indices), rows_each);
-                    return Ok(Outcome::Parts(parts.into_iter().map(Part::InPlace).collect()));
-                }
+            (.., Some(placement)) if placement.is_plain && parts == 1 => {
+                let mut fields = placement.allocate(span.rows, &self.runner.pool)?;
                 let targets = fields.iter_mut().filter_map(|field| match &mut field.value {
                     Value::Tensor(tensor) => Some(tensor.bytes_mut()),
                     Value::Text(_) => None,
                 });
-                self.gather(&indices, targets)?;
+                gather(self.dataset, &indices, targets)?;
                 Ok(batch(Content::Fields(fields), indices).into())
             }
-            _ => {
-                let job = Job { seed, epoch, first_position, position_step, valid: span.valid, indices, watch };
-                let mut parts = SamplePart::split(job, samples, rows_each);
+            (.., placement) => {
+                let placed = placement.as_ref().map(|placement| placement.allocate(span.rows, &self.runner.pool));
+                let job = Job { seed, epoch, first_position, position_step, valid: span.valid, indices, watch, reads };
+                let mut parts = Part::split(job, samples, placed.transpose()?, rows_each);
                 match parts.len() {
                     1 => self.make_part(parts.remove(0)),
-                    _ => Ok(Outcome::Parts(parts.into_iter().map(Part::Samples).collect())),
+                    _ => Ok(Outcome::Parts(parts)),
                 }
             }
         }
     }
 
-    /// A short batch gets a full batch's room, so that it too can reuse and be reused.
-    fn allocate(&self, layout: &[Layout], rows: usize) -> Result<Vec<Field>> {
-        let full_rows = self.runner.options.full_rows(&self.runner.traits);
-        let field = |field: &Layout| {
-            let shape = shape_of(iter::once(rows).chain(field.shape.iter().copied()))?;
-            let room = field.bytes().saturating_mul(full_rows);
-            let buffer = self.runner.pool.take(byte_count(field.dtype, &shape)?, room, layout.len())?;
-            Ok(Field::new(field.name.clone(), Tensor::new(field.dtype, &shape, buffer)?))
-        };
-        layout.iter().map(field).collect()
-    }
-
-    fn write_part(&self, mut rows: BatchRows) -> Result<Outcome> {
-        let (indices, targets) = rows.open();
-        self.gather(indices, targets)?;
-        Ok(built(rows.finish()))
-    }
-
-    fn gather<'a>(&self, indices: &[u64], targets: impl Iterator<Item = &'a mut [u8]>) -> Result<()> {
-        let columns =
-            |branch: usize| Ok(self.dataset.branches()[branch].plain_arrays().ok_or_else(misrouted)?.columns());
-        if self.dataset.is_direct() {
-            return targets.zip(columns(0)?).try_for_each(|(target, column)| column.gather(indices, target));
-        }
-        let (branches, located): (Vec<_>, Vec<_>) = indices.iter().map(|&index| self.dataset.locate(index)).unzip();
-        for (field, target) in targets.enumerate() {
-            let (row_bytes, mut row) = (target.len() / indices.len(), 0);
-            for run in branches.chunk_by(|a, b| a == b) {
-                let target = &mut target[row * row_bytes..][..run.len() * row_bytes];
-                columns(run[0])?[field].gather(&located[row..][..run.len()], target)?;
-                row += run.len();
-            }
-        }
-        Ok(())
-    }
-
-    fn make_part(&self, mut part: SamplePart) -> Result<Outcome> {
-        if part.lane() == Lane::Worker {
-            let mut needs_caller = false;
+    fn make_part(&self, mut part: Part) -> Result<Outcome> {
+        let Runner { options, placement, pool, .. } = self.runner;
+        if let (true, (indices, Some(rows))) = (placement.as_ref().is_some_and(|it| it.is_plain), part.open()) {
+            gather(self.dataset, indices, rows.all())?;
+            (0..part.len()).for_each(|row| part.put(row, Ok(Vec::new().into())));
+        } else if part.lane() == Lane::Worker {
+            let reads = part.fetched().unwrap_or_else(|| Arc::new(self.dataset.reads(part.open().0).complete()));
+            let (mut cell, mut needs_caller) = (Cell::default(), false);
             for row in 0..part.len() {
                 ensure!(!self.runner.is_cancelled(self.ticket), Closed, "the batch is no longer wanted");
-                needs_caller |= self.make_row(&mut part, row);
+                needs_caller |= self.make_row(&mut part, row, &reads, &mut cell);
             }
             if needs_caller {
-                return Ok(Outcome::Parts(vec![Part::Samples(part.for_caller())]));
+                return Ok(Outcome::Parts(vec![part.for_caller()]));
             }
         }
-        part.finish(&self.runner.options, &self.runner.pool).map(built)
+        part.finish(options, placement.as_ref(), pool).map(built)
     }
 
     /// Runs the row's source and stages as far as this thread can, and says whether closures remain.
-    fn make_row(&self, part: &mut SamplePart, row: usize) -> bool {
+    fn make_row<'a>(&'a self, part: &mut Part, row: usize, reads: &'a Reads, cell: &mut Cell<'a>) -> bool {
         let Row { seed, epoch, position, index } = part.row(row);
         let context = |place| self.context(epoch, Random::for_sample(seed, epoch, position, place));
         let (branch, located) = self.dataset.locate(index);
         let branch = &self.dataset.branches()[branch];
         let sample = match (part.take(row), &branch.source) {
             (Some(sample), _) => sample,
-            (None, Source::Arrays(arrays)) => arrays.sample(located).map(Sample::Fields),
+            (None, Source::Table(table)) => {
+                let mut places = part.placed.iter_mut().flat_map(|rows| rows.row(row));
+                let in_place = self.runner.placement.iter().flat_map(Placement::in_place).chain(iter::repeat(false));
+                let targets = in_place.map(|in_place| in_place.then(|| places.next())?);
+                table.make((located, Key::of_sample(seed, epoch, position)), reads, cell, targets).map(Sample::Fields)
+            }
             (None, Source::Indexed(source)) => source.get(located, &mut context(0)),
             (None, Source::Caller(_)) => return true,
             (None, _) => Err(misrouted()),

@@ -4,12 +4,13 @@ use alloc::{boxed::Box, sync::Arc, vec::Vec};
 
 use spin::mutex::SpinMutex;
 
-use super::{SamplePart, windows::Windows};
+use super::{Part, windows::Windows};
 use crate::{
     Error, Result,
     dataset::Rows,
+    file::Reads,
     sampler::{Order, Span},
-    tensor::{Batch, BatchRows, Item, Sample},
+    tensor::{Batch, Item, Sample},
 };
 
 /// Where a task can run.
@@ -82,10 +83,24 @@ pub enum Work {
     Start(Start),
     /// Ask a stateful dataset for `size` samples, and then for its state if `snapshot`: [`Outcome::Pulled`].
     Pull { seed: u64, epoch: u64, position: u64, size: usize, snapshot: bool },
-    /// Make a batch, or cut it into parts: [`Outcome::Built`] or [`Outcome::Parts`].
+    /// Make a batch, or cut it into parts: [`Outcome::Built`] or [`Outcome::Parts`]. If the caller must fetch
+    /// its bytes first, [`Outcome::Next`].
     Open(Request),
     /// Make some of a batch's rows. The last part to finish gives [`Outcome::Built`], the others [`Outcome::Parts`].
     Part(Part),
+    /// Fill in this work's [`reads`](Self::reads), and then run it: [`Outcome::Next`].
+    Fetch(Box<Work>),
+}
+
+impl Work {
+    /// What it needs from files, once that is known.
+    pub fn reads(&mut self) -> Option<&mut Reads> {
+        match self {
+            Self::Open(Request { input: Input::Fetched { reads, .. }, .. }) => Some(reads),
+            Self::Fetch(work) => work.reads(),
+            _ => None,
+        }
+    }
 }
 
 /// The calls that begin a stateful dataset's epoch, in the order in which to make them.
@@ -115,6 +130,7 @@ pub(crate) enum Input {
     Order(Order),
     Samples { indices: Vec<u64>, samples: Vec<Result<Sample>> },
     Whole(Box<dyn Item>),
+    Fetched { indices: Vec<u64>, reads: Reads },
 }
 
 /// The index of each row that is not finished yet, so that a timeout can name one.
@@ -133,30 +149,6 @@ impl Watch {
 
     pub fn awaited(&self) -> Option<u64> {
         self.0.lock().iter().copied().flatten().next()
-    }
-}
-
-/// A range of a batch's rows.
-pub enum Part {
-    /// Rows of a known shape, written straight into the batch.
-    InPlace(BatchRows),
-    /// Rows that are made one by one and stacked last.
-    Samples(SamplePart),
-}
-
-impl Part {
-    pub(crate) fn len(&self) -> usize {
-        match self {
-            Self::InPlace(rows) => rows.len(),
-            Self::Samples(part) => part.len(),
-        }
-    }
-
-    pub(crate) fn lane(&self) -> Lane {
-        match self {
-            Self::InPlace(_) => Lane::Worker,
-            Self::Samples(part) => part.lane(),
-        }
     }
 }
 
@@ -192,6 +184,7 @@ pub enum Outcome {
     Started(Option<Snapshot>),
     Pulled { rows: Result<Option<Rows>>, snapshot: Option<Snapshot> },
     Parts(Vec<Part>),
+    Next(Work),
     Built { batch: Batch, bytes: u64 },
     Failed(Error),
 }

@@ -80,6 +80,17 @@ impl Tensor {
         &mut self.buffer
     }
 
+    /// Closes up the first axis, where `kept` has a mark for each place.
+    pub(crate) fn keep_rows(&mut self, kept: &[bool]) -> Result<()> {
+        let row_bytes = self.buffer.len() / kept.len();
+        self.shape[0] = 0;
+        for row in (0..kept.len()).filter(|&row| kept[row]) {
+            self.buffer.copy_within(row * row_bytes..(row + 1) * row_bytes, self.shape[0] * row_bytes);
+            self.shape[0] += 1;
+        }
+        self.buffer.resize(self.shape[0] * row_bytes)
+    }
+
     /// The elements, if they are of type `T`.
     pub fn values<T: Element>(&self) -> Option<&[T]> {
         (self.dtype == T::DTYPE).then(|| bytemuck::cast_slice(&self.buffer))

@@ -59,6 +59,28 @@ impl Buffer {
         self.len = len;
         Ok(())
     }
+
+    /// Appends `bytes`, in constant time on average.
+    #[inline]
+    pub fn extend(&mut self, bytes: &[u8]) -> Result<()> {
+        const STEP: usize = 1024;
+        let (start, end) = (self.len, self.len + bytes.len());
+        if self.start + end > self.words.len() * WORD {
+            if end + STEP > self.capacity() {
+                self.reserve((end + STEP).saturating_add(end / 2))?;
+            }
+            self.resize(end + STEP)?;
+        }
+        self.len = end;
+        self[start..].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Gives back the room that it does not use.
+    pub fn shrink(&mut self) {
+        self.words.truncate((self.start + self.len).div_ceil(WORD));
+        self.words.shrink_to_fit();
+    }
 }
 
 impl Deref for Buffer {

@@ -5,6 +5,8 @@ mod batch;
 mod buffer;
 mod dtype;
 mod rows;
+mod strings;
+mod view;
 
 pub use array::{Field, MAX_RANK, Shape, Tensor, Value, byte_count, shape_of};
 pub use batch::{Batch, Content, Item, Sample};
@@ -12,3 +14,5 @@ pub use buffer::{BATCH_ALIGNMENT, Buffer, BufferPool};
 pub(crate) use dtype::with_element;
 pub use dtype::{Bool, DType, Element};
 pub use rows::BatchRows;
+pub use strings::Strings;
+pub use view::View;

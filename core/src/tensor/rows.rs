@@ -1,17 +1,17 @@
 //! Lets several workers write one batch, each to rows of its own.
 
 use alloc::{sync::Arc, vec::Vec};
-use core::{ops::Range, ptr::NonNull};
+use core::ptr::NonNull;
 
-use super::{Batch, Content, Value};
+use super::{Field, Value};
 
-/// The sole right to write a range of a batch's rows.
+/// The sole right to write a range of the rows of some fields.
 ///
 /// The ranges of one batch do not overlap, and nothing can reach its tensors until all of them are finished.
 pub struct BatchRows {
-    batch: Arc<Batch>,
-    rows: Range<usize>,
-    /// These rows' bytes in each tensor. They point into heap memory that `batch` keeps alive and never moves.
+    fields: Arc<Vec<Field>>,
+    rows: usize,
+    /// These rows' bytes in each tensor. They point into heap memory that `fields` keeps alive and never moves.
     spans: Vec<NonNull<[u8]>>,
 }
 
@@ -19,41 +19,41 @@ pub struct BatchRows {
 unsafe impl Send for BatchRows {}
 
 impl BatchRows {
-    /// Cuts `batch` into ranges of `rows_each` rows, at least one; the last may be shorter.
-    pub(crate) fn split(mut batch: Batch, rows_each: usize) -> Vec<Self> {
-        let size = batch.size();
-        let ranges = || (0..size).step_by(rows_each).map(|start| start..size.min(start + rows_each));
-        let mut spans: Vec<Vec<NonNull<[u8]>>> = ranges().map(|_| Vec::new()).collect();
-        if let Content::Fields(fields) = &mut batch.content {
-            for field in fields {
-                let Value::Tensor(tensor) = &mut field.value else { continue };
-                let mut rest = tensor.bytes_mut();
-                let row_bytes = rest.len() / size.max(1);
-                for (rows, spans) in ranges().zip(&mut spans) {
-                    let (span, tail) = rest.split_at_mut(rows.len() * row_bytes);
-                    spans.push(NonNull::from(span));
-                    rest = tail;
-                }
+    /// Cuts fields of `size` rows into ranges of `rows_each` rows, at least one; the last may be shorter.
+    pub(crate) fn split(mut fields: Vec<Field>, size: usize, rows_each: usize) -> Vec<Self> {
+        let counts = || (0..size).step_by(rows_each).map(|start| rows_each.min(size - start));
+        let mut spans: Vec<Vec<NonNull<[u8]>>> = counts().map(|_| Vec::new()).collect();
+        for field in &mut fields {
+            let Value::Tensor(tensor) = &mut field.value else { continue };
+            let mut rest = tensor.bytes_mut();
+            let row_bytes = rest.len() / size.max(1);
+            for (rows, spans) in counts().zip(&mut spans) {
+                let (span, tail) = rest.split_at_mut(rows * row_bytes);
+                spans.push(NonNull::from(span));
+                rest = tail;
             }
         }
-        let batch = Arc::new(batch);
-        ranges().zip(spans).map(|(rows, spans)| Self { batch: batch.clone(), rows, spans }).collect()
+        let fields = Arc::new(fields);
+        counts().zip(spans).map(|(rows, spans)| Self { fields: fields.clone(), rows, spans }).collect()
     }
 
-    /// The number of rows.
-    pub fn len(&self) -> usize {
-        self.rows.len()
-    }
-
-    /// The rows' indices in the dataset, and their bytes in each tensor.
-    pub(crate) fn open(&mut self) -> (&[u64], impl Iterator<Item = &mut [u8]>) {
+    /// The bytes of all its rows in each tensor.
+    pub(crate) fn all(&mut self) -> impl Iterator<Item = &mut [u8]> {
         // SAFETY: no other range covers these bytes, and `&mut self` keeps this one from lending them twice.
-        let spans = self.spans.iter_mut().map(|span| unsafe { span.as_mut() });
-        (&self.batch.indices[self.rows.clone()], spans)
+        self.spans.iter_mut().map(|span| unsafe { span.as_mut() })
     }
 
-    /// Gives the batch to whichever range finishes last.
-    pub(crate) fn finish(self) -> Option<Batch> {
-        Arc::into_inner(self.batch)
+    /// The bytes of one of its rows in each tensor.
+    pub(crate) fn row(&mut self, row: usize) -> impl Iterator<Item = &mut [u8]> {
+        let rows = self.rows;
+        self.all().map(move |bytes| {
+            let row_bytes = bytes.len() / rows;
+            &mut bytes[row * row_bytes..][..row_bytes]
+        })
+    }
+
+    /// Gives the fields to whichever range finishes last.
+    pub(crate) fn finish(self) -> Option<Vec<Field>> {
+        Arc::into_inner(self.fields)
     }
 }

@@ -2,15 +2,20 @@
 
 use alloc::sync::Arc;
 
+use super::Bound;
 use crate::{
-    dataset::RowKernel,
+    dataset::{Layout, Pointwise},
     tensor::{DType, Element, with_element},
 };
 
-struct Cast(fn(&[u8], &mut [u8]));
+struct Cast(fn(&[u8], &mut [u8]), DType);
 
-impl RowKernel for Cast {
-    fn apply(&self, source: &[u8], target: &mut [u8]) {
+impl Pointwise for Cast {
+    fn dtype(&self) -> DType {
+        self.1
+    }
+
+    fn map(&self, source: &[u8], target: &mut [u8], _: Option<usize>) {
         (self.0)(source, target);
     }
 }
@@ -21,6 +26,10 @@ fn convert<S: Element, T: Element>(source: &[u8], target: &mut [u8]) {
     }
 }
 
-pub(super) fn kernel(from: DType, to: DType) -> Arc<dyn RowKernel> {
-    Arc::new(Cast(with_element!(from, S => with_element!(to, T => convert::<S, T>))))
+pub(super) fn bind(input: &Layout, to: DType) -> Bound {
+    (
+        Arc::new(Cast(with_element!(input.dtype, S => with_element!(to, T => convert::<S, T>)), to)),
+        to,
+        input.shape.clone(),
+    )
 }

@@ -2,16 +2,18 @@
 
 mod cast;
 mod normalize;
+mod one_hot;
+mod reshape;
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 
 pub use normalize::Normalize;
 
 use crate::{
-    Error, Result,
-    dataset::{Arrays, Context, Dataset, Layout, RowKernel, Stage},
-    ensure, error,
-    tensor::{DType, Field, Tensor, Value, shape_of},
+    Result,
+    dataset::{Cell, Context, Dataset, Kernel, Layout, Stage, Table, no_such_field},
+    ensure,
+    tensor::{DType, Field, Shape, View},
 };
 
 /// One change to a field.
@@ -21,16 +23,30 @@ pub enum Step {
     Normalize(Normalize),
     /// Converts to another type, by the rules of [`Element`](crate::tensor::Element).
     Cast(DType),
+    /// Gives a sample another shape. One axis may be -1, for whatever is left.
+    Reshape(Vec<i64>),
+    /// Turns each label into `float32` zeros with a one in its place, along a new last axis of this length.
+    OneHot(usize),
 }
 
+/// A step's kernel for one input, and the type and shape that it gives.
+type Bound = (Arc<dyn Kernel>, DType, Shape);
+
+/// Each step's kernel and output, for one field.
+type Chain = Vec<(Arc<dyn Kernel>, Layout)>;
+
 impl Step {
-    /// The kernel that does this step for one input layout, and the layout that it gives.
-    fn bind(&self, input: &Layout) -> Result<(Arc<dyn RowKernel>, Layout)> {
-        let (kernel, dtype) = match self {
-            Self::Normalize(normalize) => (normalize.kernel(input)?, DType::Float32),
-            Self::Cast(dtype) => (cast::kernel(input.dtype, *dtype), *dtype),
+    fn bind(&self, input: &Layout) -> Result<(Arc<dyn Kernel>, Layout)> {
+        ensure!(!input.is_text, InvalidOption, "transform needs numbers, but \"{}\" holds text", input.name);
+        let bound = match self {
+            Self::Normalize(normalize) => normalize.bind(input),
+            Self::Cast(dtype) => Ok(cast::bind(input, *dtype)),
+            Self::Reshape(shape) => reshape::bind(input, shape),
+            Self::OneHot(classes) => one_hot::bind(input, *classes),
         };
-        Ok((kernel, Layout { dtype, ..input.clone() }))
+        let (kernel, dtype, shape) =
+            bound.map_err(|error| error.reworded(|message| format!("\"{}\": {message}", input.name)))?;
+        Ok((kernel, Layout::new(input.name.clone(), dtype, shape)))
     }
 }
 
@@ -50,41 +66,46 @@ impl Transform {
         }
         Ok(Self { fields, steps })
     }
-}
 
-fn no_such_field<'a>(name: &str, known: impl Iterator<Item = &'a Arc<str>>) -> Error {
-    let known = format!("{:?}", known.collect::<Vec<_>>());
-    error!(InvalidOption, "transform names the field \"{name}\", but the fields are {known}")
+    /// `inputs` are the layouts of its fields.
+    fn bind(&self, inputs: &[Layout]) -> Result<Vec<Chain>> {
+        let chain = |input: &Layout| {
+            let mut chain = Chain::new();
+            for step in &self.steps {
+                chain.push(step.bind(chain.last().map_or(input, |(_, layout)| layout))?);
+            }
+            Ok(chain)
+        };
+        inputs.iter().map(chain).collect()
+    }
 }
 
 impl Stage for Transform {
-    fn apply(&self, fields: &mut Vec<Field>, _context: &mut Context<'_>) -> Result<()> {
-        for name in &self.fields {
-            let at = fields.iter().position(|field| *field.name == **name);
-            let at = at.ok_or_else(|| no_such_field(name, fields.iter().map(|field| &field.name)))?;
-            let Field { name, value: Value::Tensor(tensor) } = &mut fields[at] else {
-                return Err(error!(InvalidOption, "transform needs numbers, but \"{name}\" holds text"));
-            };
-            for step in &self.steps {
-                let shape = shape_of(tensor.shape().iter().copied())?;
-                let (kernel, layout) = step.bind(&Layout { name: name.clone(), dtype: tensor.dtype(), shape })?;
-                let mut output = Tensor::zeroed(layout.dtype, &layout.shape)?;
-                kernel.apply(tensor.bytes(), output.bytes_mut());
-                *tensor = output;
-            }
+    fn apply(&self, fields: &mut Vec<Field>, context: &mut Context<'_>) -> Result<()> {
+        let place = |name: &String| {
+            let found = fields.iter().position(|field| *field.name == **name);
+            found.ok_or_else(|| no_such_field(name, fields.iter().map(|field| &field.name)))
+        };
+        let places = self.fields.iter().map(place).collect::<Result<Vec<_>>>()?;
+        let chains = self.bind(&places.iter().map(|&at| Layout::of(&fields[at])).collect::<Vec<_>>())?;
+        let (mut cell, mut outputs) = (Cell::default(), Vec::new());
+        for (&at, chain) in places.iter().zip(&chains) {
+            let Some(tensor) = fields[at].tensor() else { continue };
+            cell.load(tensor.bytes(), View::dense(tensor.dtype(), tensor.shape().iter().copied().collect()))?;
+            chain.iter().try_for_each(|(kernel, _)| kernel.apply(&mut cell, context.random.key()))?;
+            outputs.push((at, Field::new(fields[at].name.clone(), cell.to_tensor()?)));
         }
+        outputs.into_iter().for_each(|(at, field)| fields[at] = field);
         Ok(())
     }
 
-    fn fuse(&self, arrays: &Arrays) -> Result<Option<Arrays>> {
-        let mut fused = arrays.clone();
-        for name in &self.fields {
-            let known = arrays.columns().iter().map(|column| &column.layout().name);
-            let column = fused.column_mut(name).ok_or_else(|| no_such_field(name, known))?;
-            for step in &self.steps {
-                let (kernel, layout) = step.bind(column.layout())?;
-                column.push(kernel, layout);
-            }
+    fn fuse(&self, table: &Table, place: u32) -> Result<Option<Table>> {
+        let mut fused = table.clone();
+        let inputs = self.fields.iter().map(|name| Ok(fused.column_mut(name)?.layout().clone()));
+        let chains = self.bind(&inputs.collect::<Result<Vec<_>>>()?)?;
+        for (name, chain) in self.fields.iter().zip(chains) {
+            let column = fused.column_mut(name)?;
+            chain.into_iter().for_each(|(kernel, layout)| column.push(place, kernel, layout));
         }
         Ok(Some(fused))
     }

@@ -6,9 +6,10 @@ use core::{
     ops::{Mul, Sub},
 };
 
+use super::Bound;
 use crate::{
     Result,
-    dataset::{Layout, RowKernel},
+    dataset::{Kernel, Layout, Pointwise},
     ensure, error, simd,
     tensor::{DType, Element, with_element},
 };
@@ -48,6 +49,8 @@ impl Normalize {
         let channel = |at: usize| {
             let pick = |list: &[f64], default: f64| list.get(at).or(list.first()).copied().unwrap_or(default);
             let (scale, mean, std) = (pick(scale, 1.0), pick(mean, 0.0), pick(std, 1.0));
+            // A constant column has a deviation of 0, and is only centred.
+            let std = if std == 0.0 && count > 1 { 1.0 } else { std };
             for (name, value) in [("scale", scale), ("std", std)] {
                 ensure!(
                     value.is_normal(),
@@ -61,24 +64,26 @@ impl Normalize {
         Ok(Self { channels: (0..count).map(channel).collect::<Result<_>>()? })
     }
 
-    pub(super) fn kernel(&self, input: &Layout) -> Result<Arc<dyn RowKernel>> {
+    pub(super) fn bind(&self, input: &Layout) -> Result<Bound> {
         let (count, shape) = (self.channels.len(), &input.shape);
-        let interleaved = count > 1 && shape.last() == Some(&count);
-        if count > 1 && !interleaved && shape.first() != Some(&count) {
-            let name = &input.name;
+        let axis =
+            [shape.len().saturating_sub(1), 0].into_iter().find(|&axis| count > 1 && shape.get(axis) == Some(&count));
+        if count > 1 && axis.is_none() {
+            let shape = input.shown_shape();
             return Err(error!(
                 InvalidOption,
-                "normalize has {count} channels, but neither the last nor the first axis of \"{name}\" {shape:?} has that length"
+                "normalize has {count} channels, but neither the last nor the first axis of {shape} has that length"
             ));
         }
         // Types that `f32` holds exactly are computed in it, and the others in `f64`.
-        Ok(match input.dtype {
-            DType::Uint8 => Kernel::<u8, f32>::bind(self, interleaved),
-            DType::Int16 => Kernel::<i16, f32>::bind(self, interleaved),
-            DType::Uint16 => Kernel::<u16, f32>::bind(self, interleaved),
-            DType::Float32 => Kernel::<f32, f32>::bind(self, interleaved),
-            other => with_element!(other, S => Kernel::<S, f64>::bind(self, interleaved)),
-        })
+        let kernel = match input.dtype {
+            DType::Uint8 => Affine::<u8, f32>::bind(self, axis),
+            DType::Int16 => Affine::<i16, f32>::bind(self, axis),
+            DType::Uint16 => Affine::<u16, f32>::bind(self, axis),
+            DType::Float32 => Affine::<f32, f32>::bind(self, axis),
+            other => with_element!(other, S => Affine::<S, f64>::bind(self, axis)),
+        };
+        Ok((kernel, DType::Float32, shape.clone()))
     }
 }
 
@@ -100,25 +105,24 @@ impl Float for f64 {
     }
 }
 
-struct Kernel<S, F> {
+struct Affine<S, F> {
     centres: Vec<F>,
     factors: Vec<F>,
     fills: Vec<f32>,
-    /// Whether neighbouring elements belong to different channels, rather than each channel having a plane.
-    interleaved: bool,
+    axis: Option<usize>,
     source: PhantomData<S>,
 }
 
-impl<S: Element, F: Float> Kernel<S, F> {
-    fn bind(normalize: &Normalize, interleaved: bool) -> Arc<dyn RowKernel> {
+impl<S: Element, F: Float> Affine<S, F> {
+    fn bind(normalize: &Normalize, axis: Option<usize>) -> Arc<dyn Kernel> {
         let count = normalize.channels.len();
-        let run = if interleaved { LEAST_RUN.next_multiple_of(count) } else { count };
+        let run = if axis.is_some() { LEAST_RUN.next_multiple_of(count) } else { count };
         let channels = || normalize.channels.iter().cycle().take(run);
         Arc::new(Self {
             centres: channels().map(|channel| channel.centre.convert()).collect(),
             factors: channels().map(|channel| channel.factor.convert()).collect(),
             fills: channels().map(|channel| channel.fill).collect(),
-            interleaved,
+            axis,
             source: PhantomData,
         })
     }
@@ -130,35 +134,37 @@ impl<S: Element, F: Float> Kernel<S, F> {
     }
 
     #[inline(always)]
-    fn run(&self, source: &[S], target: &mut [f32]) {
-        let channels = || {
-            let parameters = self.centres.iter().zip(&self.factors).zip(&self.fills);
-            parameters.map(|((&centre, &factor), &fill)| Channel { centre, factor, fill })
-        };
-        let count = self.centres.len();
-        if self.interleaved {
-            for (source, target) in source.chunks(count).zip(target.chunks_mut(count)) {
-                for ((source, target), channel) in source.iter().zip(target).zip(channels()) {
-                    *target = Self::one(*source, channel);
-                }
+    fn run(&self, source: &[S], target: &mut [f32], channel: Option<usize>) {
+        if let Some(at) = channel {
+            let channel = Channel { centre: self.centres[at], factor: self.factors[at], fill: self.fills[at] };
+            for (source, target) in source.iter().zip(target) {
+                *target = Self::one(*source, channel);
             }
             return;
         }
-        let plane = if count == 1 { source.len() } else { source.len() / count };
-        for (at, channel) in channels().enumerate() {
-            for (source, target) in source[at * plane..][..plane].iter().zip(&mut target[at * plane..][..plane]) {
-                *target = Self::one(*source, channel);
+        for (source, target) in source.chunks(self.centres.len()).zip(target.chunks_mut(self.centres.len())) {
+            let parameters = self.centres.iter().zip(&self.factors).zip(&self.fills);
+            for ((source, target), ((&centre, &factor), &fill)) in source.iter().zip(target).zip(parameters) {
+                *target = Self::one(*source, Channel { centre, factor, fill });
             }
         }
     }
 }
 
-impl<S: Element, F: Float> RowKernel for Kernel<S, F> {
-    fn apply(&self, source: &[u8], target: &mut [u8]) {
+impl<S: Element, F: Float> Pointwise for Affine<S, F> {
+    fn dtype(&self) -> DType {
+        DType::Float32
+    }
+
+    fn channel_axis(&self) -> Option<usize> {
+        self.axis
+    }
+
+    fn map(&self, source: &[u8], target: &mut [u8], channel: Option<usize>) {
         let (source, target) = (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
         simd::widest(
             #[inline(always)]
-            || self.run(source, target),
+            || self.run(source, target, channel),
         );
     }
 }

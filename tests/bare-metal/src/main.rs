@@ -10,7 +10,7 @@ use core::panic::PanicInfo;
 
 use batchline_core::{
     Result,
-    dataset::{Arrays, ChunkedDataset, Column, Context, Dataset, IndexedDataset},
+    dataset::{ChunkedDataset, Column, Context, Dataset, IndexedDataset, Table},
     loader::{Crew, Loader, NoThreads},
     options::{DataLoaderOptions, Environment, MAX_EXACT, SamplerOption},
     tensor::{DType, Field, Sample, Tensor},
@@ -50,7 +50,7 @@ fn arrays() -> Result<Dataset> {
     let x: Vec<u8> = (0..1600u32).map(|k| ((k * k + 7 * k) % 251) as u8).collect();
     let y: Vec<u8> = (0..100).map(|i| i % 10).collect();
     let (x, y) = (Tensor::from_slice(&x, &[100, 4, 4])?, Tensor::from_slice(&y, &[100])?);
-    Dataset::from_arrays(Arrays::new(vec![Column::new("x", x)?, Column::new("y", y)?])?)?
+    Dataset::from_table(Table::new(vec![Column::new("x", x)?, Column::new("y", y)?])?)?
         .transform(&["x"], vec![Step::Normalize(Normalize::new(&[1.0 / 255.0], &[0.1307], &[0.3081], &[])?)])?
         .transform(&["y"], vec![Step::Cast(DType::Int32)])
 }

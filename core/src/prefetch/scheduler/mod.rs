@@ -130,7 +130,7 @@ impl Scheduler {
             max_jobs: self.budget.max_jobs,
             slots,
             workers: self.seats.clone(),
-            ..self.meter.stats(now_ns, self.seats.len(), self.runner.traits().has_closures)
+            ..self.meter.stats(now_ns, self.seats.len(), self.runner.traits())
         }
     }
 

@@ -51,7 +51,7 @@ impl Scheduler {
         let Some((lane, (subject, mut work))) =
             self.lane_for(taker).and_then(|lane| Some((lane, self.ring.pop(lane)?)))
         else {
-            let idle = matches!(taker, Taker::Worker(_)) || self.runner.traits().has_closures;
+            let idle = matches!(taker, Taker::Worker(_)) || self.runner.traits().uses_caller();
             self.budget.cramped |= idle && self.ring.len() >= self.budget.depth();
             return None;
         };
@@ -96,7 +96,8 @@ impl Scheduler {
         let took_ns = now_ns.saturating_sub(ticket.taken_ns);
         self.meter.busy_ns += ticket.seat.map_or(0, |_| took_ns);
         if ticket.generation == self.generation {
-            let only_split = matches!(&outcome, Outcome::Parts(parts) if parts.len() > 1);
+            let only_split =
+                matches!(&outcome, Outcome::Parts(parts) if parts.len() > 1) || matches!(outcome, Outcome::Next(_));
             if ticket.lane == Lane::Worker && ticket.rows > 0 && !only_split {
                 self.budget.saw_rows(ticket.rows, took_ns);
             }
@@ -126,6 +127,11 @@ impl Scheduler {
             }
             (Subject::Job(_), Outcome::Parts(parts), _) => {
                 parts.into_iter().for_each(|part| ring.queue(part.lane(), subject, Work::Part(part)));
+            }
+            (_, Outcome::Next(work @ Work::Fetch(_)), _) => ring.queue(Lane::Caller, subject, work),
+            (_, Outcome::Next(mut work), _) => {
+                self.budget.saw_fetch(work.reads().map_or(0, |reads| reads.bytes()));
+                ring.queue(Lane::Worker, subject, work);
             }
             (Subject::Plan { epoch }, Outcome::Planned(plan), Feed::Planned(planned)) => {
                 planned.planned(epoch, Ok(plan))

@@ -1,0 +1,118 @@
+// Datasets from files. The bl_dataset function of each name says what it reads.
+#pragma once
+
+#include <filesystem>
+
+#include "fields.hpp"
+
+namespace batchline {
+
+/// A path; or a bl_file, for memory or a function of yours.
+class File {
+ public:
+  File(const char* path) : path_(path) {}
+  File(std::string path) : path_(std::move(path)) {}
+  File(const std::filesystem::path& path) : path_(path.string()) {}
+  File(const bl_file& file) : file_(file) {}
+
+  bl_file as_file(const char* field = nullptr) const {
+    bl_file file = file_;
+    file.field = field;
+    if (path_) file.path = path_->c_str();
+    return file;
+  }
+
+ private:
+  std::optional<std::string> path_;
+  bl_file file_{};
+};
+
+/// For each field, its name and its file.
+using Files = std::vector<std::pair<std::string, File>>;
+
+/// bl_csv_options, with lists that own their names.
+struct CsvOptions {
+  std::vector<std::string> features;
+  std::optional<std::string> label;
+  std::vector<std::string> categorical;
+  bl_missing missing = BL_MISSING_DEFAULT;
+  char delimiter = 0;
+  char decimal = 0;
+  int64_t header = BL_UNSET;
+  std::string encoding = "utf-8";
+  std::vector<std::pair<std::string, bl_column_type>> types;
+  bl_column_type all_types = BL_COLUMN_INFERRED;
+  std::optional<FieldDataset> like;
+};
+
+namespace detail {
+
+inline std::vector<bl_file> c_files(const Files& files) {
+  std::vector<bl_file> list;
+  for (const auto& [field, file] : files) list.push_back(file.as_file(field.c_str()));
+  return list;
+}
+
+inline std::vector<bl_file> c_files(const std::vector<File>& files) {
+  std::vector<bl_file> list;
+  for (const File& file : files) list.push_back(file.as_file());
+  return list;
+}
+
+inline std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<const char*> list;
+  for (const std::string& string : strings) list.push_back(string.c_str());
+  return list;
+}
+
+}  // namespace detail
+
+inline FieldDataset from_idx(const Files& files, const bl_read_options* options = nullptr) {
+  return FieldDataset::make(bl_dataset_from_idx, detail::c_files(files).data(), files.size(), options);
+}
+
+inline FieldDataset from_npy(const Files& files, const bl_read_options* options = nullptr) {
+  return FieldDataset::make(bl_dataset_from_npy, detail::c_files(files).data(), files.size(), options);
+}
+
+inline FieldDataset from_npz(const File& file, const std::vector<std::string>& fields = {},
+                             const bl_read_options* options = nullptr) {
+  const bl_file archive = file.as_file();
+  return FieldDataset::make(bl_dataset_from_npz, &archive, detail::c_strings(fields).data(), fields.size(), options);
+}
+
+inline FieldDataset from_tokens(const std::vector<File>& files, uint64_t sequence_length,
+                                bl_dtype raw_dtype = BL_FROM_HEADER, const bl_read_options* options = nullptr) {
+  return FieldDataset::make(bl_dataset_from_tokens, detail::c_files(files).data(), files.size(), sequence_length, raw_dtype,
+                            options);
+}
+
+inline FieldDataset from_csv(const File& file, const CsvOptions& table = {}, const bl_read_options* options = nullptr) {
+  const auto features = detail::c_strings(table.features), categorical = detail::c_strings(table.categorical);
+  std::vector<const char*> typed;
+  std::vector<bl_column_type> types;
+  for (const auto& [name, type] : table.types) {
+    typed.push_back(name.c_str());
+    types.push_back(type);
+  }
+  const bl_csv_options plain = {sizeof(bl_csv_options),
+                                features.data(),
+                                features.size(),
+                                table.label ? table.label->c_str() : nullptr,
+                                categorical.data(),
+                                categorical.size(),
+                                typed.data(),
+                                types.data(),
+                                types.size(),
+                                table.all_types,
+                                table.missing,
+                                table.header,
+                                table.encoding.c_str(),
+                                table.like ? table.like->handle() : nullptr,
+                                table.delimiter,
+                                table.decimal};
+  const bl_file source = file.as_file();
+  return FieldDataset::make(bl_dataset_from_csv, &source, &plain, options);
+}
+
+}  // namespace batchline

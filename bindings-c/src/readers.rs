@@ -1,0 +1,80 @@
+//! Datasets from arrays and tokens in files.
+
+use std::ffi::c_char;
+
+use batchline_core::format::{self, TokenOptions};
+
+use crate::{
+    array::{bl_dtype, dtype_of},
+    boundary::texts,
+    dataset::{bl_dataset, make},
+    files::{adopt, bl_file, bl_read_options, fields_of, open},
+    status::bl_status,
+};
+
+/// In place of a bl_dtype: every file states its own.
+pub const BL_FROM_HEADER: bl_dtype = -1;
+
+/// A dataset of IDX files, the format of MNIST, plain or gzipped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_idx(
+    files: *const bl_file,
+    count: usize,
+    options: *const bl_read_options,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let adopted = adopt(files, count);
+    make(out, || {
+        let fields = fields_of(files, count)?;
+        open(adopted?, options, |io, preload| format::idx(io, fields, preload))
+    })
+}
+
+/// A dataset of NumPy's .npy files.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_npy(
+    files: *const bl_file,
+    count: usize,
+    options: *const bl_read_options,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let adopted = adopt(files, count);
+    make(out, || {
+        let fields = fields_of(files, count)?;
+        open(adopted?, options, |io, preload| format::npy(io, fields, preload))
+    })
+}
+
+/// A dataset of `field_count` arrays in NumPy's .npz archive, or with 0 of all of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_npz(
+    file: *const bl_file,
+    fields: *const *const c_char,
+    field_count: usize,
+    options: *const bl_read_options,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let adopted = adopt(file, 1);
+    make(out, || {
+        let fields = Some(texts(fields, field_count, "fields")?).filter(|fields| !fields.is_empty());
+        open(adopted?, options, |io, preload| format::npz(io, fields, preload))
+    })
+}
+
+/// BL_INT32 sequences `x` and `y`, the second one token later, from llm.c shards, NPY files, or raw little-endian files
+/// of `raw_dtype`. Samples step by `sequence_length`, and never cross a shard.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_tokens(
+    files: *const bl_file,
+    count: usize,
+    sequence_length: u64,
+    raw_dtype: bl_dtype,
+    options: *const bl_read_options,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let adopted = adopt(files, count);
+    make(out, || {
+        let dtype = (raw_dtype != BL_FROM_HEADER).then(|| dtype_of(raw_dtype)).transpose()?;
+        open(adopted?, options, |io, preload| format::tokens(io, TokenOptions { sequence_length, dtype, preload }))
+    })
+}

@@ -1,0 +1,108 @@
+//! What a dataset can tell about all its samples.
+
+use std::{
+    ffi::{CString, c_char},
+    ptr,
+};
+
+use batchline_core::{
+    Result,
+    dataset::{Dataset, Summary, Vocabulary},
+};
+
+use crate::{
+    ThreadedLoader,
+    batch::bl_batch,
+    boundary::{c_str, c_string, produce, text},
+    dataset::{bl_dataset, dataset_of},
+    status::bl_status,
+};
+
+/// A [`Vocabulary`] as C strings.
+pub(crate) struct Names {
+    classes: Vec<CString>,
+    features: Vec<CString>,
+    categories: Vec<(CString, Vec<CString>)>,
+}
+
+impl From<&Vocabulary> for Names {
+    fn from(Vocabulary { classes, categories, features }: &Vocabulary) -> Self {
+        let convert = |names: &[String]| names.iter().map(|name| c_string(name)).collect();
+        let categories = categories.iter().map(|(column, names)| (c_string(column), convert(names))).collect();
+        Self { classes: convert(classes), features: convert(features), categories }
+    }
+}
+
+unsafe fn name_at(
+    dataset: *const bl_dataset,
+    at: usize,
+    choose: impl FnOnce(&Names) -> Option<&Vec<CString>>,
+) -> *const c_char {
+    dataset.as_ref().and_then(|dataset| choose(dataset.names())?.get(at)).map_or(ptr::null(), |name| name.as_ptr())
+}
+
+/// How many labels have names.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_class_count(dataset: *const bl_dataset) -> usize {
+    dataset.as_ref().map_or(0, |dataset| dataset.0.vocabulary().classes.len())
+}
+
+/// The name of a label, or NULL past the last. It lasts as long as the handle, as do the next two.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_class(dataset: *const bl_dataset, label: usize) -> *const c_char {
+    name_at(dataset, label, |names| Some(&names.classes))
+}
+
+/// The name of a place in a table's `x`, or NULL past the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_feature(dataset: *const bl_dataset, at: usize) -> *const c_char {
+    name_at(dataset, at, |names| Some(&names.features))
+}
+
+/// The name of a categorical column's one-hot place, or NULL past the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_category(
+    dataset: *const bl_dataset,
+    column: *const c_char,
+    at: usize,
+) -> *const c_char {
+    let column = c_str(column, "column").ok();
+    name_at(dataset, at, |names| {
+        names.categories.iter().find(|(name, _)| Some(&**name) == column).map(|(_, names)| names)
+    })
+}
+
+unsafe fn survey(
+    dataset: *const bl_dataset,
+    name: *const c_char,
+    begin: fn(&Dataset, &str) -> Summary,
+) -> Result<*mut bl_batch> {
+    let name = text(name, "the field's name")?;
+    let only = dataset_of(dataset)?.select(&[name])?;
+    let (loader, mut summary) = (ThreadedLoader::new(&only, only.survey_options()?)?, begin(&only, name));
+    while let Some(batch) = loader.next_batch()? {
+        summary.add(&batch)?;
+    }
+    summary.finish().map(bl_batch::share)
+}
+
+/// One batch of all the samples, with only the field `name`. The others are not decoded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_column(
+    dataset: *const bl_dataset,
+    name: *const c_char,
+    out: *mut *mut bl_batch,
+) -> bl_status {
+    produce(out, || survey(dataset, name, Summary::of_values))
+}
+
+/// A batch with the BL_FLOAT64 fields `mean` and `std`. It has a row for each place of a vector, for each channel of an
+/// image or a volume, and else one. NaN is left out.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_moments(
+    dataset: *const bl_dataset,
+    name: *const c_char,
+    out: *mut *mut bl_batch,
+) -> bl_status {
+    produce(out, || survey(dataset, name, |_, _| Summary::of_moments()))
+}

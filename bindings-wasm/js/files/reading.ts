@@ -1,0 +1,112 @@
+// Runs one of the core's readers by bringing it the bytes that it asks for.
+import * as check from "../checks.js";
+import type { NativeDataset, NativeFiles, NativeOpening } from "../generated/native.js";
+import type { Engine, Native } from "../runtime/engine.js";
+import { nextTurn, turnIsOver } from "../runtime/turns.js";
+import { unreadable } from "./recognise.js";
+import type { Source } from "./source.js";
+
+export interface Progress {
+  /** The file that is being read. */
+  file: string;
+  /** How far into it reading has come, in bytes. */
+  loaded: number;
+  /** Its size, where that is known. */
+  total: number | undefined;
+}
+
+export interface ReadOptions {
+  /** Stops the opening, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** @internal */
+export const READ_OPTIONS = { signal: check.signal, onProgress: check.callable };
+
+/** @internal */
+export type Reader = (native: Native, files: NativeFiles) => NativeOpening;
+
+/** What the user's `onProgress` threw, on its way past the handling of read errors. */
+class Interruption extends Error {}
+
+let lastNumber = 0;
+
+/** @internal Some files and their reader. After a crash, it reads them again for the next instance. */
+export class Reading {
+  readonly number = (lastNumber += 1);
+  readonly sources: readonly Source[];
+  /** Never touched, so it takes no pages. It tells the garbage collector how much freeing this object would gain. */
+  ballast: ArrayBuffer | undefined;
+  readonly #reader: Reader;
+  readonly #opened = new WeakMap<Engine, NativeDataset>();
+  readonly #openings = new WeakMap<Engine, Promise<void>>();
+
+  constructor(sources: readonly Source[], reader: Reader) {
+    this.sources = sources;
+    this.#reader = reader;
+  }
+
+  /** The dataset, once `open` has resolved for this instance. */
+  on(engine: Engine): NativeDataset | undefined {
+    return this.#opened.get(engine);
+  }
+
+  open(engine: Engine, options: ReadOptions = {}): Promise<void> {
+    const opening =
+      this.#openings.get(engine) ??
+      this.#read(engine, options).catch((thrown: unknown) => {
+        this.#openings.delete(engine);
+        throw thrown;
+      });
+    this.#openings.set(engine, opening);
+    return opening;
+  }
+
+  async #read(engine: Engine, { signal, onProgress }: ReadOptions): Promise<void> {
+    const names = this.sources.map(({ name }) => name);
+    const gapBytes = this.sources.reduce((most, source) => Math.max(most, source.gapBytes), 0);
+    const opening = engine.call((native) => this.#reader(native, new native.NativeFiles(this.number, names, gapBytes)));
+    let [current, size, bytes, read]: [Source?, number?, Uint8Array?, number?] = [];
+    const report = (loaded: number, total?: number): void => {
+      try {
+        onProgress?.({ file: (current as Source).name, loaded, total });
+      } catch (cause) {
+        throw new Interruption("", { cause });
+      }
+    };
+    try {
+      for (;;) {
+        signal?.throwIfAborted();
+        const want = engine.call(() => opening.resume(size, bytes));
+        if (!Array.isArray(want)) {
+          this.#opened.set(engine, want);
+          this.ballast = new ArrayBuffer(Math.min(read ?? 0, 1 << 30));
+          return;
+        }
+        if (turnIsOver()) await nextTurn();
+        const [file, start, end] = want;
+        const source = this.sources[file ?? -1];
+        size = bytes = undefined;
+        if (!source) continue;
+        if (source !== current) current?.endScan?.();
+        current = source;
+        try {
+          size = await source.size(signal, report);
+          if (start === undefined || end === undefined) continue;
+          const piece = source.scan?.(start, end, signal) ?? source.read([start, end], signal);
+          // Bytes that came at once last only until the next read, which the user's callback could make.
+          bytes = piece instanceof Promise ? await piece : piece.slice();
+          read = (read ?? 0) + bytes.length;
+          report(end, size);
+        } catch (cause) {
+          signal?.throwIfAborted();
+          throw cause instanceof Interruption ? cause.cause : unreadable(source, cause);
+        }
+      }
+    } finally {
+      current?.endScan?.();
+      engine.tidy(() => opening.free());
+    }
+  }
+}

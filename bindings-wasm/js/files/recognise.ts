@@ -1,0 +1,57 @@
+// The ways in which users name a file.
+import * as check from "../checks.js";
+import { BatchlineError, messageOf } from "../errors.js";
+import { builtin } from "../runtime/platform.js";
+import { bytesOf } from "../tensor.js";
+import { DiskSource } from "./disk.js";
+import { BlobSource, BytesSource, type Source } from "./source.js";
+import { UrlSource } from "./url.js";
+
+/** A browser's `FileSystemFileHandle`, or Node's `FileHandle`. */
+export type FileHandleLike = { getFile(): Promise<Blob> } | { fd: number; stat(): Promise<{ size: number }> };
+
+/** A path (in Node), a URL, a `Blob` or `File`, a file handle, or the bytes themselves. */
+export type FileLike = string | URL | Blob | FileHandleLike | ArrayBuffer | ArrayBufferView;
+
+/** @internal The absolute path that `file` stands for, if it is one. */
+export function pathOf(file: unknown): string | undefined {
+  if (!builtin || !(typeof file === "string" || file instanceof URL)) return undefined;
+  const href = String(file);
+  if (/^file:/i.test(href)) return builtin("node:url").fileURLToPath(href);
+  return /^(https?|data|blob):/i.test(href) ? undefined : builtin("node:path").resolve(href);
+}
+
+/** @internal `unnamed` is what to call a file that has no name of its own. */
+export function recognise(file: unknown, unnamed: string): Source {
+  if (typeof file === "string" || file instanceof URL) {
+    const [href, path] = [String(file), pathOf(file)];
+    if (path !== undefined) return new DiskSource(href, path);
+    // A password or a signed query must not reach logs through an error's message.
+    const name = /^data:/i.test(href) ? unnamed : href.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, "");
+    // A page's own address may change while the file is in use.
+    return new UrlSource(name, builtin || !URL.canParse(href, baseUrl()) ? href : new URL(href, baseUrl()).href);
+  }
+  if (file instanceof ArrayBuffer) return new BytesSource(unnamed, new Uint8Array(file));
+  if (ArrayBuffer.isView(file)) return new BytesSource(unnamed, bytesOf(file));
+  const handle = Object(file) as FileHandleLike & { name?: string; webkitRelativePath?: string };
+  const name = [handle.webkitRelativePath, handle.name].find(Boolean) ?? unnamed;
+  if (file instanceof Blob) return new BlobSource(name, () => file);
+  if ("getFile" in handle) return new BlobSource(name, () => handle.getFile());
+  if (builtin && "fd" in handle) return new DiskSource(name, handle);
+  return check.refuse(unnamed, file, "a path, a URL, a Blob, a File, a file handle or bytes");
+}
+
+function baseUrl(): string {
+  return typeof document === "object" ? document.baseURI : location.href;
+}
+
+/** @internal Why `source` could not be read, in words that hold none of a URL's secrets. */
+export function reasonOf(source: Source, thrown: unknown): string {
+  const words = messageOf(thrown);
+  return source instanceof UrlSource ? words.replaceAll(source.href, () => source.name) : words;
+}
+
+/** @internal */
+export function unreadable(source: Source, cause: unknown): BatchlineError {
+  return new BatchlineError("IO", `${source.name}: ${reasonOf(source, cause)}`, { file: source.name, cause });
+}

@@ -1,0 +1,41 @@
+// Goes through a dataset once, for `column` and `moments`.
+import type { Dataset } from "../data/dataset.js";
+import type { NativeSummary } from "../generated/native.js";
+import { type Engine, loadEngine } from "../runtime/engine.js";
+import { type Described, readFields } from "../runtime/samples.js";
+import type { Fields } from "./batch.js";
+import { Session } from "./session.js";
+
+export async function survey(
+  dataset: Dataset<unknown>,
+  signal: AbortSignal | undefined,
+  begin: (engine: Engine) => NativeSummary,
+): Promise<Fields> {
+  const engine = await loadEngine();
+  await dataset.open(engine, signal);
+  const batchSize = engine.call(() => dataset.on(engine).surveyRows());
+  const session = await Session.start(dataset, { batchSize, seed: 0, workers: "auto", maxJobs: "auto", signal });
+  const abort = (): void => {
+    session.close(signal?.reason);
+  };
+  signal?.addEventListener("abort", abort);
+  try {
+    const summary = engine.call(() => begin(engine));
+    for (let batch = await session.next(); batch; batch = await session.next()) {
+      engine.call(() => summary.add(batch));
+      session.loadAhead();
+    }
+    const result = engine.call(() => summary.finish());
+    try {
+      return readFields(
+        engine,
+        engine.call(() => result.describe()[0] as Described[]),
+      );
+    } finally {
+      engine.tidy(() => result.free());
+    }
+  } finally {
+    signal?.removeEventListener("abort", abort);
+    session.close();
+  }
+}

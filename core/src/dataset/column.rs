@@ -1,0 +1,236 @@
+//! One field of a built-in dataset: where each row's bytes are, and the kernels that they pass through.
+
+use alloc::{format, string::String, sync::Arc, vec::Vec};
+
+use super::{Cell, Kernel};
+use crate::{
+    Error, Result, ensure, error,
+    file::{Extent, Files, Reads},
+    random::Key,
+    simd,
+    tensor::{DType, Field, Shape, Strings, Tensor, View, shape_of},
+};
+
+/// The length of an axis that differs from sample to sample.
+pub const VARIES: usize = usize::MAX;
+
+/// How many bytes ahead of its use a row is asked for. A shuffled gather is bound by cache misses.
+const PREFETCH_BYTES: usize = 3072;
+const MOST_PREFETCHED_ROWS: usize = 16;
+
+/// The name, type and shape of one field of a sample.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Layout {
+    pub name: Arc<str>,
+    pub dtype: DType,
+    /// Any axis may be [`VARIES`].
+    pub shape: Shape,
+    /// Its bytes are one string in UTF-8.
+    pub is_text: bool,
+}
+
+impl Layout {
+    /// A field of numbers.
+    pub fn new(name: impl Into<Arc<str>>, dtype: DType, shape: impl Into<Shape>) -> Self {
+        Self { name: name.into(), dtype, shape: shape.into(), is_text: false }
+    }
+
+    /// The layout that one sample's field has.
+    pub fn of(field: &Field) -> Self {
+        match field.tensor() {
+            Some(tensor) => {
+                Self::new(field.name.clone(), tensor.dtype(), tensor.shape().iter().copied().collect::<Shape>())
+            }
+            None => Self::text(field.name.clone()),
+        }
+    }
+
+    /// A field of any number of bytes.
+    pub fn raw(name: impl Into<Arc<str>>) -> Self {
+        Self::new(name, DType::Uint8, [VARIES])
+    }
+
+    /// A field of one string.
+    pub fn text(name: impl Into<Arc<str>>) -> Self {
+        Self { is_text: true, ..Self::raw(name) }
+    }
+
+    /// The shape for a message, with a question mark for each axis that varies.
+    pub fn shown_shape(&self) -> String {
+        format!("{:?}", self.shape).replace(&format!("{VARIES}"), "?")
+    }
+
+    /// The field's bytes, if they are the same in every sample.
+    pub fn bytes(&self) -> Option<usize> {
+        let bytes = self.shape.iter().fold(self.dtype.size(), |bytes, &axis| bytes.saturating_mul(axis));
+        (!self.shape.contains(&VARIES)).then_some(bytes)
+    }
+}
+
+/// Says where in some files each row of a column lies.
+pub trait Index: Send + Sync {
+    /// The files.
+    fn files(&self) -> &Arc<Files>;
+
+    /// The bytes of `row`.
+    fn extent(&self, row: u64) -> Result<Extent<'_>>;
+
+    /// Adds to an error what finds `row` within its file.
+    fn explain(&self, _row: u64, error: Error) -> Error {
+        error
+    }
+}
+
+#[derive(Clone)]
+enum Store {
+    Dense(Arc<Tensor>),
+    Strings(Arc<Strings>),
+    Files(Arc<dyn Index>),
+}
+
+/// One field for every sample.
+#[derive(Clone)]
+pub struct Column {
+    store: Store,
+    len: u64,
+    /// A row as it is stored. Only a lone axis of bytes may vary.
+    stored: Layout,
+    /// Each with the place of its stage.
+    kernels: Vec<(u32, Arc<dyn Kernel>)>,
+    layout: Layout,
+}
+
+impl Column {
+    fn over(store: Store, len: u64, stored: Layout) -> Self {
+        Self { store, len, layout: stored.clone(), stored, kernels: Vec::new() }
+    }
+
+    /// An array in memory, whose first axis is the sample.
+    pub fn new(name: impl Into<Arc<str>>, data: impl Into<Arc<Tensor>>) -> Result<Self> {
+        let (name, data) = (name.into(), data.into());
+        let Some((&len, row)) = data.shape().split_first() else {
+            return Err(error!(InvalidData, "\"{name}\" is a scalar, but its first axis must count samples"));
+        };
+        let layout = Layout::new(name, data.dtype(), shape_of(row.iter().copied())?);
+        Ok(Self::over(Store::Dense(data), len as u64, layout))
+    }
+
+    /// A string for each sample.
+    pub fn strings(name: impl Into<Arc<str>>, strings: Strings) -> Self {
+        let len = strings.len() as u64;
+        Self::over(Store::Strings(Arc::new(strings)), len, Layout::text(name))
+    }
+
+    /// `len` rows that lie in files as `stored` says.
+    pub fn in_files(stored: Layout, len: u64, index: Arc<dyn Index>) -> Self {
+        Self::over(Store::Files(index), len, stored)
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// A row as it leaves the last kernel.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Adds a kernel of the stage at `place`, whose output is `layout`.
+    pub fn push(&mut self, place: u32, kernel: Arc<dyn Kernel>, layout: Layout) {
+        self.kernels.push((place, kernel));
+        self.layout = layout;
+    }
+
+    pub(super) fn index(&self) -> Option<&dyn Index> {
+        match &self.store {
+            Store::Files(index) => Some(&**index),
+            Store::Dense(_) | Store::Strings(_) => None,
+        }
+    }
+
+    /// Whether it is an array in memory with at most one change to each element, which [`gather`](Self::gather) takes.
+    pub(super) fn is_plain(&self) -> bool {
+        let interleaved = |axis: usize| axis + 1 == self.stored.shape.len();
+        matches!(self.store, Store::Dense(_))
+            && match &self.kernels[..] {
+                [] => true,
+                [(_, only)] => only.as_pointwise().is_some_and(|change| change.channel_axis().is_none_or(interleaved)),
+                _ => false,
+            }
+    }
+
+    /// Writes the rows of a plain column one after another into `target`.
+    pub(crate) fn gather(&self, rows: &[u64], target: &mut [u8]) {
+        let (Store::Dense(data), Some(row_bytes), false) = (&self.store, self.stored.bytes(), target.is_empty()) else {
+            return;
+        };
+        let (data, change) = (data.bytes(), self.kernels.first().and_then(|(_, kernel)| kernel.as_pointwise()));
+        let channel = change.and_then(|change| change.channel_axis().is_none().then_some(0));
+        let source = |row: u64| &data[row as usize * row_bytes..][..row_bytes];
+        let ahead = (PREFETCH_BYTES / row_bytes).clamp(1, MOST_PREFETCHED_ROWS);
+        let prefetch = |row: &u64| simd::prefetch(&source(*row)[..row_bytes.min(PREFETCH_BYTES)]);
+        rows.iter().take(ahead).for_each(prefetch);
+        for (at, (&row, target)) in rows.iter().zip(target.chunks_exact_mut(target.len() / rows.len())).enumerate() {
+            rows.get(at + ahead).into_iter().for_each(prefetch);
+            match change {
+                Some(change) => change.map(source(row), target, channel),
+                None => target.copy_from_slice(source(row)),
+            }
+        }
+    }
+
+    /// Makes `row`, whose random streams `key` names. It goes into `target` if there is one, and else into a field.
+    pub(crate) fn make<'a>(
+        &'a self,
+        (row, key): (u64, Key),
+        reads: &'a Reads,
+        cell: &mut Cell<'a>,
+        target: Option<&mut [u8]>,
+    ) -> Result<Option<Field>> {
+        self.stored_row(row, reads)
+            .and_then(|bytes| self.pass(bytes, key, cell, target))
+            .map_err(|error| self.blame(row, error))
+    }
+
+    fn stored_row<'a>(&'a self, row: u64, reads: &'a Reads) -> Result<&'a [u8]> {
+        match (&self.store, self.stored.bytes().unwrap_or(0)) {
+            (Store::Dense(data), bytes) => Ok(&data.bytes()[row as usize * bytes..][..bytes]),
+            (Store::Strings(strings), _) => Ok(strings.get(row as usize).as_bytes()),
+            (Store::Files(index), _) => reads.get(&index.extent(row)?),
+        }
+    }
+
+    fn blame(&self, row: u64, error: Error) -> Error {
+        let Some(index) = self.index() else { return error };
+        match index.extent(row) {
+            Ok(Extent { files, file, .. }) => index.explain(row, files.blame(file)(error)),
+            Err(_) => error,
+        }
+    }
+
+    fn pass<'a>(
+        &'a self,
+        bytes: &'a [u8],
+        key: Key,
+        cell: &mut Cell<'a>,
+        target: Option<&mut [u8]>,
+    ) -> Result<Option<Field>> {
+        let shape = if self.stored.bytes().is_some() { self.stored.shape.clone() } else { [bytes.len()].into() };
+        cell.load(bytes, View::dense(self.stored.dtype, shape))?;
+        self.kernels.iter().try_for_each(|(place, kernel)| kernel.apply(cell, key.with((*place).into())))?;
+        let Layout { name, shape, is_text, .. } = &self.layout;
+        match target {
+            Some(target) => {
+                ensure!(cell.shape() == shape, Crashed, "\"{name}\" came out as {:?}, not {shape:?}", cell.shape());
+                cell.write(target).map(|()| None)
+            }
+            None if *is_text => match str::from_utf8(cell.dense()?) {
+                Ok(text) => Ok(Some(Field::text(name.clone(), String::from(text)))),
+                Err(cause) => Err(error!(Format, "\"{name}\" is not UTF-8 text: {cause}")),
+            },
+            None => Ok(Some(Field::new(name.clone(), cell.to_tensor()?))),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The columns of a built-in dataset.
+
+use alloc::{collections::BTreeSet, format, sync::Arc, vec::Vec};
+
+use super::{Cell, Column, Layout};
+use crate::{
+    Error, Result, ensure, error,
+    file::{Extent, Reads},
+    random::Key,
+    tensor::Field,
+};
+
+/// Named columns with one number of rows. Each is made without the others.
+#[derive(Clone)]
+pub struct Table {
+    columns: Vec<Column>,
+    fingerprint: u64,
+}
+
+/// The error for a name that is none of the `known` fields.
+pub fn no_such_field<'a>(name: &str, known: impl Iterator<Item = &'a Arc<str>>) -> Error {
+    let known = format!("{:?}", known.take(50).collect::<Vec<_>>());
+    error!(InvalidOption, "there is no field \"{name}\": the fields are {known}")
+}
+
+impl Table {
+    /// Refuses no columns, a name used twice, and unequal counts.
+    pub fn new(columns: Vec<Column>) -> Result<Self> {
+        ensure!(!columns.is_empty(), InvalidData, "a dataset needs at least one field");
+        let mut names = BTreeSet::new();
+        for column in &columns {
+            let (name, first) = (&column.layout().name, &columns[0]);
+            ensure!(names.insert(name), InvalidData, "two fields are called \"{name}\"");
+            ensure!(
+                column.len() == first.len(),
+                InvalidData,
+                "\"{}\" has {} samples, but \"{name}\" has {}",
+                first.layout().name,
+                first.len(),
+                column.len()
+            );
+        }
+        // The same on 32-bit hosts, and whatever the order of the fields.
+        let axis = |&axis: &usize| if axis == super::VARIES { u64::MAX } else { axis as u64 };
+        let axes = |column: &Column| {
+            Key::EMPTY.with_all([column.len()].into_iter().chain(column.layout().shape.iter().map(axis)))
+        };
+        let fingerprint = columns.iter().map(|column| axes(column).bits()).fold(0, u64::wrapping_add);
+        Ok(Self { columns, fingerprint })
+    }
+
+    /// Makes checkpoints depend on `key` too, which stands for the samples' names or their files' sizes.
+    pub fn identified_by(self, key: Key) -> Self {
+        Self { fingerprint: key.with(self.fingerprint).bits(), ..self }
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> u64 {
+        self.columns[0].len()
+    }
+
+    /// The columns.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The column called `name`, to add a kernel to.
+    pub fn column_mut(&mut self, name: &str) -> Result<&mut Column> {
+        match self.columns.iter().position(|column| &*column.layout().name == name) {
+            Some(at) => Ok(&mut self.columns[at]),
+            None => Err(no_such_field(name, self.columns.iter().map(|column| &column.layout().name))),
+        }
+    }
+
+    pub(super) fn with_only(&self, columns: Vec<Column>) -> Self {
+        Self { columns, fingerprint: self.fingerprint }
+    }
+
+    pub(super) fn layout(&self) -> Vec<Layout> {
+        self.columns.iter().map(|column| column.layout().clone()).collect()
+    }
+
+    pub(super) fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
+    /// Whether every column can be gathered in one sweep.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.columns.iter().all(Column::is_plain)
+    }
+
+    /// Makes `row`. Each column that `targets` has a place for is written there, and the others are returned.
+    pub(crate) fn make<'a, 't>(
+        &'a self,
+        row: (u64, Key),
+        reads: &'a Reads,
+        cell: &mut Cell<'a>,
+        targets: impl Iterator<Item = Option<&'t mut [u8]>>,
+    ) -> Result<Vec<Field>> {
+        cell.begin_row();
+        self.columns
+            .iter()
+            .zip(targets)
+            .filter_map(|(column, target)| column.make(row, reads, cell, target).transpose())
+            .collect()
+    }
+
+    pub(super) fn needs_fetching(&self) -> bool {
+        self.columns.iter().filter_map(Column::index).any(|index| index.files().need_caller())
+    }
+
+    /// The bytes in files that `row` needs. One that cannot be found fails when the row is made.
+    pub(crate) fn extents(&self, row: u64) -> impl Iterator<Item = Extent<'_>> {
+        self.columns.iter().filter_map(move |column| column.index()?.extent(row).ok())
+    }
+}

@@ -1,0 +1,91 @@
+//! Files as the core knows them: names, and a way to get at byte ranges that the host supplies.
+
+mod reads;
+
+use alloc::{sync::Arc, vec::Vec};
+use core::ops::Range;
+
+pub use reads::{Extent, FileRead, Reads};
+
+use crate::{
+    Error, Result,
+    tensor::{Buffer, Strings},
+};
+
+/// Numbered files that any thread can read, several at once.
+pub trait Storage: Send + Sync {
+    /// The file's size now. Later reads must fail if they can tell that the file has changed since.
+    fn size(&self, file: usize) -> Result<u64>;
+
+    /// Fills `target` with the bytes of `ranges`, one after another.
+    fn read(&self, file: usize, ranges: &[Range<u64>], target: &mut [u8]) -> Result<()>;
+}
+
+/// Who reads some files.
+#[derive(Clone)]
+pub enum Place {
+    /// The thread that needs the bytes.
+    Storage(Arc<dyn Storage>),
+    /// The caller's thread, asynchronously.
+    Caller {
+        /// The host's number for these files.
+        number: u32,
+        /// Ranges that lie at most this far apart are cheaper to read as one.
+        gap_bytes: u64,
+    },
+}
+
+/// The files behind one dataset.
+pub struct Files {
+    names: Strings,
+    place: Place,
+    /// For each file from the first, its whole content if that is in memory.
+    held: Vec<Option<Buffer>>,
+}
+
+impl Files {
+    /// `names` are what errors call the files.
+    pub fn new(names: Strings, place: Place) -> Self {
+        Self { names, place, held: Vec::new() }
+    }
+
+    /// The number of files.
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    /// What errors call `file`.
+    pub fn name(&self, file: usize) -> &str {
+        self.names.get(file)
+    }
+
+    pub(crate) fn names(&self) -> &Strings {
+        &self.names
+    }
+
+    /// Who reads them.
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    /// From now on `content` stands in for the file.
+    pub fn hold(&mut self, file: usize, content: Buffer) {
+        self.held.resize_with(self.held.len().max(file + 1), || None);
+        self.held[file] = Some(content);
+    }
+
+    /// The content of `file`, if that is in memory.
+    pub fn held(&self, file: usize) -> Option<&[u8]> {
+        self.held.get(file)?.as_deref()
+    }
+
+    /// Whether only the caller's thread can get at some of the bytes.
+    pub fn need_caller(&self) -> bool {
+        matches!(self.place, Place::Caller { .. }) && (0..self.len()).any(|file| self.held(file).is_none())
+    }
+
+    /// Names `file` in an error that names none yet.
+    pub fn blame(&self, file: usize) -> impl Fn(Error) -> Error {
+        move |error| if error.file().is_some() { error } else { error.in_file(self.name(file)) }
+    }
+}

@@ -1,0 +1,101 @@
+//! Cuts text into rows of cells. A quote that is out of place is an error, since it would swallow rows in silence.
+
+use alloc::{borrow::Cow, vec::Vec};
+
+/// One cell of a row, as a place in the text.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    start: usize,
+    end: usize,
+    quoted: bool,
+}
+
+impl Span {
+    /// What it says, as it stands.
+    pub fn verbatim(self, text: &str) -> Cow<'_, str> {
+        let cell = &text[self.start..self.end];
+        if self.quoted && cell.contains('"') { cell.replace("\"\"", "\"").into() } else { cell.into() }
+    }
+
+    /// What it says with no spaces around it, and with quotes still doubled.
+    #[inline]
+    pub fn trimmed(self, text: &str) -> &str {
+        let cell = &text[self.start..self.end];
+        let is_bare = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_graphic);
+        if is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last()) { cell } else { cell.trim() }
+    }
+}
+
+/// Whether a row says nothing. A lone `""` is how writers mark a missing value in a table of one column.
+pub(super) fn is_blank(cells: &[Span], text: &str) -> bool {
+    cells.iter().all(|cell| cell.trimmed(text).is_empty()) && !matches!(cells, [Span { quoted: true, .. }])
+}
+
+pub(super) enum Split {
+    /// The next row starts here.
+    Row(usize),
+    /// The text ends before the row does, or before any row begins.
+    Incomplete,
+    /// What is wrong with the cell after those that were split.
+    Malformed(&'static str),
+}
+
+/// Puts the cells of the row that starts at `at` in `cells`. `ended` says that no more text follows.
+pub(super) fn split(text: &str, mut at: usize, delimiter: u8, ended: bool, cells: &mut Vec<Span>) -> Split {
+    let bytes = text.as_bytes();
+    let is_end = |byte: u8| byte == delimiter || byte == b'\n' || byte == b'\r';
+    let run_from =
+        |at: usize, goes_on: &dyn Fn(u8) -> bool| at + bytes[at..].iter().take_while(|&&byte| goes_on(byte)).count();
+    let past_spaces = |at: usize| run_from(at, &|byte| byte == b' ' && byte != delimiter);
+    cells.clear();
+    if at == bytes.len() {
+        return Split::Incomplete;
+    }
+    loop {
+        let open = if bytes.get(at) == Some(&b' ') { past_spaces(at) } else { at };
+        let mut quoted = None;
+        if bytes.get(open) == Some(&b'"') {
+            let close = closing_quote(text, open + 1);
+            let after = close.map(|close| past_spaces(close + 1));
+            quoted = close.zip(after).filter(|&(_, after)| bytes.get(after).is_none_or(|&byte| is_end(byte)));
+            match (quoted, close) {
+                (Some(_), _) => {}
+                (None, None) if !ended => return Split::Incomplete,
+                // Many tab-separated files never quote, so that their quotes are only text.
+                (None, _) if delimiter == b'\t' => {}
+                (None, None) => return Split::Malformed("a quote opens here and never closes"),
+                (None, Some(_)) => {
+                    return Split::Malformed("text follows the closing quote: write a quote within quotes twice");
+                }
+            }
+        }
+        let end = match quoted {
+            Some((close, after)) => {
+                cells.push(Span { start: open + 1, end: close, quoted: true });
+                after
+            }
+            None => {
+                let end = bytes[at..].iter().position(|&byte| is_end(byte)).map_or(bytes.len(), |len| at + len);
+                cells.push(Span { start: at, end, quoted: false });
+                end
+            }
+        };
+        at = match bytes[end..] {
+            [] | [b'\r'] if !ended => return Split::Incomplete,
+            [] => return Split::Row(end),
+            [b'\r', b'\n', ..] => return Split::Row(end + 2),
+            [b'\r' | b'\n', ..] => return Split::Row(end + 1),
+            _ => end + 1,
+        };
+    }
+}
+
+fn closing_quote(text: &str, mut at: usize) -> Option<usize> {
+    loop {
+        at += text[at..].find('"')?;
+        if text.as_bytes().get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}

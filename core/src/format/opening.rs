@@ -1,0 +1,150 @@
+//! Runs a reader, which does no I/O: it stops whenever it needs bytes, and the host brings them.
+
+use alloc::{boxed::Box, rc::Rc, sync::Arc, vec::Vec};
+use core::{
+    cell::Cell,
+    future::poll_fn,
+    ops::Range,
+    pin::Pin,
+    slice,
+    task::{Context, Poll, Waker},
+};
+
+use crate::{
+    Result, ensure, error,
+    file::{Files, Place},
+};
+
+/// Files of at most this size in all are held in memory, unless `preload` says otherwise.
+pub const PRELOAD_BYTES: u64 = 128 << 20;
+
+/// What a reader waits for.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Want {
+    /// [`Answer::Size`].
+    Size { file: usize },
+    /// [`Answer::Bytes`], all of them. `size` is the file's.
+    Bytes { file: usize, range: Range<u64>, size: u64 },
+    /// Nothing: it has computed for a while, and the host may have other things to do.
+    Pause,
+}
+
+/// What the host brings.
+#[allow(missing_docs)]
+pub enum Answer {
+    Size(u64),
+    Bytes(Vec<u8>),
+}
+
+/// How far an [`Opening`] has come.
+#[allow(missing_docs)]
+pub enum Progress<T> {
+    Wants(Want),
+    Done(T),
+}
+
+#[derive(Default)]
+struct Mailbox {
+    want: Cell<Option<Want>>,
+    answer: Cell<Option<Answer>>,
+}
+
+/// A reader's side of an [`Opening`].
+pub struct Io {
+    pub(super) files: Files,
+    mailbox: Rc<Mailbox>,
+}
+
+impl Io {
+    async fn ask(&self, want: Want) -> Option<Answer> {
+        self.mailbox.want.set(Some(want));
+        let mut asked = false;
+        poll_fn(|_| {
+            if core::mem::replace(&mut asked, true) { Poll::Ready(self.mailbox.answer.take()) } else { Poll::Pending }
+        })
+        .await
+    }
+
+    pub(super) async fn pause(&self) {
+        self.ask(Want::Pause).await;
+    }
+
+    pub(super) async fn size(&self, file: usize) -> Result<u64> {
+        match self.ask(Want::Size { file }).await {
+            Some(Answer::Size(size)) => Ok(size),
+            _ => Err(error!(Crashed, "the host gave no size")),
+        }
+    }
+
+    /// Every file's size, and whether to hold them all in memory.
+    pub(super) async fn sizes(&self, preload: Option<bool>) -> Result<(Vec<u64>, bool)> {
+        ensure!(self.files.len() > 0, InvalidOption, "a reader needs at least one file");
+        let mut sizes = Vec::new();
+        for file in 0..self.files.len() {
+            sizes.push(self.size(file).await?);
+        }
+        let total = sizes.iter().copied().fold(0, u64::saturating_add);
+        Ok((sizes, preload.unwrap_or(total <= PRELOAD_BYTES)))
+    }
+
+    pub(super) async fn bytes(&self, file: usize, range: Range<u64>, size: u64) -> Result<Vec<u8>> {
+        let len = range.end - range.start;
+        match self.ask(Want::Bytes { file, range, size }).await {
+            Some(Answer::Bytes(bytes)) if bytes.len() as u64 == len => Ok(bytes),
+            _ => Err(error!(Io, "the host gave other bytes than were asked for")),
+        }
+    }
+
+    pub(super) fn into_files(self) -> Arc<Files> {
+        Arc::new(self.files)
+    }
+}
+
+/// A reader at work.
+pub struct Opening<T> {
+    reader: Pin<Box<dyn Future<Output = Result<T>>>>,
+    mailbox: Rc<Mailbox>,
+    place: Place,
+    names: crate::tensor::Strings,
+}
+
+impl<T> Opening<T> {
+    /// Sets `reader`, such as [`idx`](super::idx), to work on `files`.
+    pub fn new<F: Future<Output = Result<T>> + 'static>(files: Files, reader: impl FnOnce(Io) -> F) -> Self {
+        let (mailbox, place, names) = (Rc::<Mailbox>::default(), files.place().clone(), files.names().clone());
+        Self { reader: Box::pin(reader(Io { files, mailbox: mailbox.clone() })), mailbox, place, names }
+    }
+
+    /// Goes on with what was last wanted. After an error or [`Progress::Done`] it must not be called again.
+    pub fn resume(&mut self, answer: Option<Answer>) -> Result<Progress<T>> {
+        self.mailbox.answer.set(answer);
+        match self.reader.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => result.map(Progress::Done),
+            Poll::Pending => Ok(Progress::Wants(self.mailbox.want.take().unwrap_or(Want::Pause))),
+        }
+    }
+
+    /// Runs it to its end on this thread. `watch` gets a file's name, the place reached and its size, and may stop it.
+    pub fn finish(mut self, mut watch: impl FnMut(&str, u64, u64) -> Result<()>) -> Result<T> {
+        let Place::Storage(storage) = self.place.clone() else {
+            return Err(error!(State, "files that only the caller can read need a host that fetches them"));
+        };
+        let mut answer = None;
+        loop {
+            answer = match self.resume(answer)? {
+                Progress::Done(result) => return Ok(result),
+                Progress::Wants(Want::Pause) => None,
+                Progress::Wants(Want::Size { file }) => {
+                    Some(Answer::Size(storage.size(file).map_err(|error| error.in_file(self.names.get(file)))?))
+                }
+                Progress::Wants(Want::Bytes { file, range, size }) => {
+                    let (name, mut bytes) = (self.names.get(file), alloc::vec![0; (range.end - range.start) as usize]);
+                    storage.read(file, slice::from_ref(&range), &mut bytes).map_err(|error| error.in_file(name))?;
+                    watch(name, range.end, size)?;
+                    Some(Answer::Bytes(bytes))
+                }
+            };
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! A file's content from start to end, inflated if it is compressed.
+
+use alloc::{borrow::Cow, format, string::String};
+use core::ops::Range;
+
+use flate2::{Decompress, FlushDecompress, Status};
+
+use super::Io;
+use crate::{Result, ensure, error, tensor::Buffer};
+
+/// The most that compressed data may inflate to: 64 GiB.
+pub const MAX_INFLATED_BYTES: u64 = 1 << 36;
+
+/// Reads start small, since a header may be all that is wanted, and double while they follow each other.
+const LEAST_READ: u64 = 4 << 10;
+const MOST_READ: u64 = 1 << 20;
+/// Inflating this much takes a few milliseconds.
+const PAUSE_BYTES: usize = 1 << 20;
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
+const WINDOW_BITS: u8 = 15;
+
+/// How files begin that people have in place of their data.
+const IMPOSTORS: [(&[&[u8]], &str); 6] = [
+    (
+        &[
+            b"<!doctype",
+            b"<!--",
+            b"<html",
+            b"<head",
+            b"<body",
+            b"<title",
+            b"<meta",
+            b"<script",
+            b"<h1",
+            b"<div",
+            b"<p>",
+            b"<?xml",
+        ],
+        "a web page, not the data: a server may have sent it in the file's place",
+    ),
+    (&[b"version https://git-lfs"], "a Git LFS pointer, not the data: run git lfs pull"),
+    (&[b"BZh91AY"], "compressed with bzip2: unpack it, or use gzip"),
+    (&[b"\xfd7zXZ\0"], "compressed with xz: unpack it, or use gzip"),
+    (&[b"\x28\xb5\x2f\xfd"], "compressed with zstd: unpack it, or use gzip"),
+    (&[b"\xd0\xcf\x11\xe0\xa1\xb1"], "an old Excel or Office document: save it as CSV"),
+];
+
+/// Refuses a file that starts as something that is never data.
+pub(super) fn refuse_impostor(start: &[u8]) -> Result<()> {
+    let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
+    let begins = |magic: &&[u8]| text.get(..magic.len()).is_some_and(|text| text.eq_ignore_ascii_case(magic));
+    match IMPOSTORS.iter().find(|(magics, _)| magics.iter().any(begins)) {
+        Some((_, what)) => Err(error!(Format, "this is {what}")),
+        None => Ok(()),
+    }
+}
+
+/// The start of a foreign file, fit for a message.
+pub(super) fn glimpse(bytes: &[u8]) -> String {
+    format!("\"{}\"", bytes[..bytes.len().min(24)].escape_ascii())
+}
+
+enum Codec {
+    Plain,
+    /// `None` between two members.
+    Gzip(Option<Decompress>),
+    Deflate(Option<Decompress>),
+}
+
+pub(super) struct Stream<'a> {
+    /// With the file's number and size.
+    file: Option<(&'a Io, usize, u64)>,
+    /// What is left in the file beyond `piece`.
+    unread: Range<u64>,
+    piece: Cow<'a, [u8]>,
+    used: usize,
+    next_read: u64,
+    codec: Codec,
+    position: u64,
+    /// If it is set, it takes in all that the stream gives.
+    pub checksum: Option<crc32fast::Hasher>,
+}
+
+impl<'a> Stream<'a> {
+    /// A whole file, plain or gzipped.
+    pub async fn open(io: &'a Io, file: usize, size: u64) -> Result<Self> {
+        Self::part(io, file, size, 0..size, false).sniffed().await
+    }
+
+    /// A member of an archive.
+    pub fn part(io: &'a Io, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
+        let codec = if deflated { Codec::Deflate(Some(Decompress::new(false))) } else { Codec::Plain };
+        Self {
+            file: Some((io, file, size)),
+            unread,
+            piece: Cow::Borrowed(&[]),
+            used: 0,
+            next_read: LEAST_READ,
+            codec,
+            position: 0,
+            checksum: None,
+        }
+    }
+
+    async fn sniffed(mut self) -> Result<Self> {
+        ensure!(self.refill().await?, Format, "the file is empty");
+        refuse_impostor(&self.piece)?;
+        if self.piece.starts_with(GZIP_MAGIC) {
+            self.codec = Codec::Gzip(None);
+        }
+        Ok(self)
+    }
+
+    /// The bytes that it has given.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// Where the rest lies in the file, unless it is compressed.
+    pub fn rest_in_file(&self) -> Option<Range<u64>> {
+        matches!(self.codec, Codec::Plain)
+            .then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
+    }
+
+    /// Whether there are unused bytes in `piece` now.
+    async fn refill(&mut self) -> Result<bool> {
+        if let (Some((io, file, size)), true) = (self.file, self.used == self.piece.len() && !self.unread.is_empty()) {
+            let range = self.unread.start..self.unread.end.min(self.unread.start + self.next_read);
+            self.piece = Cow::Owned(io.bytes(file, range.clone(), size).await?);
+            (self.used, self.unread.start, self.next_read) = (0, range.end, MOST_READ.min(2 * self.next_read));
+        }
+        Ok(self.used < self.piece.len())
+    }
+
+    /// Fills `target` as far as there is content, and says how far.
+    pub async fn fill(&mut self, target: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < target.len() {
+            let has_input = self.refill().await?;
+            let room = &mut target[filled..];
+            let room_len = room.len().min(PAUSE_BYTES);
+            let Some(count) = self.advance(&mut room[..room_len], has_input)? else { break };
+            filled += count;
+            self.position += count as u64;
+            if let (Some((io, ..)), true) = (self.file, count == PAUSE_BYTES) {
+                io.pause().await;
+            }
+        }
+        self.checksum.iter_mut().for_each(|checksum| checksum.update(&target[..filled]));
+        Ok(filled)
+    }
+
+    /// `None` at the end.
+    fn advance(&mut self, target: &mut [u8], has_input: bool) -> Result<Option<usize>> {
+        let input = &self.piece[self.used..];
+        let member = match &mut self.codec {
+            Codec::Plain => {
+                let count = input.len().min(target.len());
+                target[..count].copy_from_slice(&input[..count]);
+                self.used += count;
+                return Ok(has_input.then_some(count));
+            }
+            // Tape drives and some writers pad a gzip file with zeros.
+            Codec::Gzip(None) if input.first().is_none_or(|&byte| byte == 0) => {
+                self.used += input.iter().take_while(|&&byte| byte == 0).count();
+                return Ok(has_input.then_some(0));
+            }
+            Codec::Deflate(None) => return Ok(None),
+            Codec::Gzip(member) | Codec::Deflate(member) => member,
+        };
+        ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
+        let inflater = member.get_or_insert_with(|| Decompress::new_gzip(WINDOW_BITS));
+        let before = (inflater.total_in(), inflater.total_out());
+        let status = inflater.decompress(input, target, FlushDecompress::None);
+        let status = status.map_err(|cause| error!(Format, "the compressed data is damaged ({cause})"))?;
+        let (used, count) = ((inflater.total_in() - before.0) as usize, (inflater.total_out() - before.1) as usize);
+        self.used += used;
+        if status == Status::StreamEnd {
+            *member = None;
+        } else {
+            let position = self.position;
+            ensure!(
+                used + count > 0,
+                Format,
+                "the file is cut short: its compressed data breaks off after {position} bytes"
+            );
+        }
+        Ok(Some(count))
+    }
+
+    /// The next `len` bytes, or all that are left. Memory grows with the content, not with `len`.
+    pub async fn take(&mut self, len: u64) -> Result<Buffer> {
+        let mut buffer = Buffer::default();
+        self.append(&mut buffer, len).await.map(|()| buffer)
+    }
+
+    /// As [`take`](Self::take), onto the end of `buffer`.
+    pub async fn append(&mut self, buffer: &mut Buffer, len: u64) -> Result<()> {
+        let left = self.rest_in_file().map(|rest| rest.end - rest.start);
+        let wanted = usize::try_from(len.min(left.unwrap_or(len))).unwrap_or(usize::MAX).saturating_add(buffer.len());
+        let compressed =
+            usize::try_from(self.unread.end - self.unread.start).unwrap_or(0).saturating_add(self.piece.len());
+        while buffer.len() < wanted {
+            let start = buffer.len();
+            let end = wanted.min(start.saturating_add(PAUSE_BYTES));
+            if end > buffer.capacity() {
+                let growth = if len == u64::MAX { 2 } else { 8 };
+                buffer.reserve(if left.is_some() {
+                    wanted
+                } else {
+                    wanted.min(end.max(compressed).saturating_mul(growth))
+                })?;
+            }
+            buffer.resize(end)?;
+            let count = self.fill(&mut buffer[start..]).await?;
+            if start + count < end {
+                buffer.resize(start + count)?;
+                buffer.shrink();
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether nothing is left. Only here is the last checksum of a gzip file sure to have been compared.
+    pub async fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.fill(&mut [0]).await? == 0)
+    }
+}

@@ -1,0 +1,155 @@
+//! Shards of tokens for next-token prediction: llm.c's, NPY, and raw.
+
+use alloc::{sync::Arc, vec, vec::Vec};
+
+use super::{
+    Io,
+    dense::{Header, Strided},
+    npy,
+    stream::{MAX_INFLATED_BYTES, Stream, glimpse},
+};
+use crate::{
+    Result,
+    dataset::{Cell, Dataset, Kernel, Layout, Table},
+    ensure, error,
+    file::Files,
+    random::Key,
+    tensor::{Buffer, DType, Element, with_element},
+};
+
+/// The longest `sequence_length`.
+pub const MAX_SEQUENCE_LENGTH: u64 = 1 << 26;
+
+/// llm.c's header is 256 little-endian `int32`: a magic number, a version, the count of tokens, and zeros.
+const LLMC_HEADER_BYTES: usize = 1024;
+const LLMC_MAGICS: [(u32, DType); 2] = [(20_240_520, DType::Uint16), (20_240_801, DType::Uint32)];
+
+/// How to cut shards into samples.
+#[derive(Clone, Copy, Debug)]
+pub struct TokenOptions {
+    /// The tokens in each of `x` and `y`.
+    pub sequence_length: u64,
+    /// The little-endian type of files that have no header.
+    pub dtype: Option<DType>,
+    /// Whether to hold the files in memory. Unset, it follows from their size.
+    pub preload: Option<bool>,
+}
+
+struct Shard {
+    header: Header,
+    start: u64,
+    /// What stands in for the file, if it is held.
+    content: Option<Buffer>,
+}
+
+/// Gives `x`, and `y` one token later, both `int32`. Samples step by `sequence_length`, and never cross a shard.
+pub async fn tokens(mut io: Io, options: TokenOptions) -> Result<Dataset> {
+    let TokenOptions { sequence_length: length, dtype, preload } = options;
+    ensure!(
+        (1..=MAX_SEQUENCE_LENGTH).contains(&length),
+        InvalidOption,
+        "sequence_length is {length}, but takes a whole number from 1 to {MAX_SEQUENCE_LENGTH}"
+    );
+    if let Some(dtype) = dtype {
+        ensure!(is_integer(dtype), InvalidOption, "dtype is {dtype}, but tokens are integers");
+    }
+    let ((sizes, hold), mut shards) = (io.sizes(preload).await?, Vec::new());
+    for (file, size) in sizes.into_iter().enumerate() {
+        let shard = async { shard(Stream::open(&io, file, size).await?, dtype, hold).await };
+        let Shard { header, start, content } = shard.await.map_err(io.files.blame(file))?;
+        content.into_iter().for_each(|content| io.files.hold(file, content));
+        shards.push((header, start));
+    }
+    let longest = shards.iter().map(|(header, _)| header.shape[0]).max().unwrap_or(0);
+    ensure!(
+        longest > length,
+        InvalidOption,
+        "sequence_length is {length}, which needs one token more, but the longest shard has {longest}"
+    );
+    let files = io.into_files();
+    let parts = shards.iter().enumerate().map(|(file, (header, start))| samples(&files, file, header, *start, length));
+    Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)
+}
+
+fn is_integer(dtype: DType) -> bool {
+    !dtype.is_float() && dtype != DType::Bool
+}
+
+async fn shard(mut stream: Stream<'_>, stated: Option<DType>, hold: bool) -> Result<Shard> {
+    let mut first = stream.take(npy::MAGIC.len() as u64).await?;
+    let flat = |dtype, count| Header { dtype, shape: vec![count], big_endian: false, column_major: false };
+    let header = if *first == *npy::MAGIC {
+        let (header, is_text) = npy::header(&mut stream).await?;
+        let is_flat = header.shape.iter().filter(|&&axis| axis != 1).count() <= 1;
+        ensure!(
+            is_flat && is_integer(header.dtype) && !is_text,
+            Format,
+            "it holds {header}, but tokens are one run of integers"
+        );
+        Header { shape: vec![header.bytes() / header.dtype.size() as u64], ..header }
+    } else if let Some((_, dtype)) = LLMC_MAGICS.into_iter().find(|(magic, _)| first.starts_with(&magic.to_le_bytes()))
+    {
+        stream.append(&mut first, (LLMC_HEADER_BYTES - npy::MAGIC.len()) as u64).await?;
+        ensure!(first.len() == LLMC_HEADER_BYTES, Format, "the file is cut short: it ends within its header");
+        flat(dtype, u32::from_le_bytes(first.as_chunks().0[2]).into())
+    } else {
+        let unknown = || {
+            error!(
+                Format,
+                "it starts with {}, as neither an llm.c shard nor NPY does: for raw tokens, give dtype",
+                glimpse(&first)
+            )
+        };
+        let dtype = stated.ok_or_else(unknown)?;
+        let bytes = match stream.rest_in_file() {
+            Some(rest) if !hold => rest.end,
+            _ => stream.append(&mut first, MAX_INFLATED_BYTES + 1).await.map(|()| first.len() as u64)?,
+        };
+        ensure!(
+            bytes.is_multiple_of(dtype.size() as u64),
+            Format,
+            "its {bytes} bytes are no whole number of {dtype} tokens"
+        );
+        let content = (first.len() as u64 == bytes).then_some(first);
+        return Ok(Shard { header: flat(dtype, bytes / dtype.size() as u64), start: 0, content });
+    };
+    Ok(match header.locate(&stream)? {
+        Some(values) if !hold => Shard { header, start: values.start, content: None },
+        _ => Shard { content: Some(header.read(&mut stream).await?), header, start: 0 },
+    })
+}
+
+fn samples(files: &Arc<Files>, file: usize, header: &Header, start: u64, length: u64) -> Result<Dataset> {
+    let (size, count) = (header.dtype.size() as u64, header.shape[0].saturating_sub(1) / length);
+    let column = |(name, shift): (&str, u64)| {
+        let first = start + shift * size..start + (shift + length) * size;
+        let layout = |dtype| Layout::new(name, dtype, [length as usize]);
+        let mut column =
+            Strided { files: files.clone(), file, first }.column(layout(header.dtype), count, header.is_swapped());
+        column.push(0, Arc::new(ToInt32), layout(DType::Int32));
+        column
+    };
+    Dataset::from_table(Table::new([("x", 0), ("y", 1)].map(column).into())?)
+}
+
+struct ToInt32;
+
+impl Kernel for ToInt32 {
+    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
+        let dtype = cell.dtype();
+        cell.remake(DType::Int32, cell.shape().clone(), |source, target| {
+            with_element!(dtype, T => narrow::<T>(bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target)))
+        })
+    }
+}
+
+fn narrow<T: Element>(source: &[T], target: &mut [i32]) -> Result<()> {
+    let mut fits = true;
+    for (source, target) in source.iter().zip(target) {
+        let token = source.convert::<i64>();
+        *target = token as i32;
+        fits &= i64::from(*target) == token;
+    }
+    ensure!(fits, Format, "a token does not fit int32: is the file's type really {}?", T::DTYPE);
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! Writes the rows of built-in datasets straight into their batch.
+
+use alloc::vec::Vec;
+use core::iter;
+
+use crate::{
+    Result,
+    dataset::{Dataset, Layout, stack},
+    error,
+    options::{FullDataLoaderOptions, Pad},
+    tensor::{BufferPool, Field, Tensor, Value, byte_count, shape_of},
+};
+
+/// Which fields of a batch are written in place. The others, whose shapes vary, are made one by one and stacked last.
+pub(super) struct Placement {
+    /// Each with whether it is written in place.
+    fields: Vec<(Layout, bool)>,
+    full_rows: usize,
+    /// Every field is written in place, by a gather that cannot fail.
+    pub is_plain: bool,
+}
+
+impl Placement {
+    pub fn new(dataset: &Dataset, options: &FullDataLoaderOptions) -> Option<Self> {
+        let in_place = |field: Layout| {
+            let in_place = field.bytes().is_some() && options.pad.iter().all(|pad| *pad.field != *field.name);
+            (field, in_place)
+        };
+        let fields: Vec<_> = dataset.layout().filter(|_| options.stack)?.into_iter().map(in_place).collect();
+        let is_plain = options.pad.is_empty()
+            && dataset.branches().iter().all(|branch| branch.only_table().is_some_and(|table| table.is_plain()));
+        Some(Self { fields, full_rows: options.full_rows(&dataset.traits()), is_plain })
+    }
+
+    /// Whether each field is written in place.
+    pub fn in_place(&self) -> impl Iterator<Item = bool> {
+        self.fields.iter().map(|(_, in_place)| *in_place)
+    }
+
+    /// A short batch gets a full batch's room, so that it too can reuse and be reused.
+    pub fn allocate(&self, rows: usize, pool: &BufferPool) -> Result<Vec<Field>> {
+        let field = |(field, _): &(Layout, bool)| {
+            let shape = shape_of(iter::once(rows).chain(field.shape.iter().copied()))?;
+            let room = field.bytes().unwrap_or(0).saturating_mul(self.full_rows);
+            let buffer = pool.take(byte_count(field.dtype, &shape)?, room, self.fields.len())?;
+            Ok(Field::new(field.name.clone(), Tensor::new(field.dtype, &shape, buffer)?))
+        };
+        self.fields.iter().filter(|(_, in_place)| *in_place).map(field).collect()
+    }
+
+    /// Puts a batch together from the fields that were written in place, in which only the rows that `kept` marks count,
+    /// and from the other fields of each of those rows.
+    pub fn merge(
+        &self,
+        (mut placed, kept): (Vec<Field>, &[bool]),
+        (others, indices): (Vec<Vec<Field>>, &[u64]),
+        pads: &[Pad],
+        pool: &BufferPool,
+    ) -> Result<Vec<Field>> {
+        if indices.is_empty() {
+            return Ok(Vec::new());
+        }
+        for field in placed.iter_mut().filter(|_| indices.len() < kept.len()) {
+            if let Value::Tensor(tensor) = &mut field.value {
+                tensor.keep_rows(kept)?;
+            }
+        }
+        let (mut placed, mut stacked) = (placed.into_iter(), stack(others, indices, pads, pool)?.into_iter());
+        let mut fields = Vec::with_capacity(placed.len() + stacked.len());
+        for (field, in_place) in &self.fields {
+            let masks = pads.iter().filter(|pad| *pad.field == *field.name && pad.mask.is_some()).count();
+            fields.extend((if *in_place { &mut placed } else { &mut stacked }).take(1 + masks));
+        }
+        Ok(fields)
+    }
+}
+
+/// Writes the samples at `indices` of a plain dataset into `targets`, one for each field.
+pub(super) fn gather<'a>(
+    dataset: &Dataset,
+    indices: &[u64],
+    targets: impl Iterator<Item = &'a mut [u8]>,
+) -> Result<()> {
+    let columns = |branch: usize| match dataset.branches()[branch].only_table() {
+        Some(table) => Ok(table.columns()),
+        None => Err(error!(Crashed, "a dataset that is not built in was asked to gather")),
+    };
+    if dataset.is_direct() {
+        targets.zip(columns(0)?).for_each(|(target, column)| column.gather(indices, target));
+        return Ok(());
+    }
+    let (branches, located): (Vec<_>, Vec<_>) = indices.iter().map(|&index| dataset.locate(index)).unzip();
+    for (field, target) in targets.enumerate() {
+        let (row_bytes, mut row) = (target.len() / indices.len(), 0);
+        for run in branches.chunk_by(|a, b| a == b) {
+            columns(run[0])?[field]
+                .gather(&located[row..][..run.len()], &mut target[row * row_bytes..][..run.len() * row_bytes]);
+            row += run.len();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! Files in memory that keep a log of their reads, and the tests of how those are planned.
+
+use std::{
+    io::Write,
+    ops::Range,
+    sync::{Arc, Mutex},
+};
+
+use batchline_core::{
+    ErrorKind, Result,
+    dataset::Dataset,
+    ensure,
+    file::{Files, Place, Storage},
+    format::{self, CsvOptions, Io, Opening, TokenOptions},
+    loader::{Crew, Loader, NoThreads},
+    options::{DataLoaderOptions, Environment},
+    tensor::{Batch, DType, Strings, Value},
+};
+use flate2::{Compression, write::GzEncoder};
+
+use crate::data::{assert_error, values};
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub struct Disk {
+    files: Mutex<Vec<Vec<u8>>>,
+    reads: Mutex<Vec<Range<u64>>>,
+}
+
+impl Storage for Disk {
+    fn size(&self, file: usize) -> Result<u64> {
+        Ok(self.files.lock().unwrap()[file].len() as u64)
+    }
+
+    fn read(&self, file: usize, ranges: &[Range<u64>], mut target: &mut [u8]) -> Result<()> {
+        self.reads.lock().unwrap().extend_from_slice(ranges);
+        let bytes = &self.files.lock().unwrap()[file];
+        for range in ranges {
+            ensure!(range.end <= bytes.len() as u64, Io, "the disk is gone");
+            target.write_all(&bytes[range.start as usize..range.end as usize]).unwrap();
+        }
+        Ok(())
+    }
+}
+
+impl Disk {
+    pub fn of(files: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Arc<Self> {
+        Arc::new(Self { files: Mutex::new(files.into_iter().map(Into::into).collect()), reads: Mutex::default() })
+    }
+
+    pub fn open<T, F: Future<Output = Result<T>> + 'static>(
+        self: &Arc<Self>,
+        reader: impl FnOnce(Io) -> F,
+    ) -> Result<T> {
+        let names = Strings::collect((0..self.files.lock().unwrap().len()).map(|at| format!("file {at}")))?;
+        let opened = Opening::new(Files::new(names, Place::Storage(self.clone())), reader).finish(|_, _, _| Ok(()));
+        self.take_reads();
+        opened
+    }
+
+    fn take_reads(&self) -> Vec<Range<u64>> {
+        std::mem::take(&mut self.reads.lock().unwrap())
+    }
+}
+
+fn loader(dataset: &Dataset, options: DataLoaderOptions) -> Result<Loader<NoThreads>> {
+    Loader::new(dataset, options, &Environment { cores: 0, entropy: 0 }, &Crew::new())
+}
+
+/// All of a dataset that is not empty, as one batch.
+pub fn whole(dataset: &Dataset) -> Result<Batch> {
+    Ok(loader(dataset, DataLoaderOptions::from(dataset.len().unwrap()))?.next_batch()?.unwrap())
+}
+
+/// 100 sequences of 1,000 tokens, read by range. Token i is i.
+fn counting() -> (Arc<Disk>, Dataset) {
+    let disk = Disk::of([(0..100_001u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()]);
+    let options = TokenOptions { sequence_length: 1000, dtype: Some(DType::Uint32), preload: Some(false) };
+    let dataset = disk.open(|io| format::tokens(io, options)).unwrap();
+    (disk, dataset)
+}
+
+#[test]
+fn neighbouring_and_repeated_rows_are_read_as_one_and_distant_ones_apart() {
+    let (disk, dataset) = counting();
+    let loader = loader(&dataset.subset([70, 3, 4, 3, 2].repeat(2)).unwrap(), DataLoaderOptions::from(5)).unwrap();
+    // Until rows have been timed, each is a part of its own.
+    loader.next_batch().unwrap();
+    disk.take_reads();
+    let batch = loader.next_batch().unwrap().unwrap();
+    assert_eq!(disk.take_reads()[..2], [8000..20_004, 280_000..284_004]);
+    assert_eq!(
+        values::<i32>(&batch, "y").into_iter().step_by(1000).collect::<Vec<_>>(),
+        [70_001, 3001, 4001, 3001, 2001]
+    );
+}
+
+#[test]
+fn a_failed_read_names_its_sample_and_file_and_cannot_be_skipped() {
+    let (disk, dataset) = counting();
+    disk.files.lock().unwrap()[0].truncate(200_100);
+    let loader = loader(&dataset, DataLoaderOptions::from(10).max_skipped(100)).unwrap();
+    let results: Vec<_> = loader.iter().collect();
+    assert_eq!((results.len(), results.iter().flatten().count()), (10, 5));
+    assert_error(results.into_iter().nth(5).unwrap(), ErrorKind::Io, "sample 50 (file 0): the disk is gone");
+}
+
+#[test]
+fn a_table_is_the_same_wherever_a_read_splits_it() {
+    const PIECE: usize = 1 << 18;
+    let tail = "\"a\"\"é\r\n😀\" ;-1,5\r\n\r\n;\r\nz;1.000,25\r\n";
+    let utf16 = |text: String| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for (unit, encode) in [(1, &String::into_bytes as &dyn Fn(String) -> Vec<u8>), (2, &utf16)] {
+        for shift in 0..tail.len() + 16 {
+            let text = format!("t;n\r\n{};0\r\n{tail}", "x".repeat(PIECE / unit - shift));
+            let batch =
+                whole(&Disk::of([encode(text)]).open(|io| format::csv(io, CsvOptions::default())).unwrap()).unwrap();
+            let Value::Text(strings) = &batch.fields()[0].value else { panic!("the column should be text") };
+            assert_eq!(
+                (&strings[1..], values::<f64>(&batch, "n")),
+                (&["a\"é\r\n😀".into(), "z".into()][..], vec![0.0, -1.5, 1000.25])
+            );
+        }
+    }
+}

@@ -1,0 +1,121 @@
+// The readers through the C and C++ interfaces. The test that runs this has written the files that it names.
+#include <sys/resource.h>
+
+#include <atomic>
+#include <cmath>
+#include <fstream>
+
+#include "fixtures.hpp"
+
+using Strings = std::vector<std::string>;
+
+template <typename T>
+static std::vector<T> all(const FieldDataset& data, const std::string& name) {
+  const FieldBatch batch = data.column(name);
+  const auto values = batch[name].values<T>();
+  return {values.begin(), values.end()};
+}
+
+static bl_file in_memory(const std::string& content) {
+  bl_file file{};
+  file.data = content.data(), file.size = content.size();
+  return file;
+}
+
+static const bl_read_options kByRange = {sizeof(bl_read_options), 0, nullptr, nullptr};
+
+static void arrays_read_alike_held_and_by_range() {
+  for (const bl_read_options* options : {static_cast<const bl_read_options*>(nullptr), &kByRange}) {
+    CHECK(all<int32_t>(from_npy({{"x", "x.npy"}}, options), "x") == std::vector<int32_t>{1, 2, 3, 4, 5, 6});
+    const auto data = from_npz("x.npz", {"x"}, options).transform("x", Steps().reshape({-1, 1}).one_hot(7));
+    CHECK(data.column("x")["x"].ndim == 4 && all<float>(data, "x")[7 + 2] == 1);
+  }
+  THROWS("x.npy: this is one NPY array", from_npz("x.npy"));
+}
+
+static void a_table_has_classes_categories_and_moments() {
+  CsvOptions options;
+  options.label = "KIND", options.categorical = {"town"}, options.missing = BL_MISSING_NAN;
+  const std::string text = "Title\n\nmass;town;kind\n1,5;b;dog\n;a;cat\n4,5;b;cat\n";
+  const auto data = from_csv(in_memory(text), options);
+  CHECK(data.classes() == Strings{"cat", "dog"} && data.categories("town") == Strings{"a", "b"});
+  CHECK(data.features() == Strings{"mass", "town=a", "town=b"} && all<int32_t>(data, "y") == std::vector<int32_t>{1, 0, 0});
+  const auto x = all<float>(data.transform("x", Steps().normalize(data.moments("x"), 0)), "x");
+  CHECK(x[0] == -1 && x[3] == 0 && x[6] == 1);
+  options.like = data;
+  CHECK(all<int32_t>(from_csv(in_memory("mass,town,kind\n1,a,dog\n"), options), "y")[0] == 1);
+  CHECK(from_csv(in_memory(text)).column("town")["town"].values<const char*>()[1] == std::string("a"));
+  options.missing = 9;
+  THROWS("missing is 9", from_csv(in_memory(text), options));
+}
+
+struct Remote {
+  std::atomic<int> frees{0};
+  std::atomic<bool> broken{false};
+
+  // Byte i is i.
+  bl_file file() {
+    bl_file remote{};
+    remote.path = "remote", remote.size = 201, remote.user_data = this;
+    remote.free = [](void* self) { ++static_cast<Remote*>(self)->frees; };
+    remote.read = [](void* self, uint64_t offset, void* buffer, size_t bytes, bl_call* call) {
+      for (size_t at = 0; at < bytes; ++at) static_cast<uint8_t*>(buffer)[at] = static_cast<uint8_t>(offset + at);
+      return static_cast<Remote*>(self)->broken ? bl_call_fail(call, "the link is down") : BL_OK;
+    };
+    return remote;
+  }
+};
+
+static void a_read_callback_serves_ranges_and_is_freed_once() {
+  Remote remote;
+  {
+    const auto data = from_tokens({remote.file()}, 100, BL_UINT8, &kByRange);
+    CHECK(all<int32_t>(data, "y").back() == 200);
+    remote.broken = true;
+    THROWS("sample 0 (remote): the link is down", make_data_loader(data, DataLoaderOptions(1).shuffle(false).max_skipped(9))->next());
+    CHECK(remote.frees == 0);
+  }
+  CHECK(remote.frees == 1);
+  THROWS("path is NULL", from_tokens({bl_file{}, remote.file()}, 100, BL_UINT8));
+  CHECK(remote.frees == 2);
+}
+
+static void progress_is_reported_and_can_stop_the_opening() {
+  uint64_t last = 0;
+  bl_read_options options = BL_READ_OPTIONS_INIT;
+  options.user_data = &last;
+  options.on_progress = [](void* place, const char*, uint64_t loaded, uint64_t total) {
+    *static_cast<uint64_t*>(place) = loaded;
+    return total < 100000 || loaded < 100000;
+  };
+  from_tokens({in_memory(std::string(50000, 'a'))}, 8, BL_UINT8, &options);
+  CHECK(last == 50000);
+  THROWS("on_progress stopped", from_tokens({in_memory(std::string(5000000, 'a'))}, 8, BL_UINT8, &options));
+  CHECK(last < 1000000);
+}
+
+static void a_file_that_changes_is_an_error() {
+  std::ofstream("changing") << "some tokens";
+  const auto data = from_tokens({"changing"}, 2, BL_UINT8, &kByRange);
+  std::ofstream("changing") << "fewer";
+  THROWS("sample 0 (changing): the file has changed", data.column("x"));
+}
+
+static void a_token_file_of_over_4_gib_is_right_at_its_far_end() {
+  const auto data = from_tokens({"large"}, 1024);
+  const auto y = all<int32_t>(data.subset({*data.size() - 1}), "y");
+  CHECK(data.size() == 1100000 && y.front() == 2 && y.back() == 1025);
+  const auto loader = make_data_loader(data, DataLoaderOptions(16).workers(2));
+  for (int batches = 0; batches < 50; ++batches) CHECK(loader->next()->size() == 16);
+  rusage usage{};
+  CHECK(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 250000);
+}
+
+int main() {
+  RUN(a_token_file_of_over_4_gib_is_right_at_its_far_end);
+  RUN(arrays_read_alike_held_and_by_range);
+  RUN(a_table_has_classes_categories_and_moments);
+  RUN(a_read_callback_serves_ranges_and_is_freed_once);
+  RUN(progress_is_reported_and_can_stop_the_opening);
+  RUN(a_file_that_changes_is_an_error);
+}
