@@ -17,8 +17,8 @@ use batchline_core::{
 
 /// A short spin catches a hand-over from another core, and the yields let a thread on the same core make it.
 /// Longer spins are ruinous where threads outnumber cores.
-const SPINS: u32 = 64;
-const YIELDS: u32 = 16;
+const SPINS: u32 = 32;
+const YIELDS: u32 = 64;
 
 /// The host for programs with an operating system.
 pub struct Pthreads;
@@ -37,7 +37,10 @@ impl<T: Send> Lock<T> for SystemLock<T> {
     }
 
     fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
-        body(&mut lock(&self.0))
+        // It is held for a fraction of a microsecond, and sleeping on it costs ten times that.
+        let tries = (0..).take_while(|&round| round == 0 || Pthreads::linger(round));
+        let free = tries.into_iter().find_map(|_| self.0.try_lock().ok());
+        body(&mut free.unwrap_or_else(|| lock(&self.0)))
     }
 }
 
@@ -54,6 +57,8 @@ impl Pthreads {
 impl Host for Pthreads {
     type Lock<T: Send> = SystemLock<T>;
     type Parking = (Mutex<()>, Condvar);
+
+    const WAKE_NS: u64 = 4000;
 
     fn now_ns() -> u64 {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);

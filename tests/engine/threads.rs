@@ -1,7 +1,11 @@
 //! The pthread host. These tests also run under ThreadSanitizer.
 
 use std::{
-    sync::{Barrier, Mutex, mpsc},
+    sync::{
+        Barrier, Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc,
+    },
     thread,
     time::Duration,
 };
@@ -9,7 +13,9 @@ use std::{
 use batchline::ThreadedLoader;
 use batchline_core::{
     ErrorKind::{Closed, Crashed, Timeout},
-    dataset::Dataset,
+    Result,
+    dataset::{BatchDataset, Context, Dataset},
+    tensor::Item,
 };
 
 use crate::{data::*, simulation::options};
@@ -101,4 +107,34 @@ fn a_panic_fails_its_batch_and_no_other() {
 fn a_batch_outlives_its_loader() {
     let batch = ThreadedLoader::new(&numbers(9), options().batch_size(3).workers(2)).unwrap().next_batch();
     assert_eq!(values::<u64>(&batch.unwrap().unwrap(), "i"), [0, 1, 2]);
+}
+
+#[test]
+fn a_batch_that_blocks_amid_brief_ones_holds_up_no_other() {
+    const BLOCKER: u64 = 5000;
+    struct Blocks(AtomicBool);
+    struct Nothing;
+    impl Item for Nothing {
+        fn bytes(&self) -> usize {
+            0
+        }
+    }
+    impl BatchDataset for Blocks {
+        fn len(&self) -> u64 {
+            2 * BLOCKER
+        }
+
+        fn get_batch(&self, indices: &[u64], _: &mut Context<'_>) -> Result<Box<dyn Item>> {
+            while indices[0] == BLOCKER && !self.0.load(SeqCst) {
+                thread::yield_now();
+            }
+            self.0.fetch_or(indices[0] == BLOCKER + 1, SeqCst);
+            Ok(Box::new(Nothing))
+        }
+    }
+    for _ in 0..10 {
+        let dataset = Dataset::batched(Blocks(AtomicBool::new(false))).unwrap();
+        let loader = ThreadedLoader::new(&dataset, options().workers(2).max_jobs(64)).unwrap();
+        assert!(loader.iter().map(|batch| batch.unwrap().indices[0]).eq(0..2 * BLOCKER));
+    }
 }

@@ -183,3 +183,13 @@ test("a loop whose batches are always ready still lets timers run", async () => 
     assert.ok(batches > 0);
   }
 });
+
+test("maxJobs auto grows for a stream that stalls now and then", async () => {
+  const loader = await DataLoader.create(
+    counter(12, (first) => first === 6 && sleep(50)),
+    { maxJobs: "auto" },
+  );
+  for await (const batch of loader)
+    if (batch.indices[0] < 2) await help.until(() => !loader.stats().slots.some((slot) => slot !== "ready"));
+  assert.ok(loader.stats().maxJobs > 2);
+});

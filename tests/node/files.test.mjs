@@ -60,7 +60,9 @@ for (const [path, [, words = "right"]] of Object.entries(SERVERS)) {
   });
 }
 
-test("requests are merged and bounded in number, and a file that is held takes one", async () => {
+test("requests are merged and bounded in number, and a file that is held takes one", async (context) => {
+  const server = await misbehave();
+  context.after(server.close);
   await fromTokens(`${server.url}/good?held`, { sequenceLength: 9 });
   const data = await fromTokens(`${server.url}/good?ranged`, { sequenceLength: 100, preload: false });
   await epoch(data, { batchSize: 1000 });

@@ -6,7 +6,7 @@ use alloc::{
 };
 use core::sync::atomic::Ordering::SeqCst;
 
-use super::{AtomicU32, Host, Lock, handle::Shared, signal::Signal};
+use super::{AtomicU32, Host, Lock, shared::Shared, signal::Signal};
 
 /// Threads that serve any number of loaders. No loader has more of them at once than its `threads`.
 pub struct Crew<H: Host> {
@@ -14,18 +14,24 @@ pub struct Crew<H: Host> {
     loaders: H::Lock<Option<Vec<Weak<Shared<H>>>>>,
     /// Changes with `loaders`, so that workers can keep a copy of the list.
     version: AtomicU32,
+    /// The threads that are in [`work`](Self::work).
+    threads: AtomicU32,
+    /// Whether one of them lingers. More would only take the consumer's core.
+    lingering: AtomicU32,
     pub(super) signal: Signal<H>,
 }
 
 impl<H: Host> Crew<H> {
     /// A crew with no threads yet.
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { loaders: Lock::new(Some(Vec::new())), version: AtomicU32::new(1), signal: Signal::new() })
+        let [version, threads, lingering] = [1, 0, 0].map(AtomicU32::new);
+        Arc::new(Self { loaders: Lock::new(Some(Vec::new())), version, threads, lingering, signal: Signal::new() })
     }
 
     /// Runs tasks on this thread until the crew is dismissed. Give each thread its own `number`, from 0.
     pub fn work(&self, number: usize) {
         let (mut loaders, mut version) = (Vec::new(), 0);
+        self.threads.fetch_add(1, SeqCst);
         loop {
             let seen = self.signal.events();
             let current = self.version.load(SeqCst);
@@ -36,10 +42,24 @@ impl<H: Host> Crew<H> {
             // Among several loaders each gets one task in turn. A lone one is served until it has none left.
             let stay = || loaders.len() == 1 && self.version.load(SeqCst) == version;
             let served = loaders.iter().filter_map(Weak::upgrade).filter(|loader| loader.serve(number, stay)).count();
-            if served == 0 {
-                self.signal.wait(seen, None);
+            if served == 0 && !self.linger(seen) {
+                self.signal.sleep(seen, None);
             }
         }
+    }
+
+    fn linger(&self, seen: u32) -> bool {
+        if H::WAKE_NS == 0 || self.lingering.swap(1, SeqCst) == 1 {
+            return false;
+        }
+        let changed = self.signal.linger(seen);
+        self.lingering.store(0, SeqCst);
+        changed
+    }
+
+    /// Says that there is a task. One that is `brief` is left to a worker that is awake, if any is.
+    pub(super) fn call(&self, brief: bool) {
+        self.signal.notify_if(if brief { self.threads.load(SeqCst).max(1) } else { 1 }, false);
     }
 
     /// Makes every [`work`](Self::work) return once its present task is done.

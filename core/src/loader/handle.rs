@@ -2,60 +2,15 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::{Crew, Host, Listener, Lock, signal::Signal};
+use super::{Crew, Host, Listener, Lock, shared::Shared};
 use crate::{
     Result,
     dataset::Dataset,
     ensure,
     options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
-    prefetch::{Outcome, Poll, Runner, Scheduler, Stats, Taker, Task, Ticket, Work},
+    prefetch::{Outcome, Poll, Runner, Scheduler, Stats, Taker, Task, Ticket},
     tensor::Batch,
 };
-
-pub(super) struct Shared<H: Host> {
-    scheduler: H::Lock<Scheduler>,
-    runner: Arc<Runner>,
-    crew: Arc<Crew<H>>,
-    to_consumer: Arc<Signal<H>>,
-}
-
-impl<H: Host> Shared<H> {
-    /// Changes the scheduler, then wakes whoever that gave something to do. Each worker that wakes passes the call on.
-    fn update<R>(&self, wake_consumer: bool, change: impl FnOnce(&mut Scheduler) -> R) -> R {
-        let (result, for_worker, for_consumer, trash) = self.scheduler.with(|scheduler| {
-            let result = change(scheduler);
-            let for_consumer = wake_consumer && (scheduler.has_answer() || scheduler.has_task(Taker::Caller));
-            (result, scheduler.has_task(Taker::Worker(0)), for_consumer, scheduler.take_trash())
-        });
-        if for_consumer {
-            self.to_consumer.notify(true);
-        }
-        if for_worker {
-            self.crew.signal.notify(false);
-        }
-        drop(trash);
-        result
-    }
-
-    fn run(&self, ticket: &Ticket, work: Work) -> Outcome {
-        H::contain(|| self.runner.run(ticket, work)).unwrap_or_else(Outcome::Failed)
-    }
-
-    /// Runs one task, and more while `stay` holds. False if there was none.
-    pub fn serve(&self, number: usize, stay: impl Fn() -> bool) -> bool {
-        let (taker, now_ns) = (Taker::Worker(number), H::now_ns());
-        let mut next = self.update(self.runner.only_stacks(), |scheduler| scheduler.take(taker, now_ns));
-        let served = next.is_some();
-        while let Some(Task { ticket, work }) = next {
-            let (outcome, stay, now_ns) = (self.run(&ticket, work), stay(), H::now_ns());
-            next = self.update(true, |scheduler| {
-                scheduler.hand_back(ticket, outcome, now_ns);
-                stay.then(|| scheduler.take(taker, now_ns))?
-            });
-        }
-        served
-    }
-}
 
 /// Delivers a dataset's batches, epoch after epoch. Dropping it closes it, without waiting for running tasks.
 pub struct Loader<H: Host> {
@@ -66,9 +21,7 @@ impl<H: Host> Loader<H> {
     /// Resolves the options. The host must then see that `crew` has at least `options().threads` threads.
     pub fn new(dataset: &Dataset, options: DataLoaderOptions, host: &Environment, crew: &Arc<Crew<H>>) -> Result<Self> {
         let options = FullDataLoaderOptions::new(options, &dataset.traits(), host)?;
-        let runner = Arc::new(Runner::new(dataset, options)?);
-        let scheduler = Lock::new(Scheduler::new(runner.clone()));
-        let shared = Arc::new(Shared { scheduler, runner, crew: crew.clone(), to_consumer: Arc::new(Signal::new()) });
+        let shared = Arc::new(Shared::new(Runner::new(dataset, options)?, crew));
         if shared.runner.options().threads > 0 {
             crew.join(&shared);
         }
@@ -95,8 +48,15 @@ impl<H: Host> Loader<H> {
                 (Poll::Failed(error), _) => return Err(error),
                 (Poll::End, _) => return Ok(None),
                 (Poll::Pending { .. }, true) => self.take().into_iter().for_each(|task| self.run(task)),
-                (Poll::Pending { deadline_ns }, false) => self.shared.to_consumer.wait(seen, deadline_ns),
+                (Poll::Pending { deadline_ns }, false) => self.wait(seen, deadline_ns),
             }
+        }
+    }
+
+    fn wait(&self, seen: u32, deadline_ns: Option<u64>) {
+        if !self.shared.to_consumer.linger(seen) {
+            self.shared.hasten();
+            self.shared.to_consumer.sleep(seen, deadline_ns);
         }
     }
 
@@ -165,12 +125,12 @@ impl<H: Host> Loader<H> {
     /// See [`Scheduler::ask`].
     pub fn ask(&self) {
         let now_ns = H::now_ns();
-        self.shared.scheduler.with(|scheduler| scheduler.ask(now_ns));
+        self.shared.scheduler.0.with(|scheduler| scheduler.ask(now_ns));
     }
 
     /// See [`Scheduler::interrupt`].
     pub fn interrupt(&self) {
-        self.shared.scheduler.with(Scheduler::interrupt);
+        self.shared.scheduler.0.with(Scheduler::interrupt);
     }
 
     /// See [`Scheduler::set_epoch`].
@@ -235,12 +195,12 @@ impl<H: Host> Loader<H> {
             if deadline_ns.is_some_and(|deadline_ns| H::now_ns() >= deadline_ns) {
                 return false;
             }
-            self.shared.to_consumer.wait(seen, deadline_ns);
+            self.shared.to_consumer.sleep(seen, deadline_ns);
         }
     }
 
     fn inspect<R>(&self, read: impl FnOnce(&Scheduler) -> R) -> R {
-        self.shared.scheduler.with(|scheduler| read(scheduler))
+        self.shared.scheduler.0.with(|scheduler| read(scheduler))
     }
 
     /// A consumer that waits on another thread must poll again, or the new place would never start to load.

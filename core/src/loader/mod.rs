@@ -3,6 +3,7 @@
 mod crew;
 mod handle;
 mod host;
+mod shared;
 mod signal;
 
 pub use crew::Crew;

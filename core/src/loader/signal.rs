@@ -35,25 +35,29 @@ impl<H: Host> Signal<H> {
     }
 
     pub fn notify(&self, all: bool) {
+        self.notify_if(1, all);
+    }
+
+    /// Counts an event, but wakes sleepers only if there are at least `least` of them.
+    pub fn notify_if(&self, least: u32, all: bool) {
         self.events.fetch_add(1, SeqCst);
         fence(SeqCst);
-        if self.sleepers.load(SeqCst) > 0 {
+        if self.sleepers.load(SeqCst) >= least {
             H::wake(&self.parking, &self.events, all);
         }
     }
 
+    /// Watches the count for as long as the host thinks fit, and says whether it came to differ from `seen`.
+    pub fn linger(&self, seen: u32) -> bool {
+        (0..).find(|&round| self.events() != seen || !H::linger(round));
+        self.events() != seen
+    }
+
     /// Returns once the count differs from `seen` or the deadline has passed, and sometimes sooner.
-    pub fn wait(&self, seen: u32, deadline_ns: Option<u64>) {
-        let mut round = 0;
-        while self.events() == seen {
-            if !H::linger(round) {
-                self.announce();
-                H::sleep(&self.parking, &self.events, seen, deadline_ns);
-                self.sleepers.fetch_sub(1, SeqCst);
-                return;
-            }
-            round += 1;
-        }
+    pub fn sleep(&self, seen: u32, deadline_ns: Option<u64>) {
+        self.announce();
+        H::sleep(&self.parking, &self.events, seen, deadline_ns);
+        self.sleepers.fetch_sub(1, SeqCst);
     }
 
     fn announce(&self) {

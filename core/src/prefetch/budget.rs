@@ -97,9 +97,16 @@ impl Budget {
         self.row_ns = Some(self.row_ns.map_or(row_ns, |mean| mean - mean / 4 + row_ns / 4));
     }
 
+    pub fn at_least(&mut self, row_ns: u64) {
+        self.row_ns = self.row_ns.map(|mean| mean.max(row_ns));
+    }
+
     /// Until rows have been timed they count as slow, so that the first batch comes early.
+    pub fn time_for(&self, rows: usize) -> u64 {
+        self.row_ns.map_or(u64::MAX, |row_ns| row_ns.saturating_mul(rows as u64))
+    }
+
     pub fn parts(&self, rows: usize) -> usize {
-        let wanted = self.row_ns.map_or(u64::MAX, |row_ns| row_ns.saturating_mul(rows as u64) / PART_NS);
-        wanted.min(self.most_parts.min(rows) as u64).max(1) as usize
+        (self.time_for(rows) / PART_NS).min(self.most_parts.min(rows) as u64).max(1) as usize
     }
 }

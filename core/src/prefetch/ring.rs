@@ -51,6 +51,11 @@ impl Ring {
         self.slots.len()
     }
 
+    /// The slots that have their result.
+    pub fn finished(&self) -> usize {
+        self.finished
+    }
+
     pub fn slots(&self) -> &VecDeque<Slot> {
         &self.slots
     }

@@ -17,7 +17,7 @@ use crate::{
     Error, Result,
     dataset::{Cancellation, Cell, Context, Dataset, Kind, Source, StatefulDataset},
     ensure, error,
-    error::try_collect,
+    error::out_of_memory,
     file::Reads,
     options::{DataKind, DataTraits, FullDataLoaderOptions},
     random::{Key, Random},
@@ -86,6 +86,11 @@ impl Runner {
     /// Whether making a batch only stacks samples that units have brought, and so runs none of the user's code.
     pub(crate) fn only_stacks(&self) -> bool {
         self.traits.kind == DataKind::Chunked && self.dataset.branches()[0].stages.is_empty()
+    }
+
+    /// Whether making a batch only copies rows of arrays in memory.
+    pub(crate) fn only_gathers(&self) -> bool {
+        self.placement.as_ref().is_some_and(|placement| placement.is_plain)
     }
 
     pub(super) fn sampler(&self) -> &Sampler {
@@ -174,11 +179,15 @@ impl Run<'_> {
     fn open(&self, Request { seed, epoch, span, input, parts, watch }: Request) -> Result<Outcome> {
         let options = &self.runner.options;
         let (first_position, position_step) = (span.start + options.rank, options.world_size);
-        let positions = || try_collect((0..span.rows).map(|row| first_position + row as u64 * position_step));
+        let positions = |mut room: Vec<u64>| {
+            room.try_reserve_exact(span.rows).map_err(|_| out_of_memory(8 * span.rows as u128))?;
+            room.extend((0..span.rows).map(|row| first_position + row as u64 * position_step));
+            Ok::<_, Error>(room)
+        };
         let mut reads = None;
         let (indices, samples, item) = match input {
-            Input::Order(order) => {
-                let mut indices = positions()?;
+            Input::Order(order, room) => {
+                let mut indices = positions(room)?;
                 order.apply(&mut indices);
                 (indices, Vec::new(), None)
             }
@@ -187,7 +196,7 @@ impl Run<'_> {
                 reads = Some(Arc::new(fetched.complete()));
                 (indices, Vec::new(), None)
             }
-            Input::Whole(item) => (positions()?, Vec::new(), Some(item)),
+            Input::Whole(item) => (positions(Vec::new())?, Vec::new(), Some(item)),
         };
         watch.iter().for_each(|watch| watch.begin(&indices));
         if self.runner.traits.needs_fetching && reads.is_none() {
@@ -233,7 +242,7 @@ impl Run<'_> {
 
     fn make_part(&self, mut part: Part) -> Result<Outcome> {
         let Runner { options, placement, pool, .. } = self.runner;
-        if let (true, (indices, Some(rows))) = (placement.as_ref().is_some_and(|it| it.is_plain), part.open()) {
+        if let (true, (indices, Some(rows))) = (self.runner.only_gathers(), part.open()) {
             gather(self.dataset, indices, rows.all())?;
             (0..part.len()).for_each(|row| part.put(row, Ok(Vec::new().into())));
         } else if part.lane() == Lane::Worker {

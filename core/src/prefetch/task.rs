@@ -127,10 +127,17 @@ pub struct Request {
 }
 
 pub(crate) enum Input {
-    Order(Order),
-    Samples { indices: Vec<u64>, samples: Vec<Result<Sample>> },
+    /// With room for the indices, if they are few.
+    Order(Order, Vec<u64>),
+    Samples {
+        indices: Vec<u64>,
+        samples: Vec<Result<Sample>>,
+    },
     Whole(Box<dyn Item>),
-    Fetched { indices: Vec<u64>, reads: Reads },
+    Fetched {
+        indices: Vec<u64>,
+        reads: Reads,
+    },
 }
 
 /// The index of each row that is not finished yet, so that a timeout can name one.

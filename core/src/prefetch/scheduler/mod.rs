@@ -54,8 +54,8 @@ pub struct Scheduler {
     closed: bool,
     /// Grows with each seek, which makes running tasks stale.
     generation: u32,
-    /// Whether each worker is busy.
-    seats: Vec<bool>,
+    /// The tasks that each worker has.
+    seats: Vec<usize>,
     /// Tasks of the worker lane that are running.
     running: usize,
 }
@@ -81,7 +81,7 @@ impl Scheduler {
             active: false,
             closed: false,
             generation: 0,
-            seats: vec![false; options.threads],
+            seats: vec![0; options.threads],
             running: 0,
             runner,
         }
@@ -129,7 +129,7 @@ impl Scheduler {
             allocations: self.runner.pool().allocations(),
             max_jobs: self.budget.max_jobs,
             slots,
-            workers: self.seats.clone(),
+            workers: self.seats.iter().map(|&tasks| tasks > 0).collect(),
             ..self.meter.stats(now_ns, self.seats.len(), self.runner.traits())
         }
     }

@@ -3,8 +3,11 @@
 use super::{Feed, Scheduler};
 use crate::{
     error,
+    options::DataKind,
     prefetch::{Lane, Outcome, Task, Ticket, Work, task::Subject},
 };
+
+const BRIEF_GATHER_NS: u64 = 200_000;
 
 /// Who asks for a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +23,7 @@ impl Scheduler {
     fn lane_for(&self, taker: Taker) -> Option<Lane> {
         let front = self.ring.peek(Lane::Worker);
         match taker {
-            Taker::Worker(_) => (front.is_some() && self.seats.contains(&false)).then_some(Lane::Worker),
+            Taker::Worker(_) => (front.is_some() && self.seats.contains(&0)).then_some(Lane::Worker),
             Taker::Caller if front.is_some_and(|subject| self.seats.is_empty() || self.may_help(subject)) => {
                 Some(Lane::Worker)
             }
@@ -28,17 +31,29 @@ impl Scheduler {
         }
     }
 
-    /// While every worker is busy with a long unit, a waiting consumer stacks the samples that are already there.
+    /// A waiting consumer makes batches that need none of the user's code: gathers that take less than its wait would,
+    /// and, while every worker is busy with a long unit, stacks of the samples that are already there.
     fn may_help(&self, subject: Subject) -> bool {
-        self.runner.only_stacks()
-            && matches!(subject, Subject::Job(_))
-            && self.meter.waiting_since_ns.is_some()
-            && !self.seats.contains(&false)
+        let stacks = self.runner.only_stacks() && !self.seats.contains(&0);
+        let gathers = self.runner.only_gathers() && self.batches_take_under(BRIEF_GATHER_NS);
+        matches!(subject, Subject::Job(_)) && self.meter.waiting_since_ns.is_some() && (stacks || gathers)
     }
 
     /// Whether [`take`](Self::take) would give `taker` a task.
     pub fn has_task(&self, taker: Taker) -> bool {
         self.lane_for(taker).is_some()
+    }
+
+    /// Whether tasks are whole batches that have lately taken less than `ns` each, and no deadline hangs on them.
+    pub(crate) fn batches_take_under(&self, ns: u64) -> bool {
+        let options = self.runner.options();
+        let is_plain = self.runner.traits().kind == DataKind::Indexed && options.timeout.is_none();
+        is_plain && self.budget.time_for(options.batch_size) < ns
+    }
+
+    /// Counts batches as taking at least `ns`, until the next is timed.
+    pub(crate) fn doubt_brevity(&mut self, ns: u64) {
+        self.budget.at_least(ns.div_ceil(self.runner.options().batch_size as u64));
     }
 
     /// Whether any task of the workers' lane is running.
@@ -48,18 +63,37 @@ impl Scheduler {
 
     /// The task that helps the oldest batch.
     pub fn take(&mut self, taker: Taker, now_ns: u64) -> Option<Task> {
-        let Some((lane, (subject, mut work))) =
-            self.lane_for(taker).and_then(|lane| Some((lane, self.ring.pop(lane)?)))
+        let Some((lane, (subject, work))) = self.lane_for(taker).and_then(|lane| Some((lane, self.ring.pop(lane)?)))
         else {
-            let idle = matches!(taker, Taker::Worker(_)) || self.runner.traits().uses_caller();
-            self.budget.cramped |= idle && self.ring.len() >= self.budget.depth();
+            self.budget.cramped |= taker != Taker::Caller && self.ring.len() >= self.budget.depth();
             return None;
         };
         let seat = match taker {
-            Taker::Worker(own) if self.seats.get(own) == Some(&false) => Some(own),
-            Taker::Worker(_) => self.seats.iter().position(|busy| !busy),
+            Taker::Worker(own) if self.seats.get(own) == Some(&0) => Some(own),
+            Taker::Worker(_) => self.seats.iter().position(|&tasks| tasks == 0),
             Taker::Caller => None,
         };
+        Some(self.issue((subject, work), lane, seat, now_ns))
+    }
+
+    /// Another task for the worker that has `ticket`, to run after that one.
+    pub(crate) fn take_after(&mut self, ticket: &Ticket) -> Option<Task> {
+        let queued = self.ring.pop(Lane::Worker)?;
+        Some(self.issue(queued, Lane::Worker, ticket.seat, ticket.taken_ns))
+    }
+
+    /// Takes back a worker's task that has not begun.
+    pub(crate) fn put_back(&mut self, Task { ticket, work }: Task) {
+        self.count(&ticket, false);
+        if ticket.generation == self.generation {
+            return self.ring.queue(Lane::Worker, ticket.subject, work);
+        }
+        self.budget.stale -= 1;
+        self.ring.discard(work);
+        self.fill();
+    }
+
+    fn issue(&mut self, (subject, mut work): (Subject, Work), lane: Lane, seat: Option<usize>, now_ns: u64) -> Task {
         let rows = match &mut work {
             Work::Open(request) => {
                 request.parts = self.budget.parts(request.span.rows);
@@ -70,14 +104,14 @@ impl Scheduler {
         };
         let ticket = Ticket { subject, lane, generation: self.generation, seat, taken_ns: now_ns, rows };
         self.count(&ticket, true);
-        Some(Task { ticket, work })
+        Task { ticket, work }
     }
 
     /// Keeps the counts of what is running, as a task starts or ends.
     fn count(&mut self, ticket: &Ticket, starts: bool) {
         let step = |count: &mut usize| *count = if starts { *count + 1 } else { *count - 1 };
         if let Some(seat) = ticket.seat {
-            self.seats[seat] = starts;
+            step(&mut self.seats[seat]);
         }
         if ticket.lane == Lane::Worker {
             step(&mut self.running);
@@ -107,6 +141,7 @@ impl Scheduler {
             self.ring.discard(outcome);
         }
         self.fill();
+        self.budget.cramped |= self.runner.traits().uses_caller() && self.ring.finished() >= self.budget.depth();
     }
 
     fn apply(&mut self, subject: Subject, outcome: Outcome) {
