@@ -15,7 +15,10 @@ const TYPES = {
   ".wasm": "application/wasm",
 };
 /** These give a page shared memory. */
-const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+export const ISOLATION = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
 
 /**
  * @param {string} folder

@@ -170,6 +170,9 @@ typedef struct bl_csv_options {
   char decimal;
 } bl_csv_options;
 
+// How a resize makes new pixels.
+typedef int32_t bl_interpolation;
+
 // Copies a batch of your own type, for `repeats`, and gives the copy to bl_call_put_item(). The consumer's thread
 // calls it.
 typedef bl_status (*bl_copy_item_fn)(const void *item, struct bl_call *call);
@@ -426,6 +429,14 @@ typedef struct bl_stats {
 
 #define BL_COLUMN_STRING 2
 
+// Nearest for a label map, and else bilinear.
+#define BL_INTERPOLATE_BY_FIELD 0
+
+// With antialiasing.
+#define BL_INTERPOLATE_BILINEAR 1
+
+#define BL_INTERPOLATE_NEAREST 2
+
 // Draws each sample in proportion to its weight.
 #define BL_SAMPLER_WEIGHTED 0
 
@@ -572,6 +583,27 @@ bl_status bl_dataset_from_csv(const struct bl_file *file,
                               const struct bl_read_options *options,
                               struct bl_dataset **out);
 
+// The JPEG, PNG and WebP files below a folder. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
+// `label` comes from the folders' names. With `classes`, each image takes the nearest of its folders among them.
+bl_status bl_dataset_from_images(const char *folder,
+                                 const char *const *classes,
+                                 size_t class_count,
+                                 struct bl_dataset **out);
+
+// The same for a list of files, whose order is kept. Each one's label is the name of the folder in its `path`.
+bl_status bl_dataset_from_image_files(const struct bl_file *files,
+                                      size_t count,
+                                      const char *const *classes,
+                                      size_t class_count,
+                                      struct bl_dataset **out);
+
+// WebDataset shards, plain or gzipped, in which the members with one stem make a sample. `image` is as above, `label`
+// comes from the .cls member, and other members go by their extensions.
+bl_status bl_dataset_from_tar(const struct bl_file *files,
+                              size_t count,
+                              const struct bl_read_options *options,
+                              struct bl_dataset **out);
+
 // An empty list.
 bl_status bl_steps_new(struct bl_steps **out);
 
@@ -604,6 +636,43 @@ bl_status bl_dataset_transform(const struct bl_dataset *dataset,
                                size_t count,
                                const struct bl_steps *steps,
                                struct bl_dataset **out);
+
+// Resizes an image, whose shape is [height, width] with any channels last, or first if only that axis is short.
+bl_status bl_steps_resize(struct bl_steps *steps, size_t height, size_t width, bl_interpolation interpolation);
+
+// Resizes so that the shorter side has this length.
+bl_status bl_steps_resize_shorter(struct bl_steps *steps, size_t side, bl_interpolation interpolation);
+
+// Where the image is smaller, it is padded with zeros.
+bl_status bl_steps_center_crop(struct bl_steps *steps, size_t height, size_t width);
+
+// `padding` is NULL, or the zeros to add first: left, top, right and bottom.
+bl_status bl_steps_random_crop(struct bl_steps *steps, size_t height, size_t width, const size_t *padding);
+
+// A random part, resized. `scale` is its least and most area, or NULL for 0.08 and 1. `ratio` is its least and most
+// width over height, or NULL for 3/4 and 4/3.
+bl_status bl_steps_random_resized_crop(struct bl_steps *steps,
+                                       size_t height,
+                                       size_t width,
+                                       const double *scale,
+                                       const double *ratio,
+                                       bl_interpolation interpolation);
+
+// Reverses each of `count` axes with the chance `p`. With none, that is an image's width or a volume's x.
+bl_status bl_steps_random_flip(struct bl_steps *steps, const size_t *axes, size_t count, double p);
+
+// Each is the furthest that it may stray from no change. Hue counts in whole turns, up to 0.5.
+bl_status bl_steps_color_jitter(struct bl_steps *steps,
+                                double brightness,
+                                double contrast,
+                                double saturation,
+                                double hue);
+
+// The same with eight numbers: the least and the most of each in turn.
+bl_status bl_steps_color_jitter_ranges(struct bl_steps *steps, const double *ranges);
+
+// Turns [height, width, channels] into [channels, height, width].
+bl_status bl_steps_channels_first(struct bl_steps *steps);
 
 // An indexed dataset of `length` samples.
 bl_status bl_dataset_from_indexed(const struct bl_indexed_callbacks *callbacks,
@@ -735,6 +804,10 @@ const char *bl_dataset_feature(const struct bl_dataset *dataset, size_t at);
 
 // The name of a categorical column's one-hot place, or NULL past the last.
 const char *bl_dataset_category(const struct bl_dataset *dataset, const char *column, size_t at);
+
+// An image's path within its folder, or the stem of an archive's sample. It has `*length` bytes and no NUL at its end.
+// Other samples have no name, and give NULL.
+const char *bl_dataset_name(const struct bl_dataset *dataset, uint64_t index, size_t *length);
 
 // One batch of all the samples, with only the field `name`. The others are not decoded.
 bl_status bl_dataset_column(const struct bl_dataset *dataset, const char *name, struct bl_batch **out);

@@ -26,7 +26,11 @@ pub mod readers;
 
 pub mod csv;
 
+pub mod images;
+
 pub mod steps;
+
+pub mod image_steps;
 
 pub mod callbacks;
 

@@ -116,6 +116,7 @@ impl bl_options {
             memory_limit: number("memory_limit", self.memory_limit)?,
             max_skipped: number("max_skipped", self.max_skipped)?,
             stack: None,
+            isolated: None,
         })
     }
 

@@ -22,7 +22,7 @@ pub(crate) unsafe fn steps_of(steps: *const bl_steps) -> Result<Vec<Step>> {
     required(steps, "steps").map(|steps| lock(&steps.0).clone())
 }
 
-unsafe fn append(steps: *mut bl_steps, step: impl FnOnce() -> Result<Step>) -> bl_status {
+pub(crate) unsafe fn append(steps: *mut bl_steps, step: impl FnOnce() -> Result<Step>) -> bl_status {
     guard(|| {
         lock(&required(steps, "steps")?.0).push(step()?);
         Ok(())

@@ -72,6 +72,17 @@ pub unsafe extern "C" fn bl_dataset_category(
     })
 }
 
+/// An image's path within its folder, or the stem of an archive's sample. It has `*length` bytes and no NUL at its end.
+/// Other samples have no name, and give NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_name(dataset: *const bl_dataset, index: u64, length: *mut usize) -> *const c_char {
+    let Some(name) = dataset.as_ref().and_then(|dataset| dataset.0.name(index)).filter(|_| !length.is_null()) else {
+        return ptr::null();
+    };
+    length.write(name.len());
+    name.as_ptr().cast()
+}
+
 unsafe fn survey(
     dataset: *const bl_dataset,
     name: *const c_char,

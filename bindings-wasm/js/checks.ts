@@ -86,6 +86,14 @@ export function numbers(takes: string, accepts: (item: number) => boolean = () =
 export const anyNumbers = numbers("a number");
 export const wholeNumbers = numbers("a whole number from 0 to 2^53 − 1", isWhole);
 
+/** A list with one of some lengths. A lone number counts as a list of one. */
+export function some(lengths: number[], items: Check<Float64Array>, takes: string): Check<Float64Array> {
+  return (value, name) => {
+    const list = typeof value === "number" ? [value] : value;
+    return isList(list) && lengths.includes(list.length) ? items(list, name) : refuse(name, value, takes);
+  };
+}
+
 export type Checked<C> = { [K in keyof C]?: C[K] extends Check<infer T> ? T : never };
 
 /** Checks each entry of an options object, and refuses one that it does not know. `undefined` counts as unset. */

@@ -1,10 +1,13 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export { fromArrays } from "./data/arrays.js";
 export type { Dataset, Moments, Transformed } from "./data/dataset.js";
+export * from "./data/image-steps.js";
+export { fromModule } from "./data/module.js";
 export { type DatasetLike, concat, fromChunks, fromSource } from "./data/sources.js";
 export { type NormalizeOptions, type Step, cast, normalize, oneHot, reshape } from "./data/steps.js";
 export type * from "./data/types.js";
 export { BatchlineError, type ErrorCode } from "./errors.js";
+export type { DirectoryHandleLike, FolderLike } from "./files/folders.js";
 export type { Progress, ReadOptions } from "./files/reading.js";
 export type { FileHandleLike, FileLike } from "./files/recognise.js";
 export type { Batch, Fields } from "./loading/batch.js";
@@ -29,4 +32,5 @@ export {
   fromTokens,
 } from "./readers/arrays.js";
 export { type ColumnType, type CsvOptions, fromCsv } from "./readers/csv.js";
+export { type ImageOptions, type LabelledImage, fromImages, fromTar } from "./readers/images.js";
 export type { DType, Numbers, Tensor, TensorLike, TypedArray } from "./tensor.js";

@@ -88,6 +88,10 @@ impl NativeDataset {
         Ok(Self(self.0.split(fractions, seed as u64)?.swap_remove(part)))
     }
 
+    pub fn name(&self, index: f64) -> Option<String> {
+        self.0.name(index as u64).map(Into::into)
+    }
+
     pub fn length(&self) -> Option<f64> {
         self.0.len().map(|len| len as f64)
     }

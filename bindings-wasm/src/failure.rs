@@ -60,7 +60,14 @@ impl From<Failure> for JsValue {
 
 /// An error that JavaScript reports: `code` is its kind's, and `cause` the handle of what was thrown.
 pub(crate) fn reported(code: &str, message: String, cause: Option<u32>) -> Error {
-    let kinds = [ErrorKind::InvalidOption, ErrorKind::InvalidData, ErrorKind::Io, ErrorKind::Format, ErrorKind::Memory];
+    let kinds = [
+        ErrorKind::InvalidOption,
+        ErrorKind::InvalidData,
+        ErrorKind::Io,
+        ErrorKind::Format,
+        ErrorKind::Memory,
+        ErrorKind::Crashed,
+    ];
     let error = Error::new(kinds.into_iter().find(|kind| kind.code() == code).unwrap_or(ErrorKind::Callback), message);
     match cause {
         Some(number) => error.caused_by(Arc::new(Handle(number))),

@@ -39,10 +39,20 @@ impl NativeLoader {
         self.loader.options().threads
     }
 
-    /// Whether this thread has tasks of its own: closures to call, or bytes to fetch.
+    /// The workers with memory of their own that JavaScript must see to.
+    pub fn helpers(&self) -> usize {
+        self.loader.options().helpers
+    }
+
+    /// Whether there will be parcels for them.
+    pub fn sends(&self) -> bool {
+        self.loader.runner().sends()
+    }
+
+    /// Whether this thread has tasks of its own: closures to call, bytes to fetch, or parcels to send.
     #[wasm_bindgen(js_name = usesCaller)]
     pub fn uses_caller(&self) -> bool {
-        self.loader.runner().traits().uses_caller()
+        self.loader.runner().traits().uses_caller() || self.sends()
     }
 
     /// The address of the word that changes when a worker has news for the consumer.

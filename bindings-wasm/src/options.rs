@@ -83,6 +83,7 @@ pub fn read(options: JsValue) -> Result<DataLoaderOptions> {
         memory_limit: given.number("memoryLimit"),
         max_skipped: given.number("maxSkipped"),
         stack: given.flag("stack"),
+        isolated: given.flag("isolated"),
     })
 }
 

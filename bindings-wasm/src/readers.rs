@@ -5,7 +5,8 @@ use batchline_core::{
     dataset::{Dataset, Vocabulary},
     file::{Files, Place},
     format::{
-        self, Answer, ColumnType, CsvOptions, Decimal, Encoding, Header, Missing, Opening, Progress, TokenOptions, Want,
+        self, Answer, ColumnType, CsvOptions, Decimal, Encoding, Header, ImageOptions, Missing, Opening, Progress,
+        TokenOptions, Want,
     },
     tensor::Strings,
 };
@@ -26,8 +27,7 @@ pub struct NativeFiles(Files);
 impl NativeFiles {
     #[wasm_bindgen(constructor)]
     pub fn new(number: u32, names: &Array, gap_bytes: u32) -> Thrown<Self> {
-        let names = Strings::collect(names.iter().filter_map(|name| name.as_string()))?;
-        Ok(Self(Files::new(names, Place::Caller { number, gap_bytes: gap_bytes.into() })))
+        Ok(Self(Files::new(collected(names)?, Place::Caller { number, gap_bytes: gap_bytes.into() })))
     }
 }
 
@@ -53,6 +53,20 @@ impl NativeOpening {
         Ok(Self(Opening::new(files.0, |io| format::tokens(io, options))))
     }
 
+    pub fn images(
+        files: NativeFiles,
+        paths: &Array,
+        folder: Option<String>,
+        classes: Option<Vec<String>>,
+    ) -> Thrown<Self> {
+        let options = ImageOptions { paths: collected(paths)?, folder, classes };
+        Ok(Self(Opening::new(files.0, |io| format::images(io, options))))
+    }
+
+    pub fn shards(files: NativeFiles, preload: Option<bool>) -> Self {
+        Self(Opening::new(files.0, |io| format::shards(io, preload)))
+    }
+
     /// `options` are as `fromCsv` has checked them.
     pub fn csv(files: NativeFiles, options: &JsValue) -> Thrown<Self> {
         let options = csv_options(options)?;
@@ -72,6 +86,10 @@ impl NativeOpening {
             }
         })
     }
+}
+
+fn collected(names: &Array) -> Result<Strings> {
+    Strings::collect(names.iter().filter_map(|name| name.as_string()))
 }
 
 fn csv_options(given: &JsValue) -> Result<CsvOptions> {

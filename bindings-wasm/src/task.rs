@@ -6,7 +6,7 @@ use batchline_core::{
     Error,
     dataset::Rows,
     file::{FileRead, Place},
-    loader::Loader,
+    loader::{Host, Loader},
     prefetch::{Outcome, Part, Snapshot, Task, Work},
     tensor::{Buffer, Sample},
 };
@@ -97,6 +97,7 @@ impl NativeTask {
                 };
                 record([("kind", "fetch".into()), ("reads", list(self.reads().iter().map(describe)))])
             }
+            Work::Send(_) => record([("kind", "send".into())]),
             _ => unreachable!("the caller's lane has no other work"),
         }
     }
@@ -132,6 +133,22 @@ impl NativeTask {
         self.reads()[at].bytes = draft.take().err().map(Err);
     }
 
+    /// What to send to `helper`.
+    pub fn parcel(&mut self, helper: usize) -> Thrown<Vec<u8>> {
+        self.loader.lend(&mut self.task.ticket, helper);
+        Ok(self.loader.runner().parcel(&self.task.work)?)
+    }
+
+    /// Gives the address to write the helper's answer to.
+    #[wasm_bindgen(js_name = roomForAnswer)]
+    pub fn room_for_answer(&mut self, bytes: usize, took_ms: f64) -> Thrown<usize> {
+        let mut buffer = Buffer::zeroed(bytes)?;
+        let address = buffer.as_mut_ptr().expose_provenance();
+        *self.task.work.answer().expect("only a task of the kind \"send\" has an answer") = Some(buffer);
+        self.task.ticket.began_at(Web::now_ns().saturating_sub((took_ms * 1e6) as u64));
+        Ok(address)
+    }
+
     /// Adds the draft to a unit's or a stream's samples. An error in it fails the task.
     pub fn push(&mut self, draft: &mut Draft) {
         match draft.take() {
@@ -160,4 +177,10 @@ impl NativeTask {
         };
         self.loader.hand_back(self.task.ticket, outcome);
     }
+}
+
+/// A helper's work on a parcel.
+#[wasm_bindgen]
+pub fn answer(parcel: &[u8]) -> Thrown<Vec<u8>> {
+    Ok(batchline_core::helper::answer(parcel)?)
 }

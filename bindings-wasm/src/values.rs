@@ -43,6 +43,11 @@ pub fn whole_numbers(array: &Float64Array) -> Result<Vec<u64>> {
     try_collect(floats(array)?.into_iter().map(|number| number as u64))
 }
 
+/// Whole numbers, repeated until there are enough.
+pub fn sides<const N: usize>(numbers: &[f64]) -> [usize; N] {
+    std::array::from_fn(|at| numbers[at % numbers.len()] as usize)
+}
+
 pub fn dtype_of(number: usize) -> Result<DType> {
     DType::ALL.get(number).copied().ok_or_else(|| error!(InvalidOption, "there is no dtype {number}"))
 }

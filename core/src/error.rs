@@ -26,7 +26,7 @@ macro_rules! ensure {
 }
 
 /// What sort of thing went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum ErrorKind {
     /// An option or argument is out of range, or cannot work with the others.
     InvalidOption,

@@ -17,6 +17,8 @@ pub mod error;
 pub mod file;
 #[cfg(feature = "format")]
 pub mod format;
+#[cfg(feature = "image")]
+pub mod helper;
 pub mod loader;
 pub mod options;
 pub mod prefetch;

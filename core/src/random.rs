@@ -49,6 +49,11 @@ impl Key {
         key.with(count)
     }
 
+    /// The key that has these [`bits`](Self::bits).
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
     /// The hash itself.
     pub fn bits(self) -> u64 {
         self.0
@@ -102,6 +107,11 @@ impl Random {
     /// A float in [0, 1).
     pub fn fraction(&mut self) -> f64 {
         self.draw().fraction()
+    }
+
+    /// A float from the first number up to the second.
+    pub fn between(&mut self, [least, most]: [f64; 2]) -> f64 {
+        least + (most - least) * self.fraction()
     }
 
     /// A whole number in [0, `bound`), biased by less than `bound` / 2^64.

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { after, test } from "node:test";
 import { ROOT, launch, withPage } from "../support/chromium.mjs";
+import { GOLDEN } from "../support/golden.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -42,7 +43,7 @@ test("where shared memory is refused, the batches come all the same and mode say
     };
   };
   const before = (page) => page.addInitScript(refuse);
-  assert.deepEqual(await withPage(browser, { before }, (page) => page.evaluate(loadNumbers)), ["inline", [0, 1, 2]]);
+  assert.deepEqual(await withPage(browser, { before }, (page) => page.evaluate(loadNumbers)), ["workers", [0, 1, 2]]);
 });
 
 for (const [file, code] of Object.entries({ "worker.js": "CRASHED", "threads.wasm": "IO" })) {
@@ -52,6 +53,52 @@ for (const [file, code] of Object.entries({ "worker.js": "CRASHED", "threads.was
     assert.ok(actual === code && message.includes(file), message);
   });
 }
+
+async function loadImages() {
+  const { DataLoader } = await import("batchline");
+  const [data, options] = await (await import("/tests/support/golden.mjs")).CASES.images();
+  const loader = await DataLoader.create(data, { ...options, workers: 2 }).catch((error) => error);
+  if (!(loader instanceof DataLoader)) return `${loader.code}: ${loader.message}`;
+  for await (const batch of loader) batch.release();
+  return loader.close().then(() => loader.mode);
+}
+
+test("without COOP/COEP, a missing worker.js is an error that names it, and 50 loaders share one set of workers", async () => {
+  const before = (page) => page.context().route("**/worker.js", (route) => route.fulfill({ status: 404 }));
+  assert.match(
+    await withPage(browser, { isolated: false, before }, (page) => page.evaluate(loadImages)),
+    /^CRASHED.*worker\.js/,
+  );
+  await withPage(browser, { isolated: false }, async (page) => {
+    for (let count = 0; count < 50; count++) assert.equal(await page.evaluate(loadImages), "workers");
+    assert.equal(page.workers().length, 2);
+  });
+});
+
+test("a folder input and a directory handle give what the folder does", () =>
+  withPage(browser, {}, async (page) => {
+    await page.evaluate(() =>
+      document.documentElement.append(
+        Object.assign(document.createElement("input"), { type: "file", webkitdirectory: true }),
+      ),
+    );
+    await page.setInputFiles("input", `${ROOT}/tests/images`);
+    const digests = await page.evaluate(async () => {
+      const { DataLoader } = await import("batchline");
+      const { CASES, digest } = await import("/tests/support/golden.mjs");
+      const [{ files }, root] = [document.querySelector("input"), await navigator.storage.getDirectory()];
+      for (const file of files) {
+        const folder = await root.getDirectoryHandle(file.webkitRelativePath.split("/")[1], { create: true });
+        await file.stream().pipeTo(await (await folder.getFileHandle(file.name, { create: true })).createWritable());
+      }
+      return Promise.all(
+        [files, [...files].reverse(), root].map(async (folder) =>
+          digest(await DataLoader.create(...(await CASES.images(folder)))),
+        ),
+      );
+    });
+    assert.deepEqual(digests, Array(3).fill(GOLDEN.images));
+  }));
 
 test("50 loaders share one set of workers", () =>
   withPage(browser, {}, async (page) => {

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { DataLoader, cast, concat, fromArrays, fromChunks, fromSource, normalize } from "batchline";
 import * as help from "../support/helpers.mjs";
 
-const { HAS_THREADS, all, counter, epoch, fails, gate, numbers, order, range, sleep, sorted, source, take } = help;
+const { MODE, all, counter, epoch, fails, gate, numbers, order, range, sleep, sorted, source, take } = help;
 
 test("each kind of value is stacked as its own type", async () => {
   const get = (i) => ({
@@ -76,7 +76,7 @@ test("steps before a map run on workers, and steps after it give the same bytes"
   const step = normalize({ scale: 1 / 255, mean: [0.1, 0.2], std: 0.3 });
   const tag = (sample) => ({ ...sample, tag: "t" });
   const before = await DataLoader.create(data.transform("x", step).map(tag), { batchSize: 32 });
-  assert.equal(before.mode, HAS_THREADS ? "threads" : "inline");
+  assert.equal(before.mode, MODE);
   const after = await epoch(data.map(tag).transform("x", step), { batchSize: 32 });
   assert.deepEqual(
     (await all(before)).map((batch) => batch.fields),

@@ -2,15 +2,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader } from "batchline";
 import { CASES, GOLDEN, digest } from "../support/golden.mjs";
-import { HAS_THREADS } from "../support/helpers.mjs";
+import { MODE } from "../support/helpers.mjs";
 
 for (const [name, make] of Object.entries(CASES)) {
   test(`the batches of "${name}" have their golden digest with 0, 1 and 3 workers`, async () => {
     const [data, options] = await make();
     for (const more of [{ workers: 0 }, { workers: 1 }, { workers: 3 }, { workers: 3, borrow: true }]) {
       const loader = await DataLoader.create(data, { ...options, ...more });
-      const threaded = HAS_THREADS && more.workers > 0 && ["arrays", "mnist"].includes(name);
-      assert.equal(loader.mode, threaded ? "threads" : "inline");
+      const threaded = more.workers > 0 && ["arrays", "mnist", "images"].includes(name);
+      assert.equal(loader.mode, threaded ? MODE : "inline");
       assert.equal(await digest(loader), GOLDEN[name]);
       await loader.close();
     }

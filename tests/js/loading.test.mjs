@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader, fromArrays } from "batchline";
-import { HAS_THREADS, all, epoch, fails, numbers, order, range, sorted, source, take } from "../support/helpers.mjs";
+import { MODE, all, epoch, fails, numbers, order, range, sorted, source, take } from "../support/helpers.mjs";
 
 test("every sample comes once an epoch, in a new order each time", async () => {
   const loader = await DataLoader.create(await numbers(100), { batchSize: 16, shuffle: true });
@@ -52,7 +52,7 @@ test("options are resolved", async () => {
     ...{ pad: undefined, memoryLimit: 2 ** 30, maxSkipped: 0, borrow: false },
   });
   assert.equal((await DataLoader.create(source(4))).options.maxJobs, 2);
-  assert.equal((await DataLoader.create(await numbers(4))).mode, HAS_THREADS ? "threads" : "inline");
+  assert.equal((await DataLoader.create(await numbers(4))).mode, MODE);
   assert.equal((await DataLoader.create(await numbers(4), { mode: "inline" })).mode, "inline");
 });
 
@@ -156,7 +156,7 @@ test("stats show the totals, the ring and a verdict", async () => {
   await all(loader);
   const stats = loader.stats();
   assert.deepEqual([stats.batches, stats.samples, stats.peakBytes, stats.maxJobs], [10, 40, 96, 3]);
-  assert.equal(stats.workers.length, HAS_THREADS ? 2 : 0);
+  assert.equal(stats.workers.length, 2);
   assert.ok(/^The (loader|model) is the bottleneck/.test(stats.verdict) && !stats.verdict.includes("_"));
 });
 

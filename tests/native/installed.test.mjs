@@ -35,6 +35,8 @@ const array = npy("<i4", [2, 3], Int32Array.of(1, 2, 3, 4, 5, 6));
 writeFileSync(`${home}/x.npy`, array);
 writeFileSync(`${home}/x.npz`, await zip({ "x.npy": array }));
 writeLargeShard(`${home}/large`);
+cpSync(`${ROOT}/tests/images`, `${home}/images`, { recursive: true });
+there("tar", "-cf", "images.tar", "--sort=name", "-C", "images", ".");
 
 for (const file of ["interface.c", "indexed.cpp", "stateful.cpp", "readers.cpp"]) {
   test(`${file} passes under AddressSanitizer and LeakSanitizer`, () => {
@@ -57,15 +59,15 @@ const golden = compile("golden.c", "-O2");
 
 for (const [name, make] of Object.entries(CASES)) {
   test(`"${name}" has its golden digest in C, and its checkpoints cross between C and Node`, async () => {
-    for (const workers of ["0", "1", "3"]) assert.equal(there(golden, name, workers, MNIST), GOLDEN[name]);
+    for (const workers of ["0", "1", "3"]) assert.equal(there(golden, name, workers, ROOT), GOLDEN[name]);
     const [data, options] = await make();
     const loader = await DataLoader.create(data, options);
-    assert.equal(await digest(loader, 20), there(golden, name, "2", MNIST, "save", "from-c"));
+    assert.equal(await digest(loader, 20), there(golden, name, "2", ROOT, "save", "from-c"));
     writeFileSync(`${home}/from-node`, loader.save());
     assert.deepEqual(readFileSync(`${home}/from-node`), readFileSync(`${home}/from-c`));
     const resumed = await DataLoader.create(data, options);
     resumed.restore(readFileSync(`${home}/from-c`));
-    assert.equal(await digest(resumed), there(golden, name, "2", MNIST, "restore", "from-node"));
+    assert.equal(await digest(resumed), there(golden, name, "2", ROOT, "restore", "from-node"));
   });
 }
 

@@ -111,11 +111,28 @@ static void a_token_file_of_over_4_gib_is_right_at_its_far_end() {
   CHECK(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 250000);
 }
 
+static void images_come_from_a_folder_a_list_and_an_archive() {
+  std::filesystem::rename("images/dog", "images/cafe\xcc\x81");
+  std::filesystem::create_directory_symlink("..", "images/cat/loop");
+  std::ofstream("images/cat/._baseline.jpg") << "litter";
+  const auto folder = from_images("images");
+  CHECK(folder.classes() == Strings{"caf\xc3\xa9", "cat"} && folder.name(2) == "cat/baseline.jpg" && folder.name(4).empty());
+  CHECK(all<int32_t>(folder, "label") == std::vector<int32_t>{0, 0, 1, 1});
+  const auto small = Steps().resize(20).random_resized_crop({9, 7}).color_jitter(0.1).random_crop(6, 1).random_flip().center_crop(5).channels_first();
+  const auto pixels = [&](const FieldDataset& data) { return all<uint8_t>(data.transform("image", small), "image"); };
+  const auto expected = pixels(folder.subset({2}));
+  CHECK(expected.size() == 75 && pixels(from_image_files({"images/cat/baseline.jpg"}, {"dog", "cat"})) == expected);
+  CHECK(pixels(from_tar({"images.tar"}, &kByRange).subset({0})) == expected);
+  THROWS("sample 0 (x.npy.jpg): No such file", pixels(from_image_files({"x.npy.jpg"})));
+  THROWS("nowhere: No such file", from_images("nowhere"));
+}
+
 int main() {
   RUN(a_token_file_of_over_4_gib_is_right_at_its_far_end);
   RUN(arrays_read_alike_held_and_by_range);
   RUN(a_table_has_classes_categories_and_moments);
   RUN(a_read_callback_serves_ranges_and_is_freed_once);
   RUN(progress_is_reported_and_can_stop_the_opening);
+  RUN(images_come_from_a_folder_a_list_and_an_archive);
   RUN(a_file_that_changes_is_an_error);
 }

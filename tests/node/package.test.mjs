@@ -1,16 +1,12 @@
 // Installs the tarball into a fresh project, as a user would.
 import assert from "node:assert/strict";
-import { cpSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { after, test } from "node:test";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { ROOT, run } from "../support/node.mjs";
+import { freshProject } from "../support/project.mjs";
 
-const project = mkdtempSync(`${tmpdir()}/batchline-`);
-after(() => rmSync(project, { recursive: true }));
-const tarball = readdirSync(`${ROOT}/target/dist`).find((name) => name.endsWith(".tgz"));
-writeFileSync(`${project}/package.json`, '{ "type": "module" }');
-run("npm", ["install", "--offline", "--no-audit", `${ROOT}/target/dist/${tarball}`], { cwd: project });
+const project = freshProject();
 
 test("the README's example runs", () => {
   for (const name of ["train-images-idx3-ubyte", "train-labels-idx1-ubyte"]) {

@@ -69,3 +69,22 @@ export function nested(field) {
         );
   return nest([...field.data], field.shape);
 }
+
+/** An 8-bit PNG of grey or RGB. `claimed` is the size that its header states. */
+export async function png(width, height, pixels, claimed = [width, height]) {
+  const big = (...numbers) => numbers.flatMap((number) => [24, 16, 8, 0].map((shift) => (number >>> shift) & 255));
+  const chunk = async (type, data) =>
+    join(big(data.length), type, data, (await gzip(join(type, data))).slice(-8, -4).reverse());
+  const line = pixels.length / height;
+  const lines = join(
+    ...Array.from({ length: height }, (_, row) => join([0], pixels.slice(row * line, (row + 1) * line))),
+  );
+  const header = join(big(...claimed), [8, line === width ? 0 : 2, 0, 0, 0]);
+  return join(
+    [0x89],
+    "PNG\r\n\x1a\n",
+    await chunk("IHDR", header),
+    await chunk("IDAT", await compress("deflate", lines)),
+    await chunk("IEND", join()),
+  );
+}

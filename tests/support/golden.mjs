@@ -1,6 +1,9 @@
 // The cases of tests/golden.txt.
 import { cast, fromArrays, fromChunks, fromIdx, normalize } from "batchline";
-import { MNIST, bytesAt, range } from "./helpers.mjs";
+import { IMAGES, augmented } from "./digest.mjs";
+import { MNIST, bytesAt, inCheckout, range } from "./helpers.mjs";
+
+export { digest } from "./digest.mjs";
 
 const lines = new TextDecoder().decode(await bytesAt("tests/golden.txt")).matchAll(/^(\w+) (\w+)$/gm);
 export const GOLDEN = Object.fromEntries(Array.from(lines, (line) => line.slice(1)));
@@ -25,18 +28,6 @@ export const CASES = {
     return [await fromChunks({ counts: COUNTS, load, window: 12 }), { batchSize: 8, shuffle: true, seed: 13 }];
   },
   huge: () => [draws(1e10), { batchSize: 5, shuffle: true, seed: 2 ** 53 - 1 }],
+  images: (images = IMAGES.map((path) => inCheckout(`tests/images/${path}`))) => augmented(images),
   mnist: async () => [prepare(await fromIdx(MNIST)), { batchSize: 256, shuffle: true, seed: 7 }],
 };
-
-export async function digest(loader, count = 50) {
-  let [hash, batches] = [0x811c9dc5, 0];
-  for (;;) {
-    for await (const { indices, fields } of loader) {
-      for (const array of [BigUint64Array.from(indices, BigInt), ...Object.values(fields).map(({ data }) => data)]) {
-        const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
-        for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ bytes[at], 0x01000193);
-      }
-      if (++batches === count) return (hash >>> 0).toString(16).padStart(8, "0");
-    }
-  }
-}

@@ -102,6 +102,13 @@ class FieldDataset {
     return {{mean.begin(), mean.end()}, {std.begin(), std.end()}};
   }
 
+  /// An image's path within its folder, or the stem of an archive's sample. For other samples it is empty.
+  std::string name(uint64_t index) const {
+    size_t length = 0;
+    const char* text = bl_dataset_name(handle(), index, &length);
+    return {text ? text : "", length};
+  }
+
   /// The name of each label.
   std::vector<std::string> classes() const { return names(bl_dataset_class); }
   /// The name of each place in a table's `x`.

@@ -87,6 +87,19 @@ inline FieldDataset from_tokens(const std::vector<File>& files, uint64_t sequenc
                             options);
 }
 
+inline FieldDataset from_images(const std::filesystem::path& folder, const std::vector<std::string>& classes = {}) {
+  return FieldDataset::make(bl_dataset_from_images, folder.c_str(), detail::c_strings(classes).data(), classes.size());
+}
+
+inline FieldDataset from_image_files(const std::vector<File>& files, const std::vector<std::string>& classes = {}) {
+  return FieldDataset::make(bl_dataset_from_image_files, detail::c_files(files).data(), files.size(),
+                            detail::c_strings(classes).data(), classes.size());
+}
+
+inline FieldDataset from_tar(const std::vector<File>& files, const bl_read_options* options = nullptr) {
+  return FieldDataset::make(bl_dataset_from_tar, detail::c_files(files).data(), files.size(), options);
+}
+
 inline FieldDataset from_csv(const File& file, const CsvOptions& table = {}, const bl_read_options* options = nullptr) {
   const auto features = detail::c_strings(table.features), categorical = detail::c_strings(table.categorical);
   std::vector<const char*> typed;

@@ -1,5 +1,5 @@
 import * as check from "../checks.js";
-import { loadEngine } from "../runtime/engine.js";
+import { loadEngine } from "../runtime/instances.js";
 import { inSlices } from "../runtime/turns.js";
 import { DTYPES, type Numbers, type Tensor, type TensorLike, bytesOf, toTensor } from "../tensor.js";
 import { Dataset } from "./dataset.js";

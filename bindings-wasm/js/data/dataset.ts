@@ -2,16 +2,22 @@
 import * as check from "../checks.js";
 import { BatchlineError } from "../errors.js";
 import type { Reading } from "../files/reading.js";
-import type { NativeDataset, NativeTransform } from "../generated/native.js";
+import type { NativeDataset } from "../generated/native.js";
 import { survey } from "../loading/survey.js";
-import { type Engine, currentEngine } from "../runtime/engine.js";
-import { converting, entriesOf, readDraft, writeFields } from "../runtime/samples.js";
+import type { Engine } from "../runtime/engine.js";
+import { currentEngine, perEngine } from "../runtime/instances.js";
+import { converting, entriesOf } from "../runtime/samples.js";
+import { type PlainTransform, applyTransform, buildTransform } from "../runtime/transforms.js";
 import type { Numbers, Tensor } from "../tensor.js";
 import { Step } from "./steps.js";
 import type { Awaitable, Context, Sample, Stacked } from "./types.js";
 
 /** @internal A stage on the caller's thread. `stream` is what its randomness depends on. */
-export type Stage = (sample: unknown, context: Context, engine: Engine, stream: number[]) => unknown;
+export interface Stage {
+  (sample: unknown, context: Context, engine: Engine, stream: number[]): unknown;
+  /** Set where it is only built-in steps, so that a helper can run it too. */
+  plain?: PlainTransform;
+}
 
 /** @internal What a dataset has from those that it was made of. */
 export interface Kin {
@@ -35,20 +41,6 @@ let lastClosure = 0;
 export function enrol(closure: unknown, kin = NO_KIN): [number, Kin] {
   lastClosure += 1;
   return [lastClosure, { ...kin, closures: new Map(kin.closures).set(lastClosure, closure) }];
-}
-
-/** @internal Makes something once for each instance. */
-export function perEngine<T>(build: (engine: Engine) => T): (engine: Engine) => T {
-  const built = new WeakMap<Engine, T>();
-  return (engine) => {
-    if (!built.has(engine)) {
-      built.set(
-        engine,
-        engine.call(() => build(engine)),
-      );
-    }
-    return built.get(engine) as T;
-  };
 }
 
 /** The samples of type `S`, with the fields `K` turned into tensors. */
@@ -75,10 +67,14 @@ export class Dataset<S = Sample> {
     this.#length = this.#measure() ?? length;
   }
 
-  #measure(): number | undefined {
+  #openEngine(): Engine | undefined {
     const engine = currentEngine();
-    const isOpen = engine && [...this.kin.readings.values()].every((reading) => reading.on(engine));
-    return isOpen ? engine.call(() => this.on(engine).length() ?? Infinity) : undefined;
+    return engine && [...this.kin.readings.values()].every((reading) => reading.on(engine)) ? engine : undefined;
+  }
+
+  #measure(): number | undefined {
+    const engine = this.#openEngine();
+    return engine?.call(() => this.on(engine).length() ?? Infinity);
   }
 
   /** @internal Makes `on` work for this instance. Only after a crash is there anything to do. */
@@ -108,27 +104,30 @@ export class Dataset<S = Sample> {
     return this.kin.vocabulary.features;
   }
 
+  /** An image's path within its folder, or the stem of an archive's sample. Other samples have no name. */
+  name(index: number): string | undefined {
+    check.whole(index, "the index");
+    const engine = this.#openEngine();
+    if (engine) return engine.call(() => this.on(engine).name(index));
+    throw new BatchlineError("STATE", "names are not known before batchline has loaded: make a loader first");
+  }
+
   /** Applies built-in steps in turn to one field, or to each of several. */
   transform<K extends keyof S & string>(fields: K | readonly K[], ...steps: Step[]): Dataset<Transformed<S, K>> {
     const names = [fields].flat().map((name) => check.text(name, "transform's field"));
     for (const step of steps as unknown[]) {
       if (!(step instanceof Step)) check.refuse("a step of transform", step, "a step such as normalize() or cast()");
     }
-    const transform = perEngine(
-      ({ native }) =>
-        new native.NativeTransform(
-          names,
-          steps.map((step) => step.build(native)),
-        ),
-    );
+    const plain = { names, steps: steps.map((step) => step.plain) };
+    const transform = perEngine(({ native }) => buildTransform(native, plain));
     if (this.kin.closures.size === 0) {
       return new Dataset((engine) => this.on(engine).transform(transform(engine)), this.kin, this.#length);
     }
     const engine = currentEngine();
     if (engine) transform(engine);
-    return this.#then((sample, _context, engine, stream) =>
-      converting(() => applyTransform(engine, transform(engine), names, sample, stream)),
-    );
+    const stage: Stage = (sample, _context, engine, stream) =>
+      converting(() => applyTransform(engine, transform(engine), names, sample, stream));
+    return this.#then(Object.assign(stage, { plain }));
   }
 
   /** Passes each sample through your function, which may be asynchronous. It runs on the caller's thread. */
@@ -188,20 +187,4 @@ function pick(sample: unknown, names: string[]): unknown {
   if (missing === undefined) return Object.fromEntries(names.map((name) => [name, fields.get(name)]));
   const known = JSON.stringify([...fields.keys()]);
   throw new BatchlineError("INVALID_OPTION", `there is no field "${missing}": the fields are ${known}`);
-}
-
-/** Only the named fields cross into the core, so the others may be of any type. */
-function applyTransform(
-  engine: Engine,
-  transform: NativeTransform,
-  names: string[],
-  sample: unknown,
-  stream: number[],
-): unknown {
-  const entries = entriesOf(sample);
-  const named = entries.filter(([name]) => names.includes(name));
-  // With every field in view, the core's error can list them.
-  writeFields(engine, named.length === names.length ? named : entries);
-  engine.call(() => engine.draft.transform(transform, stream));
-  return { ...(sample as object), ...(readDraft(engine) as object) };
 }

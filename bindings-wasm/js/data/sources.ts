@@ -1,7 +1,7 @@
 // Datasets made of the user's own objects.
 import * as check from "../checks.js";
 import { BatchlineError } from "../errors.js";
-import { loadEngine } from "../runtime/engine.js";
+import { loadEngine } from "../runtime/instances.js";
 import { Dataset, NO_KIN, enrol } from "./dataset.js";
 import type { ChunkedSource, IndexedSource, StatefulSource } from "./types.js";
 

@@ -1,19 +1,18 @@
 // The built-in steps, as descriptions that any instance can build.
 import * as check from "../checks.js";
-import type { NativeStep } from "../generated/native.js";
-import type { Native } from "../runtime/engine.js";
+import type { PlainStep } from "../runtime/transforms.js";
 import { type DType, DTYPES, type Numbers } from "../tensor.js";
 
 /** One change to a field, for `Dataset.transform`. */
 export class Step {
   /** @internal */
-  readonly build: (native: Native) => NativeStep;
+  readonly plain: PlainStep;
   readonly name: string;
 
   /** @internal */
-  constructor(name: string, build: (native: Native) => NativeStep) {
-    this.name = name;
-    this.build = build;
+  constructor(plain: PlainStep) {
+    this.plain = plain;
+    this.name = plain[0];
   }
 }
 
@@ -40,23 +39,23 @@ const perChannel: check.Check<Float64Array> = (value, name) => {
 export function normalize(options: NormalizeOptions): Step {
   const checks = { scale: perChannel, mean: perChannel, std: perChannel, fill: perChannel };
   const { scale = [], mean = [], std = [], fill = [] } = check.options("normalize", options, checks, "normalize's ");
-  return new Step("normalize", (native) => native.NativeStep.normalize(scale, mean, std, fill));
+  return new Step(["normalize", scale, mean, std, fill]);
 }
 
 /** Converts to `dtype`. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0. */
 export function cast(dtype: DType): Step {
   const number = DTYPES.indexOf(check.oneOf(DTYPES)(dtype, "cast's dtype"));
-  return new Step("cast", (native) => native.NativeStep.cast(number));
+  return new Step(["cast", number]);
 }
 
 /** Gives each sample another shape. One axis may be −1, for whatever is left. */
 export function reshape(shape: Numbers): Step {
   const axes = check.numbers("a whole number, or -1", Number.isSafeInteger)(shape, "reshape's shape");
-  return new Step("reshape", (native) => native.NativeStep.reshape(axes));
+  return new Step(["reshape", axes]);
 }
 
 /** Turns each label into `float32` zeros with a one in its place. It takes the number of classes, or their names. */
 export function oneHot(classes: number | readonly string[]): Step {
   const count = Array.isArray(classes) ? classes.length : check.whole(classes, "oneHot's classes");
-  return new Step("oneHot", (native) => native.NativeStep.oneHot(count));
+  return new Step(["oneHot", count]);
 }

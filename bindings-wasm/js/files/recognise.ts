@@ -1,7 +1,7 @@
 // The ways in which users name a file.
 import * as check from "../checks.js";
 import { BatchlineError, messageOf } from "../errors.js";
-import { builtin } from "../runtime/platform.js";
+import { builtin, node } from "../runtime/platform.js";
 import { bytesOf } from "../tensor.js";
 import { DiskSource } from "./disk.js";
 import { BlobSource, BytesSource, type Source } from "./source.js";
@@ -24,12 +24,10 @@ export function pathOf(file: unknown): string | undefined {
 /** @internal `unnamed` is what to call a file that has no name of its own. */
 export function recognise(file: unknown, unnamed: string): Source {
   if (typeof file === "string" || file instanceof URL) {
-    const [href, path] = [String(file), pathOf(file)];
-    if (path !== undefined) return new DiskSource(href, path);
-    // A password or a signed query must not reach logs through an error's message.
-    const name = /^data:/i.test(href) ? unnamed : href.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, "");
-    // A page's own address may change while the file is in use.
-    return new UrlSource(name, builtin || !URL.canParse(href, baseUrl()) ? href : new URL(href, baseUrl()).href);
+    const path = pathOf(file);
+    if (path !== undefined) return new DiskSource(String(file), path);
+    const { name, url } = addressOf(String(file), unnamed);
+    return new UrlSource(name, url);
   }
   if (file instanceof ArrayBuffer) return new BytesSource(unnamed, new Uint8Array(file));
   if (ArrayBuffer.isView(file)) return new BytesSource(unnamed, bytesOf(file));
@@ -41,8 +39,14 @@ export function recognise(file: unknown, unnamed: string): Source {
   return check.refuse(unnamed, file, "a path, a URL, a Blob, a File, a file handle or bytes");
 }
 
-function baseUrl(): string {
-  return typeof document === "object" ? document.baseURI : location.href;
+/** @internal A path or a URL as an absolute URL, since a page's own address may change; and a name for errors. */
+export function addressOf(href: string, unnamed: string): { url: string; name: string } {
+  const path = pathOf(href);
+  if (path !== undefined) return { url: node("node:url").pathToFileURL(path).href, name: href };
+  const base = builtin ? undefined : typeof document === "object" ? document.baseURI : location.href;
+  // A password or a signed query must not reach logs through an error's message.
+  const name = /^data:/i.test(href) ? unnamed : href.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, "");
+  return { url: URL.canParse(href, base) ? new URL(href, base).href : href, name };
 }
 
 /** @internal Why `source` could not be read, in words that hold none of a URL's secrets. */

@@ -2,6 +2,7 @@
 import { BatchlineError, messageOf } from "../errors.js";
 import type { NativeBatch } from "../generated/native.js";
 import type { Engine, Failure } from "../runtime/engine.js";
+import { helpersOf } from "../runtime/instances.js";
 import { type Described, type Located, copyOpaque, locate, readSample } from "../runtime/samples.js";
 import { inSlices, isSmall } from "../runtime/turns.js";
 import { tensorOver } from "../tensor.js";
@@ -21,16 +22,18 @@ export class Delivery {
   readonly #engine: Engine;
   readonly #options: FullDataLoaderOptions;
   readonly #collate: CheckedOptions["collate"];
+  readonly #hasThreads: boolean;
   /** Released memory, newest last. */
   #spare: ArrayBuffer[] = [];
   #spareBytes = 0;
   #endLoan: (() => void) | undefined;
   #closed = false;
 
-  constructor(engine: Engine, options: FullDataLoaderOptions, collate: CheckedOptions["collate"]) {
+  constructor(engine: Engine, options: FullDataLoaderOptions, collate: CheckedOptions["collate"], hasThreads: boolean) {
     this.#engine = engine;
     this.#options = options;
     this.#collate = collate;
+    this.#hasThreads = hasThreads;
   }
 
   /** Takes back the batch that is borrowed. */
@@ -43,7 +46,7 @@ export class Delivery {
     [this.#spare, this.#endLoan, this.#closed] = [[], undefined, true];
   }
 
-  /** Takes over `native`. It is asynchronous only for `collate`, and to copy a large batch in slices. */
+  /** Takes over `native`. It is asynchronous only for `collate`, and to copy a large batch. */
   receive(native: NativeBatch): Batch<unknown> | Promise<Batch<unknown>> {
     const engine = this.#engine;
     const [content, indices, valid, epoch, failures] = engine.call(() => native.describe() as Description);
@@ -72,31 +75,44 @@ export class Delivery {
       this.#endLoan = free;
       return new Batch(fields, about);
     }
-    const copies: [Located, ArrayBuffer][] = [];
-    const fields = fieldsOver((value) => {
-      const buffer = this.#allocate(value.bytes);
-      copies.push([value, buffer]);
-      return [buffer, 0];
-    });
-    const buffers = copies.map(([, buffer]) => buffer);
-    const release = (): void => {
-      this.#reuse(buffers);
-    };
-    const finish = (): Batch<unknown> => {
+    const tensors = entries.flatMap(([, value]) => (Array.isArray(value) ? [] : [value]));
+    const finish = (buffers: ArrayBuffer[]): Batch<unknown> => {
+      const release = (): void => {
+        this.#reuse(buffers);
+      };
       free();
       if (borrow) this.#endLoan = release;
-      return new Batch(fields, about, borrow ? undefined : release);
+      let next = 0;
+      return new Batch(
+        fieldsOver(() => [buffers[next++] as ArrayBuffer, 0]),
+        about,
+        borrow ? undefined : release,
+      );
     };
-    const copy = ([{ address }, buffer]: [Located, ArrayBuffer], start: number, end: number): void => {
-      new Uint8Array(buffer, start).set(engine.bytes(address + start, end - start));
+    const filled = this.#copy(tensors);
+    return Array.isArray(filled) ? finish(filled) : filled.then(finish);
+  }
+
+  #copy(tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
+    const engine = this.#engine;
+    const [addresses, targets] = [
+      tensors.map(({ address }) => address),
+      tensors.map(({ bytes }) => this.#allocate(bytes)),
+    ];
+    const copy = (at: number, start: number, end: number): void => {
+      new Uint8Array(targets[at] as ArrayBuffer, start).set(
+        engine.bytes((addresses[at] as number) + start, end - start),
+      );
     };
-    if (isSmall(buffers.reduce((sum, buffer) => sum + buffer.byteLength, 0))) {
-      for (const each of copies) copy(each, 0, each[0].bytes);
-      return finish();
+    if (isSmall(tensors.reduce((sum, { bytes }) => sum + bytes, 0))) {
+      for (const [at, { bytes }] of tensors.entries()) copy(at, 0, bytes);
+      return targets;
     }
+    if (this.#hasThreads)
+      return helpersOf(engine).ask(0, { kind: "copy", memory: engine.memory.buffer, addresses, targets }, targets);
     return (async () => {
-      for (const each of copies) await inSlices(each[0].bytes, copy.bind(null, each));
-      return finish();
+      for (const [at, { bytes }] of tensors.entries()) await inSlices(bytes, copy.bind(null, at));
+      return targets;
     })();
   }
 

@@ -1,7 +1,7 @@
 import * as check from "../checks.js";
 import { type DatasetLike, toDataset } from "../data/sources.js";
 import type { Stacked } from "../data/types.js";
-import { loadEngine } from "../runtime/engine.js";
+import { loadEngine } from "../runtime/instances.js";
 import { type Tensor, bytesOf } from "../tensor.js";
 import type { Batch, Fields } from "./batch.js";
 import { Delivery } from "./delivery.js";
@@ -14,7 +14,8 @@ import {
   type Mode,
   checkOptions,
 } from "./options.js";
-import { Session } from "./session.js";
+import type { Session } from "./session.js";
+import { start } from "./start.js";
 import type { Stats } from "./stats.js";
 
 /** The masks that the option `pad` adds. */
@@ -35,10 +36,10 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   readonly #signal: AbortSignal | undefined;
 
   private constructor(session: Session, checked: CheckedOptions, { sampler, pad, borrow = false }: DataLoaderOptions) {
-    this.mode = session.threads > 0 ? "threads" : "inline";
+    this.mode = session.mode;
     this.#session = session;
     this.#given = { sampler, pad, borrow };
-    this.#delivery = new Delivery(session.engine, this.options, checked.collate);
+    this.#delivery = new Delivery(session.engine, this.options, checked.collate, this.mode === "threads");
     this.#iterations = new Iterations(session, () => this.#next());
     this.#signal = checked.signal;
     this.#signal?.addEventListener("abort", this.#abort);
@@ -54,7 +55,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     const checked = checkOptions(options);
     checked.signal?.throwIfAborted();
     await loadEngine();
-    return new DataLoader(await Session.start(toDataset(dataset), checked), checked, options ?? {});
+    return new DataLoader(await start(toDataset(dataset), checked), checked, options ?? {});
   }
 
   /** The options as they were resolved, with the seed in use. */

@@ -4,8 +4,8 @@ import type { Awaitable } from "../data/types.js";
 import { BatchlineError } from "../errors.js";
 import type { Numbers, Tensor } from "../tensor.js";
 
-/** Where loading runs: on workers over shared memory, or on the caller's thread. */
-export type Mode = "threads" | "inline";
+/** Where loading runs: on workers over shared memory, on workers with memory of their own, or on the caller's thread. */
+export type Mode = "threads" | "workers" | "inline";
 
 /** How an epoch's indices are chosen. `count` is the draws in an epoch, by default one for each sample. */
 export type Sampler =
@@ -128,7 +128,7 @@ const CHECKS = {
   maxSkipped: check.whole,
   signal: check.signal,
   borrow: check.flag,
-  mode: check.oneOf(["threads", "inline"]),
+  mode: check.oneOf(["threads", "workers", "inline"]),
   collate: check.callable,
 };
 

@@ -1,28 +1,23 @@
 // Drives one of the core's loaders from the event loop: asks for batches, runs the caller's tasks, and waits.
-import type { Dataset, Stage } from "../data/dataset.js";
+import type { Dataset } from "../data/dataset.js";
 import { BatchlineError } from "../errors.js";
 import type { NativeBatch, NativeLoader } from "../generated/native.js";
-import { type Engine, loadEngine } from "../runtime/engine.js";
-import { cores } from "../runtime/platform.js";
+import type { Engine } from "../runtime/engine.js";
+import type { Helpers } from "../runtime/helpers.js";
 import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
-import type { CheckedOptions } from "./options.js";
+import type { Mode } from "./options.js";
 import { type Branch, Task, type Workplace } from "./tasks.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-function branchesOf(engine: Engine, dataset: Dataset<unknown>): Branch[] {
-  const described = engine.call(() => dataset.on(engine).branches() as { source?: number; stages: number[][] }[]);
-  const closure = (number: number | undefined): unknown => dataset.kin.closures.get(number ?? 0);
-  return described.map(({ source, stages }) => ({
-    source: closure(source),
-    stages: stages.map(([place, number]) => [place as number, closure(number) as Stage] as const),
-  }));
-}
 
 export class Session {
   readonly engine: Engine;
   /** The workers that serve this loader. */
   readonly threads: number;
+  /** The workers with memory of their own that serve it in their place. */
+  readonly helpers: number;
+  /** Helpers that end with it. */
+  readonly owned: Helpers[] = [];
   readonly #native: NativeLoader;
   readonly #place: Workplace;
   readonly #usesCaller: boolean;
@@ -34,39 +29,22 @@ export class Session {
   #pumping = false;
   #closed: { reason: unknown } | undefined;
 
-  /** Makes a loader, and sees to its workers. */
-  static async start(dataset: Dataset<unknown>, options: CheckedOptions): Promise<Session> {
-    const { mode, signal, collate } = options;
-    const engine = await loadEngine();
-    await dataset.open(engine, signal);
-    const session = new Session(
-      engine,
-      dataset,
-      { ...options, stack: !collate },
-      engine.pool && mode !== "inline" ? cores() : 0,
-    );
-    try {
-      if (mode === "threads" && session.threads === 0) {
-        const needs = engine.pool ? "workers, and data that is not all closures" : "a cross-origin isolated page";
-        throw new BatchlineError("INVALID_OPTION", `mode is "threads", which needs ${needs}`);
-      }
-      if (session.threads > 0) await engine.pool?.grow(session.threads);
-      signal?.throwIfAborted();
-    } catch (thrown) {
-      session.close();
-      throw thrown;
-    }
-    return session;
-  }
-
   /** `options` are as the core reads them, and `cores` is 0 where no worker may run. */
-  constructor(engine: Engine, dataset: Dataset<unknown>, options: { stack: boolean }, cores: number) {
+  constructor(
+    engine: Engine,
+    dataset: Dataset<unknown>,
+    branches: Branch[],
+    options: { stack: boolean; isolated?: boolean },
+    cores: number,
+  ) {
     const entropy = crypto.getRandomValues(new BigUint64Array(1))[0] as bigint;
     this.engine = engine;
     this.#native = engine.call((native) => new native.NativeLoader(dataset.on(engine), options, cores, entropy));
+    this.helpers = this.use((native) => native.helpers());
     this.#place = {
       engine,
-      branches: branchesOf(engine, dataset),
+      branches,
+      helpers: this.helpers,
       readings: dataset.kin.readings,
       stack: options.stack,
       paused: 0,
@@ -75,6 +53,10 @@ export class Session {
     this.#usesCaller = this.use((native) => native.usesCaller());
     this.threads = this.use((native) => native.threads());
     this.#word = this.threads > 0 ? engine.word(this.use((native) => native.signalAddress())) : undefined;
+  }
+
+  get mode(): Mode {
+    return this.threads > 0 ? "threads" : this.helpers > 0 ? "workers" : "inline";
   }
 
   use<T>(body: (native: NativeLoader) => T): T {
@@ -124,6 +106,7 @@ export class Session {
     this.engine.tidy(() => this.#native.close());
     for (const task of this.#tasks) task.abandon();
     this.#tasks.clear();
+    for (const helpers of this.owned) helpers.terminate();
     this.engine.sweep();
     this.#wake?.();
   }

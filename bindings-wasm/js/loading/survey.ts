@@ -1,10 +1,11 @@
 // Goes through a dataset once, for `column` and `moments`.
 import type { Dataset } from "../data/dataset.js";
 import type { NativeSummary } from "../generated/native.js";
-import { type Engine, loadEngine } from "../runtime/engine.js";
+import type { Engine } from "../runtime/engine.js";
+import { loadEngine } from "../runtime/instances.js";
 import { type Described, readFields } from "../runtime/samples.js";
 import type { Fields } from "./batch.js";
-import { Session } from "./session.js";
+import { start } from "./start.js";
 
 export async function survey(
   dataset: Dataset<unknown>,
@@ -14,7 +15,7 @@ export async function survey(
   const engine = await loadEngine();
   await dataset.open(engine, signal);
   const batchSize = engine.call(() => dataset.on(engine).surveyRows());
-  const session = await Session.start(dataset, { batchSize, seed: 0, workers: "auto", maxJobs: "auto", signal });
+  const session = await start(dataset, { batchSize, seed: 0, workers: "auto", maxJobs: "auto", signal });
   const abort = (): void => {
     session.close(signal?.reason);
   };

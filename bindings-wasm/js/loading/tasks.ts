@@ -2,12 +2,13 @@
 import { refuse } from "../checks.js";
 import type { Stage } from "../data/dataset.js";
 import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../data/types.js";
-import { BatchlineError } from "../errors.js";
+import { BatchlineError, messageOf } from "../errors.js";
 import type { Reading } from "../files/reading.js";
 import { reasonOf } from "../files/recognise.js";
 import type { Source } from "../files/source.js";
 import type { NativeTask } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
+import { helpersOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
 import { converting, entriesOf, readDraft, writeError, writeFields, writeOpaque } from "../runtime/samples.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
@@ -16,12 +17,16 @@ import { nextTurn, turnIsOver } from "../runtime/turns.js";
 export interface Branch {
   source: unknown;
   stages: (readonly [place: number, stage: Stage])[];
+  /** Stands in for the source's `get`. It takes the index, the seed, the epoch and the position. */
+  remote?: (row: number[]) => Promise<unknown>;
 }
 
 /** What the tasks of one loader share. */
 export interface Workplace {
   readonly engine: Engine;
   readonly branches: readonly Branch[];
+  /** How many of the shared helpers it may use. */
+  readonly helpers: number;
   readonly readings: ReadonlyMap<number, Reading>;
   /** False leaves samples as they are, for `collate`. */
   readonly stack: boolean;
@@ -34,6 +39,7 @@ export interface Workplace {
 type Work =
   | { kind: "start"; epoch: number; state: Uint8Array | undefined; reset: boolean; snapshot: boolean }
   | { kind: "pull"; stream: number[]; size: number; snapshot: boolean }
+  | { kind: "send" }
   | { kind: "load"; stream: number[] }
   | { kind: "fetch"; reads: [reading: number, file: number, ranges: Float64Array][] }
   /** Each row is four numbers: its place in the task, its position, its branch, and its index in that. */
@@ -82,6 +88,8 @@ export class Task {
         if (turnIsOver()) await this.#pause();
       }
       if (pending.length > 0) await Promise.all(pending);
+    } else if (work.kind === "send") {
+      await this.#send();
     } else {
       try {
         ended = await (work.kind === "start" ? this.#start(work) : this.#take(work));
@@ -152,7 +160,7 @@ export class Task {
   #makeRow({ seed, epoch, rows }: Work & { kind: "rows" }, at: number): PromiseLike<unknown> | undefined {
     const { engine, branches, stack } = this.#place;
     const [row, position, index] = [rows[at] as number, rows[at + 1] as number, rows[at + 3] as number];
-    const { source, stages } = branches[rows[at + 2] as number] as Branch;
+    const { source, stages, remote } = branches[rows[at + 2] as number] as Branch;
     const begun = this.#use((native) => native.takeRow(row, engine.draft));
     const put = (sample: unknown, failed: boolean): undefined => {
       if (!this.#native) return;
@@ -183,6 +191,7 @@ export class Task {
       return put(sample, false);
     };
     if (begun) return stages.length > 0 ? goOn(0, () => readDraft(engine)) : put(undefined, false);
+    if (remote) return goOn(0, () => remote([index, seed, epoch, position]));
     return goOn(0, () => (source as IndexedSource).get(index, this.#context([seed, epoch, position, 0])));
   }
 
@@ -209,6 +218,25 @@ export class Task {
       return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
     } catch (thrown) {
       return fail(thrown);
+    }
+  }
+
+  async #send(): Promise<void> {
+    const { engine } = this.#place;
+    this.#place.awaits = true;
+    try {
+      const helpers = helpersOf(engine);
+      const helper = helpers.idlest(this.#place.helpers);
+      const parcel = this.#use((native) => native.parcel(helper)) as Uint8Array;
+      const { bytes, tookMs } = await helpers.ask(helper, { kind: "parcel", bytes: parcel }, [parcel.buffer]);
+      this.#use((native) => {
+        engine.bytes(native.roomForAnswer(bytes.length, tookMs), bytes.length).set(bytes);
+      });
+    } catch (thrown) {
+      this.#use((native) => {
+        engine.draft.fail(thrown instanceof BatchlineError ? thrown.code : "CRASHED", messageOf(thrown));
+        native.push(engine.draft);
+      });
     }
   }
 

@@ -2,9 +2,10 @@ import * as check from "../checks.js";
 import { toDataset } from "../data/sources.js";
 import type { StatefulSource } from "../data/types.js";
 import { BatchlineError } from "../errors.js";
-import { loadEngine } from "../runtime/engine.js";
+import { loadEngine } from "../runtime/instances.js";
 import { Iterations } from "./iteration.js";
 import { Session } from "./session.js";
+import { branchesOf } from "./start.js";
 
 export interface ThreadBufferOptions {
   /** Finished items that may wait, beside the one being made. The default is 1. */
@@ -103,7 +104,8 @@ export class ThreadBuffer<T> implements AsyncIterable<T> {
   async #open(): Promise<[Session, Iterations<T>]> {
     const engine = await loadEngine();
     const options = { ...this.#options, threadBuffer: true, stack: false };
-    const session = new Session(engine, toDataset(this.#items), options, 0);
+    const dataset = toDataset(this.#items);
+    const session = new Session(engine, dataset, branchesOf(engine, dataset), options, 0);
     const next = async (): Promise<IteratorResult<T, undefined>> => {
       const native = await session.next();
       if (!native) return { done: true, value: undefined };

@@ -2,7 +2,7 @@ import { Dataset, NO_KIN } from "../data/dataset.js";
 import { type ReadOptions, type Reader, Reading } from "../files/reading.js";
 import type { Source } from "../files/source.js";
 import type { NativeDataset } from "../generated/native.js";
-import { loadEngine } from "../runtime/engine.js";
+import { loadEngine } from "../runtime/instances.js";
 
 /** The dataset that `reader` makes of `sources`. */
 export async function open<S>(sources: readonly Source[], options: ReadOptions, reader: Reader): Promise<Dataset<S>> {

@@ -3,8 +3,7 @@ import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
 import type * as native from "../generated/native.js";
 import { bind as bindPlain } from "../generated/plain.js";
 import { bind as bindThreads } from "../generated/threads.js";
-import { canShareMemory, compile } from "./platform.js";
-import { Pool } from "./pool.js";
+import type { Pool } from "./pool.js";
 
 export type Native = typeof native;
 
@@ -19,9 +18,10 @@ export interface Failure {
 }
 
 export class Engine {
+  readonly build: { module: WebAssembly.Module; shared: boolean };
   readonly native: Native;
   readonly memory: WebAssembly.Memory;
-  /** Absent in the plain build. */
+  /** Absent in the plain build, and within a helper. */
   readonly pool: Pool | undefined;
   readonly draft: native.Draft;
   /** Told when the instance is poisoned. A loader is here only while it waits. */
@@ -31,8 +31,9 @@ export class Engine {
   readonly #handles = new Map<number, unknown>();
   #lastHandle = 0;
 
-  constructor(module: WebAssembly.Module, shared: boolean) {
-    this.pool = shared ? new Pool(this, module) : undefined;
+  constructor(build: Engine["build"], makePool?: (engine: Engine) => Pool) {
+    const { module, shared } = (this.build = build);
+    this.pool = makePool?.(this);
     this.native = (shared ? bindThreads : bindPlain)(this.pool?.startWorkers, registryFor(this));
     this.memory = (this.native.initSync({ module }) as { memory: WebAssembly.Memory }).memory;
     this.#poisonWord = shared ? this.word(this.native.poisonAddress()) : undefined;
@@ -122,37 +123,4 @@ function registryFor(engine: Engine): unknown {
       });
     }
   };
-}
-
-let build: { module: WebAssembly.Module; shared: boolean } | undefined;
-let engine: Engine | undefined;
-let loading: Promise<void> | undefined;
-
-async function load(): Promise<void> {
-  if (canShareMemory()) {
-    const module = await compile(new URL("../generated/threads.wasm", import.meta.url));
-    try {
-      engine = new Engine(module, true);
-      build = { module, shared: true };
-      return;
-    } catch (thrown) {
-      // Some browsers refuse to reserve so much shared memory.
-      if (!(thrown instanceof RangeError)) throw thrown;
-    }
-  }
-  build = { module: await compile(new URL("../generated/plain.wasm", import.meta.url)), shared: false };
-}
-
-/** The instance that new work goes to, once the module has been loaded. After a crash it is a fresh one. */
-export function currentEngine(): Engine | undefined {
-  if (build && (!engine || engine.isPoisoned)) engine = new Engine(build.module, build.shared);
-  return engine;
-}
-
-export async function loadEngine(): Promise<Engine> {
-  await (loading ??= load().catch((thrown: unknown) => {
-    loading = undefined;
-    throw thrown;
-  }));
-  return currentEngine() as Engine;
 }

@@ -2,10 +2,11 @@
 import { messageOf } from "../errors.js";
 import type { wbg_rayon_PoolBuilder } from "../generated/native.js";
 import type { Engine } from "./engine.js";
-import { builtin } from "./platform.js";
+import { type Thread, spawn } from "./spawn.js";
 
 /** What a worker is sent. The first workers get rayon's `receiver`, and those that join later do not. */
 export interface Orders {
+  kind: "serve";
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
   poisonAddress: number;
@@ -16,52 +17,14 @@ export interface Orders {
 /** What a worker answers: that it is ready, or why it crashed. */
 export type Report = { ready: true } | { crash: string };
 
-interface Thread {
-  postMessage(orders: Orders): void;
-  terminate(): unknown;
-  ref?(): void;
-  unref?(): void;
-}
-
-function spawn(onReport: (report: Report) => void, onDeath: (reason: string) => void): Thread {
-  if (builtin) {
-    // The program's own flags, such as --input-type, need not suit this script.
-    const script = builtin("node:url")
-      .fileURLToPath(import.meta.url)
-      .replace(/pool\.js$/, "worker.js");
-    const worker = new (builtin("node:worker_threads").Worker)(script, { execArgv: [] });
-    worker.on("message", onReport);
-    worker.on("error", (error) => {
-      onDeath(messageOf(error));
-    });
-    worker.on("exit", (code) => {
-      onDeath(`it exited with code ${String(code)}`);
-    });
-    return worker;
-  }
-  // Bundlers recognise exactly this form.
-  const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
-  worker.onmessage = (event: MessageEvent<Report>) => {
-    onReport(event.data);
-  };
-  worker.onerror = (event: Event) => {
-    event.preventDefault();
-    const missing = `its script, worker.js beside ${import.meta.url}, did not load`;
-    onDeath(event instanceof ErrorEvent ? event.message : missing);
-  };
-  return worker;
-}
-
 export class Pool {
   readonly #engine: Engine;
-  readonly #module: WebAssembly.Module;
   readonly #threads: Thread[] = [];
   #grown: Promise<void> = Promise.resolve();
   #waiters = 0;
 
-  constructor(engine: Engine, module: WebAssembly.Module) {
+  constructor(engine: Engine) {
     this.#engine = engine;
-    this.#module = module;
   }
 
   /** Resolves once `count` workers serve. */
@@ -97,12 +60,16 @@ export class Pool {
         reject(engine.poison(`worker ${String(number)} died: ${reason}`));
       };
       try {
-        const thread = spawn((report) => {
+        const thread = spawn((report: Report) => {
           if ("crash" in report) die(report.crash);
           else resolve();
         }, die);
         this.#threads.push(thread);
-        thread.postMessage({ module: this.#module, memory: engine.memory, poisonAddress, number, receiver });
+        const { build, memory } = engine;
+        thread.postMessage(
+          { kind: "serve", module: build.module, memory, poisonAddress, number, receiver } satisfies Orders,
+          [],
+        );
       } catch (thrown) {
         die(messageOf(thrown));
       }

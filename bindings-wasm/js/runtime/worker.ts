@@ -1,6 +1,7 @@
-// A worker's script. It joins the caller's instance, and serves its loaders for ever.
+// Every worker's script. One of the pool joins the caller's instance and serves it for ever; a helper answers requests.
 import { messageOf } from "../errors.js";
 import { bind } from "../generated/threads.js";
+import { type Request, help } from "./help.js";
 import { builtin } from "./platform.js";
 import type { Orders, Report } from "./pool.js";
 
@@ -21,8 +22,10 @@ function work({ module, memory, poisonAddress, number, receiver }: Orders, repor
 }
 
 const port = (builtin?.("node:worker_threads").parentPort ?? globalThis) as unknown as MessagePort;
-port.onmessage = (event: MessageEvent<Orders>) => {
-  work(event.data, (report) => {
-    port.postMessage(report);
-  });
+port.onmessage = (event: MessageEvent<Orders | (Request & { id: number })>) => {
+  if (event.data.kind !== "serve") void help(event.data, port);
+  else
+    work(event.data, (report) => {
+      port.postMessage(report);
+    });
 };

@@ -17,6 +17,11 @@ pub trait Kernel: Send + Sync {
     /// Changes the cell. `key` names the random stream of this row and stage.
     fn apply<'a>(&'a self, cell: &mut Cell<'a>, key: Key) -> Result<()>;
 
+    /// Whether it takes far longer than copying its input and its output does.
+    fn is_heavy(&self) -> bool {
+        false
+    }
+
     /// Itself, if it does nothing but [`Cell::defer`].
     fn as_pointwise(&self) -> Option<&dyn Pointwise> {
         None
@@ -182,6 +187,15 @@ impl<'a> Cell<'a> {
         self.replace(dtype, shape, |source, view, target| make(view.within(source).unwrap_or_default(), target))
     }
 
+    /// Puts in its place what `decode` makes of its bytes. That sizes its own buffer, and says how to look at it.
+    pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<View>) -> Result<()> {
+        let mut target = mem::take(&mut self.spare);
+        let view = decode(self.dense()?, &mut target)?;
+        self.spare = target;
+        self.adopt_spare(view);
+        Ok(())
+    }
+
     /// Fills `target`, which is aligned and has exactly the room, in row-major order.
     pub fn write(&mut self, target: &mut [u8]) -> Result<()> {
         let source = self.borrowed.unwrap_or(&self.held);
@@ -209,7 +223,8 @@ impl<'a> Cell<'a> {
         if self.pending.is_some() { self.settle() } else { Ok(()) }
     }
 
-    fn settle(&mut self) -> Result<()> {
+    /// Carries out all that has piled up.
+    pub fn settle(&mut self) -> Result<()> {
         let mut target = mem::take(&mut self.spare);
         target.resize(byte_count(self.dtype(), self.shape())?)?;
         self.write(&mut target)?;

@@ -1,72 +1,19 @@
 //! One field of a built-in dataset: where each row's bytes are, and the kernels that they pass through.
 
-use alloc::{format, string::String, sync::Arc, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 
-use super::{Cell, Kernel};
+use super::{Cell, Kernel, Layout, Plain, Prepared, pack};
 use crate::{
     Error, Result, ensure, error,
     file::{Extent, Files, Reads},
     random::Key,
     simd,
-    tensor::{DType, Field, Shape, Strings, Tensor, View, shape_of},
+    tensor::{Field, Shape, Strings, Tensor, View, shape_of},
 };
-
-/// The length of an axis that differs from sample to sample.
-pub const VARIES: usize = usize::MAX;
 
 /// How many bytes ahead of its use a row is asked for. A shuffled gather is bound by cache misses.
 const PREFETCH_BYTES: usize = 3072;
 const MOST_PREFETCHED_ROWS: usize = 16;
-
-/// The name, type and shape of one field of a sample.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct Layout {
-    pub name: Arc<str>,
-    pub dtype: DType,
-    /// Any axis may be [`VARIES`].
-    pub shape: Shape,
-    /// Its bytes are one string in UTF-8.
-    pub is_text: bool,
-}
-
-impl Layout {
-    /// A field of numbers.
-    pub fn new(name: impl Into<Arc<str>>, dtype: DType, shape: impl Into<Shape>) -> Self {
-        Self { name: name.into(), dtype, shape: shape.into(), is_text: false }
-    }
-
-    /// The layout that one sample's field has.
-    pub fn of(field: &Field) -> Self {
-        match field.tensor() {
-            Some(tensor) => {
-                Self::new(field.name.clone(), tensor.dtype(), tensor.shape().iter().copied().collect::<Shape>())
-            }
-            None => Self::text(field.name.clone()),
-        }
-    }
-
-    /// A field of any number of bytes.
-    pub fn raw(name: impl Into<Arc<str>>) -> Self {
-        Self::new(name, DType::Uint8, [VARIES])
-    }
-
-    /// A field of one string.
-    pub fn text(name: impl Into<Arc<str>>) -> Self {
-        Self { is_text: true, ..Self::raw(name) }
-    }
-
-    /// The shape for a message, with a question mark for each axis that varies.
-    pub fn shown_shape(&self) -> String {
-        format!("{:?}", self.shape).replace(&format!("{VARIES}"), "?")
-    }
-
-    /// The field's bytes, if they are the same in every sample.
-    pub fn bytes(&self) -> Option<usize> {
-        let bytes = self.shape.iter().fold(self.dtype.size(), |bytes, &axis| bytes.saturating_mul(axis));
-        (!self.shape.contains(&VARIES)).then_some(bytes)
-    }
-}
 
 /// Says where in some files each row of a column lies.
 pub trait Index: Send + Sync {
@@ -99,11 +46,23 @@ pub struct Column {
     /// Each with the place of its stage.
     kernels: Vec<(u32, Arc<dyn Kernel>)>,
     layout: Layout,
+    /// From which a helper can build the first kernels, and how many those are.
+    recipes: (Vec<u8>, usize),
+    /// The bytes of `recipes` and the kernels, up to the last heavy one. The rest is cheaper to do than to send.
+    errand: (usize, usize),
 }
 
 impl Column {
     fn over(store: Store, len: u64, stored: Layout) -> Self {
-        Self { store, len, layout: stored.clone(), stored, kernels: Vec::new() }
+        Self {
+            store,
+            len,
+            layout: stored.clone(),
+            stored,
+            kernels: Vec::new(),
+            recipes: (Vec::new(), 0),
+            errand: (0, 0),
+        }
     }
 
     /// An array in memory, whose first axis is the sample.
@@ -141,6 +100,38 @@ impl Column {
     pub fn push(&mut self, place: u32, kernel: Arc<dyn Kernel>, layout: Layout) {
         self.kernels.push((place, kernel));
         self.layout = layout;
+    }
+
+    /// As [`push`](Self::push), for a kernel that a helper can build from `recipe` and its input's layout.
+    pub fn push_portable(
+        &mut self,
+        place: u32,
+        kernel: Arc<dyn Kernel>,
+        layout: Layout,
+        recipe: &impl serde::Serialize,
+    ) -> Result<()> {
+        if self.recipes.1 == self.kernels.len() {
+            pack(&(place, recipe, &self.layout), &mut self.recipes.0)?;
+            self.recipes.1 += 1;
+            if kernel.is_heavy() {
+                self.errand = (self.recipes.0.len(), self.recipes.1);
+            }
+        }
+        self.push(place, kernel, layout);
+        Ok(())
+    }
+
+    pub(super) fn has_errand(&self) -> bool {
+        self.errand.1 > 0
+    }
+
+    /// What a helper needs for `row`: the recipes and the input. A row that cannot be read fails when it is made.
+    pub(super) fn errand<'a>(&'a self, row: u64, reads: &'a Reads) -> Option<(&'a [u8], Plain<'a>)> {
+        let bytes = self.has_errand().then(|| self.stored_row(row, reads))?.ok()?;
+        Some((
+            &self.recipes.0[..self.errand.0],
+            Plain { dtype: self.stored.dtype, shape: self.stored_shape(bytes).to_vec(), bytes },
+        ))
     }
 
     pub(super) fn index(&self) -> Option<&dyn Index> {
@@ -181,17 +172,34 @@ impl Column {
         }
     }
 
-    /// Makes `row`, whose random streams `key` names. It goes into `target` if there is one, and else into a field.
-    pub(crate) fn make<'a>(
+    /// Makes `row`, whose random streams `key` names, going on from what a helper has `prepared` of it. It goes into
+    /// `target` if there is one, and else into a field.
+    pub(super) fn make<'a>(
         &'a self,
         (row, key): (u64, Key),
-        reads: &'a Reads,
+        (reads, prepared): (&'a Reads, Option<&Prepared<'a>>),
         cell: &mut Cell<'a>,
         target: Option<&mut [u8]>,
     ) -> Result<Option<Field>> {
-        self.stored_row(row, reads)
-            .and_then(|bytes| self.pass(bytes, key, cell, target))
-            .map_err(|error| self.blame(row, error))
+        let make = || {
+            let (bytes, view, done) = match prepared.map(|prepared| &prepared.output) {
+                Some(Ok(output)) => (output.bytes, output.view()?, self.errand.1),
+                Some(Err((kind, message))) => return Err(Error::new(*kind, message)),
+                None => self
+                    .stored_row(row, reads)
+                    .map(|bytes| (bytes, View::dense(self.stored.dtype, self.stored_shape(bytes)), 0))?,
+            };
+            cell.load(bytes, view)?;
+            self.kernels[done..]
+                .iter()
+                .try_for_each(|(place, kernel)| kernel.apply(cell, key.with((*place).into())))?;
+            self.deliver(cell, target)
+        };
+        make().map_err(|error| self.blame(row, error))
+    }
+
+    fn stored_shape(&self, bytes: &[u8]) -> Shape {
+        if self.stored.bytes().is_some() { self.stored.shape.clone() } else { [bytes.len()].into() }
     }
 
     fn stored_row<'a>(&'a self, row: u64, reads: &'a Reads) -> Result<&'a [u8]> {
@@ -210,16 +218,7 @@ impl Column {
         }
     }
 
-    fn pass<'a>(
-        &'a self,
-        bytes: &'a [u8],
-        key: Key,
-        cell: &mut Cell<'a>,
-        target: Option<&mut [u8]>,
-    ) -> Result<Option<Field>> {
-        let shape = if self.stored.bytes().is_some() { self.stored.shape.clone() } else { [bytes.len()].into() };
-        cell.load(bytes, View::dense(self.stored.dtype, shape))?;
-        self.kernels.iter().try_for_each(|(place, kernel)| kernel.apply(cell, key.with((*place).into())))?;
+    fn deliver(&self, cell: &mut Cell<'_>, target: Option<&mut [u8]>) -> Result<Option<Field>> {
         let Layout { name, shape, is_text, .. } = &self.layout;
         match target {
             Some(target) => {

@@ -25,6 +25,7 @@ impl Dataset {
                 Some(fused) => branch.source = Source::Table(fused),
                 None => branch.stages.push((branch.places, stage.clone())),
             }
+            branch.random |= stage.is_random();
             branch.places += 1;
         }
         Ok(dataset)

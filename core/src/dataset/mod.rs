@@ -5,6 +5,8 @@ mod collate;
 mod column;
 mod compose;
 mod contracts;
+mod layout;
+mod parcel;
 mod route;
 mod shared;
 mod summary;
@@ -15,9 +17,11 @@ use alloc::{sync::Arc, vec, vec::Vec};
 
 pub use cell::{Cell, Kernel, Pointwise};
 pub(crate) use collate::stack;
-pub use column::{Column, Index, Layout, VARIES};
+pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
+pub use layout::{Layout, VARIES};
+pub use parcel::{Errand, Plain, Prepared, pack, unpack};
 use route::Route;
 pub use shared::{SharedDataset, make_shared_dataset};
 pub use summary::Summary;
@@ -86,6 +90,8 @@ pub struct Branch {
     places: u32,
     /// Workers share the source even if it can copy itself.
     shared: bool,
+    /// One of its stages, fused or not, is known to draw random numbers.
+    random: bool,
 }
 
 #[derive(Clone)]
@@ -131,7 +137,8 @@ impl Branch {
 
 impl Dataset {
     fn new(kind: Kind, source: Source, fingerprint: Key) -> Self {
-        let branch = Branch { source, stages: Vec::new(), closures: Vec::new(), places: 1, shared: false };
+        let branch =
+            Branch { source, stages: Vec::new(), closures: Vec::new(), places: 1, shared: false, random: false };
         Self { kind, branches: vec![branch], fingerprint, vocabulary: Arc::default() }
     }
 
@@ -226,6 +233,12 @@ impl Dataset {
         &self.vocabulary
     }
 
+    /// The relative path of an image, or the stem of an archive's sample.
+    pub fn name(&self, index: u64) -> Option<&str> {
+        let (branch, row) = self.locate(Some(index).filter(|&index| Some(index) < self.len())?);
+        self.branches[branch].table()?.name(row)
+    }
+
     /// What the options need to know.
     pub fn traits(&self) -> DataTraits {
         let branches = || self.branches.iter();
@@ -239,10 +252,11 @@ impl Dataset {
             sample_bytes: self
                 .layout()
                 .and_then(|layout| layout.iter().try_fold(0, |sum, field| Some(field.bytes()?.saturating_add(sum)))),
+            has_errands: branches().filter_map(Branch::table).any(Table::has_errands),
             needs_fetching: branches().filter_map(Branch::table).any(Table::needs_fetching),
             has_closures: branches().any(Branch::needs_caller),
             only_closures: branches().all(|branch| branch.source_closure().is_some()),
-            random: branches().flat_map(|branch| &branch.stages).any(|(_, stage)| stage.is_random()),
+            random: branches().any(|branch| branch.random),
             whole_batches: match &self.branches[0].source {
                 Source::Batches(source) => Some(source.can_copy()),
                 Source::Stateful(source) => source.whole_batches(),

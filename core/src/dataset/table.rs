@@ -2,12 +2,12 @@
 
 use alloc::{collections::BTreeSet, format, sync::Arc, vec::Vec};
 
-use super::{Cell, Column, Layout};
+use super::{Cell, Column, Errand, Layout, Prepared};
 use crate::{
     Error, Result, ensure, error,
     file::{Extent, Reads},
     random::Key,
-    tensor::Field,
+    tensor::{Field, Strings},
 };
 
 /// Named columns with one number of rows. Each is made without the others.
@@ -15,6 +15,7 @@ use crate::{
 pub struct Table {
     columns: Vec<Column>,
     fingerprint: u64,
+    names: Option<Arc<Strings>>,
 }
 
 /// The error for a name that is none of the `known` fields.
@@ -46,12 +47,25 @@ impl Table {
             Key::EMPTY.with_all([column.len()].into_iter().chain(column.layout().shape.iter().map(axis)))
         };
         let fingerprint = columns.iter().map(|column| axes(column).bits()).fold(0, u64::wrapping_add);
-        Ok(Self { columns, fingerprint })
+        Ok(Self { columns, fingerprint, names: None })
     }
 
-    /// Makes checkpoints depend on `key` too, which stands for the samples' names or their files' sizes.
-    pub fn identified_by(self, key: Key) -> Self {
-        Self { fingerprint: key.with(self.fingerprint).bits(), ..self }
+    /// Gives each row a name. Checkpoints depend on those, but not on any folders that all of them start with.
+    pub fn with_names(self, names: Strings) -> Self {
+        let first = names.iter().next().unwrap_or_default();
+        let shared = |name: &str| first.bytes().zip(name.bytes()).take_while(|(a, b)| a == b).count();
+        let shared = &first.as_bytes()[..names.iter().map(shared).min().unwrap_or(0)];
+        let start = shared.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+        let sums = names.iter().map(|name| crc32fast::hash(&name.as_bytes()[start..]).into());
+        Self {
+            fingerprint: Key::EMPTY.with_all(sums).with(self.fingerprint).bits(),
+            names: Some(Arc::new(names)),
+            ..self
+        }
+    }
+
+    pub(super) fn name(&self, row: u64) -> Option<&str> {
+        Some(self.names.as_ref()?.get(row as usize))
     }
 
     /// The number of samples.
@@ -73,7 +87,7 @@ impl Table {
     }
 
     pub(super) fn with_only(&self, columns: Vec<Column>) -> Self {
-        Self { columns, fingerprint: self.fingerprint }
+        Self { columns, fingerprint: self.fingerprint, names: self.names.clone() }
     }
 
     pub(super) fn layout(&self) -> Vec<Layout> {
@@ -93,16 +107,36 @@ impl Table {
     pub(crate) fn make<'a, 't>(
         &'a self,
         row: (u64, Key),
-        reads: &'a Reads,
+        (reads, prepared): (&'a Reads, &[Prepared<'a>]),
         cell: &mut Cell<'a>,
         targets: impl Iterator<Item = Option<&'t mut [u8]>>,
     ) -> Result<Vec<Field>> {
         cell.begin_row();
-        self.columns
-            .iter()
-            .zip(targets)
-            .filter_map(|(column, target)| column.make(row, reads, cell, target).transpose())
-            .collect()
+        let make = |((at, column), target): ((usize, &'a Column), _)| {
+            column.make(row, (reads, prepared.iter().find(|prepared| prepared.cell.1 == at)), cell, target).transpose()
+        };
+        self.columns.iter().enumerate().zip(targets).filter_map(make).collect()
+    }
+
+    pub(super) fn has_errands(&self) -> bool {
+        self.columns.iter().any(Column::has_errand)
+    }
+
+    /// The heavy work on `row`, which stands at `place` in its part.
+    pub(crate) fn errands<'a>(
+        &'a self,
+        place: usize,
+        (row, key): (u64, Key),
+        reads: &'a Reads,
+    ) -> impl Iterator<Item = Errand<'a>> {
+        self.columns.iter().enumerate().filter_map(move |(at, column)| {
+            column.errand(row, reads).map(|(recipes, input)| Errand {
+                cell: (place, at),
+                recipes,
+                key: key.bits(),
+                input,
+            })
+        })
     }
 
     pub(super) fn needs_fetching(&self) -> bool {

@@ -4,16 +4,30 @@
 mod csv;
 mod dense;
 mod idx;
+#[cfg(feature = "image")]
+mod image;
+#[cfg(feature = "image")]
+mod names;
 mod npy;
 mod npz;
 mod opening;
+#[cfg(feature = "image")]
+mod shards;
 mod stream;
+#[cfg(feature = "image")]
+mod tar;
 mod tokens;
 
 #[cfg(feature = "csv")]
 pub use csv::{ColumnType, CsvOptions, Decimal, Encoding, Header, Missing, csv};
 pub use idx::idx;
+#[cfg(feature = "image")]
+pub(crate) use image::Decode;
+#[cfg(feature = "image")]
+pub use image::{ImageOptions, MAX_PIXELS, images};
 pub use npy::npy;
 pub use npz::npz;
 pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Want};
+#[cfg(feature = "image")]
+pub use shards::shards;
 pub use tokens::{MAX_SEQUENCE_LENGTH, TokenOptions, tokens};

@@ -87,6 +87,14 @@ impl<'a> Stream<'a> {
         Self::part(io, file, size, 0..size, false).sniffed().await
     }
 
+    /// As [`open`](Self::open), for a file that is in memory.
+    pub async fn over(bytes: &'a [u8]) -> Result<Self> {
+        let (unread, piece) = (bytes.len() as u64..bytes.len() as u64, Cow::Borrowed(bytes));
+        Self { file: None, unread, piece, used: 0, next_read: 0, codec: Codec::Plain, position: 0, checksum: None }
+            .sniffed()
+            .await
+    }
+
     /// A member of an archive.
     pub fn part(io: &'a Io, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
         let codec = if deflated { Codec::Deflate(Some(Decompress::new(false))) } else { Codec::Plain };
@@ -220,6 +228,17 @@ impl<'a> Stream<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Passes over `len` bytes of a plain file.
+    pub fn skip(&mut self, len: u64) {
+        let in_piece = len.min((self.piece.len() - self.used) as u64);
+        self.used += in_piece as usize;
+        self.position += len;
+        if len > in_piece {
+            self.unread.start = self.unread.end.min(self.unread.start.saturating_add(len - in_piece));
+            self.next_read = LEAST_READ;
+        }
     }
 
     /// Whether nothing is left. Only here is the last checksum of a gzip file sure to have been compared.

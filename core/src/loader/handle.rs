@@ -111,6 +111,11 @@ impl<H: Host> Loader<H> {
         self.hand_back(ticket, outcome);
     }
 
+    /// Says that a task of the caller's has gone to `helper`, from 0.
+    pub fn lend(&self, ticket: &mut Ticket, helper: usize) {
+        self.shared.scheduler.0.with(|scheduler| scheduler.lend(ticket, helper));
+    }
+
     /// Hands back a task that the host ran itself.
     pub fn hand_back(&self, ticket: Ticket, outcome: Outcome) {
         let now_ns = H::now_ns();

@@ -46,6 +46,8 @@ pub struct DataTraits {
     pub only_closures: bool,
     /// Some of its bytes can be fetched only by the caller's event loop.
     pub needs_fetching: bool,
+    /// Some of its work is heavy enough to send to a worker that shares no memory.
+    pub has_errands: bool,
     /// A built-in stage draws random numbers.
     pub random: bool,
     /// It makes whole batches of its own type, and says here whether those can be copied.
@@ -55,7 +57,7 @@ pub struct DataTraits {
 impl DataTraits {
     /// Data of which only the kind is known.
     pub fn of_kind(kind: DataKind) -> Self {
-        let (has_closures, only_closures, needs_fetching, random) = Default::default();
+        let (has_closures, only_closures, needs_fetching, has_errands, random) = Default::default();
         Self {
             kind,
             len: None,
@@ -63,6 +65,7 @@ impl DataTraits {
             has_closures,
             only_closures,
             needs_fetching,
+            has_errands,
             random,
             whole_batches: None,
         }
@@ -108,6 +111,8 @@ pub struct FullDataLoaderOptions {
     pub stack: bool,
     /// The threads that the host must supply: the workers, or one for a `buffer_size` without any.
     pub threads: usize,
+    /// With `isolated`, the workers that the host must supply in their place.
+    pub helpers: usize,
     /// The value that `max_jobs` may grow to.
     pub most_jobs: usize,
     pub(crate) seed_is_explicit: bool,
@@ -127,10 +132,11 @@ fn within(name: &str, value: u64, range: RangeInclusive<u64>) -> Result<u64> {
 impl FullDataLoaderOptions {
     /// Fills in the defaults, and refuses what cannot work with this data on this host.
     pub fn new(asked: DataLoaderOptions, data: &DataTraits, host: &Environment) -> Result<Self> {
+        let isolated = asked.isolated.unwrap_or(false);
         let workers = match asked.workers {
             None => 0,
             Some(Count::Exactly(workers)) => within("workers", workers, 0..=MAX_WORKERS)? as usize,
-            Some(Count::Auto) if data.only_closures => 0,
+            Some(Count::Auto) if data.only_closures && !isolated => 0,
             // Past two cores, one is left for the consumer.
             Some(Count::Auto) => host.cores.saturating_sub(1).clamp(2, MOST_AUTO_WORKERS).min(host.cores),
         };
@@ -179,7 +185,8 @@ impl FullDataLoaderOptions {
             memory_limit: within("memory_limit", asked.memory_limit.unwrap_or(DEFAULT_MEMORY_LIMIT), 1..=MAX_EXACT)?,
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
             stack: asked.stack.unwrap_or(true),
-            threads: if data.only_closures || host.cores == 0 { 0 } else { wanted_threads },
+            threads: if data.only_closures || host.cores == 0 || isolated { 0 } else { wanted_threads },
+            helpers: if isolated { wanted_threads } else { 0 },
             most_jobs,
             seed_is_explicit: asked.seed.is_some(),
             limit_is_explicit: asked.memory_limit.is_some(),

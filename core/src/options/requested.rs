@@ -125,6 +125,8 @@ options! {
     max_skipped: u64,
     /// False delivers each batch's samples one by one, for the consumer to collate. The default is true.
     stack: bool,
+    /// The workers share no memory with the loader: the host sends them parcels.
+    isolated: bool,
 }
 
 impl From<u64> for DataLoaderOptions {

@@ -12,6 +12,7 @@ mod planned;
 mod progress;
 mod reorder;
 mod ring;
+mod run;
 mod runner;
 mod scheduler;
 mod stream;

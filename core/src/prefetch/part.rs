@@ -11,7 +11,7 @@ use crate::{
     error,
     file::Reads,
     options::FullDataLoaderOptions,
-    tensor::{Batch, BatchRows, BufferPool, Content, Field, Sample},
+    tensor::{Batch, BatchRows, Buffer, BufferPool, Content, Field, Sample},
 };
 
 /// `None` until the row's source has run.
@@ -55,6 +55,8 @@ pub struct Part {
     drafts: Vec<Draft>,
     /// Its rows of the fields that are written in place. Drafts then hold only the other fields.
     pub(super) placed: Option<BatchRows>,
+    /// What a helper has made of its heavy work.
+    pub(super) answer: Option<Buffer>,
     lane: Lane,
 }
 
@@ -72,7 +74,7 @@ impl Part {
         let assembly = Arc::new(Assembly { job, finished });
         let part = |first: usize| {
             let drafts = (first..rows.min(first + rows_each)).map(|_| samples.next()).collect();
-            Self { assembly: assembly.clone(), first, drafts, placed: placed.next(), lane: Lane::Worker }
+            Self { assembly: assembly.clone(), first, drafts, placed: placed.next(), answer: None, lane: Lane::Worker }
         };
         (0..rows).step_by(rows_each).map(part).collect()
     }

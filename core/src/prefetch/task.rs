@@ -10,7 +10,7 @@ use crate::{
     dataset::Rows,
     file::Reads,
     sampler::{Order, Span},
-    tensor::{Batch, Item, Sample},
+    tensor::{Batch, Buffer, Item, Sample},
 };
 
 /// Where a task can run.
@@ -46,6 +46,11 @@ impl Ticket {
     /// Where the task must run.
     pub fn lane(&self) -> Lane {
         self.lane
+    }
+
+    /// Says when the work really began, for a task that waited in a helper's queue.
+    pub fn began_at(&mut self, ns: u64) {
+        self.taken_ns = ns;
     }
 
     /// The task is unwanted once the scheduler's generation differs from this.
@@ -90,6 +95,9 @@ pub enum Work {
     Part(Part),
     /// Fill in this work's [`reads`](Self::reads), and then run it: [`Outcome::Next`].
     Fetch(Box<Work>),
+    /// Have a helper answer this work's [`parcel`](super::Runner::parcel), give it that [`answer`](Self::answer), and
+    /// then run it: [`Outcome::Next`].
+    Send(Box<Work>),
 }
 
 impl Work {
@@ -98,6 +106,15 @@ impl Work {
         match self {
             Self::Open(Request { input: Input::Fetched { reads, .. }, .. }) => Some(reads),
             Self::Fetch(work) => work.reads(),
+            _ => None,
+        }
+    }
+
+    /// Where a helper's answer goes.
+    pub fn answer(&mut self) -> Option<&mut Option<Buffer>> {
+        match self {
+            Self::Part(part) => Some(&mut part.answer),
+            Self::Send(work) => work.answer(),
             _ => None,
         }
     }

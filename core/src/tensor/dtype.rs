@@ -5,7 +5,7 @@ use core::fmt;
 use half::f16;
 
 /// The type of a tensor's elements. Elements are stored in the host's byte order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs)]
 pub enum DType {
     Bool,

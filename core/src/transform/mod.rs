@@ -1,23 +1,35 @@
 //! The built-in steps, and the stage that applies them to named fields.
 
 mod cast;
+mod color;
+mod frame;
+mod geometry;
 mod normalize;
 mod one_hot;
+#[cfg(feature = "image")]
+mod resample;
 mod reshape;
+#[cfg(feature = "image")]
+mod resize;
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 
+pub use color::ColorJitter;
 pub use normalize::Normalize;
+#[cfg(feature = "image")]
+pub use resize::{Interpolation, Resize};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
     dataset::{Cell, Context, Dataset, Kernel, Layout, Stage, Table, no_such_field},
     ensure,
+    random::Key,
     tensor::{DType, Field, Shape, View},
 };
 
 /// One change to a field.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
     /// Scales, centres and divides, giving `float32`.
     Normalize(Normalize),
@@ -27,22 +39,73 @@ pub enum Step {
     Reshape(Vec<i64>),
     /// Turns each label into `float32` zeros with a one in its place, along a new last axis of this length.
     OneHot(usize),
+    /// Gives an image, or a random part of it, another size.
+    #[cfg(feature = "image")]
+    Resize(Resize, Interpolation),
+    /// Keeps this height and width at an image's centre. Where the image is smaller, it is padded with zeros.
+    CenterCrop([usize; 2]),
+    /// Pads an image with zeros, and keeps a part at a random place.
+    RandomCrop {
+        /// The height and the width.
+        size: [usize; 2],
+        /// Left, top, right and bottom.
+        padding: [usize; 4],
+    },
+    /// Reverses each of some axes, by a draw of its own.
+    RandomFlip {
+        /// With none: an image's width, or a volume's x.
+        axes: Vec<usize>,
+        /// The chance.
+        p: f64,
+    },
+    /// Changes an image's colours at random. A label map stays as it is.
+    ColorJitter(ColorJitter),
+    /// Turns [height, width, channels] into [channels, height, width].
+    ChannelsFirst,
+}
+
+/// Where a step stands within its transform.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Place {
+    number: u32,
+    is_label_map: bool,
+}
+
+impl Place {
+    /// The step's own stream, which all the transform's fields share.
+    fn key(self, stage: Key) -> Key {
+        stage.with(self.number.into())
+    }
+}
+
+/// What a helper builds a kernel from.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Recipe {
+    Step(Step, Place),
+    Image,
 }
 
 /// A step's kernel for one input, and the type and shape that it gives.
 type Bound = (Arc<dyn Kernel>, DType, Shape);
 
-/// Each step's kernel and output, for one field.
-type Chain = Vec<(Arc<dyn Kernel>, Layout)>;
+/// Each step's kernel, output and place, for one field.
+type Chain = Vec<(Arc<dyn Kernel>, Layout, Place)>;
 
 impl Step {
-    fn bind(&self, input: &Layout) -> Result<(Arc<dyn Kernel>, Layout)> {
+    pub(crate) fn bind(&self, input: &Layout, place: Place) -> Result<(Arc<dyn Kernel>, Layout)> {
         ensure!(!input.is_text, InvalidOption, "transform needs numbers, but \"{}\" holds text", input.name);
         let bound = match self {
             Self::Normalize(normalize) => normalize.bind(input),
             Self::Cast(dtype) => Ok(cast::bind(input, *dtype)),
             Self::Reshape(shape) => reshape::bind(input, shape),
             Self::OneHot(classes) => one_hot::bind(input, *classes),
+            #[cfg(feature = "image")]
+            Self::Resize(resize, interpolation) => resize.bind(input, *interpolation, place),
+            Self::CenterCrop(size) => geometry::bind_crop(input, *size, None, place),
+            Self::RandomCrop { size, padding } => geometry::bind_crop(input, *size, Some(*padding), place),
+            Self::RandomFlip { axes, p } => geometry::bind_flip(input, axes, *p, place),
+            Self::ColorJitter(jitter) => jitter.bind(input, place),
+            Self::ChannelsFirst => geometry::bind_channels_first(input),
         };
         let (kernel, dtype, shape) =
             bound.map_err(|error| error.reworded(|message| format!("\"{}\": {message}", input.name)))?;
@@ -69,14 +132,16 @@ impl Transform {
 
     /// `inputs` are the layouts of its fields.
     fn bind(&self, inputs: &[Layout]) -> Result<Vec<Chain>> {
-        let chain = |input: &Layout| {
-            let mut chain = Chain::new();
-            for step in &self.steps {
-                chain.push(step.bind(chain.last().map_or(input, |(_, layout)| layout))?);
+        let chain = |(at, input): (usize, &Layout)| {
+            let (mut chain, is_label_map) = (Chain::new(), frame::is_label_map(inputs, at));
+            for (number, step) in (0..).zip(&self.steps) {
+                let place = Place { number, is_label_map };
+                let (kernel, output) = step.bind(chain.last().map_or(input, |(_, layout, _)| layout), place)?;
+                chain.push((kernel, output, place));
             }
             Ok(chain)
         };
-        inputs.iter().map(chain).collect()
+        inputs.iter().enumerate().map(chain).collect()
     }
 }
 
@@ -92,11 +157,19 @@ impl Stage for Transform {
         for (&at, chain) in places.iter().zip(&chains) {
             let Some(tensor) = fields[at].tensor() else { continue };
             cell.load(tensor.bytes(), View::dense(tensor.dtype(), tensor.shape().iter().copied().collect()))?;
-            chain.iter().try_for_each(|(kernel, _)| kernel.apply(&mut cell, context.random.key()))?;
+            chain.iter().try_for_each(|(kernel, ..)| kernel.apply(&mut cell, context.random.key()))?;
             outputs.push((at, Field::new(fields[at].name.clone(), cell.to_tensor()?)));
         }
         outputs.into_iter().for_each(|(at, field)| fields[at] = field);
         Ok(())
+    }
+
+    fn is_random(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            #[cfg(feature = "image")]
+            Step::Resize(Resize::RandomPart { .. }, _) => true,
+            _ => matches!(step, Step::RandomCrop { .. } | Step::RandomFlip { .. } | Step::ColorJitter(_)),
+        })
     }
 
     fn fuse(&self, table: &Table, place: u32) -> Result<Option<Table>> {
@@ -105,7 +178,9 @@ impl Stage for Transform {
         let chains = self.bind(&inputs.collect::<Result<Vec<_>>>()?)?;
         for (name, chain) in self.fields.iter().zip(chains) {
             let column = fused.column_mut(name)?;
-            chain.into_iter().for_each(|(kernel, layout)| column.push(place, kernel, layout));
+            for ((kernel, layout, within), step) in chain.into_iter().zip(&self.steps) {
+                column.push_portable(place, kernel, layout, &Recipe::Step(step.clone(), within))?;
+            }
         }
         Ok(Some(fused))
     }

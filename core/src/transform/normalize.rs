@@ -16,17 +16,18 @@ use crate::{
 
 /// Short runs of channels are repeated up to this length, so that the inner loop fills its vectors.
 const LEAST_RUN: usize = 96;
+const TWO_TO_23: f32 = 8_388_608.0;
 
 /// The parameters of normalisation. Each is one number, or one for each channel.
 ///
 /// Channels lie along the last axis, or along the first if only that has their number.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Normalize {
     channels: Vec<Channel<f64>>,
 }
 
 /// The formula as (x − centre) × factor: subtracting first keeps the digits of data that lies far from zero.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 struct Channel<F> {
     centre: F,
     factor: F,
@@ -87,7 +88,7 @@ impl Normalize {
     }
 }
 
-trait Float: Element + Sub<Output = Self> + Mul<Output = Self> {
+trait Float: Element + Sub<Output = Self> + Mul<Output = Self> + From<f32> {
     fn narrow(self) -> f32;
 }
 
@@ -129,7 +130,14 @@ impl<S: Element, F: Float> Affine<S, F> {
 
     #[inline(always)]
     fn one(source: S, Channel { centre, factor, fill }: Channel<F>) -> f32 {
-        let result = ((source.convert::<F>() - centre) * factor).narrow();
+        // WebAssembly's unsigned conversion takes several instructions on x86. Under 2^23, this gives the same number.
+        let value = match S::DTYPE {
+            DType::Uint8 | DType::Uint16 if cfg!(target_arch = "wasm32") => {
+                F::from(f32::from_bits(TWO_TO_23.to_bits() | source.convert::<u32>()) - TWO_TO_23)
+            }
+            _ => source.convert(),
+        };
+        let result = ((value - centre) * factor).narrow();
         if S::DTYPE.is_float() && result.is_nan() { fill } else { result }
     }
 

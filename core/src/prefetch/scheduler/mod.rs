@@ -81,7 +81,7 @@ impl Scheduler {
             active: false,
             closed: false,
             generation: 0,
-            seats: vec![0; options.threads],
+            seats: vec![0; options.threads.max(options.helpers)],
             running: 0,
             runner,
         }

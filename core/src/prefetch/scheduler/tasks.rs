@@ -24,7 +24,9 @@ impl Scheduler {
         let front = self.ring.peek(Lane::Worker);
         match taker {
             Taker::Worker(_) => (front.is_some() && self.seats.contains(&0)).then_some(Lane::Worker),
-            Taker::Caller if front.is_some_and(|subject| self.seats.is_empty() || self.may_help(subject)) => {
+            Taker::Caller
+                if front.is_some_and(|subject| self.runner.options().threads == 0 || self.may_help(subject)) =>
+            {
                 Some(Lane::Worker)
             }
             Taker::Caller => self.ring.peek(Lane::Caller).map(|_| Lane::Caller),
@@ -80,6 +82,13 @@ impl Scheduler {
     pub(crate) fn take_after(&mut self, ticket: &Ticket) -> Option<Task> {
         let queued = self.ring.pop(Lane::Worker)?;
         Some(self.issue(queued, Lane::Worker, ticket.seat, ticket.taken_ns))
+    }
+
+    /// Says that the caller has sent its task to `helper`, so that the statistics count it as that one's.
+    pub(crate) fn lend(&mut self, ticket: &mut Ticket, helper: usize) {
+        self.count(ticket, false);
+        ticket.seat = (helper < self.seats.len()).then_some(helper);
+        self.count(ticket, true);
     }
 
     /// Takes back a worker's task that has not begun.
@@ -141,7 +150,8 @@ impl Scheduler {
             self.ring.discard(outcome);
         }
         self.fill();
-        self.budget.cramped |= self.runner.traits().uses_caller() && self.ring.finished() >= self.budget.depth();
+        self.budget.cramped |=
+            (self.runner.traits().uses_caller() || self.runner.sends()) && self.ring.finished() >= self.budget.depth();
     }
 
     fn apply(&mut self, subject: Subject, outcome: Outcome) {
@@ -163,7 +173,7 @@ impl Scheduler {
             (Subject::Job(_), Outcome::Parts(parts), _) => {
                 parts.into_iter().for_each(|part| ring.queue(part.lane(), subject, Work::Part(part)));
             }
-            (_, Outcome::Next(work @ Work::Fetch(_)), _) => ring.queue(Lane::Caller, subject, work),
+            (_, Outcome::Next(work @ (Work::Fetch(_) | Work::Send(_))), _) => ring.queue(Lane::Caller, subject, work),
             (_, Outcome::Next(mut work), _) => {
                 self.budget.saw_fetch(work.reads().map_or(0, |reads| reads.bytes()));
                 ring.queue(Lane::Worker, subject, work);

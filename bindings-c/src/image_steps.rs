@@ -1,0 +1,124 @@
+//! The steps for images, with torchvision's meanings.
+
+use batchline_core::{
+    Result, error,
+    transform::{ColorJitter, Interpolation, Resize, Step},
+};
+
+use crate::{
+    boundary::list,
+    status::bl_status,
+    steps::{append, bl_steps},
+};
+
+/// How a resize makes new pixels.
+pub type bl_interpolation = i32;
+/// Nearest for a label map, and else bilinear.
+pub const BL_INTERPOLATE_BY_FIELD: bl_interpolation = 0;
+/// With antialiasing.
+pub const BL_INTERPOLATE_BILINEAR: bl_interpolation = 1;
+pub const BL_INTERPOLATE_NEAREST: bl_interpolation = 2;
+
+fn resizing(resize: Resize, interpolation: bl_interpolation) -> Result<Step> {
+    let choices = [Interpolation::ByField, Interpolation::Bilinear, Interpolation::Nearest];
+    let chosen = usize::try_from(interpolation).ok().and_then(|at| choices.get(at));
+    Ok(Step::Resize(
+        resize,
+        *chosen.ok_or_else(|| error!(InvalidOption, "interpolation is {interpolation}, but takes 0 to 2"))?,
+    ))
+}
+
+unsafe fn array_or<T: Copy, const N: usize>(pointer: *const T, default: [T; N]) -> [T; N] {
+    pointer.cast::<[T; N]>().as_ref().copied().unwrap_or(default)
+}
+
+/// Resizes an image, whose shape is [height, width] with any channels last, or first if only that axis is short.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_resize(
+    steps: *mut bl_steps,
+    height: usize,
+    width: usize,
+    interpolation: bl_interpolation,
+) -> bl_status {
+    append(steps, || resizing(Resize::To([height, width]), interpolation))
+}
+
+/// Resizes so that the shorter side has this length.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_resize_shorter(
+    steps: *mut bl_steps,
+    side: usize,
+    interpolation: bl_interpolation,
+) -> bl_status {
+    append(steps, || resizing(Resize::ShorterSide(side), interpolation))
+}
+
+/// Where the image is smaller, it is padded with zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_center_crop(steps: *mut bl_steps, height: usize, width: usize) -> bl_status {
+    append(steps, || Ok(Step::CenterCrop([height, width])))
+}
+
+/// `padding` is NULL, or the zeros to add first: left, top, right and bottom.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_random_crop(
+    steps: *mut bl_steps,
+    height: usize,
+    width: usize,
+    padding: *const usize,
+) -> bl_status {
+    append(steps, || Ok(Step::RandomCrop { size: [height, width], padding: array_or(padding, [0; 4]) }))
+}
+
+/// A random part, resized. `scale` is its least and most area, or NULL for 0.08 and 1. `ratio` is its least and most
+/// width over height, or NULL for 3/4 and 4/3.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_random_resized_crop(
+    steps: *mut bl_steps,
+    height: usize,
+    width: usize,
+    scale: *const f64,
+    ratio: *const f64,
+    interpolation: bl_interpolation,
+) -> bl_status {
+    let (scale, ratio) = (array_or(scale, [0.08, 1.0]), array_or(ratio, [3.0 / 4.0, 4.0 / 3.0]));
+    append(steps, || resizing(Resize::RandomPart { size: [height, width], scale, ratio }, interpolation))
+}
+
+/// Reverses each of `count` axes with the chance `p`. With none, that is an image's width or a volume's x.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_random_flip(
+    steps: *mut bl_steps,
+    axes: *const usize,
+    count: usize,
+    p: f64,
+) -> bl_status {
+    append(steps, || Ok(Step::RandomFlip { axes: list(axes, count, "axes")?.into(), p }))
+}
+
+/// Each is the furthest that it may stray from no change. Hue counts in whole turns, up to 0.5.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_color_jitter(
+    steps: *mut bl_steps,
+    brightness: f64,
+    contrast: f64,
+    saturation: f64,
+    hue: f64,
+) -> bl_status {
+    append(steps, || ColorJitter::new([&[brightness], &[contrast], &[saturation], &[hue]]).map(Step::ColorJitter))
+}
+
+/// The same with eight numbers: the least and the most of each in turn.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_color_jitter_ranges(steps: *mut bl_steps, ranges: *const f64) -> bl_status {
+    append(steps, || {
+        let ranges = list(ranges, 8, "ranges")?;
+        ColorJitter::new([0, 2, 4, 6].map(|at| &ranges[at..at + 2])).map(Step::ColorJitter)
+    })
+}
+
+/// Turns [height, width, channels] into [channels, height, width].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_channels_first(steps: *mut bl_steps) -> bl_status {
+    append(steps, || Ok(Step::ChannelsFirst))
+}

@@ -1,0 +1,115 @@
+// Lists the files of a folder, or of a list that the user gave. The core decides which of them count.
+import * as check from "../checks.js";
+import { BatchlineError, messageOf } from "../errors.js";
+import { node } from "../runtime/platform.js";
+import { DiskSource } from "./disk.js";
+import { type FileLike, pathOf, recognise } from "./recognise.js";
+import { BlobSource, type Source } from "./source.js";
+import { UrlSource } from "./url.js";
+
+/** A browser's `FileSystemDirectoryHandle`. */
+export interface DirectoryHandleLike {
+  readonly kind: "directory";
+  readonly name: string;
+}
+
+/** A folder's path (in Node) or handle, what a folder input gives, or a list of files. */
+export type FolderLike = string | URL | DirectoryHandleLike | Iterable<FileLike>;
+
+/** @internal */
+export interface Listing {
+  /** The name of the folder that the paths are relative to. A list has none. */
+  folder: string | undefined;
+  entries: [path: string, source: Source][];
+}
+
+type Handle =
+  | { kind: "file"; name: string; getFile(): Promise<Blob> }
+  | (DirectoryHandleLike & { values(): AsyncIterable<Handle> });
+
+/** `above` holds the folders on the way here, so that a link back to one of them is not followed for ever. */
+async function* onDisk(
+  path: string,
+  shown: string,
+  above: string[],
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Listing["entries"]> {
+  signal?.throwIfAborted();
+  const [{ promises: fs }, { join }] = [node("node:fs"), node("node:path")];
+  const real = await fs.realpath(path);
+  if (above.includes(real)) return;
+  const files: Listing["entries"] = [];
+  for (const entry of await fs.readdir(path, { withFileTypes: true })) {
+    const [inner, name] = [join(path, entry.name), join(shown, entry.name)];
+    const kind = entry.isSymbolicLink() ? await fs.stat(inner).catch(() => entry) : entry;
+    if (!kind.isDirectory()) files.push([inner, new DiskSource(name, inner)]);
+    else if (!entry.name.startsWith(".")) yield* onDisk(inner, name, [...above, real], signal);
+  }
+  yield files;
+}
+
+async function* inHandle(
+  folder: Handle & { kind: "directory" },
+  prefix: string,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Listing["entries"]> {
+  for await (const entry of folder.values()) {
+    signal?.throwIfAborted();
+    const path = prefix + entry.name;
+    if (entry.kind === "file") yield [[path, new BlobSource(path, () => entry.getFile())]];
+    else if (!entry.name.startsWith(".")) yield* inHandle(entry, `${path}/`, signal);
+  }
+}
+
+function pathIn(source: Source, file: unknown): string {
+  if (!(source instanceof UrlSource)) return (pathOf(file) ?? source.name).replaceAll("\\", "/");
+  const path = source.name.replace(/^\w+:\/\/[^/]*/, "");
+  return path.replace(/(%[\da-f]{2})+/gi, (escaped) => new URLSearchParams(`=${escaped}`).get("") ?? escaped);
+}
+
+function ofList(files: unknown[]): Listing {
+  const entries = files.map((file, at): Listing["entries"][number] => {
+    const source = recognise(file, `image ${String(at)}`);
+    return [pathIn(source, file), source];
+  });
+  // A folder input gives its files in any order, each with a path that starts at the folder.
+  const tops = new Set(files.map((file) => (file as Partial<File>).webkitRelativePath?.split("/")[0] ?? ""));
+  const [folder] = tops;
+  if (tops.size !== 1 || !folder) return { folder: undefined, entries };
+  return { folder, entries: entries.map(([path, source]) => [path.slice(folder.length + 1), source]) };
+}
+
+/** @internal `onFound` is told how many files there are so far. */
+export async function list(
+  given: unknown,
+  signal: AbortSignal | undefined,
+  onFound: (folder: string, count: number) => void,
+): Promise<Listing> {
+  const [path, handle] = [pathOf(given), Object(given) as Handle];
+  if (path === undefined && handle.kind !== "directory") {
+    if (check.isIterable(given)) return ofList([...given]);
+    check.refuse(
+      "fromImages's argument",
+      given,
+      "a folder, or a list of files or URLs (a server's folder cannot be listed)",
+    );
+  }
+  const [name, folder] =
+    path === undefined ? [handle.name, handle.name] : [String(given), node("node:path").basename(path)];
+  const relative = (inner: string): string =>
+    path === undefined ? inner : node("node:path").relative(path, inner).replaceAll(node("node:path").sep, "/");
+  const walk =
+    path === undefined
+      ? inHandle(handle as Handle & { kind: "directory" }, "", signal)
+      : onDisk(path, typeof given === "string" ? given : path, [], signal);
+  const entries: Listing["entries"] = [];
+  for (;;) {
+    const found = await walk.next().catch((cause: unknown) => {
+      signal?.throwIfAborted();
+      throw new BatchlineError("IO", `${name}: ${messageOf(cause)}`, { file: name, cause });
+    });
+    if (found.done) return { folder, entries };
+    for (const [inner, source] of found.value) entries.push([relative(inner), source]);
+    onFound(name, entries.length);
+  }
+}

@@ -1,0 +1,106 @@
+// A helper's side of its requests.
+import type { IndexedSource } from "../data/types.js";
+import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
+import { Engine } from "./engine.js";
+import { type ModuleRecipe, buildModule } from "./modules.js";
+import { copyOpaque } from "./samples.js";
+import { type PlainTransform, applyTransform, buildTransform } from "./transforms.js";
+
+export type Request =
+  | { kind: "setUp"; build: Engine["build"]; module?: ModuleRecipe }
+  | { kind: "parcel"; bytes: Uint8Array }
+  /** Each target is filled from its address in the caller's shared memory. */
+  | { kind: "copy"; memory: ArrayBufferLike; addresses: number[]; targets: ArrayBuffer[] }
+  /** Each row is its index, then its seed, epoch and position. Each transform comes with its place. */
+  | { kind: "get"; rows: number[][]; transforms: [number, PlainTransform][] };
+
+/** With a code it is batchline's own error, and else the user's. */
+export interface Failed {
+  code?: ErrorCode;
+  message: string;
+  cause?: unknown;
+}
+
+export interface Answers {
+  /** The length of the module's dataset. */
+  setUp: number | undefined;
+  parcel: { bytes: Uint8Array; tookMs: number };
+  copy: ArrayBuffer[];
+  get: ({ sample: unknown } | { failed: Failed })[];
+}
+
+export type Reply = { id: number; answer: unknown } | { id: number; failed: Failed } | { crash: string };
+
+let build: Engine["build"];
+let engine: Engine | undefined;
+let source: Promise<IndexedSource<unknown>> | undefined;
+
+const instance = (): Engine => (engine ??= new Engine(build));
+
+function describe(thrown: unknown): Failed {
+  const own = thrown instanceof BatchlineError;
+  const failed = { code: own ? thrown.code : undefined, message: messageOf(thrown) };
+  try {
+    return { ...failed, cause: structuredClone(own ? thrown.cause : thrown) };
+  } catch {
+    return failed;
+  }
+}
+
+async function get({ rows, transforms }: Request & { kind: "get" }): Promise<Answers["get"]> {
+  const dataset = (await source) as IndexedSource<unknown>;
+  const built = transforms.map(
+    ([place, plain]) => [place, plain.names, instance().call((native) => buildTransform(native, plain))] as const,
+  );
+  const finish = (given: unknown, stream: number[]): unknown =>
+    built.reduce(
+      (sample, [place, names, transform]) => applyTransform(instance(), transform, names, sample, [...stream, place]),
+      given,
+    );
+  // The helper itself is stopped when its loader closes.
+  const { signal } = new AbortController();
+  const row = async ([index, ...stream]: number[]): Promise<Answers["get"][number]> => {
+    let draws = 0;
+    const random = (): number => instance().call((native) => native.draw([...stream, 0], draws++));
+    try {
+      const given = dataset.get(index as number, { epoch: stream[1] as number, random, signal });
+      // The dataset may reuse its arrays in the next call, and a view would be sent with all of its buffer.
+      return { sample: copyOpaque(finish(given instanceof Promise ? await given : given, stream)) };
+    } catch (thrown) {
+      return { failed: describe(thrown) };
+    }
+  };
+  return Promise.all(rows.map(row));
+}
+
+async function answer(request: Request): Promise<[Answers[keyof Answers], Transferable[]]> {
+  switch (request.kind) {
+    case "setUp":
+      build = request.build;
+      source = request.module && buildModule(request.module);
+      return [(await source)?.length, []];
+    case "parcel": {
+      const began = performance.now();
+      const bytes = instance().call((native) => native.answer(request.bytes));
+      return [{ bytes, tookMs: performance.now() - began }, [bytes.buffer]];
+    }
+    case "copy":
+      request.targets.forEach((target, at) => {
+        new Uint8Array(target).set(new Uint8Array(request.memory, request.addresses[at], target.byteLength));
+      });
+      return [request.targets, request.targets];
+    case "get":
+      return [await get(request), []];
+  }
+}
+
+export async function help(request: Request & { id: number }, port: MessagePort): Promise<void> {
+  const { id } = request;
+  try {
+    const [result, transfer] = await answer(request);
+    port.postMessage({ id, answer: result } satisfies Reply, transfer);
+  } catch (thrown) {
+    port.postMessage({ id, failed: describe(thrown) } satisfies Reply);
+  }
+  if (engine?.isPoisoned) port.postMessage({ crash: "its WebAssembly crashed" } satisfies Reply);
+}

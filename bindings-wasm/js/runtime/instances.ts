@@ -1,0 +1,64 @@
+// Loads the build that suits this host, and keeps the instance that new work goes to.
+import { Engine } from "./engine.js";
+import { Helpers } from "./helpers.js";
+import { canShareMemory, compile } from "./platform.js";
+import { Pool } from "./pool.js";
+
+let build: Engine["build"] | undefined;
+let engine: Engine | undefined;
+let loading: Promise<void> | undefined;
+
+function start(chosen: Engine["build"]): Engine {
+  return new Engine(chosen, chosen.shared ? (owner) => new Pool(owner) : undefined);
+}
+
+async function load(): Promise<void> {
+  if (canShareMemory()) {
+    const module = await compile(new URL("../generated/threads.wasm", import.meta.url));
+    try {
+      engine = start({ module, shared: true });
+      build = engine.build;
+      return;
+    } catch (thrown) {
+      // Some browsers refuse to reserve so much shared memory.
+      if (!(thrown instanceof RangeError)) throw thrown;
+    }
+  }
+  build = { module: await compile(new URL("../generated/plain.wasm", import.meta.url)), shared: false };
+}
+
+/** The instance that new work goes to, once the module has been loaded. After a crash it is a fresh one. */
+export function currentEngine(): Engine | undefined {
+  if (build && (!engine || engine.isPoisoned)) engine = start(build);
+  return engine;
+}
+
+export async function loadEngine(): Promise<Engine> {
+  await (loading ??= load().catch((thrown: unknown) => {
+    loading = undefined;
+    throw thrown;
+  }));
+  return currentEngine() as Engine;
+}
+
+/** Makes something once for each instance. */
+export function perEngine<T>(make: (engine: Engine) => T): (engine: Engine) => T {
+  const made = new WeakMap<Engine, T>();
+  return (owner) => {
+    if (!made.has(owner))
+      made.set(
+        owner,
+        owner.call(() => make(owner)),
+      );
+    return made.get(owner) as T;
+  };
+}
+
+/** The helpers that all of an instance's loaders share. They run none of the user's code. */
+export const helpersOf = perEngine((owner) => {
+  const helpers = new Helpers({ kind: "setUp", build: owner.build });
+  owner.waiters.add(() => {
+    helpers.terminate();
+  });
+  return helpers;
+});

@@ -1,0 +1,99 @@
+//! Each format's decoder, brought to one form: 8-bit RGB with no alpha, as Pillow's `convert("RGB")` gives.
+
+use alloc::string::ToString;
+use core::fmt::Display;
+use std::io::Cursor;
+
+use zune_jpeg::{
+    JpegDecoder,
+    zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions},
+};
+
+use super::{MAX_PIXELS, exif::orientation};
+use crate::{Error, Result, ensure, error, tensor::Buffer};
+
+/// What was written, as it is stored.
+pub(super) struct Picture {
+    pub height: usize,
+    pub width: usize,
+    /// EXIF's number for how it is turned.
+    pub orientation: u16,
+}
+
+fn damaged<E: Display>(format: &str, file: &[u8]) -> impl Fn(E) -> Error {
+    move |cause| {
+        error!(Format, "the {format} of {} bytes is damaged or cut short ({})", file.len(), cause.to_string().trim())
+    }
+}
+
+/// Makes room for the pixels, unless they are too many.
+fn prepare(pixels: &mut Buffer, width: usize, height: usize, channels: usize) -> Result<()> {
+    let count = width as u64 * height as u64;
+    ensure!(count > 0, Format, "the image has no pixels");
+    ensure!(
+        count <= MAX_PIXELS,
+        Format,
+        "the image has {width} × {height} pixels, which is over the limit of {MAX_PIXELS}"
+    );
+    pixels.resize(width * height * channels)
+}
+
+/// Turns grey, or either kind with alpha, into RGB where it lies.
+fn to_rgb(pixels: &mut Buffer, channels: usize) -> Result<()> {
+    let count = pixels.len() / channels;
+    if channels == 4 {
+        (0..count).for_each(|at| pixels.copy_within(4 * at..4 * at + 3, 3 * at));
+    }
+    pixels.resize(3 * count)?;
+    let pixels = &mut **pixels;
+    for at in (0..count).rev().take_while(|_| channels < 3) {
+        let grey = pixels[channels * at];
+        pixels[3 * at..][..3].fill(grey);
+    }
+    Ok(())
+}
+
+pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+    // Without strict mode, what is missing from a file comes out grey.
+    let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
+    let mut decoder =
+        JpegDecoder::new_with_options(ZCursor::new(file), options.set_max_width(1 << 16).set_max_height(1 << 16));
+    decoder.decode_headers().map_err(damaged("JPEG", file))?;
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    prepare(pixels, width, height, 3)?;
+    decoder.decode_into(pixels).map_err(damaged("JPEG", file))?;
+    Ok(Picture { height, width, orientation: orientation(decoder.exif().map(|exif| &**exif)) })
+}
+
+pub(super) fn png(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+    let mut decoder = png::Decoder::new(Cursor::new(file));
+    decoder.set_transformations(png::Transformations::EXPAND | png::Transformations::STRIP_16);
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let (width, height) = decoder.read_header_info().map_err(damaged("PNG", file))?.size();
+    let (width, height) = (width as usize, height as usize);
+    prepare(pixels, width, height, 0)?;
+    let mut reader = decoder.read_info().map_err(damaged("PNG", file))?;
+    let channels = reader.output_color_type().0.samples();
+    prepare(pixels, width, height, channels)?;
+    let frame = reader.next_frame(pixels).map_err(damaged("PNG", file))?;
+    ensure!(frame.buffer_size() == pixels.len(), Format, "the PNG's first frame does not fill it");
+    reader.finish().map_err(damaged("PNG", file))?;
+    to_rgb(pixels, channels)?;
+    Ok(Picture { height, width, orientation: orientation(reader.info().exif_metadata.as_deref()) })
+}
+
+/// Of an animation, the first frame.
+pub(super) fn webp(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+    let stated = 8 + u64::from(u32::from_le_bytes(file.as_chunks().0[1]));
+    ensure!(file.len() as u64 >= stated, Format, "the WebP is cut short: it has {} of its {stated} bytes", file.len());
+    let mut decoder = image_webp::WebPDecoder::new(Cursor::new(file)).map_err(damaged("WebP", file))?;
+    let (width, height) = (decoder.dimensions().0 as usize, decoder.dimensions().1 as usize);
+    let channels = 3 + usize::from(decoder.has_alpha());
+    prepare(pixels, width, height, channels)?;
+    decoder.read_image(pixels).map_err(damaged("WebP", file))?;
+    to_rgb(pixels, channels)?;
+    decoder.set_memory_limit(file.len());
+    let exif = decoder.exif_metadata().map_err(damaged("WebP", file))?;
+    Ok(Picture { height, width, orientation: orientation(exif.as_deref()) })
+}

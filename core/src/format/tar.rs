@@ -1,0 +1,152 @@
+//! The members of a tar archive: ustar, PAX and GNU.
+
+use alloc::{format, string::String, vec::Vec};
+use core::ops::Range;
+
+use super::stream::{Stream, glimpse};
+use crate::{Result, ensure, error};
+
+const BLOCK: u64 = 512;
+const MAX_EXTENSION_BYTES: u64 = 1 << 20;
+
+pub(super) struct Member {
+    pub path: String,
+    pub content: Content,
+}
+
+pub(super) enum Content {
+    Bytes(Range<u64>),
+    /// Those of the earlier member with this path.
+    SameAs(String),
+    /// What it is, where that cannot be read.
+    Other(&'static str),
+}
+
+/// Goes through a plain archive's headers.
+pub(super) struct Members<'a> {
+    pub stream: Stream<'a>,
+    size: u64,
+    /// Where the next header starts.
+    next: u64,
+    /// Whether the last block was zeros. More may follow, where archives were joined.
+    closed: bool,
+}
+
+fn text(field: &[u8]) -> String {
+    String::from_utf8_lossy(field.split(|&byte| byte == 0).next().unwrap_or(field)).into()
+}
+
+/// Octal, or GNU's base 256 for what does not fit.
+fn number(field: &[u8]) -> Option<u64> {
+    match field {
+        [0x80, bytes @ ..] => {
+            bytes.iter().try_fold(0u64, |number, &byte| Some(number.checked_mul(256)? | u64::from(byte)))
+        }
+        _ => u64::from_str_radix(&format!("0{}", text(field).trim()), 8).ok(),
+    }
+}
+
+fn is_sound(header: &[u8]) -> bool {
+    let sum = |value: fn(u8) -> i64| {
+        8 * i64::from(b' ') + header[..148].iter().chain(&header[156..]).map(|&byte| value(byte)).sum::<i64>()
+    };
+    // Some old writers summed signed bytes.
+    [sum(i64::from), sum(|byte| (byte as i8).into())]
+        .into_iter()
+        .any(|sum| number(&header[148..156]) == sum.try_into().ok())
+}
+
+/// The keys and values of a PAX header, each written as "length key=value\n".
+fn records(mut data: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
+    let mut records = Vec::new();
+    while !data.is_empty() {
+        let space = data.iter().position(|&byte| byte == b' ')?;
+        let (record, rest) = data.split_at_checked(str::from_utf8(&data[..space]).ok()?.parse().ok()?)?;
+        let record = record.get(space + 1..)?.strip_suffix(b"\n")?;
+        let equals = record.iter().position(|&byte| byte == b'=')?;
+        records.push((&record[..equals], &record[equals + 1..]));
+        data = rest;
+    }
+    Some(records)
+}
+
+impl<'a> Members<'a> {
+    pub fn new(stream: Stream<'a>, size: u64) -> Self {
+        Self { stream, size, next: 0, closed: false }
+    }
+
+    /// The next member that is no folder. The stream then stands at its first byte.
+    pub async fn next(&mut self) -> Result<Option<Member>> {
+        let (mut path, mut link, mut stated_size, mut is_sparse) = (None, None, None, false);
+        loop {
+            let (at, mut header) = (self.next, [0; BLOCK as usize]);
+            self.stream.skip(at - self.stream.position());
+            let count = self.stream.fill(&mut header).await?;
+            if count == 0 && self.closed {
+                return Ok(None);
+            }
+            self.closed = header == [0; BLOCK as usize] && (self.closed || count == header.len());
+            self.next += count as u64;
+            if self.closed {
+                continue;
+            }
+            ensure!(
+                at > 0 || is_sound(&header),
+                Format,
+                "this is not a tar archive: it starts with {}",
+                glimpse(&header[..count])
+            );
+            ensure!(
+                count == header.len(),
+                Format,
+                "the archive is cut short: it has no end, after {} bytes",
+                self.size
+            );
+            let damaged = || error!(Format, "the header at byte {at} is damaged");
+            let (kind, own_size) =
+                (header[156], number(&header[124..136]).filter(|_| is_sound(&header)).ok_or_else(damaged)?);
+            let size = match kind {
+                b'1'..=b'6' => 0,
+                b'x' | b'g' | b'L' | b'K' => own_size,
+                _ => stated_size.unwrap_or(own_size),
+            };
+            let bytes = self.next..self.next.saturating_add(size);
+            ensure!(
+                bytes.end <= self.size,
+                Format,
+                "the archive is cut short within \"{}\"",
+                path.unwrap_or_else(|| text(&header[..100]))
+            );
+            self.next = bytes.end.next_multiple_of(BLOCK);
+            if matches!(kind, b'x' | b'L' | b'K') {
+                ensure!(size <= MAX_EXTENSION_BYTES, Format, "the header at byte {at} is over the limit of 1 MiB");
+                let data = self.stream.take(size).await?;
+                let long_name = || alloc::vec![(if kind == b'L' { &b"path"[..] } else { b"linkpath" }, &*data)];
+                for (key, value) in if kind == b'x' { records(&data).ok_or_else(damaged)? } else { long_name() } {
+                    match key {
+                        b"path" | b"GNU.sparse.name" => path = Some(text(value)),
+                        b"linkpath" => link = Some(text(value)),
+                        b"size" => stated_size = Some(text(value).parse().map_err(|_| damaged())?),
+                        _ => is_sparse |= key.starts_with(b"GNU.sparse."),
+                    }
+                }
+                continue;
+            }
+            // Only POSIX's format has a prefix. GNU's keeps times in that place.
+            let prefix = if header[257..263] == *b"ustar\0" { text(&header[345..500]) } else { String::new() };
+            let slash = if prefix.is_empty() { "" } else { "/" };
+            let path = path.take().unwrap_or_else(|| format!("{prefix}{slash}{}", text(&header[..100])));
+            let content = match kind {
+                _ if is_sparse || kind == b'S' => Content::Other("a sparse file"),
+                b'0' | b'7' | 0 if !path.ends_with('/') => Content::Bytes(bytes),
+                b'1' => Content::SameAs(link.unwrap_or_else(|| text(&header[157..257]))),
+                b'2' => Content::Other("a symbolic link: pack with --dereference"),
+                _ => {
+                    (link, stated_size) = (None, None);
+                    continue;
+                }
+            };
+            return Ok(Some(Member { path, content }));
+        }
+    }
+}

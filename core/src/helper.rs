@@ -1,0 +1,43 @@
+//! The work of a helper: a worker that shares no memory with its loader, and keeps nothing between parcels.
+
+use alloc::{string::ToString, sync::Arc, vec::Vec};
+
+use crate::{
+    Result,
+    dataset::{Cell, Errand, Kernel, Layout, Plain, Prepared, pack, unpack},
+    format::Decode,
+    random::Key,
+    transform::Recipe,
+};
+
+fn kernels(errand: &Errand<'_>) -> Result<Vec<(u32, Arc<dyn Kernel>)>> {
+    let bind = |(place, recipe, input): (u32, Recipe, Layout)| match recipe {
+        Recipe::Image => Ok((place, Arc::new(Decode) as _)),
+        Recipe::Step(step, within) => Ok((place, step.bind(&input, within)?.0)),
+    };
+    unpack(errand.recipes)?.into_iter().map(bind).collect()
+}
+
+/// Runs a parcel's errands. One that fails has its error in the answer.
+pub fn answer(parcel: &[u8]) -> Result<Vec<u8>> {
+    let errands: Vec<Errand<'_>> = unpack(parcel)?;
+    let chains = errands.iter().map(kernels).collect::<Result<Vec<_>>>()?;
+    let (mut cell, mut answer, mut row) = (Cell::default(), Vec::new(), usize::MAX);
+    for (errand, chain) in errands.iter().zip(&chains) {
+        if core::mem::replace(&mut row, errand.cell.0) != errand.cell.0 {
+            cell.begin_row();
+        }
+        let key = Key::from_bits(errand.key);
+        let made = cell.load(errand.input.bytes, errand.input.view()?);
+        let made = made.and_then(|()| {
+            chain.iter().try_for_each(|(place, kernel)| kernel.apply(&mut cell, key.with((*place).into())))
+        });
+        let (dtype, shape) = (cell.dtype(), cell.shape().to_vec());
+        let output = made.and_then(|()| cell.dense()).map(|bytes| Plain { dtype, shape, bytes });
+        pack(
+            &Prepared { cell: errand.cell, output: output.map_err(|error| (error.kind(), error.to_string())) },
+            &mut answer,
+        )?;
+    }
+    Ok(answer)
+}

@@ -1,0 +1,214 @@
+//! One task on one thread.
+
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
+use core::iter;
+
+use super::{
+    Lane, Outcome, Part, Plan, Request, Row, Runner, Snapshot, Start, Ticket, Work,
+    part::Job,
+    placement::{Placement, gather},
+    task::{Input, PlanKind},
+    windows::Windows,
+};
+use crate::{
+    Error, Result,
+    dataset::{Cell, Context, Dataset, Kind, Prepared, Source, StatefulDataset, unpack},
+    ensure, error,
+    error::out_of_memory,
+    file::Reads,
+    random::{Key, Random},
+    tensor::{Batch, Content, Sample, Value},
+};
+
+const PARCELS_PER_HELPER: usize = 2;
+/// Writing so many photographs into their batch takes the caller's thread a few milliseconds.
+const MOST_PARCEL_ROWS: usize = 32;
+
+pub(super) struct Run<'a> {
+    pub runner: &'a Runner,
+    pub ticket: &'a Ticket,
+    pub dataset: &'a Dataset,
+}
+
+pub(super) fn misrouted() -> Error {
+    error!(Crashed, "a task reached a dataset or a thread that cannot run it")
+}
+
+fn snapshot(source: &dyn StatefulDataset, wanted: bool) -> Option<Snapshot> {
+    wanted.then(|| source.save().map(Arc::from))
+}
+
+fn built(batch: Option<Batch>) -> Outcome {
+    batch.map_or(Outcome::Parts(Vec::new()), Outcome::from)
+}
+
+impl Run<'_> {
+    fn context(&self, epoch: u64, random: Random) -> Context<'_> {
+        let cancellation = Some(self.runner.cancellation(self.ticket));
+        Context { epoch, worker: self.ticket.seat.unwrap_or(0), random, cancellation }
+    }
+
+    fn source(&self) -> &Source {
+        &self.dataset.branches()[0].source
+    }
+
+    pub fn work(&self, work: Work) -> Result<Outcome> {
+        match (work, self.source()) {
+            (Work::Open(request), _) => self.open(request),
+            (Work::Part(part), _) => self.make_part(part),
+            (Work::Fetch(work) | Work::Send(work), _) => Ok(Outcome::Next(*work)),
+            (Work::Plan { seed, epoch }, _) => Ok(Outcome::Planned(Plan(match self.dataset.kind() {
+                Kind::Chunked(chunks) => PlanKind::Windows(Windows::new(chunks, &self.runner.options, seed, epoch)?),
+                _ => PlanKind::Order(self.runner.sampler.order(seed, epoch)?),
+            }))),
+            (Work::Load { seed, epoch, unit }, Source::Chunked(source)) => {
+                let mut context = self.context(epoch, Random::for_unit(seed, epoch, unit));
+                Ok(Outcome::Loaded(source.load(unit, &mut context)?.into()))
+            }
+            (Work::Start(Start { load, reset, snapshot: wanted, epoch }), Source::Stateful(source)) => {
+                load.map_or(Ok(()), |state| source.load(&state))?;
+                if reset {
+                    source.reset(epoch)?;
+                }
+                Ok(Outcome::Started(snapshot(&**source, wanted)))
+            }
+            (Work::Pull { seed, epoch, position, size, snapshot: wanted }, Source::Stateful(source)) => {
+                let rows =
+                    source.get_batch(size, &mut self.context(epoch, Random::for_sample(seed, epoch, position, 0)));
+                Ok(Outcome::Pulled { rows, snapshot: snapshot(&**source, wanted) })
+            }
+            _ => Err(misrouted()),
+        }
+    }
+
+    fn open(&self, Request { seed, epoch, span, input, parts, watch }: Request) -> Result<Outcome> {
+        let options = &self.runner.options;
+        let (first_position, position_step) = (span.start + options.rank, options.world_size);
+        let positions = |mut room: Vec<u64>| {
+            room.try_reserve_exact(span.rows).map_err(|_| out_of_memory(8 * span.rows as u128))?;
+            room.extend((0..span.rows).map(|row| first_position + row as u64 * position_step));
+            Ok::<_, Error>(room)
+        };
+        let mut reads = None;
+        let (indices, samples, item) = match input {
+            Input::Order(order, room) => {
+                let mut indices = positions(room)?;
+                order.apply(&mut indices);
+                (indices, Vec::new(), None)
+            }
+            Input::Samples { indices, samples } => (indices, samples, None),
+            Input::Fetched { indices, reads: fetched } => {
+                reads = Some(Arc::new(fetched.complete()));
+                (indices, Vec::new(), None)
+            }
+            Input::Whole(item) => (positions(Vec::new())?, Vec::new(), Some(item)),
+        };
+        watch.iter().for_each(|watch| watch.begin(&indices));
+        if self.runner.traits.needs_fetching && reads.is_none() {
+            let reads = self.dataset.reads(&indices);
+            if reads.await_caller() {
+                let request = Request { seed, epoch, span, input: Input::Fetched { indices, reads }, parts, watch };
+                return Ok(Outcome::Next(Work::Fetch(Box::new(Work::Open(request)))));
+            }
+        }
+        let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() };
+        let context = |place| self.context(epoch, Random::for_sample(seed, epoch, first_position, place));
+        let rows_each = match self.runner.sends() {
+            true => span.rows.div_ceil(PARCELS_PER_HELPER * options.helpers).clamp(1, MOST_PARCEL_ROWS),
+            false => span.rows.div_ceil(parts).max(1),
+        };
+        match (self.source(), item, &self.runner.placement) {
+            (Source::Stateful(source), Some(item), _) => {
+                Ok(batch(Content::Item(source.finish(item, &mut context(1))?), indices).into())
+            }
+            (Source::Batches(source), ..) => {
+                let located: Option<Vec<u64>> = (!self.dataset.is_direct())
+                    .then(|| indices.iter().map(|&index| self.dataset.locate(index).1).collect());
+                let item = source.get_batch(located.as_ref().unwrap_or(&indices), &mut context(0))?;
+                Ok(batch(Content::Item(item), indices).into())
+            }
+            (.., Some(placement)) if placement.is_plain && parts == 1 => {
+                let mut fields = placement.allocate(span.rows, &self.runner.pool)?;
+                let targets = fields.iter_mut().filter_map(|field| match &mut field.value {
+                    Value::Tensor(tensor) => Some(tensor.bytes_mut()),
+                    Value::Text(_) => None,
+                });
+                gather(self.dataset, &indices, targets)?;
+                Ok(batch(Content::Fields(fields), indices).into())
+            }
+            (.., placement) => {
+                let placed = placement.as_ref().map(|placement| placement.allocate(span.rows, &self.runner.pool));
+                let job = Job { seed, epoch, first_position, position_step, valid: span.valid, indices, watch, reads };
+                let mut parts = Part::split(job, samples, placed.transpose()?, rows_each);
+                match parts.len() {
+                    1 => self.make_part(parts.remove(0)),
+                    _ => Ok(Outcome::Parts(parts)),
+                }
+            }
+        }
+    }
+
+    fn make_part(&self, mut part: Part) -> Result<Outcome> {
+        let Runner { options, placement, pool, .. } = self.runner;
+        if let (true, (indices, Some(rows))) = (self.runner.only_gathers(), part.open()) {
+            gather(self.dataset, indices, rows.all())?;
+            (0..part.len()).for_each(|row| part.put(row, Ok(Vec::new().into())));
+        } else if self.runner.sends() && part.lane() == Lane::Worker && part.answer.is_none() {
+            return Ok(Outcome::Next(Work::Send(Box::new(Work::Part(part)))));
+        } else if part.lane() == Lane::Worker {
+            let answer = part.answer.take().unwrap_or_default();
+            let prepared: Vec<Prepared<'_>> = unpack(&answer)?;
+            let reads = part.fetched().unwrap_or_else(|| Arc::new(self.dataset.reads(part.open().0).complete()));
+            let (mut cell, mut needs_caller) = (Cell::default(), false);
+            for row in 0..part.len() {
+                ensure!(!self.runner.is_cancelled(self.ticket), Closed, "the batch is no longer wanted");
+                let [start, end] = [row, row + 1].map(|row| prepared.partition_point(|prepared| prepared.cell.0 < row));
+                let own = &prepared[start..end];
+                needs_caller |= self.make_row(&mut part, row, (&reads, own), &mut cell);
+            }
+            if needs_caller {
+                return Ok(Outcome::Parts(vec![part.for_caller()]));
+            }
+        }
+        part.finish(options, placement.as_ref(), pool).map(built)
+    }
+
+    /// Runs the row's source and stages as far as this thread can, and says whether closures remain.
+    fn make_row<'a>(
+        &'a self,
+        part: &mut Part,
+        row: usize,
+        inputs: (&'a Reads, &[Prepared<'a>]),
+        cell: &mut Cell<'a>,
+    ) -> bool {
+        let Row { seed, epoch, position, index } = part.row(row);
+        let context = |place| self.context(epoch, Random::for_sample(seed, epoch, position, place));
+        let (branch, located) = self.dataset.locate(index);
+        let branch = &self.dataset.branches()[branch];
+        let sample = match (part.take(row), &branch.source) {
+            (Some(sample), _) => sample,
+            (None, Source::Table(table)) => {
+                let mut places = part.placed.iter_mut().flat_map(|rows| rows.row(row));
+                let in_place = self.runner.placement.iter().flat_map(Placement::in_place).chain(iter::repeat(false));
+                let targets = in_place.map(|in_place| in_place.then(|| places.next())?);
+                table.make((located, Key::of_sample(seed, epoch, position)), inputs, cell, targets).map(Sample::Fields)
+            }
+            (None, Source::Indexed(source)) => source.get(located, &mut context(0)),
+            (None, Source::Caller(_)) => return true,
+            (None, _) => Err(misrouted()),
+        };
+        let sample = sample.and_then(|sample| {
+            branch.stages.iter().try_fold(sample, |sample, (place, stage)| match sample {
+                Sample::Fields(mut fields) => stage.apply(&mut fields, &mut context(*place)).map(|()| fields.into()),
+                Sample::Item(_) => Err(error!(InvalidData, "a stage cannot change a sample of the host's own type")),
+            })
+        });
+        let closures_remain = sample.is_ok() && !branch.closures().is_empty();
+        if closures_remain {
+            part.keep(row, sample)
+        } else {
+            part.put(row, sample)
+        }
+        closures_remain
+    }
+}

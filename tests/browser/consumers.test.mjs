@@ -1,0 +1,138 @@
+// One tarball in fresh projects: with no bundler, Vite and webpack; on a page and in a worker; in Chromium and Firefox.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { after, test } from "node:test";
+import { promisify } from "node:util";
+import * as vite from "vite";
+import webpack from "webpack";
+import { ISOLATION, serve } from "../../scripts/serve.mjs";
+import { ROOT, launch } from "../support/chromium.mjs";
+import { GOLDEN } from "../support/golden.mjs";
+import { freshProject } from "../support/project.mjs";
+
+const [project, browser] = [freshProject(), await launch()];
+after(() => browser.close());
+
+const SOURCES = {
+  ...Object.fromEntries(
+    ["consumer.mjs", "digest.mjs"].map((name) => [name, readFileSync(`${ROOT}/tests/support/${name}`, "utf8")]),
+  ),
+  "index.html": '<!doctype html><script type="module" src="./main.js"></script>',
+  "inner.js": 'import { result } from "./consumer.mjs"; result.then((text) => postMessage(text));',
+  "main.js": `import { result } from "./consumer.mjs";
+    const worker = new Worker(new URL("./inner.js", import.meta.url), { type: "module" });
+    const inner = new Promise((resolve) => (worker.onmessage = worker.onerror = (event) => resolve(event.data)));
+    Promise.all([result, inner]).then((results) => {
+      globalThis.results = results;
+      if (location.hash) fetch(location.hash.slice(1), { method: "POST", mode: "cors", body: JSON.stringify(results) });
+    });`,
+};
+
+function write(folder, sources = {}) {
+  cpSync(`${ROOT}/tests/images`, `${folder}/images`, { recursive: true });
+  cpSync(`${ROOT}/tests/support/module.mjs`, `${folder}/module.mjs`);
+  for (const [name, text] of Object.entries(sources)) writeFileSync(`${folder}/${name}`, text);
+  return folder;
+}
+
+write(project, SOURCES);
+const plain = write(
+  `${project}/plain`,
+  Object.fromEntries(
+    Object.entries(SOURCES).map(([name, text]) => [name, text.replace('"batchline"', '"/batchline/index.js"')]),
+  ),
+);
+cpSync(`${project}/node_modules/batchline/bindings-wasm/dist`, `${plain}/batchline`, { recursive: true });
+
+const expected = (isolated) =>
+  Array(2).fill(
+    [isolated ? "threads" : "workers", "workers", "inline"].map((mode) => `${mode} ${GOLDEN.images}, `).join("") +
+      "module 0,0,0",
+  );
+
+/** Each builds the project with no settings for batchline, and gives a way to serve it. */
+const TOOLS = {
+  "no bundler": () => (isolated) => serve(plain, { isolated }),
+  "Vite's build": async () => {
+    await vite.build({ root: project, logLevel: "error", build: { outDir: "vite" } });
+    return (isolated) => serve(write(`${project}/vite`), { isolated });
+  },
+  "Vite's dev server": () => async (isolated) => {
+    const server = await vite.createServer({
+      root: project,
+      logLevel: "error",
+      server: { host: "127.0.0.1", headers: isolated ? ISOLATION : {} },
+    });
+    return { url: (await server.listen()).resolvedUrls.local[0], close: () => server.close() };
+  },
+  webpack: async () => {
+    const stats = await promisify(webpack)({
+      context: project,
+      entry: "./main.js",
+      mode: "production",
+      performance: false,
+      output: { path: `${project}/webpack` },
+    });
+    assert.ok(!stats.hasErrors() && !stats.hasWarnings(), stats.toString());
+    return (isolated) =>
+      serve(write(`${project}/webpack`, { "index.html": '<script src="./main.js"></script>' }), { isolated });
+  },
+};
+
+for (const [tool, prepare] of Object.entries(TOOLS)) {
+  test(`with ${tool}, Chromium runs every mode, with and without COOP/COEP`, async () => {
+    const start = await prepare();
+    for (const isolated of [true, false]) {
+      const [server, page] = [await start(isolated), await browser.newPage()];
+      try {
+        await page.goto(server.url);
+        assert.deepEqual(await (await page.waitForFunction(() => globalThis.results)).jsonValue(), expected(isolated));
+      } finally {
+        await page.close();
+        await server.close();
+      }
+    }
+  });
+}
+
+for (const isolated of [true, false]) {
+  test(`Firefox runs every mode ${isolated ? "with" : "without"} COOP/COEP`, async (context) => {
+    const [server, inbox, profile] = [
+      await serve(plain, { isolated }),
+      createServer().listen(0, "127.0.0.1"),
+      `${project}/firefox-${isolated}`,
+    ];
+    await once(inbox, "listening");
+    mkdirSync(profile);
+    // Whatever it would fetch of its own accord goes to the test's server, which knows none of it.
+    const proxy = {
+      type: 1,
+      http: "127.0.0.1",
+      ssl: "127.0.0.1",
+      http_port: Number(new URL(server.url).port),
+      ssl_port: Number(new URL(server.url).port),
+      failover_direct: false,
+      allow_bypass: false,
+    };
+    writeFileSync(
+      `${profile}/user.js`,
+      Object.entries(proxy)
+        .map(([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});`)
+        .join("\n"),
+    );
+    const page = `${server.url}/#http://127.0.0.1:${inbox.address().port}`;
+    const firefox = spawn(
+      process.env.FIREFOX ?? "firefox-esr",
+      ["--headless", "--no-remote", "--profile", profile, page],
+      { stdio: "ignore" },
+    );
+    context.after(() =>
+      Promise.all([once(firefox, "exit"), firefox.kill(), server.close(), inbox.close().closeAllConnections()]),
+    );
+    const [request] = await once(inbox, "request", { signal: AbortSignal.timeout(90_000) });
+    assert.deepEqual(JSON.parse(Buffer.concat(await request.toArray())), expected(isolated));
+  });
+}

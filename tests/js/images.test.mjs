@@ -1,0 +1,162 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { DataLoader, centerCrop, fromImages, randomCrop, resize } from "batchline";
+import { IMAGES, augmented, digest } from "../support/digest.mjs";
+import { join, nested, png } from "../support/formats.mjs";
+import { GOLDEN } from "../support/golden.mjs";
+import { HAS_THREADS, bytesAt, epoch, fails, range, whole } from "../support/helpers.mjs";
+
+const FILES = await Promise.all(IMAGES.map(async (path) => new File([await bytesAt(`tests/images/${path}`)], path)));
+const MODES = HAS_THREADS ? ["threads", "workers", "inline"] : ["workers", "inline"];
+const DOT = await png(1, 1, [9]);
+
+/** As a folder input gives them. */
+const inFolder = (...paths) =>
+  paths.map((path) =>
+    Object.defineProperty(new File([DOT], path.split("/").at(-1)), "webkitRelativePath", { value: `root/${path}` }),
+  );
+
+test("an augmented epoch has the same bytes in every mode, also when a closure follows", async () => {
+  const [data, options] = await augmented(FILES);
+  for (const mode of MODES) {
+    for (const dataset of [data, data.map((sample) => sample)]) {
+      const loader = await DataLoader.create(dataset, { ...options, mode });
+      assert.deepEqual([loader.mode, await digest(loader)], [mode, GOLDEN.images]);
+      assert.equal(loader.stats().busyShare > 0, mode !== "inline");
+      await loader.close();
+    }
+  }
+});
+
+test("an image is upright RGB, and unequal sizes are an error unless they are padded", async () => {
+  const data = await fromImages([...FILES, await png(2, 1, [5, 7])]);
+  const batches = await epoch(data);
+  assert.deepEqual(
+    batches.map(({ fields }) => fields.image.shape.slice(1)),
+    [
+      [61, 83, 3],
+      [70, 50, 3],
+      [75, 64, 3],
+      [52, 45, 3],
+      [1, 2, 3],
+    ],
+  );
+  assert.deepEqual([...batches[4].fields.image.data], [5, 5, 5, 7, 7, 7]);
+  await fails(whole(data), "INVALID_DATA", "pad evens out shapes");
+  assert.deepEqual(
+    Object.entries(await whole(data, { pad: { image: { mask: "rows" } } })).map(([name, { shape }]) => [name, shape]),
+    [
+      ["image", [5, 75, 83, 3]],
+      ["rows", [5, 75]],
+      ["label", [5]],
+    ],
+  );
+});
+
+test("a file that is cut anywhere is an error that names it, whatever the crop", async () => {
+  for (const file of FILES) {
+    const ends = range(40).map((at) => Math.floor(((file.size - 3) * at) / 39));
+    const data = await fromImages(ends.map((end) => new File([file.slice(0, end)], `${end}/${file.name}`)));
+    const [{ size, skipped }] = await epoch(data.transform("image", randomCrop(1)), { batchSize: 40, maxSkipped: 40 });
+    assert.deepEqual(
+      [size, skipped.map((error) => [error.code, error.file])],
+      [0, ends.map((end) => ["FORMAT", `${end}/${file.name}`])],
+    );
+  }
+});
+
+test("3 damaged files in 100 are skipped and reported, and one more than allowed is an error", async () => {
+  const file = async (at) => new File([at % 40 === 7 ? FILES[0].slice(0, 900) : await png(1, 1, [at])], `${at}.jpg`);
+  const data = (await fromImages(await Promise.all(range(100).map(file)))).transform("image", resize([2, 2]));
+  for (const mode of MODES) {
+    const batches = await epoch(data, { batchSize: 16, maxSkipped: 3, mode });
+    assert.deepEqual(
+      batches.flatMap(({ fields }) => nested(fields.image).map((image) => image[1][1][2])),
+      range(100).filter((at) => at % 40 !== 7),
+    );
+    assert.deepEqual(
+      batches.flatMap(({ skipped }) => skipped.map(({ file }) => file)),
+      ["7.jpg", "47.jpg", "87.jpg"],
+    );
+    await fails(
+      epoch(data, { batchSize: 16, maxSkipped: 2, mode }),
+      "FORMAT",
+      "sample 87 (87.jpg): the JPEG of 900 bytes is damaged or cut short",
+    );
+  }
+});
+
+test("a format that is not read, and an image over the pixel limit, are reported", async () => {
+  const baseline = new Uint8Array(await FILES[0].arrayBuffer());
+  baseline.fill(
+    0xfe,
+    ...[5, 9].map((after) => after + baseline.findIndex((byte, at) => byte === 0xff && baseline[at + 1] === 0xc0)),
+  );
+  const cases = [
+    [join([0, 0, 0, 24], "ftypheic"), "this image is HEIC, which is not read"],
+    ["<html>Not found", "a web page"],
+    [await png(1, 1, [0], [60_000, 60_000]), "60000 × 60000 pixels, which is over the limit"],
+    [baseline, "65278 × 65278 pixels, which is over the limit"],
+  ];
+  for (const [content, words] of cases)
+    await fails(whole(fromImages([new File([content], "a.heic")])), "FORMAT", words);
+});
+
+test("classes come from the folders, however those are nested", async () => {
+  const labelled = async (files, options) => {
+    const data = await fromImages(files, options);
+    return Array.from((await data.column("label")).data, (label, at) => `${data.name(at)}: ${data.classes[label]}`);
+  };
+  assert.deepEqual(await labelled(inFolder("b/1.png", "a/old/2.png", "B/3.png", "a/.hidden/4.png", "notes.TXT")), [
+    "B/3.png: B",
+    "a/old/2.png: a",
+    "b/1.png: b",
+  ]);
+  assert.deepEqual(await labelled(inFolder("val/a/1.png", "train/b/2.png")), ["train/b/2.png: b", "val/a/1.png: a"]);
+  assert.deepEqual(await labelled(inFolder("a/images/1.png", "b/images/2.png")), [
+    "a/images/1.png: a",
+    "b/images/2.png: b",
+  ]);
+  assert.deepEqual(await labelled(inFolder("2.png", "1.png")), ["1.png: root", "2.png: root"]);
+  assert.deepEqual(await labelled([new File([DOT], "z/b/1"), new File([DOT], "a/2")]), ["z/b/1: b", "a/2: a"]);
+  const data = await fromImages(inFolder("a/x/1.png", "b/y/2.png"), { classes: ["c", "b", "a"] });
+  assert.deepEqual(
+    [nested(await data.column("label")), data.classes],
+    [
+      [2, 1],
+      ["c", "b", "a"],
+    ],
+  );
+  await fails(
+    fromImages(inFolder("a/1.png"), { classes: ["b"] }),
+    "INVALID_DATA",
+    "root/a/1.png: none of its folders is among classes",
+  );
+  await fails(fromImages(inFolder("a/1.png", "2.png")), "INVALID_DATA", "root/2.png: it lies beside");
+  await fails(fromImages(inFolder("a/Thumbs.db")), "INVALID_DATA", "root has no images");
+  await fails(fromImages("https://127.0.0.1/images/"), "INVALID_OPTION", "cannot be listed");
+});
+
+test("a checkpoint follows the images' relative names", async () => {
+  const loader = async (...paths) => DataLoader.create(await fromImages(paths.map((path) => new File([DOT], path))));
+  const saved = (await loader("x/a/1.png", "x/b/2.png")).save();
+  (await loader("y/z/a/1.png", "y/z/b/2.png")).restore(saved);
+  const other = await loader("x/a/1.png", "x/b/3.png");
+  await fails(() => other.restore(saved), "CHECKPOINT", "other data");
+});
+
+test("a batch of many megabytes arrives whole, and its memory is reused", async () => {
+  const data = (await fromImages(FILES)).transform("image", centerCrop(1000));
+  const loader = await DataLoader.create(data, { batchSize: 4 });
+  const expected = (await whole(data, { workers: 0 })).image.data;
+  for (let round = 0; round < 3; round++) {
+    for await (const batch of loader) {
+      assert.ok(
+        batch.fields.image.data.every((value, at) => value === expected[at]) && batch.fields.image.data.length === 12e6,
+      );
+      batch.release();
+    }
+  }
+  assert.ok(loader.stats().allocations <= 2 * (loader.options.maxJobs + 2));
+  await loader.close();
+});

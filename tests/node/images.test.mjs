@@ -1,0 +1,186 @@
+// Folders and archives on disk, and resizing beside Pillow.
+import assert from "node:assert/strict";
+import { cpSync, linkSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname } from "node:path";
+import { after, test } from "node:test";
+import { DataLoader, centerCrop, fromArrays, fromImages, fromModule, fromTar, resize } from "batchline";
+import { augmented, digest } from "../support/digest.mjs";
+import { join, nested, png } from "../support/formats.mjs";
+import { GOLDEN } from "../support/golden.mjs";
+import { all, epoch, fails, range, whole } from "../support/helpers.mjs";
+import { ROOT, inProcess, run } from "../support/node.mjs";
+
+const home = mkdtempSync(`${tmpdir()}/batchline-`);
+after(() => rmSync(home, { recursive: true }));
+const fixture = (path) => readFileSync(`${ROOT}/tests/images/${path}`);
+
+function folder(name, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(`${home}/${name}/${path}`), { recursive: true });
+    writeFileSync(`${home}/${name}/${path}`, content);
+  }
+  return `${home}/${name}`;
+}
+
+test("a folder as people have it loads as a clean one does", async () => {
+  const litter = [
+    ".DS_Store",
+    "chat/._A.JPG",
+    "chat/Thumbs.db",
+    "__MACOSX/chat/A.JPG",
+    ".git/a.png",
+    "README",
+    "labels.csv",
+  ];
+  const path = folder("messy", {
+    "chat/A.JPG": fixture("cat/baseline.jpg"),
+    "chat/nested/a b.jpeg": fixture("cat/turned.jpg"),
+    "e\u0301te\u0301/a.webp": fixture("dog/lossy.webp"),
+    ...Object.fromEntries(litter.map((name) => [name, "litter"])),
+  });
+  symlinkSync(`${ROOT}/tests/images/dog/palette.png`, `${path}/e\u0301te\u0301/really a png.jpg`);
+  symlinkSync("..", `${path}/chat/loop`);
+  const [data, options] = await augmented(path);
+  assert.deepEqual(
+    [data.classes, await digest(await DataLoader.create(data, options))],
+    [["chat", "été"], GOLDEN.images],
+  );
+  await fails(fromImages(`${path}/nowhere`), "IO", "nowhere: ENOENT");
+});
+
+test("10,000 images stream within a memoryLimit of 128 MB", () => {
+  const path = folder("many", { "0/0.jpg": fixture("cat/baseline.jpg") });
+  for (let at = 1; at < 10_000; at++) linkSync(`${path}/0/0.jpg`, `${path}/0/${at}.jpg`);
+  for (const mode of ["threads", "workers"]) {
+    const { samples, peakBytes, grownBytes } = inProcess(
+      `async ({ DataLoader, fromImages, normalize, resize }) => {
+      const data = (await fromImages("${path}")).transform("image", resize([224, 224]), normalize({ scale: 1 / 255 }));
+      const loader = await DataLoader.create(data, { batchSize: 64, workers: 2, memoryLimit: 128e6, mode: "${mode}" });
+      const before = process.memoryUsage.rss();
+      for await (const batch of loader) batch.release();
+      return { ...loader.stats(), grownBytes: 1024 * process.resourceUsage().maxRSS - before };
+    }`,
+      { timeout: 120_000 },
+    );
+    // Beside the limit stand the batch that is being delivered, its copy, and the garbage of the runtime.
+    assert.ok(
+      samples === 10_000 && peakBytes <= 128e6 && grownBytes < 128e6 + 2 * 39e6 + 150e6,
+      `${mode}: ${peakBytes}, ${grownBytes}`,
+    );
+  }
+});
+
+test("resizing is within 1 level of Pillow's bilinear", async () => {
+  const program = `
+import sys
+from PIL import Image
+mode, height, width, to_height, to_width = sys.argv[1], *map(int, sys.argv[2:])
+image = Image.frombytes(mode, (width, height), sys.stdin.buffer.read())
+print(image.crop((1, 1, width - 1, height - 1)).resize((to_width, to_height), Image.BILINEAR).tobytes().hex())`;
+  for (const [mode, channels] of [
+    ["RGB", 3],
+    ["L", 1],
+  ]) {
+    for (const to of [
+      [224, 224],
+      [17, 301],
+      [95, 9],
+      [1, 1],
+    ]) {
+      const input = Uint8Array.from(range(97 * 131 * channels), (at) => (at * at * 31) % 256);
+      const expected = Buffer.from(run("/usr/bin/python3", ["-c", program, mode, 97, 131, ...to], { input }), "hex");
+      const data = await fromArrays({ x: { data: input, shape: [1, 97, 131, channels] } });
+      const { x } = await whole(data.transform("x", centerCrop([95, 129]), resize(to)));
+      assert.ok(
+        x.data.length === expected.length && x.data.every((level, at) => Math.abs(level - expected[at]) <= 1),
+        `${mode} ${to}`,
+      );
+    }
+  }
+});
+
+const LONG = `${"long/".repeat(25)}é`;
+const shard = folder("shard", {
+  "a.cls": "7\n",
+  "a.JPG": await png(1, 1, [1]),
+  "a.txt": "first",
+  "a.mask.png": await png(1, 1, [3]),
+  [`${LONG}.png`]: await png(1, 1, [2]),
+  [`${LONG}.txt`]: "é",
+  "._a.txt": "litter",
+});
+for (const name of ["cls", "mask.png"]) linkSync(`${shard}/a.${name}`, `${shard}/${LONG}.${name}`);
+const MEMBERS = ["a.cls", "a.mask.png", "._a.txt", "long", "a.txt", "a.JPG"];
+const tar = (name, ...flags) => (
+  run("tar", ["-cf", `${home}/${name}`, ...flags, "-C", shard, ...MEMBERS]),
+  `${home}/${name}`
+);
+
+test("shards read alike as ustar, PAX and GNU, plain or gzipped, held or by range", async () => {
+  const files = [
+    tar("ustar", "--format=ustar"),
+    tar("pax", "--format=pax"),
+    tar("gnu", "--format=gnu"),
+    tar("zipped", "--gzip"),
+  ];
+  for (const preload of [true, false]) {
+    const data = await fromTar(files, { preload });
+    const { image, label, txt, "mask.png": mask, ...others } = await whole(data);
+    const rows = range(8).map((at) => [data.name(at), image.data[3 * at], label.data[at], txt[at], mask.data[3 * at]]);
+    assert.deepEqual(
+      [rows, others],
+      [
+        Array(4)
+          .fill([
+            ["a", 1, 7, "first", 3],
+            [LONG, 2, 7, "é", 3],
+          ])
+          .flat(),
+        {},
+      ],
+    );
+  }
+});
+
+test("a shard that is cut anywhere, damaged or foreign is an error that names it", async () => {
+  const bytes = readFileSync(tar("whole", "--blocking-factor=1"));
+  for (let end = 512; end < bytes.length - 512; end += 256)
+    await fails(fromTar(new File([bytes.subarray(0, end)], "s.tar")), "FORMAT", "s.tar: the archive is cut short");
+  await fails(
+    fromTar(join(bytes.subarray(0, 1030), "?", bytes.subarray(1031))),
+    "FORMAT",
+    "the header at byte 1024 is damaged",
+  );
+  await fails(fromTar(fixture("cat/baseline.jpg")), "FORMAT", "this is not a tar archive");
+  await fails(fromTar(join(bytes, bytes)), "FORMAT", 'holds "a.cls" twice');
+});
+
+test("a sample that lacks a member fails alone, and select leaves that field out", async () => {
+  cpSync(`${shard}/a.JPG`, `${shard}/b.png`);
+  run("tar", ["-cf", `${home}/uneven`, "-C", shard, "a.JPG", "a.txt", "b.png"]);
+  const data = await fromTar(`${home}/uneven`);
+  await fails(whole(data), "FORMAT", `sample 1 (${home}/uneven): "b": it has no member for the field "txt"`);
+  assert.deepEqual((await epoch(data, { batchSize: 2, maxSkipped: 1 }))[0].fields.txt, ["first"]);
+  assert.deepEqual(nested((await whole(data.select("image"))).image).flat(3), Array(6).fill(1));
+});
+
+test("a module's worker that dies fails its batch, and the epoch goes on", async () => {
+  const data = await fromModule(`${ROOT}/tests/support/module.mjs`, { length: 99, fault: "exit" });
+  const loader = await DataLoader.create(data.subset([3, 4, 5]), { workers: 1, maxJobs: 1, maxSkipped: 9 });
+  await fails(all(loader), "CRASHED", "a worker died");
+  assert.deepEqual(
+    (await all(loader)).map(({ fields }) => fields.y.data[0]),
+    [4, 5],
+  );
+});
+
+test("Node exits by itself in mode workers, with its loaders never closed", () => {
+  const sizes = inProcess(async ({ DataLoader, all, fromImages, fromModule }) => {
+    const datasets = [await fromImages("tests/images"), await fromModule("tests/support/module.mjs", { length: 5 })];
+    return Promise.all(
+      datasets.map(async (data) => (await all(await DataLoader.create(data, { workers: 4, mode: "workers" }))).length),
+    );
+  });
+  assert.deepEqual(sizes, [4, 5]);
+});

@@ -1,0 +1,16 @@
+// What a project that has installed the package runs, on a page or in a worker.
+import { DataLoader, fromModule } from "batchline";
+import { IMAGES, augmented, digest } from "./digest.mjs";
+
+async function report() {
+  const [data, options] = await augmented(IMAGES.map((path) => `/images/${path}`));
+  const results = [];
+  for (const mode of [undefined, "workers", "inline"]) {
+    const loader = await DataLoader.create(data, { ...options, mode });
+    results.push(`${loader.mode} ${await digest(loader)}`);
+  }
+  const { data: epochs } = await (await fromModule("/module.mjs", { length: 3 })).column("epoch");
+  return [...results, `module ${epochs}`].join(", ");
+}
+
+export const result = report().catch((error) => `${error.message} ${error.stack}`);
