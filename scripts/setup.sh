@@ -97,12 +97,15 @@ for_test() {
 }
 
 for_bench() {
-  system chromium:chromium g++:g++ dataset-fashion-mnist:/usr/share/datasets/fashion-mnist
+  system chromium:chromium g++:g++ dataset-fashion-mnist:/usr/share/datasets/fashion-mnist \
+    mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates
   for_build
-  conda_forge "$cache/peers" python=3.11 pytorch-cpu numpy pip
-  if ! "$cache/peers/bin/pip" show --quiet monai 2>/dev/null; then
-    say "installing MONAI from PyPI into $cache/peers"
-    "$cache/peers/bin/pip" install --quiet monai==1.6.2
+  conda_forge "$cache/peers" python=3.11 pytorch-cpu 'torchvision=*=cpu*' numpy pillow pip
+  local peers=(monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 scikit-image)
+  if [ "$(cat "$cache/peers/.pip" 2>/dev/null)" != "${peers[*]}" ]; then
+    say "installing ${peers[*]} from PyPI into $cache/peers"
+    "$cache/peers/bin/pip" install --quiet "${peers[@]}"
+    echo "${peers[*]}" >"$cache/peers/.pip"
   fi
 }
 

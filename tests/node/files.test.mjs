@@ -65,8 +65,10 @@ test("requests are merged and bounded in number, and a file that is held takes o
   context.after(server.close);
   await fromTokens(`${server.url}/good?held`, { sequenceLength: 9 });
   const data = await fromTokens(`${server.url}/good?ranged`, { sequenceLength: 100, preload: false });
-  await epoch(data, { batchSize: 1000 });
-  assert.deepEqual([server.counts.get("/good?held") + 1, server.counts.get("/good?ranged") + 1], [1, 1 + 4]);
+  await epoch(data, { batchSize: 1000, maxJobs: 4 });
+  assert.equal(server.counts.get("/good?held") + 1, 1);
+  // One opens it, and each batch takes one: the epoch's four, and those that were prefetched beyond it.
+  assert.ok(server.counts.get("/good?ranged") + 1 <= 1 + 4 + 4);
   await epoch(data.subset(range(400).map((at) => (at % 40) * 100)), { batchSize: 40 });
   assert.ok(server.mostOpen() > 1 && server.mostOpen() <= 16);
 });
