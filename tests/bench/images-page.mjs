@@ -3,7 +3,8 @@ import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomRes
 
 const [BATCH, VALUES] = [64, 64 * 3 * 224 * 224];
 const blobs = [];
-for (let at = 0; at < 2048; at++) blobs.push(await (await fetch(`/target/bench/photos-420/${String(at).padStart(4, "0")}.jpg`)).blob());
+for (let at = 0; at < 2048; at++)
+  blobs.push(await (await fetch(`/target/bench/photos-420/${String(at).padStart(4, "0")}.jpg`)).blob());
 
 function check(values) {
   if (values.length !== VALUES || !(Math.abs(values[VALUES - 1]) < 3)) throw new Error("wrong output");
@@ -16,7 +17,10 @@ function byHand() {
     new Promise((resolve) => {
       let [asked, done] = [0, 0];
       const ask = (worker) => {
-        const [some, batch] = [Array.from({ length: BATCH }, () => blobs[Math.floor(Math.random() * blobs.length)]), spare.pop()];
+        const [some, batch] = [
+          Array.from({ length: BATCH }, () => blobs[Math.floor(Math.random() * blobs.length)]),
+          spare.pop(),
+        ];
         worker.postMessage({ blobs: some, batch }, [batch.buffer]);
         asked += 1;
       };
@@ -35,7 +39,13 @@ function byHand() {
 /** It starts with nothing prefetched and stops loading at its end, as the other does. */
 async function batchline(options) {
   const standardise = normalize({ scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] });
-  const data = (await fromImages(blobs)).transform("image", randomResizedCrop(224), randomFlip(), standardise, channelsFirst());
+  const data = (await fromImages(blobs)).transform(
+    "image",
+    randomResizedCrop(224),
+    randomFlip(),
+    standardise,
+    channelsFirst(),
+  );
   const loader = await DataLoader.create(data, { batchSize: BATCH, shuffle: true, workers: 2, ...options });
   return async (batches) => {
     for await (const batch of loader) {

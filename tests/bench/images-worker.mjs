@@ -1,6 +1,9 @@
 // W3 as it is written by hand: the browser decodes, a canvas crops, resizes and flips, and a loop normalises.
 const [SIDE, PLANE, DECODES_AT_ONCE] = [224, 224 * 224, 4];
-const [MEAN, STD] = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]];
+const [MEAN, STD] = [
+  [0.485, 0.456, 0.406],
+  [0.229, 0.224, 0.225],
+];
 const canvas = new OffscreenCanvas(SIDE, SIDE).getContext("2d", { willReadFrequently: true, alpha: false });
 
 function drawPart({ width, height }) {

@@ -32,20 +32,28 @@ export function imagesInC() {
 async function race(page) {
   const session = await page.context().newCDPSession(page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
-  const busySeconds = async () => (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
+  const busySeconds = async () =>
+    (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
   const bench = await page.evaluateHandle(() => import("/tests/bench/images-page.mjs"));
   const take = (name, batches) =>
-    bench.evaluate(async ({ contenders, longTasks }, [name, batches]) => {
-      const start = performance.now();
-      await contenders[name](batches);
-      return [(performance.now() - start) / 1000, longTasks.filter(({ startTime }) => startTime > start).length];
-    }, [name, batches]);
+    bench.evaluate(
+      async ({ contenders, longTasks }, [name, batches]) => {
+        const start = performance.now();
+        await contenders[name](batches);
+        return [(performance.now() - start) / 1000, longTasks.filter(({ startTime }) => startTime > start).length];
+      },
+      [name, batches],
+    );
   const [names, lines] = [await bench.evaluate(({ contenders }) => Object.keys(contenders)), []];
   for (const name of names) await take(name, 16);
   for (let round = 0; round < 5; round++) {
     for (const name of names) {
       const [before, [seconds, long]] = [await busySeconds(), await take(name, 32)];
-      lines.push(`${name}\t${2048 / seconds}`, `busy ${name}\t${((await busySeconds()) - before) / seconds}`, `long ${name}\t${long}`);
+      lines.push(
+        `${name}\t${2048 / seconds}`,
+        `busy ${name}\t${((await busySeconds()) - before) / seconds}`,
+        `long ${name}\t${long}`,
+      );
     }
   }
   const all = medians(lines.join("\n"));
@@ -56,13 +64,24 @@ export async function imagesInChromium() {
   photos("4:2:0");
   const browser = await launch();
   try {
-    for (const [isolated, targets] of [[true, { released: 1.1, borrowed: 1.3 }], [false, { released: 1 }]]) {
-      const [[rates, all], where] = [await withPage(browser, { isolated }, race), `Chromium ${isolated ? "with" : "without"} COOP/COEP`];
+    for (const [isolated, targets] of [
+      [true, { released: 1.1, borrowed: 1.3 }],
+      [false, { released: 1 }],
+    ]) {
+      const [[rates, all], where] = [
+        await withPage(browser, { isolated }, race),
+        `Chromium ${isolated ? "with" : "without"} COOP/COEP`,
+      ];
       table(`W3 images, ${where}: images a second`, rates);
       for (const [how, target] of Object.entries(targets)) {
         const [busy, long] = [all[`busy batchline, ${how}`], all[`long batchline, ${how}`]];
         ratio(`W3 in ${where}, ${how}`, rates[`batchline, ${how}`] / rates["by hand"], target);
-        judge(`The page's thread in ${where}, ${how}`, `${(100 * busy).toFixed(1)}% busy, ${long} tasks over 50 ms`, "under 10%, and none", busy < 0.1 && long === 0);
+        judge(
+          `The page's thread in ${where}, ${how}`,
+          `${(100 * busy).toFixed(1)}% busy, ${long} tasks over 50 ms`,
+          "under 10%, and none",
+          busy < 0.1 && long === 0,
+        );
       }
     }
   } finally {

@@ -251,7 +251,18 @@ impl Writer<'_> {
         let rank = view.shape().len();
         let planar = axis.is_some_and(|axis| axis + 1 < rank);
         let dense = view.within(self.source).filter(|_| !planar);
-        if planar || (dense.is_none() && rank > 1 && view.bytes() > LINE_BYTES) {
+        let is_long = dense.is_none() && rank > 1 && view.bytes() > LINE_BYTES;
+        if let (false, true, rows @ 1..) =
+            (planar, is_long, LINE_BYTES / (view.bytes() / view.shape().first().unwrap_or(&1)))
+        {
+            let row_bytes = target.len() / view.shape()[0];
+            return target.chunks_mut(rows * row_bytes).enumerate().try_for_each(|(at, target)| {
+                let mut part = view.clone();
+                part.narrow(0, at * rows, target.len() / row_bytes);
+                self.write(&part, axis, channel, target)
+            });
+        }
+        if planar || is_long {
             let inner_axis = axis.and_then(|axis| axis.checked_sub(1));
             let mut parts = target.chunks_exact_mut(target.len() / view.shape()[0]).enumerate();
             return parts.try_for_each(|(at, target)| {

@@ -1,6 +1,7 @@
 //! A way of looking at an array's bytes, which crops, flips and transposes it without moving any.
 
 use super::{DType, MAX_RANK, Shape};
+use crate::simd;
 
 /// Where each element of an array lies in some bytes.
 #[derive(Clone, Debug)]
@@ -140,6 +141,7 @@ fn copy_axes(axes: &[Axis], run: usize, source: &[u8], offset: usize, target: &m
     }
     let target = &mut target[..len * run];
     match run {
+        1 if from.abs() == 3 => copy_channel(&source[start(0).min(start(len - 1))..], from < 0, target),
         1 => copy_line::<1>(source, offset, from, target),
         2 => copy_line::<2>(source, offset, from, target),
         3 => copy_line::<3>(source, offset, from, target),
@@ -151,6 +153,22 @@ fn copy_axes(axes: &[Axis], run: usize, source: &[u8], offset: usize, target: &m
             }
         }
     }
+}
+
+/// One channel of a line of RGB pixels. With its step known, the compiler uses vector shuffles.
+fn copy_channel(source: &[u8], backwards: bool, target: &mut [u8]) {
+    let last = target.len() - 1;
+    simd::widest(
+        #[inline(always)]
+        || {
+            let pixels = &source.as_chunks::<3>().0[..last];
+            target.iter_mut().zip(pixels).for_each(|(target, pixel)| *target = pixel[0]);
+            target[last] = source[3 * last];
+            if backwards {
+                target.reverse();
+            }
+        },
+    );
 }
 
 fn copy_line<const RUN: usize>(source: &[u8], mut offset: usize, step: isize, target: &mut [u8]) {
