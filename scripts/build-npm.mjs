@@ -34,14 +34,14 @@ function asFactory(glue) {
 function compile(build) {
   const folder = `target/wasm-${build}`;
   const threads = build === "threads";
-  const cargo = `rustc --quiet --locked --release --package batchline-wasm --crate-type cdylib --target ${TARGET}`;
+  const cargo = `rustc --quiet --locked --profile small --package batchline-wasm --crate-type cdylib --target ${TARGET}`;
   const config = `--target-dir ${folder} --config bindings-wasm/${build}.toml${threads ? " --features threads" : ""}`;
   // Panic messages hold source paths, which should not show the builder's home.
-  const remap = `target.${TARGET}.rustflags = [${JSON.stringify(`--remap-path-prefix=${homedir()}=~`)}]`;
-  run("cargo", [...`${cargo} ${config}`.split(" "), "--config", remap], threads ? { RUSTC_BOOTSTRAP: "1" } : {});
+  const remap = `target.${TARGET}.rustflags = [${JSON.stringify(`--remap-path-prefix=${homedir()}=~`)}, "--cfg=small_but_hot_loops"]`;
+  run("cargo", [...`${cargo} ${config}`.split(" "), "--config", remap], { RUSTC_BOOTSTRAP: "1" });
   // There is no wasm-opt pass: it folds offsets into waits, which Node 20's baseline compiler gets wrong.
   const bindgen = "--target web --omit-default-module-path --remove-name-section --remove-producers-section";
-  const module = `${folder}/${TARGET}/release/batchline_wasm.wasm`;
+  const module = `${folder}/${TARGET}/small/batchline_wasm.wasm`;
   run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
   cpSync(`${folder}/glue/native_bg.wasm`, `${dist}/generated/${build}.wasm`);
   writeFileSync(`${dist}/generated/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));

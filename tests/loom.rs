@@ -35,6 +35,9 @@ impl Host for Loom {
     type Lock<T: Send> = LoomLock<T>;
     type Parking = (Mutex<()>, Condvar);
 
+    // The clock stands still, so every batch that has been timed counts as brief.
+    const WAKE_NS: u64 = 1;
+
     fn now_ns() -> u64 {
         0
     }
@@ -54,12 +57,18 @@ impl Host for Loom {
 
 /// Runs `consume` beside `workers` threads, in every order with at most `preemptions` preemptions.
 fn explore(workers: usize, preemptions: usize, consume: fn(&Arc<Loader<Loom>>)) {
+    explore_at_depth(workers, workers, preemptions, consume);
+}
+
+fn explore_at_depth(workers: usize, depth: usize, preemptions: usize, consume: fn(&Arc<Loader<Loom>>)) {
     let mut model = loom::model::Builder::new();
     (model.preemption_bound, model.max_branches) = (Some(preemptions), 10_000);
     model.check(move || {
         let column = Column::new("i", Tensor::from_slice(&[0u8, 1], &[2]).unwrap()).unwrap();
         let dataset = Dataset::from_table(Table::new(vec![column]).unwrap()).unwrap();
-        let options = DataLoaderOptions::default().workers(workers as u64).max_jobs(workers as u64);
+        // With a stage, the consumer leaves the work to the workers.
+        let dataset = dataset.map(|_, _| Ok(())).unwrap();
+        let options = DataLoaderOptions::default().workers(workers as u64).max_jobs(depth as u64);
         let crew = Crew::<Loom>::new();
         let loader = Arc::new(Loader::new(&dataset, options, &Environment { cores: 2, entropy: 0 }, &crew).unwrap());
         let spawn = |number| {
@@ -104,5 +113,27 @@ fn closing_from_another_thread_wakes_the_consumer() {
         let closer = thread::spawn(move || other.close());
         assert!(loader.next_batch().err().is_none_or(|error| error.kind() == ErrorKind::Closed));
         closer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_seek_and_a_close_with_a_bundle_out_lose_no_task() {
+    explore_at_depth(1, 4, 2, |loader| {
+        loader.next_batch().unwrap();
+        take_an_epoch(loader);
+    });
+}
+
+#[test]
+fn with_no_workers_a_second_consumer_and_a_closer_are_woken() {
+    explore(0, 3, |loader| {
+        let other = loader.clone();
+        let second = thread::spawn(move || {
+            other.next_batch().unwrap();
+            other.close();
+            assert!(other.wait_until_idle(None));
+        });
+        assert!(loader.next_batch().err().is_none_or(|error| error.kind() == ErrorKind::Closed));
+        second.join().unwrap();
     });
 }

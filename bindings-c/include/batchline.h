@@ -38,7 +38,7 @@ struct DLManagedTensorVersioned;
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL}
 #define BL_CSV_OPTIONS_INIT \
-  {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, NULL, NULL, 0, 0}
+  {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, BL_UNSET, NULL, NULL, 0, 0}
 #define BL_INDEXED_CALLBACKS_INIT {sizeof(bl_indexed_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_STATEFUL_CALLBACKS_INIT {sizeof(bl_stateful_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_CHUNKED_CALLBACKS_INIT {sizeof(bl_chunked_callbacks), NULL, NULL, NULL}
@@ -160,6 +160,8 @@ typedef struct bl_csv_options {
   bl_missing missing;
   // The row of the names, counted from 1. It is 0 if there is none, and BL_UNSET to find it.
   int64_t header;
+  // 1 if quotes enclose cells, and 0 if they are text. With BL_UNSET they do, unless a tab-separated file shows otherwise.
+  int64_t quoted;
   // "utf-8" (or NULL), "utf-16le", "utf-16be" or "windows-1252". A byte order mark overrules it.
   const char *encoding;
   // Optional. Classes and categories are numbered as this dataset's are.

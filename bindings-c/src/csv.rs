@@ -53,6 +53,8 @@ pub struct bl_csv_options {
     pub missing: bl_missing,
     /// The row of the names, counted from 1. It is 0 if there is none, and BL_UNSET to find it.
     pub header: i64,
+    /// 1 if quotes enclose cells, and 0 if they are text. With BL_UNSET they do, unless a tab-separated file shows otherwise.
+    pub quoted: i64,
     /// "utf-8" (or NULL), "utf-16le", "utf-16be" or "windows-1252". A byte order mark overrules it.
     pub encoding: *const c_char,
     /// Optional. Classes and categories are numbered as this dataset's are.
@@ -92,6 +94,7 @@ impl bl_csv_options {
             decimal: (decimal != 0).then_some(if decimal == b',' { Decimal::Comma } else { Decimal::Point }),
             header: number("header", self.header)?
                 .map_or(Header::Found, |row| if row == 0 { Header::Absent } else { Header::Row(row) }),
+            quoted: number("quoted", self.quoted)?.map(|quoted| quoted > 0),
             encoding: optional(self.encoding, "encoding")?.map_or(Ok(Encoding::Utf8), Encoding::named)?,
             types,
             all_types: column_type(self.all_types)?,

@@ -110,6 +110,7 @@ fn csv_options(given: &JsValue) -> Result<CsvOptions> {
             _ => Missing::Error,
         }),
         delimiter: text("delimiter").and_then(|delimiter| delimiter.bytes().next()),
+        quoted: entry(given, "quoted").and_then(|quoted| quoted.as_bool()),
         decimal: text("decimal").map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point }),
         header: entry(given, "header")
             .map_or(Header::Found, |row| row.as_f64().map_or(Header::Absent, |row| Header::Row(row as u64))),

@@ -5,6 +5,7 @@
 //! The transforms and formats are built on the first seven alone.
 
 #![no_std]
+#![cfg_attr(small_but_hot_loops, feature(optimize_attribute))]
 #![warn(missing_docs)]
 #![allow(clippy::len_without_is_empty)]
 

@@ -17,7 +17,27 @@ pub(crate) fn widest<R>(body: impl FnOnce() -> R) -> R {
             return unsafe { avx2(body) };
         }
     }
+    for_speed(body)
+}
+
+/// The npm package is compiled for size, apart from what runs in here.
+#[cfg_attr(small_but_hot_loops, optimize(speed), inline(never))]
+#[cfg_attr(not(small_but_hot_loops), inline(always))]
+fn for_speed<R>(body: impl FnOnce() -> R) -> R {
     body()
+}
+
+/// From here to twice this, a float's last bits count whole numbers.
+pub(crate) const TWO_TO_23: f32 = 8_388_608.0;
+
+/// The same number. WebAssembly's own unsigned conversion takes several instructions on x86.
+#[inline(always)]
+pub(crate) fn float(whole: u16) -> f32 {
+    if cfg!(target_arch = "wasm32") {
+        f32::from_bits(TWO_TO_23.to_bits() | u32::from(whole)) - TWO_TO_23
+    } else {
+        whole.into()
+    }
 }
 
 /// Starts to bring `bytes` into the cache.

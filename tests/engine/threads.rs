@@ -110,7 +110,7 @@ fn a_batch_outlives_its_loader() {
 }
 
 #[test]
-fn a_batch_that_blocks_amid_brief_ones_holds_up_no_other() {
+fn batches_that_block_amid_brief_ones_hold_up_no_other() {
     const BLOCKER: u64 = 5000;
     struct Blocks(AtomicBool);
     struct Nothing;
@@ -125,16 +125,16 @@ fn a_batch_that_blocks_amid_brief_ones_holds_up_no_other() {
         }
 
         fn get_batch(&self, indices: &[u64], _: &mut Context<'_>) -> Result<Box<dyn Item>> {
-            while indices[0] == BLOCKER && !self.0.load(SeqCst) {
+            while [BLOCKER, BLOCKER + 20].contains(&indices[0]) && !self.0.load(SeqCst) {
                 thread::yield_now();
             }
-            self.0.fetch_or(indices[0] == BLOCKER + 1, SeqCst);
+            self.0.fetch_or(indices[0] == BLOCKER + 21, SeqCst);
             Ok(Box::new(Nothing))
         }
     }
-    for _ in 0..10 {
+    for _ in 0..30 {
         let dataset = Dataset::batched(Blocks(AtomicBool::new(false))).unwrap();
-        let loader = ThreadedLoader::new(&dataset, options().workers(2).max_jobs(64)).unwrap();
+        let loader = ThreadedLoader::new(&dataset, options().workers(4).max_jobs(64)).unwrap();
         assert!(loader.iter().map(|batch| batch.unwrap().indices[0]).eq(0..2 * BLOCKER));
     }
 }

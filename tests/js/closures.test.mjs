@@ -193,3 +193,13 @@ test("maxJobs auto grows for a stream that stalls now and then", async () => {
     if (batch.indices[0] < 2) await help.until(() => !loader.stats().slots.some((slot) => slot !== "ready"));
   assert.ok(loader.stats().maxJobs > 2);
 });
+
+test("leaving an endless stream early loses nothing that was prefetched, and agrees with its checkpoint", async () => {
+  const create = () => DataLoader.create({ ...counter(200), reset() {} }, { epochSize: 20, maxJobs: 8 });
+  const [loader, resumed] = [await create(), await create()];
+  await take(loader, 1);
+  await help.until(() => loader.stats().slots.every((slot) => slot === "ready"));
+  loader.epoch = 1;
+  resumed.restore(loader.save());
+  assert.deepEqual([await order(loader), await order(resumed)], [range(20, 1), range(20, 1)]);
+});

@@ -146,3 +146,31 @@ test("a second file numbers its classes and categories as the first does", async
   await fails(() => concat([train, own]), "INVALID_DATA", "different classes");
   assert.deepEqual((await open("a,b\n1,10\n2,9\n", { label: "b", types: { b: "string" } })).classes, ["9", "10"]);
 });
+
+test("no row is taken for a title, or swallowed by quotes, in silence", async () => {
+  assert.deepEqual(await table("1,\n3,4\n7,8", { header: false }), { 0: [1, 3, 7], 1: [NaN, 4, 8] });
+  assert.deepEqual(await table("Title\n\n3,4\n", { header: false }), { 0: [3], 1: [4] });
+  assert.deepEqual(await table("Sales, by town\n\ntown,sum\nBonn,4\n"), { town: ["Bonn"], sum: [4] });
+  const cases = [
+    [
+      "genres\nAction|Comedy\nDrama|War\n",
+      "give header as 1 or as 2",
+      { header: 1 },
+      { genres: ["Action|Comedy", "Drama|War"] },
+    ],
+    ["id,tags (a;b)\n1,x;y\n", "give delimiter", { delimiter: "," }, { id: [1], "tags (a;b)": ["x;y"] }],
+    ['id\tw\n1\t"\n2\ta\n3\t"\n', "give quoted", { quoted: false }, { id: [1, 2, 3], w: ['"', "a", '"'] }],
+  ];
+  for (const [content, words, options, expected] of cases) {
+    await fails(open(content), "FORMAT", words);
+    assert.deepEqual(await table(content, options), expected);
+  }
+});
+
+test("long numbers and units change no type in silence, and NA can be a name", async () => {
+  await fails(open("a\n1\noops\n12345678901234567891\n5\n"), "FORMAT", '"oops" is not a number');
+  assert.deepEqual(await table("a\n1\n10000000000000000\n"), { a: [1, 1e16] });
+  await fails(open("a,b\n1,$5.00\n2,$6.50\n", { label: "b" }), "FORMAT", '"$5.00" is not a number');
+  assert.deepEqual(await table("a,b\n1,NA\n2,\n", { types: { b: "string" }, missing: "drop" }), { a: [1], b: ["NA"] });
+  assert.deepEqual((await table('a,b\n1,NA\n2,"1,2"\n', { label: "b", classes: ["1,2", "NA"] })).y, [1, 0]);
+});

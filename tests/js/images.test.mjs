@@ -65,6 +65,16 @@ test("a file that is cut anywhere is an error that names it, whatever the crop",
   }
 });
 
+test("a crop of a JPEG is that part of the whole, and bytes between its segments do no harm", async () => {
+  const bytes = new Uint8Array(await FILES[0].arrayBuffer());
+  const padded = await fromImages([join(bytes.subarray(0, 20), [0, 7, 0xff], bytes.subarray(20))]);
+  const data = await fromImages([bytes]);
+  const crops = async (dataset, size) =>
+    (await whole(dataset.subset(Array(60).fill(0)).transform("image", randomCrop(size, { padding: 2 })), { seed: 1 }))
+      .image;
+  for (const size of [1, [16, 17], [33, 2], 60]) assert.deepEqual(await crops(data, size), await crops(padded, size));
+});
+
 test("3 damaged files in 100 are skipped and reported, and one more than allowed is an error", async () => {
   const file = async (at) => new File([at % 40 === 7 ? FILES[0].slice(0, 900) : await png(1, 1, [at])], `${at}.jpg`);
   const data = (await fromImages(await Promise.all(range(100).map(file)))).transform("image", resize([2, 2]));
@@ -133,6 +143,12 @@ test("classes come from the folders, however those are nested", async () => {
     "root/a/1.png: none of its folders is among classes",
   );
   await fails(fromImages(inFolder("a/1.png", "2.png")), "INVALID_DATA", "root/2.png: it lies beside");
+  assert.deepEqual((await fromImages(inFolder("license/1.png", "id/2.png", "LICENSE"))).classes, ["id", "license"]);
+  for (const paths of [
+    ["a/2023/1.png", "b/2024/2.png"],
+    ["train/a/1.png", "test/2.png"],
+  ])
+    await fails(fromImages(inFolder(...paths)), "INVALID_DATA", "give classes");
   await fails(fromImages(inFolder("a/Thumbs.db")), "INVALID_DATA", "root has no images");
   await fails(fromImages("https://127.0.0.1/images/"), "INVALID_OPTION", "cannot be listed");
 });

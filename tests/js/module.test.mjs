@@ -40,6 +40,17 @@ test("a module's error keeps its place and its cause, and may be skipped", async
   await fails(epoch(data.transform("z", normalize({})), { maxSkipped: 9 }), "INVALID_OPTION", 'there is no field "z"');
 });
 
+test("a sample that cannot be sent fails alone", async () => {
+  const [{ indices }] = await epoch(fromModule(MODULE, { length: 16, fault: "function" }), {
+    batchSize: 16,
+    maxSkipped: 1,
+  });
+  assert.deepEqual(
+    [...indices],
+    range(16).filter((index) => index !== 3),
+  );
+});
+
 test("a call that never returns is named by the timeout, and closing stops it", async () => {
   const loader = await DataLoader.create((await fromModule(MODULE, { length: 6, fault: "spin" })).subset(range(3, 3)), {
     timeout: 300,

@@ -66,3 +66,8 @@ test("a size of 0 is refused, as is what cannot be iterated", async () => {
   await fails(() => new ThreadBuffer([], { bufferSize: 0 }), "INVALID_OPTION", "bufferSize is 0");
   await fails(() => new ThreadBuffer(5), "INVALID_OPTION", "source is 5");
 });
+
+test("a loader that only lends its batches is refused", async () => {
+  const loader = await DataLoader.create({ length: 1, get: () => ({ x: 1 }) }, { borrow: true });
+  await fails(() => new ThreadBuffer(loader), "INVALID_OPTION", "only borrowed");
+});

@@ -160,7 +160,11 @@ test("a sample that lacks a member fails alone, and select leaves that field out
   cpSync(`${shard}/a.JPG`, `${shard}/b.png`);
   run("tar", ["-cf", `${home}/uneven`, "-C", shard, "a.JPG", "a.txt", "b.png"]);
   const data = await fromTar(`${home}/uneven`);
-  await fails(whole(data), "FORMAT", `sample 1 (${home}/uneven): "b": it has no member for the field "txt"`);
+  await fails(
+    whole(data),
+    "FORMAT",
+    `sample 1 (${home}/uneven): "b": unlike "a", it has no member for the field "txt"`,
+  );
   assert.deepEqual((await epoch(data, { batchSize: 2, maxSkipped: 1 }))[0].fields.txt, ["first"]);
   assert.deepEqual(nested((await whole(data.select("image"))).image).flat(3), Array(6).fill(1));
 });

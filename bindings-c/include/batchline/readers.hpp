@@ -39,6 +39,7 @@ struct CsvOptions {
   char delimiter = 0;
   char decimal = 0;
   int64_t header = BL_UNSET;
+  int64_t quoted = BL_UNSET;
   std::string encoding = "utf-8";
   std::vector<std::pair<std::string, bl_column_type>> types;
   bl_column_type all_types = BL_COLUMN_INFERRED;
@@ -120,6 +121,7 @@ inline FieldDataset from_csv(const File& file, const CsvOptions& table = {}, con
                                 table.all_types,
                                 table.missing,
                                 table.header,
+                                table.quoted,
                                 table.encoding.c_str(),
                                 table.like ? table.like->handle() : nullptr,
                                 table.delimiter,

@@ -72,6 +72,30 @@ export async function readBlob(blob: Blob, ranges: Ranges): Promise<Uint8Array> 
   return new Uint8Array(await (slices.length > 1 ? new Blob(slices) : (slices[0] ?? blob)).arrayBuffer());
 }
 
+const MOST_JOINED_BYTES = 4 << 20;
+
+let joining: { blobs: Blob[]; bytes: number; read: Promise<Uint8Array> } | undefined;
+
+/** Whole files that are asked for together are read as one, for the same reason. */
+async function readWithOthers(blob: Blob): Promise<Uint8Array> {
+  if (!joining || joining.bytes > MOST_JOINED_BYTES) {
+    const blobs: Blob[] = [];
+    const read = Promise.resolve().then(() => {
+      if (joining?.blobs === blobs) joining = undefined;
+      return readBlob(new Blob(blobs), []);
+    });
+    joining = { blobs, bytes: 0, read };
+  }
+  const { blobs, bytes: start, read } = joining;
+  blobs.push(blob);
+  joining.bytes += blob.size;
+  // On its own, each tells whether it is the one at fault.
+  return read.then(
+    (bytes) => bytes.subarray(start, start + blob.size),
+    () => readBlob(blob, []),
+  );
+}
+
 /** The platform itself refuses to read a `File` that has changed on disk. */
 export class BlobSource implements Source {
   readonly gapBytes = 8 * LOCAL_GAP_BYTES;
@@ -89,6 +113,7 @@ export class BlobSource implements Source {
   }
 
   async read(ranges: Ranges): Promise<Uint8Array> {
-    return readBlob(this.#opened ?? (await this.#get()), ranges);
+    const blob = this.#opened ?? (await this.#get());
+    return ranges.length === 0 && blob.size < MOST_JOINED_BYTES ? readWithOthers(blob) : readBlob(blob, ranges);
   }
 }

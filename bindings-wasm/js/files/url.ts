@@ -153,7 +153,10 @@ export class UrlSource implements Source {
       if (status === 206) {
         const [, first = start, total] = /^bytes (\d+)-\d+\/(\d+)?/i.exec(headers.get("content-range") ?? "") ?? [];
         if (Number(first) !== start) throw new Error("the server sent another range than was asked for");
-        this.#compare(headers, total === undefined ? (this.#size ?? length) : Number(total));
+        this.#compare(
+          headers,
+          total === undefined ? (this.#size ?? (headers.has("content-range") ? undefined : length)) : Number(total),
+        );
         return { exchange, position: start, unread: new Uint8Array() };
       }
       const whole = status === 416 ? new Blob() : (this.#whole ?? (await download(exchange, length, onDownload)));

@@ -4,6 +4,7 @@ import type { StatefulSource } from "../data/types.js";
 import { BatchlineError } from "../errors.js";
 import { loadEngine } from "../runtime/instances.js";
 import { Iterations } from "./iteration.js";
+import { DataLoader } from "./loader.js";
 import { Session } from "./session.js";
 import { branchesOf } from "./start.js";
 
@@ -49,7 +50,8 @@ class Items<T> implements StatefulSource<() => T> {
 }
 
 /**
- * Runs any iterable ahead of its consumer. Each `for await` over it iterates the source afresh.
+ * Runs any iterable ahead of its consumer. Each `for await` over it iterates the source afresh, but
+ * one that follows an error or a timeout goes on with what is left.
  *
  * The source runs on the event loop, so it gains where the source or the consumer awaits something.
  */
@@ -62,6 +64,12 @@ export class ThreadBuffer<T> implements AsyncIterable<T> {
   constructor(source: Iterable<T> | AsyncIterable<T>, options?: ThreadBufferOptions) {
     if (!(Symbol.asyncIterator in Object(source) || Symbol.iterator in Object(source))) {
       check.refuse("the thread buffer's source", source, "an iterable or an async iterable");
+    }
+    if (source instanceof DataLoader && source.options.borrow) {
+      throw new BatchlineError(
+        "INVALID_OPTION",
+        "a thread buffer would hold batches that are only borrowed: give the loader a bufferSize instead",
+      );
     }
     this.#items = new Items(source);
     this.#options = check.options("ThreadBuffer", options, { bufferSize: check.whole, timeout: check.milliseconds });

@@ -18,6 +18,8 @@ export interface CsvOptions extends ReadOptions {
   /** What becomes of empty and `NA` cells. The default is `"error"` for `x` and `y`, and else `"nan"`. */
   missing?: "error" | "drop" | "nan";
   delimiter?: string;
+  /** False takes quotes for text. */
+  quoted?: boolean;
   decimal?: "." | ",";
   /** The row of the names, counted from 1; or `false` if there is none. */
   header?: number | boolean;
@@ -50,6 +52,7 @@ const CHECKS = {
   missing: check.oneOf(["error", "drop", "nan"]),
   delimiter: (value: unknown, name: string) =>
     typeof value === "string" && value.length === 1 ? value : check.refuse(name, value, "one character"),
+  quoted: check.flag,
   decimal: check.oneOf([".", ","]),
   header: (value: unknown, name: string) =>
     typeof value === "boolean" || check.isWhole(value) ? value : check.refuse(name, value, "a row's number, or false"),

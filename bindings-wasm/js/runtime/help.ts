@@ -94,11 +94,25 @@ async function answer(request: Request): Promise<[Answers[keyof Answers], Transf
   }
 }
 
+/** A sample that cannot be sent fails alone. */
+function sendable(row: Answers["get"][number]): Answers["get"][number] {
+  try {
+    return structuredClone(row);
+  } catch (thrown) {
+    return { failed: describe(thrown) };
+  }
+}
+
 export async function help(request: Request & { id: number }, port: MessagePort): Promise<void> {
   const { id } = request;
   try {
     const [result, transfer] = await answer(request);
-    port.postMessage({ id, answer: result } satisfies Reply, transfer);
+    try {
+      port.postMessage({ id, answer: result } satisfies Reply, transfer);
+    } catch (thrown) {
+      if (request.kind !== "get") throw thrown;
+      port.postMessage({ id, answer: (result as Answers["get"]).map(sendable) } satisfies Reply);
+    }
   } catch (thrown) {
     port.postMessage({ id, failed: describe(thrown) } satisfies Reply);
   }

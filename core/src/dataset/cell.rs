@@ -1,7 +1,7 @@
 //! One field of one sample on its way into a batch, and the kernels that it passes through.
 
 use alloc::vec::Vec;
-use core::mem;
+use core::{mem, ops::Range};
 
 use crate::{
     Result, ensure,
@@ -52,6 +52,9 @@ impl<P: Pointwise> Kernel for P {
     }
 }
 
+/// Decodes a file into its buffer, at least the box whose corners are the ends of a [`View::span`].
+pub type Fill = fn(&[u8], Range<usize>, &mut Buffer) -> Result<()>;
+
 /// An array that is moved as late as possible: crops, flips, transposes and one pointwise change pile up in it, and are
 /// all carried out by the write into the batch.
 pub struct Cell<'a> {
@@ -63,6 +66,8 @@ pub struct Cell<'a> {
     view: View,
     /// With the axis where its channels now lie.
     pending: Option<(&'a dyn Pointwise, Option<usize>)>,
+    /// Set while `held` has yet to be decoded, with the file.
+    unfilled: Option<(Fill, &'a [u8])>,
     /// What each random step saw in the first field of this row that it was given.
     seen: Vec<(Key, Shape)>,
 }
@@ -71,7 +76,7 @@ impl Default for Cell<'_> {
     fn default() -> Self {
         let (held, spare, line) = Default::default();
         let view = View::dense(DType::Uint8, Shape::from([0]));
-        Self { borrowed: None, held, spare, line, view, pending: None, seen: Vec::new() }
+        Self { borrowed: None, held, spare, line, view, pending: None, unfilled: None, seen: Vec::new() }
     }
 }
 
@@ -88,7 +93,7 @@ impl<'a> Cell<'a> {
             self.held.resize(bytes.len())?;
             self.held.copy_from_slice(bytes);
         }
-        (self.view, self.pending) = (view, None);
+        (self.view, self.pending, self.unfilled) = (view, None, None);
         Ok(())
     }
 
@@ -141,6 +146,7 @@ impl<'a> Cell<'a> {
 
     /// Gives it another shape with as many elements.
     pub fn reshape(&mut self, shape: Shape) -> Result<()> {
+        self.fill()?;
         if self.pending.is_some_and(|(_, channels)| channels.is_some()) || self.view.within(self.source()).is_none() {
             self.settle()?;
         }
@@ -150,12 +156,13 @@ impl<'a> Cell<'a> {
 
     /// The bytes, and where the elements lie in them.
     pub fn scattered(&mut self) -> Result<(&[u8], &View)> {
-        self.flush()?;
+        self.flush().and_then(|()| self.fill())?;
         Ok((self.source(), &self.view))
     }
 
     /// The elements in row-major order.
     pub fn dense(&mut self) -> Result<&[u8]> {
+        self.fill()?;
         if self.pending.is_some() || self.view.within(self.source()).is_none() {
             self.settle()?;
         }
@@ -169,7 +176,7 @@ impl<'a> Cell<'a> {
         shape: Shape,
         make: impl FnOnce(&[u8], &View, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        self.flush()?;
+        self.scattered()?;
         self.spare.resize(byte_count(dtype, &shape)?)?;
         make(self.borrowed.unwrap_or(&self.held), &self.view, &mut self.spare)?;
         self.adopt_spare(View::dense(dtype, shape));
@@ -187,10 +194,16 @@ impl<'a> Cell<'a> {
         self.replace(dtype, shape, |source, view, target| make(view.within(source).unwrap_or_default(), target))
     }
 
-    /// Puts in its place what `decode` makes of its bytes. That sizes its own buffer, and says how to look at it.
-    pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<View>) -> Result<()> {
+    /// Puts in its place what `decode` makes of its bytes. That sizes its own buffer, and says how to look at it. It may
+    /// leave the filling until the crop is known.
+    pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<(View, Option<Fill>)>) -> Result<()> {
         let mut target = mem::take(&mut self.spare);
-        let view = decode(self.dense()?, &mut target)?;
+        let (view, fill) = decode(self.dense()?, &mut target)?;
+        match (fill, self.borrowed.and_then(|source| self.view.within(source))) {
+            (Some(fill), Some(file)) => self.unfilled = Some((fill, file)),
+            (Some(fill), None) => fill(self.dense()?, view.span(), &mut target)?,
+            (None, _) => {}
+        }
         self.spare = target;
         self.adopt_spare(view);
         Ok(())
@@ -198,6 +211,7 @@ impl<'a> Cell<'a> {
 
     /// Fills `target`, which is aligned and has exactly the room, in row-major order.
     pub fn write(&mut self, target: &mut [u8]) -> Result<()> {
+        self.fill()?;
         let source = self.borrowed.unwrap_or(&self.held);
         match self.pending {
             _ if target.is_empty() => Ok(()),
@@ -217,6 +231,10 @@ impl<'a> Cell<'a> {
 
     fn source(&self) -> &[u8] {
         self.borrowed.unwrap_or(&self.held)
+    }
+
+    fn fill(&mut self) -> Result<()> {
+        self.unfilled.take().map_or(Ok(()), |(fill, file)| fill(file, self.view.span(), &mut self.held))
     }
 
     fn flush(&mut self) -> Result<()> {

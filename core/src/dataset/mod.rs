@@ -15,7 +15,7 @@ mod vocabulary;
 
 use alloc::{sync::Arc, vec, vec::Vec};
 
-pub use cell::{Cell, Kernel, Pointwise};
+pub use cell::{Cell, Fill, Kernel, Pointwise};
 pub(crate) use collate::stack;
 pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;

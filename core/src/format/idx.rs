@@ -1,20 +1,22 @@
 //! IDX, the format of MNIST: two zero bytes, a type, a number of axes, each axis, and the values, all big-endian.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 
 use super::{
-    Io,
+    Io, Reader,
     dense::{Array, Header, array_in_each},
     stream::{Stream, glimpse},
 };
 use crate::{Result, dataset::Dataset, ensure, error, tensor::DType};
 
 /// Reads each file, plain or gzipped, as the field of the same place in `fields`.
-pub async fn idx(io: Io, fields: Vec<String>, preload: Option<bool>) -> Result<Dataset> {
-    array_in_each(io, fields, preload, async |stream, file, hold| {
-        Array::open(header(stream).await?, stream, file, hold).await
+pub fn idx(io: Io, fields: Vec<String>, preload: Option<bool>) -> Reader<Dataset> {
+    Box::pin(async move {
+        array_in_each(io, fields, preload, async |stream, file, hold| {
+            Array::open(header(stream).await?, stream, file, hold).await
+        })
+        .await
     })
-    .await
 }
 
 async fn header(stream: &mut Stream<'_>) -> Result<Header> {

@@ -1,4 +1,4 @@
-//! Readers of file formats. Each is an `async fn` for an [`Opening`] to run, and does no I/O itself.
+//! Readers of file formats. Each is a future for an [`Opening`] to run, and does no I/O itself.
 
 #[cfg(feature = "csv")]
 mod csv;
@@ -27,7 +27,7 @@ pub(crate) use image::Decode;
 pub use image::{ImageOptions, MAX_PIXELS, images};
 pub use npy::npy;
 pub use npz::npz;
-pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Want};
+pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Reader, Want};
 #[cfg(feature = "image")]
 pub use shards::shards;
 pub use tokens::{MAX_SEQUENCE_LENGTH, TokenOptions, tokens};

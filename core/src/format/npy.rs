@@ -1,9 +1,9 @@
 //! NumPy's NPY: a magic string, a version, a Python dictionary that describes the array, and the values.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 
 use super::{
-    Io,
+    Io, Reader,
     dense::{Array, Header, array_in_each},
     stream::{Stream, glimpse},
 };
@@ -18,8 +18,8 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u32 = 1 << 20;
 
 /// Reads each file, plain or gzipped, as the field of the same place in `fields`.
-pub async fn npy(io: Io, fields: Vec<String>, preload: Option<bool>) -> Result<Dataset> {
-    array_in_each(io, fields, preload, array).await
+pub fn npy(io: Io, fields: Vec<String>, preload: Option<bool>) -> Reader<Dataset> {
+    Box::pin(async move { array_in_each(io, fields, preload, array).await })
 }
 
 /// The array that starts at the stream's place.

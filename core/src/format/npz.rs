@@ -1,10 +1,10 @@
 //! NumPy's NPZ: a zip archive of NPY files, stored or deflated.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::ops::Range;
 
 use super::{
-    Io,
+    Io, Reader,
     dense::{Array, dataset_of},
     npy,
     stream::{Stream, glimpse, refuse_impostor},
@@ -40,10 +40,12 @@ fn number(bytes: &[u8], at: usize, len: usize) -> Result<u64> {
 }
 
 /// Reads the arrays that `fields` names from the one file, or with `None` all of them.
-pub async fn npz(io: Io, fields: Option<Vec<String>>, preload: Option<bool>) -> Result<Dataset> {
-    let (sizes, hold) = io.sizes(preload).await?;
-    let arrays = Archive { io: &io, size: sizes[0] }.arrays(fields, hold).await.map_err(io.files.blame(0))?;
-    dataset_of(io, arrays, ": the option fields picks arrays of one length")
+pub fn npz(io: Io, fields: Option<Vec<String>>, preload: Option<bool>) -> Reader<Dataset> {
+    Box::pin(async move {
+        let (sizes, hold) = io.sizes(preload).await?;
+        let arrays = Archive { io: &io, size: sizes[0] }.arrays(fields, hold).await.map_err(io.files.blame(0))?;
+        dataset_of(io, arrays, ": the option fields picks arrays of one length")
+    })
 }
 
 struct Archive<'a> {

@@ -101,9 +101,12 @@ impl Io {
     }
 }
 
+/// What a reader does. It is boxed here, so that it is compiled with the core and not with each host.
+pub type Reader<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
+
 /// A reader at work.
 pub struct Opening<T> {
-    reader: Pin<Box<dyn Future<Output = Result<T>>>>,
+    reader: Reader<T>,
     mailbox: Rc<Mailbox>,
     place: Place,
     names: crate::tensor::Strings,

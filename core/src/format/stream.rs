@@ -50,6 +50,8 @@ pub(super) fn refuse_impostor(start: &[u8]) -> Result<()> {
     let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
     let begins = |magic: &&[u8]| text.get(..magic.len()).is_some_and(|text| text.eq_ignore_ascii_case(magic));
     match IMPOSTORS.iter().find(|(magics, _)| magics.iter().any(begins)) {
+        // Raw tokens may start with a few such bytes by chance, but have zeros.
+        Some(_) if text.starts_with(b"<") && text.iter().take(64).any(|&byte| byte == 0) => Ok(()),
         Some((_, what)) => Err(error!(Format, "this is {what}")),
         None => Ok(()),
     }

@@ -1,9 +1,9 @@
 //! Shards of tokens for next-token prediction: llm.c's, NPY, and raw.
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 
 use super::{
-    Io,
+    Io, Reader,
     dense::{Header, Strided},
     npy,
     stream::{MAX_INFLATED_BYTES, Stream, glimpse},
@@ -43,32 +43,35 @@ struct Shard {
 }
 
 /// Gives `x`, and `y` one token later, both `int32`. Samples step by `sequence_length`, and never cross a shard.
-pub async fn tokens(mut io: Io, options: TokenOptions) -> Result<Dataset> {
-    let TokenOptions { sequence_length: length, dtype, preload } = options;
-    ensure!(
-        (1..=MAX_SEQUENCE_LENGTH).contains(&length),
-        InvalidOption,
-        "sequence_length is {length}, but takes a whole number from 1 to {MAX_SEQUENCE_LENGTH}"
-    );
-    if let Some(dtype) = dtype {
-        ensure!(is_integer(dtype), InvalidOption, "dtype is {dtype}, but tokens are integers");
-    }
-    let ((sizes, hold), mut shards) = (io.sizes(preload).await?, Vec::new());
-    for (file, size) in sizes.into_iter().enumerate() {
-        let shard = async { shard(Stream::open(&io, file, size).await?, dtype, hold).await };
-        let Shard { header, start, content } = shard.await.map_err(io.files.blame(file))?;
-        content.into_iter().for_each(|content| io.files.hold(file, content));
-        shards.push((header, start));
-    }
-    let longest = shards.iter().map(|(header, _)| header.shape[0]).max().unwrap_or(0);
-    ensure!(
-        longest > length,
-        InvalidOption,
-        "sequence_length is {length}, which needs one token more, but the longest shard has {longest}"
-    );
-    let files = io.into_files();
-    let parts = shards.iter().enumerate().map(|(file, (header, start))| samples(&files, file, header, *start, length));
-    Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)
+pub fn tokens(mut io: Io, options: TokenOptions) -> Reader<Dataset> {
+    Box::pin(async move {
+        let TokenOptions { sequence_length: length, dtype, preload } = options;
+        ensure!(
+            (1..=MAX_SEQUENCE_LENGTH).contains(&length),
+            InvalidOption,
+            "sequence_length is {length}, but takes a whole number from 1 to {MAX_SEQUENCE_LENGTH}"
+        );
+        if let Some(dtype) = dtype {
+            ensure!(is_integer(dtype), InvalidOption, "dtype is {dtype}, but tokens are integers");
+        }
+        let ((sizes, hold), mut shards) = (io.sizes(preload).await?, Vec::new());
+        for (file, size) in sizes.into_iter().enumerate() {
+            let shard = async { shard(Stream::open(&io, file, size).await?, dtype, hold).await };
+            let Shard { header, start, content } = shard.await.map_err(io.files.blame(file))?;
+            content.into_iter().for_each(|content| io.files.hold(file, content));
+            shards.push((header, start));
+        }
+        let longest = shards.iter().map(|(header, _)| header.shape[0]).max().unwrap_or(0);
+        ensure!(
+            longest > length,
+            InvalidOption,
+            "sequence_length is {length}, which needs one token more, but the longest shard has {longest}"
+        );
+        let files = io.into_files();
+        let parts =
+            shards.iter().enumerate().map(|(file, (header, start))| samples(&files, file, header, *start, length));
+        Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)
+    })
 }
 
 fn is_integer(dtype: DType) -> bool {

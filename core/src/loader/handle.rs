@@ -47,7 +47,11 @@ impl<H: Host> Loader<H> {
                 (Poll::Batch(batch), _) => return Ok(Some(batch)),
                 (Poll::Failed(error), _) => return Err(error),
                 (Poll::End, _) => return Ok(None),
-                (Poll::Pending { .. }, true) => self.take().into_iter().for_each(|task| self.run(task)),
+                (Poll::Pending { .. }, true) => {
+                    self.take().into_iter().for_each(|task| self.run(task));
+                    // Another thread may wait for this task's batch, or to close.
+                    self.shared.to_consumer.notify(true);
+                }
                 (Poll::Pending { deadline_ns }, false) => self.wait(seen, deadline_ns),
             }
         }

@@ -66,7 +66,7 @@ impl<H: Host> Shared<H> {
     pub fn hasten(&self) {
         let has_task = self.update(true, |scheduler| {
             self.bundles.iter().for_each(|bundle| bundle.0.with(|bundle| bundle.empty_into(scheduler)));
-            scheduler.doubt_brevity(H::WAKE_NS);
+            scheduler.doubt_brevity();
             scheduler.has_task(Taker::Worker(0))
         });
         if has_task {

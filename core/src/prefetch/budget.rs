@@ -97,10 +97,6 @@ impl Budget {
         self.row_ns = Some(self.row_ns.map_or(row_ns, |mean| mean - mean / 4 + row_ns / 4));
     }
 
-    pub fn at_least(&mut self, row_ns: u64) {
-        self.row_ns = self.row_ns.map(|mean| mean.max(row_ns));
-    }
-
     /// Until rows have been timed they count as slow, so that the first batch comes early.
     pub fn time_for(&self, rows: usize) -> u64 {
         self.row_ns.map_or(u64::MAX, |row_ns| row_ns.saturating_mul(rows as u64))

@@ -1,5 +1,7 @@
 //! A way of looking at an array's bytes, which crops, flips and transposes it without moving any.
 
+use core::ops::Range;
+
 use super::{DType, MAX_RANK, Shape};
 use crate::simd;
 
@@ -58,6 +60,16 @@ impl View {
     /// Where the first element lies, and the step along each axis, in bytes.
     pub fn steps(&self) -> (usize, &[isize]) {
         (self.offset, &self.strides[..self.shape.len()])
+    }
+
+    /// From its first byte in the source to its last. If it has no elements, the source's first byte.
+    pub fn span(&self) -> Range<usize> {
+        let (mut first, mut last) = (self.offset, self.offset);
+        for (&len, &stride) in self.shape.iter().zip(&self.strides) {
+            let end = if stride < 0 { &mut first } else { &mut last };
+            *end = end.wrapping_add_signed((len as isize - 1) * stride);
+        }
+        if self.bytes() == 0 { 0..1 } else { first..last + self.dtype.size() }
     }
 
     /// Keeps `len` places of `axis`, from `start`.

@@ -76,6 +76,8 @@ pub(super) fn is_label_map(fields: &[Layout], at: usize) -> bool {
     let name = name.to_lowercase();
     let mut words = name.split(|letter: char| !letter.is_alphabetic()).map(|word| word.trim_end_matches('s'));
     words.any(|word| ["mask", "label", "labelmap", "seg", "segmentation"].contains(&word))
+        // In a shard, this is what lies beside a JPEG, where that is nearly always its mask.
+        || name == "png"
         || (!dtype.is_float() && (*dtype == DType::Bool || dtype.size() >= 4))
         || (is_one_plane(&fields[at]) && listed_after_image)
 }

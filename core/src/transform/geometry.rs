@@ -112,20 +112,22 @@ pub(super) fn bind_flip(input: &Layout, axes: &[usize], chance: f64, place: Plac
     Ok((Arc::new(Flip { axes, chance, place }), input.dtype, input.shape.clone()))
 }
 
-struct ChannelsFirst;
+struct ChannelsFirst(Frame);
 
 impl Kernel for ChannelsFirst {
     fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
         if let [height, width] = cell.shape()[..] {
             return cell.reshape([1, height, width].into());
         }
-        cell.rotate();
+        if self.0.rows == 0 {
+            cell.rotate();
+        }
         Ok(())
     }
 }
 
 pub(super) fn bind_channels_first(input: &Layout) -> Result<Bound> {
-    Frame::of(input, "putting channels first")?;
-    let shape: Shape = [input.shape.get(2).copied().unwrap_or(1), input.shape[0], input.shape[1]].into();
-    Ok((Arc::new(ChannelsFirst), input.dtype, shape))
+    let frame = Frame::of(input, "putting channels first")?;
+    let [height, width] = frame.size(&input.shape);
+    Ok((Arc::new(ChannelsFirst(frame)), input.dtype, Shape::from([frame.channels(&input.shape), height, width])))
 }

@@ -6,17 +6,14 @@ mod frame;
 mod geometry;
 mod normalize;
 mod one_hot;
-#[cfg(feature = "image")]
 mod resample;
 mod reshape;
-#[cfg(feature = "image")]
 mod resize;
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 
 pub use color::ColorJitter;
 pub use normalize::Normalize;
-#[cfg(feature = "image")]
 pub use resize::{Interpolation, Resize};
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +37,6 @@ pub enum Step {
     /// Turns each label into `float32` zeros with a one in its place, along a new last axis of this length.
     OneHot(usize),
     /// Gives an image, or a random part of it, another size.
-    #[cfg(feature = "image")]
     Resize(Resize, Interpolation),
     /// Keeps this height and width at an image's centre. Where the image is smaller, it is padded with zeros.
     CenterCrop([usize; 2]),
@@ -99,7 +95,6 @@ impl Step {
             Self::Cast(dtype) => Ok(cast::bind(input, *dtype)),
             Self::Reshape(shape) => reshape::bind(input, shape),
             Self::OneHot(classes) => one_hot::bind(input, *classes),
-            #[cfg(feature = "image")]
             Self::Resize(resize, interpolation) => resize.bind(input, *interpolation, place),
             Self::CenterCrop(size) => geometry::bind_crop(input, *size, None, place),
             Self::RandomCrop { size, padding } => geometry::bind_crop(input, *size, Some(*padding), place),
@@ -165,10 +160,14 @@ impl Stage for Transform {
     }
 
     fn is_random(&self) -> bool {
-        self.steps.iter().any(|step| match step {
-            #[cfg(feature = "image")]
-            Step::Resize(Resize::RandomPart { .. }, _) => true,
-            _ => matches!(step, Step::RandomCrop { .. } | Step::RandomFlip { .. } | Step::ColorJitter(_)),
+        self.steps.iter().any(|step| {
+            matches!(
+                step,
+                Step::Resize(Resize::RandomPart { .. }, _)
+                    | Step::RandomCrop { .. }
+                    | Step::RandomFlip { .. }
+                    | Step::ColorJitter(_)
+            )
         })
     }
 

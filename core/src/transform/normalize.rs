@@ -16,7 +16,6 @@ use crate::{
 
 /// Short runs of channels are repeated up to this length, so that the inner loop fills its vectors.
 const LEAST_RUN: usize = 96;
-const TWO_TO_23: f32 = 8_388_608.0;
 
 /// The parameters of normalisation. Each is one number, or one for each channel.
 ///
@@ -130,13 +129,8 @@ impl<S: Element, F: Float> Affine<S, F> {
 
     #[inline(always)]
     fn one(source: S, Channel { centre, factor, fill }: Channel<F>) -> f32 {
-        // WebAssembly's unsigned conversion takes several instructions on x86. Under 2^23, this gives the same number.
-        let value = match S::DTYPE {
-            DType::Uint8 | DType::Uint16 if cfg!(target_arch = "wasm32") => {
-                F::from(f32::from_bits(TWO_TO_23.to_bits() | source.convert::<u32>()) - TWO_TO_23)
-            }
-            _ => source.convert(),
-        };
+        let is_small = matches!(S::DTYPE, DType::Uint8 | DType::Uint16);
+        let value = if is_small { F::from(simd::float(source.convert())) } else { source.convert() };
         let result = ((value - centre) * factor).narrow();
         if S::DTYPE.is_float() && result.is_nan() { fill } else { result }
     }

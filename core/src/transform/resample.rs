@@ -2,18 +2,11 @@
 
 use alloc::{vec, vec::Vec};
 
-use fast_image_resize::{
-    FilterType, ResizeAlg, ResizeOptions, Resizer,
-    images::{TypedCroppedImage, TypedImage, TypedImageRef},
-    pixels::U8x3,
-};
-
 use super::frame::Frame;
 use crate::{
     Result,
     dataset::Cell,
-    error,
-    error::try_vec,
+    simd,
     tensor::{DType, Element, View, with_element},
 };
 
@@ -34,97 +27,140 @@ pub(super) fn nearest(cell: &mut Cell<'_>, size: [usize; 2]) -> Result<()> {
     })
 }
 
-/// Pillow's bilinear filter, which widens when it shrinks an image.
+/// Pillow's bilinear filter, which widens when it shrinks an image. It computes in `f32`, and rounds once.
 pub(super) fn bilinear(cell: &mut Cell<'_>, size: [usize; 2]) -> Result<()> {
-    let (dtype, from, shape) = (cell.dtype(), cell.shape().clone(), Frame { rows: 0 }.resized(cell.shape(), size));
-    if dtype != DType::Uint8 || from.get(2) != Some(&3) {
-        return cell.remake(dtype, shape, |source, target| {
-            let row_bytes = source.len() / from[0];
-            let read = |row: usize, values: &mut [f64]| with_element!(dtype, T => widen::<T>(&source[row * row_bytes..][..row_bytes], values));
-            let write = with_element!(dtype, T => narrow::<T> as fn(&[f64], &mut [u8]));
-            filter([from[0], from[1]], size, from.get(2).copied().unwrap_or(1), &read, write, target)
-        });
-    }
-    if window(cell.scattered()?.1).is_none() {
+    let (source, view) = cell.scattered()?;
+    if view.at(0).within(source).is_none() {
         cell.settle()?;
     }
+    let (dtype, shape) = (cell.dtype(), Frame { rows: 0 }.resized(cell.shape(), size));
     cell.replace(dtype, shape, |source, view, target| {
-        let mut resize = || {
-            let [left, top, whole_width] = window(view)?;
-            let whole = TypedImageRef::<U8x3>::from_buffer(whole_width, top + from[0] as u32, source).ok()?;
-            let source = TypedCroppedImage::from_ref(&whole, left, top, from[1] as u32, from[0] as u32).ok()?;
-            let mut target = TypedImage::<U8x3>::from_buffer(size[1] as u32, size[0] as u32, target).ok()?;
-            let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
-            Resizer::new().resize_typed(&source, &mut target, &options).ok()
+        let ends = match dtype {
+            DType::Uint8 => (add_bytes as Add, round_bytes as Round),
+            _ => with_element!(dtype, T => (add::<T> as Add, round::<T> as Round)),
         };
-        resize().ok_or_else(|| error!(InvalidData, "an image of {from:?} cannot be resized to {size:?}"))
+        filter(source, view, size, ends, target);
+        Ok(())
     })
 }
 
-/// Where a view lies in a row-major RGB image, if it is a plain crop of one: its left, its top, and that one's width.
-fn window(view: &View) -> Option<[u32; 3]> {
-    let (offset, &[row @ (1..), 3, 1]) = view.steps() else { return None };
-    let (row, left) = (row as usize, offset % row as usize);
-    (left % 3 == 0 && left + 3 * view.shape()[1] <= row)
-        .then_some([left / 3, offset / row, row / 3].map(|number| number as u32))
+/// Adds two rows, each times its weight, to some sums; or with `true`, puts that in their place.
+type Add = fn([(&[u8], f32); 2], bool, &mut [f32]);
+type Round = fn(&[f32], &mut [u8]);
+
+fn add_bytes([(a, a_weight), (b, b_weight)]: [(&[u8], f32); 2], is_first: bool, sums: &mut [f32]) {
+    simd::widest(
+        #[inline(always)]
+        || {
+            let terms =
+                a.iter().zip(b).map(|(&a, &b)| a_weight * simd::float(a.into()) + b_weight * simd::float(b.into()));
+            match is_first {
+                true => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = term),
+                false => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+            }
+        },
+    );
 }
 
-fn widen<T: Element>(source: &[u8], target: &mut [f64]) {
-    bytemuck::cast_slice::<_, T>(source).iter().zip(target).for_each(|(source, target)| *target = source.convert());
+fn round_bytes(sums: &[f32], target: &mut [u8]) {
+    simd::widest(
+        #[inline(always)]
+        || target.iter_mut().zip(sums).for_each(|(target, sum)| *target = (sum + simd::TWO_TO_23).to_bits() as u8),
+    );
 }
 
-fn narrow<T: Element>(source: &[f64], target: &mut [u8]) {
-    for (&source, target) in source.iter().zip(bytemuck::cast_slice_mut::<_, T>(target)) {
-        *target = T::from_f64(if T::DTYPE.is_float() { source } else { libm::floor(source + 0.5) });
+fn add<T: Element>(rows: [(&[u8], f32); 2], is_first: bool, sums: &mut [f32]) {
+    if is_first {
+        sums.fill(0.0);
+    }
+    for (row, weight) in rows.into_iter().filter(|(_, weight)| *weight > 0.0) {
+        sums.iter_mut()
+            .zip(bytemuck::cast_slice::<_, T>(row))
+            .for_each(|(sum, value)| *sum += weight * value.convert::<f32>());
     }
 }
 
-/// For each place of the output: the first place of the input that counts, and the weights from there on.
-fn weights(from: usize, to: usize) -> Vec<(usize, Vec<f64>)> {
-    let scale = from as f64 / to as f64;
-    let reach = scale.max(1.0);
-    let of = |at: usize| {
-        let centre = (at as f64 + 0.5) * scale;
-        let places = (centre - reach + 0.5) as usize..from.min((centre + reach + 0.5) as usize);
-        let raw = places.clone().map(|place| (1.0 - ((place as f64 + 0.5 - centre) / reach).abs()).max(0.0));
-        let total: f64 = raw.clone().sum();
-        (places.start, raw.map(|weight| weight / total).collect())
-    };
-    (0..to).map(of).collect()
+fn round<T: Element>(sums: &[f32], target: &mut [u8]) {
+    for (target, &sum) in bytemuck::cast_slice_mut::<_, T>(target).iter_mut().zip(sums) {
+        *target = T::from_f64((if T::DTYPE.is_float() { sum } else { libm::rintf(sum) }).into());
+    }
 }
 
-fn filter(
-    from: [usize; 2],
-    to: [usize; 2],
-    channels: usize,
-    read: &dyn Fn(usize, &mut [f64]),
-    write: fn(&[f64], &mut [u8]),
-    target: &mut [u8],
-) -> Result<()> {
-    let (across, width) = (weights(from[1], to[1]), to[1] * channels);
-    let (mut line, mut narrowed) = (vec![0.0; from[1] * channels], try_vec::<f64>(from[0].saturating_mul(width))?);
-    for row in 0..from[0] {
-        read(row, &mut line);
-        for (first, weights) in &across {
-            let sum = |channel| {
-                weights
-                    .iter()
-                    .zip(line[first * channels + channel..].iter().step_by(channels))
-                    .map(|(a, b)| a * b)
-                    .sum::<f64>()
-            };
-            narrowed.extend((0..channels).map(sum));
+/// For each place of the output: the first place of the input that counts, and `taps` weights from there on.
+struct Weights {
+    firsts: Vec<usize>,
+    weights: Vec<f32>,
+    taps: usize,
+}
+
+impl Weights {
+    fn new(from: usize, to: usize) -> Self {
+        let scale = from as f64 / to as f64;
+        let reach = scale.max(1.0);
+        let taps = (libm::ceil(2.0 * reach) as usize).min(from);
+        let (mut firsts, mut weights) = (Vec::with_capacity(to), Vec::with_capacity(to * taps));
+        for centre in (0..to).map(|at| (at as f64 + 0.5) * scale) {
+            let first = ((centre - reach + 0.5) as usize).min(from - taps);
+            let raw = (first..first + taps).map(|place| (reach - (place as f64 + 0.5 - centre).abs()).max(0.0));
+            let share = 1.0 / raw.clone().sum::<f64>();
+            firsts.push(first);
+            weights.extend(raw.map(|weight| (weight * share) as f32));
+        }
+        Self { firsts, weights, taps }
+    }
+
+    fn each(&self) -> impl Iterator<Item = (&usize, &[f32])> {
+        self.firsts.iter().zip(self.weights.chunks_exact(self.taps))
+    }
+
+    /// Filters along a line of RGB, a pixel to a vector. Both lines have room for the fourth lane of their last pixel.
+    #[inline(always)]
+    fn across_rgb(&self, taps: usize, line: &[f32], sums: &mut [f32]) {
+        for (at, (first, weights)) in self.firsts.iter().zip(self.weights.chunks_exact(taps)).enumerate() {
+            let (pixels, mut sum) = (&line[3 * first..][..3 * taps + 1], [0.0; 4]);
+            for (tap, weight) in weights.iter().enumerate() {
+                sum = core::array::from_fn(|lane| sum[lane] + weight * pixels[3 * tap + lane]);
+            }
+            sums[3 * at..][..4].copy_from_slice(&sum);
         }
     }
-    for ((first, weights), target) in
-        weights(from[0], to[0]).into_iter().zip(target.chunks_exact_mut(target.len() / to[0]))
-    {
-        line.clear();
-        line.resize(width, 0.0);
-        for (weight, row) in weights.iter().zip(narrowed[first * width..].chunks_exact(width)) {
-            line.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
+
+    fn across(&self, channels: usize, line: &[f32], sums: &mut [f32]) {
+        for ((first, weights), sums) in self.each().zip(sums.chunks_exact_mut(channels)) {
+            for (channel, sum) in sums.iter_mut().enumerate() {
+                let terms = weights.iter().zip(line[first * channels + channel..].iter().step_by(channels));
+                // A NaN must not spread through a weight of 0.
+                *sum = terms.filter(|(weight, _)| **weight > 0.0).map(|(weight, value)| weight * value).sum();
+            }
         }
-        write(&line, target);
     }
-    Ok(())
+}
+
+/// Each of the view's rows lies in one piece.
+fn filter(source: &[u8], view: &View, size: [usize; 2], (add, round): (Add, Round), target: &mut [u8]) {
+    let (shape, (offset, steps)) = (view.shape(), view.steps());
+    let (channels, row_bytes) = (shape.get(2).copied().unwrap_or(1), view.bytes() / shape[0]);
+    let row = |at: usize| &source[offset.wrapping_add_signed(at as isize * steps[0])..][..row_bytes];
+    let (down, across) = (Weights::new(shape[0], size[0]), Weights::new(shape[1], size[1]));
+    let (mut line, mut sums) = (vec![0.0; shape[1] * channels + 1], vec![0.0; size[1] * channels + 1]);
+    for ((first, weights), target) in down.each().zip(target.chunks_exact_mut(target.len() / size[0])) {
+        let (mut terms, mut is_first) =
+            ((*first..).zip(weights).filter(|(_, weight)| **weight > 0.0).map(|(at, weight)| (row(at), *weight)), true);
+        while let Some(term) = terms.next() {
+            add([term, terms.next().unwrap_or((term.0, 0.0))], core::mem::take(&mut is_first), &mut line);
+        }
+        match view.dtype() == DType::Uint8 && channels == 3 {
+            true => simd::widest(
+                #[inline(always)]
+                || match across.taps {
+                    2 => across.across_rgb(2, &line, &mut sums),
+                    3 => across.across_rgb(3, &line, &mut sums),
+                    4 => across.across_rgb(4, &line, &mut sums),
+                    taps => across.across_rgb(taps, &line, &mut sums),
+                },
+            ),
+            false => across.across(channels, &line, &mut sums),
+        }
+        round(&sums, target);
+    }
 }

@@ -10,7 +10,7 @@ use alloc::{
 use super::{
     CsvOptions, Decimal, Header,
     numbers::{Reading, is_missing},
-    split::{Split, is_blank, split},
+    split::{Dialect, Split, is_blank, split},
 };
 use crate::{Result, ensure, error};
 
@@ -55,10 +55,10 @@ fn is_number(cell: &str) -> bool {
 }
 
 /// The whole rows at the start of `text`, and whether they are all that is needed.
-fn rows(text: &str, ended: bool, delimiter: u8, from: u64) -> (Vec<Row>, bool) {
+fn rows(text: &str, ended: bool, dialect: Dialect, from: u64) -> (Vec<Row>, bool) {
     let (mut rows, mut spans, mut at) = (Vec::new(), Vec::new(), 0);
     for number in 1.. {
-        at = match split(text, at, delimiter, ended, &mut spans) {
+        at = match split(text, at, dialect, ended, &mut spans) {
             Split::Row(next) => next,
             Split::Incomplete => break,
             Split::Malformed(_) => {
@@ -94,23 +94,36 @@ fn is_one_column(rows: &[Row], options: &CsvOptions) -> bool {
         && rows.iter().all(|row| row.cells.len() == 1 || has_comma_number(row))
 }
 
+/// The one that cuts the most rows evenly, or 0 for a table of one column.
+fn find_delimiter(text: &str, ended: bool, from: u64, options: &CsvOptions) -> Result<u8> {
+    let cut = DELIMITERS.map(|delimiter| (delimiter, rows(text, ended, (delimiter, options.quoted), from).0));
+    let score = |(delimiter, rows): &(u8, Vec<Row>)| {
+        let (_, count) = usual_width(rows)?;
+        let splits_header = !matches!(options.header, Header::Row(_)) || rows[0].cells.len() > 1;
+        (splits_header && (*delimiter != b',' || !is_one_column(rows, options))).then_some((
+            count,
+            *delimiter,
+            count == rows.len(),
+        ))
+    };
+    let scores: Vec<_> = cut.iter().rev().filter_map(score).collect();
+    if let [(_, b',', true), .., (_, other @ (b';' | b'|'), true)] = scores[..] {
+        return Err(error!(Format, "both \",\" and \"{}\" cut every row evenly: give delimiter", char::from(other)));
+    }
+    // A ragged table must not be taken for one column.
+    let shown = cut.iter().find(|(_, rows)| rows.first().is_some_and(|row| row.cells.len() > 1));
+    Ok(scores.iter().max_by_key(|(count, ..)| count).map(|best| best.1).or(shown.map(|shown| shown.0)).unwrap_or(0))
+}
+
 impl Layout {
     /// `None` while more text is needed.
     pub fn find(text: &str, ended: bool, options: &CsvOptions) -> Result<Option<Self>> {
         let from = if let Header::Row(row) = options.header { row } else { 1 };
-        let delimiter = options.delimiter.unwrap_or_else(|| {
-            let score = |&delimiter: &u8| {
-                let (rows, _) = rows(text, ended, delimiter, from);
-                let (_, count) = usual_width(&rows)?;
-                (delimiter != b',' || !is_one_column(&rows, options)).then_some((count, delimiter))
-            };
-            let best = DELIMITERS.iter().rev().filter_map(score).max_by_key(|&(count, _)| count);
-            // One column needs a delimiter that its first row shows, if any, so that a ragged table is not taken for it.
-            let shown =
-                |&delimiter: &u8| rows(text, ended, delimiter, from).0.first().is_some_and(|row| row.cells.len() > 1);
-            best.map(|(_, delimiter)| delimiter).or_else(|| DELIMITERS.into_iter().find(shown)).unwrap_or(0)
-        });
-        let (mut head, enough) = rows(text, ended, delimiter, from);
+        let delimiter = match options.delimiter {
+            Some(delimiter) => delimiter,
+            None => find_delimiter(text, ended, from, options)?,
+        };
+        let (mut head, enough) = rows(text, ended, (delimiter, options.quoted), from);
         if !enough {
             return Ok(None);
         }
@@ -124,7 +137,11 @@ impl Layout {
                 );
                 0
             }
-            Header::Absent => past_titles(&head),
+            // With no names to find, a short row is a title only if it has no number and a blank row follows.
+            Header::Absent => Some(past_titles(&head))
+                .filter(|&start| start > 0 && is_set_apart(&head, start - 1))
+                .filter(|&start| !head[..start].iter().any(|row| is_number(&row.cells[0])))
+                .unwrap_or(0),
             Header::Found => header(&head, options)?,
         };
         head.drain(..start);
@@ -170,6 +187,16 @@ impl Layout {
     }
 }
 
+fn is_set_apart(rows: &[Row], at: usize) -> bool {
+    rows.get(at + 1).is_some_and(|next| next.number > rows[at].number + 1)
+}
+
+/// Whether row `at` has only words, and a row below it has a number.
+fn heads_numbers(rows: &[Row], at: usize) -> bool {
+    let has_number = |row: &Row| row.cells.iter().any(|cell| is_number(cell));
+    rows.get(at).is_some_and(|row| !has_number(row)) && rows[at..].iter().any(has_number)
+}
+
 /// How many rows stand above the table: those that are far narrower than it.
 fn past_titles(rows: &[Row]) -> usize {
     let Some((usual, _)) = usual_width(rows) else {
@@ -181,9 +208,13 @@ fn past_titles(rows: &[Row]) -> usize {
     };
     let width = rows.iter().filter(|row| row.cells.len() == usual).map(Row::filled).max().unwrap_or(usual);
     let is_title = |at: usize| {
-        let set_apart = rows.get(at + 1).is_some_and(|next| next.number > rows[at].number + 1);
-        let filled = rows[at].filled();
+        let (set_apart, filled) = (is_set_apart(rows, at), rows[at].filled());
+        let names_follow = || {
+            heads_numbers(rows, at + 1)
+                && !rows[at + 1].cells[..rows[at + 1].filled()].iter().any(|cell| is_missing(cell))
+        };
         (filled < width && (2 * filled <= width || set_apart))
+            || (at == 0 && set_apart && heads_numbers(rows, 0) && names_follow())
             || (rows[at].cells.len() != usual && rows[at].cells[0].starts_with('#'))
     };
     (0..rows.len()).find(|&at| !is_title(at)).unwrap_or(0)
@@ -202,6 +233,11 @@ fn header(rows: &[Row], options: &CsvOptions) -> Result<usize> {
         return Ok(at);
     }
     let Row { number, cells } = &rows[start];
+    if let Some(above) = start.checked_sub(1).filter(|&above| !is_set_apart(rows, above)) {
+        let (title, has_numbers) =
+            (rows[above].number, rows[start..].iter().any(|row| row.cells.iter().any(|cell| is_number(cell))));
+        ensure!(has_numbers, Format, "row {title} may be a title or the names: give header as {title} or as {number}");
+    }
     let below = rows.get(start + 1).map_or(cells, |row| &row.cells);
     let alike = |(a, b): (&String, &String)| is_missing(a) || is_missing(b) || is_number(a) == is_number(b);
     ensure!(

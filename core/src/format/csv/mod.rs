@@ -7,7 +7,7 @@ mod split;
 mod text;
 mod values;
 
-use alloc::{collections::BTreeSet, string::String, vec, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeSet, string::String, vec, vec::Vec};
 
 use layout::Layout;
 pub use numbers::Decimal;
@@ -17,7 +17,7 @@ pub use text::Encoding;
 use text::Text;
 use values::Values;
 
-use super::{Io, stream::Stream};
+use super::{Io, Reader, stream::Stream};
 use crate::{
     Result,
     dataset::{Dataset, Vocabulary},
@@ -66,6 +66,8 @@ pub struct CsvOptions {
     pub missing: Option<Missing>,
     /// An ASCII character.
     pub delimiter: Option<u8>,
+    /// Whether quotes enclose cells. Unset, they do, except where that cannot be so in a tab-separated file.
+    pub quoted: Option<bool>,
     /// Unset, the numbers must show it.
     pub decimal: Option<Decimal>,
     /// Which row names the columns.
@@ -120,9 +122,11 @@ impl CsvOptions {
 }
 
 /// Reads the one file, plain or gzipped, into memory.
-pub async fn csv(io: Io, options: CsvOptions) -> Result<Dataset> {
-    options.check()?;
-    read(&io, &options).await.map_err(io.files.blame(0))
+pub fn csv(io: Io, options: CsvOptions) -> Reader<Dataset> {
+    Box::pin(async move {
+        options.check()?;
+        read(&io, &options).await.map_err(io.files.blame(0))
+    })
 }
 
 async fn read(io: &Io, options: &CsvOptions) -> Result<Dataset> {
@@ -145,7 +149,7 @@ async fn read(io: &Io, options: &CsvOptions) -> Result<Dataset> {
     let (mut plan, _) = plan::decide(&uses, &surveys, layout.delimiter, options.decimal);
     loop {
         let mut values = Values::new(&uses, &plan, options);
-        pass(&mut text, &layout, &mut values).await?;
+        pass(&mut text, &layout, options.quoted, &mut values).await?;
         let (settled, verdict) = plan::decide(&uses, &values.surveys, layout.delimiter, options.decimal);
         verdict?;
         if settled == plan {
@@ -156,11 +160,11 @@ async fn read(io: &Io, options: &CsvOptions) -> Result<Dataset> {
     }
 }
 
-async fn pass(text: &mut Text<'_>, layout: &Layout, values: &mut Values<'_>) -> Result<()> {
+async fn pass(text: &mut Text<'_>, layout: &Layout, quoted: Option<bool>, values: &mut Values<'_>) -> Result<()> {
     let (mut cells, mut row, mut at, width) = (Vec::new(), 1, 0, layout.names.len());
     loop {
         let (buffer, is_data) = (&*text.buffer, row >= layout.first_row);
-        at = match split(buffer, at, layout.delimiter, text.ended, &mut cells) {
+        at = match split(buffer, at, (layout.delimiter, quoted), text.ended, &mut cells) {
             Split::Row(next) if !is_data || is_blank(&cells, buffer) => next,
             Split::Row(next) => {
                 let count = cells.len();

@@ -70,6 +70,11 @@ fn spelt(cell: &str, decimal: Decimal) -> Option<f64> {
     Some(if cell.starts_with(['-', '\u{2212}']) { -number } else { number })
 }
 
+#[cold]
+fn loses_digits(cell: &str, number: f64) -> bool {
+    cell[1..].bytes().all(|byte| byte.is_ascii_digit()) && cell.parse::<i128>().ok() != Some(number as i128)
+}
+
 /// What a cell can be.
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -115,11 +120,7 @@ impl Survey {
             [None, None] => Kind::Word,
             [Some(a), Some(b)] if a != b && cell.contains('.') => Kind::EitherWithPoint,
             [Some(a), Some(b)] if a != b => Kind::EitherWithComma,
-            [Some(number), _]
-                if number.abs() >= (1u64 << 53) as f64 && cell[1..].bytes().all(|byte| byte.is_ascii_digit()) =>
-            {
-                Kind::Huge
-            }
+            [Some(number), _] if number.abs() >= (1u64 << 53) as f64 && loses_digits(cell, number) => Kind::Huge,
             _ => Kind::Plain,
         };
         let tally = &mut self.tallies[kind as usize];
@@ -150,7 +151,15 @@ impl Survey {
     pub fn is_text(&self) -> bool {
         let words = self.count(Kind::Word);
         let numbers = self.tallies.iter().map(|tally| tally.count).sum::<u64>() - words;
-        self.count(Kind::Huge) > 0 || (words > numbers && (numbers == 0 || self.words.len() > MOST_MARKS))
+        let are_identifiers = self.count(Kind::Huge) > 0 && words == 0 && self.decimal().is_none();
+        are_identifiers || (words > numbers && (numbers == 0 || self.words.len() > MOST_MARKS))
+    }
+
+    /// Whether its first words are amounts of money or percentages.
+    pub fn has_units(&self) -> bool {
+        let is_amount =
+            |word: &String| Reading::of(word.trim_matches(['$', '€', '£', '¥', '%', ' ', '\u{a0}'])).0 != [None; 2];
+        !self.words.is_empty() && self.words.iter().all(is_amount)
     }
 
     /// The mark that most of its cells need, if any needs one.

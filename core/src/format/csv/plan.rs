@@ -98,10 +98,17 @@ pub(super) fn decide(
     delimiter: u8,
     given: Option<Decimal>,
 ) -> (Vec<Option<Decimal>>, Result<()>) {
-    let is_numeric =
-        |(used, survey): &(&Use, &Survey)| used.stated.map_or(!survey.is_text(), |stated| stated == ColumnType::Number);
+    let is_numeric = |(used, survey): &(&Use, &Survey)| match used.stated {
+        Some(stated) => stated == ColumnType::Number,
+        // Prices must not become classes unasked.
+        None => !survey.is_text() || (used.role == Role::Label && survey.has_units()),
+    };
+    // Those who write decimal commas separate by semicolons or tabs.
+    let may_use_commas = b";\t".contains(&delimiter);
+    let has_points = !may_use_commas && surveys.iter().any(|survey| survey.count(Kind::EitherWithPoint) > 0);
     let mut marks = uses.iter().zip(surveys).filter(is_numeric).filter_map(|(_, survey)| survey.decimal());
-    let of_table = marks.next().filter(|first| marks.all(|mark| mark == *first));
+    let of_table =
+        marks.next().filter(|first| marks.all(|mark| mark == *first)).or(has_points.then_some(Decimal::Point));
     let mut verdict = Ok(());
     let mut choose = |(used, survey): (&Use, &Survey)| {
         let settled = given.or(survey.decimal()).or(of_table);
@@ -110,8 +117,7 @@ pub(super) fn decide(
             Decimal::Point => (Kind::OnlyComma, " with the decimal point that the others have (see decimal)"),
             Decimal::Comma => (Kind::OnlyPoint, " with the decimal comma that the others have (see decimal)"),
         };
-        // Those who write decimal commas separate by semicolons or tabs.
-        let unclear = &[Kind::EitherWithComma, Kind::EitherWithPoint][..1 + usize::from(b";\t".contains(&delimiter))];
+        let unclear = &[Kind::EitherWithComma, Kind::EitherWithPoint];
         let fault = if let Some(word) = survey.first(&[Kind::Word]) {
             Some(used.not_a_number(word, ""))
         } else if let Some(cell) = survey.first(&[foreign]) {

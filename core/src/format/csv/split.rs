@@ -40,13 +40,24 @@ pub(super) enum Split {
     Malformed(&'static str),
 }
 
+/// The delimiter, and whether quotes enclose cells, if the user has said.
+pub(super) type Dialect = (u8, Option<bool>);
+
 /// Puts the cells of the row that starts at `at` in `cells`. `ended` says that no more text follows.
-pub(super) fn split(text: &str, mut at: usize, delimiter: u8, ended: bool, cells: &mut Vec<Span>) -> Split {
+pub(super) fn split(
+    text: &str,
+    mut at: usize,
+    (delimiter, quoting): Dialect,
+    ended: bool,
+    cells: &mut Vec<Span>,
+) -> Split {
     let bytes = text.as_bytes();
     let is_end = |byte: u8| byte == delimiter || byte == b'\n' || byte == b'\r';
     let run_from =
         |at: usize, goes_on: &dyn Fn(u8) -> bool| at + bytes[at..].iter().take_while(|&&byte| goes_on(byte)).count();
     let past_spaces = |at: usize| run_from(at, &|byte| byte == b' ' && byte != delimiter);
+    // Many tab-separated files never quote, so that their quotes are only text.
+    let may_be_bare = delimiter == b'\t' && quoting.is_none();
     cells.clear();
     if at == bytes.len() {
         return Split::Incomplete;
@@ -54,15 +65,21 @@ pub(super) fn split(text: &str, mut at: usize, delimiter: u8, ended: bool, cells
     loop {
         let open = if bytes.get(at) == Some(&b' ') { past_spaces(at) } else { at };
         let mut quoted = None;
-        if bytes.get(open) == Some(&b'"') {
+        if bytes.get(open) == Some(&b'"') && quoting != Some(false) {
             let close = closing_quote(text, open + 1);
             let after = close.map(|close| past_spaces(close + 1));
             quoted = close.zip(after).filter(|&(_, after)| bytes.get(after).is_none_or(|&byte| is_end(byte)));
             match (quoted, close) {
+                (Some((close, _)), _)
+                    if may_be_bare && b"\t\n".iter().all(|byte| bytes[open..close].contains(byte)) =>
+                {
+                    return Split::Malformed(
+                        "these quotes may hold several rows, or be only text: give quoted as true or false",
+                    );
+                }
                 (Some(_), _) => {}
                 (None, None) if !ended => return Split::Incomplete,
-                // Many tab-separated files never quote, so that their quotes are only text.
-                (None, _) if delimiter == b'\t' => {}
+                (None, _) if may_be_bare => {}
                 (None, None) => return Split::Malformed("a quote opens here and never closes"),
                 (None, Some(_)) => {
                     return Split::Malformed("text follows the closing quote: write a quote within quotes twice");

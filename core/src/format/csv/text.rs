@@ -1,8 +1,6 @@
 //! A table's file as text, a piece at a time.
 
-use alloc::{string::String, vec, vec::Vec};
-
-use encoding_rs::{Decoder, DecoderResult, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use alloc::{string::String, vec::Vec};
 
 use crate::{Result, ensure, error, error::out_of_memory, format::stream::Stream};
 
@@ -37,9 +35,46 @@ impl Encoding {
     }
 }
 
+/// What windows-1252 has from 0x80 to 0x9f. Elsewhere a byte is its own code point.
+const WINDOWS_EXTRAS: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+const MARKS: [(&[u8], Encoding); 3] =
+    [(b"\xef\xbb\xbf", Encoding::Utf8), (b"\xff\xfe", Encoding::Utf16Le), (b"\xfe\xff", Encoding::Utf16Be)];
+const LONGEST_CHARACTER: usize = 4;
+
+impl Encoding {
+    /// Appends the whole characters that `bytes` starts with, and says how many bytes those took.
+    ///
+    /// The standard library does it: a general decoder's tables would be a sixth of the WebAssembly.
+    fn decode(self, bytes: &[u8], text: &mut String) -> usize {
+        match self {
+            Self::Utf8 => {
+                let valid = str::from_utf8(bytes)
+                    .or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]))
+                    .unwrap_or_default();
+                text.push_str(valid);
+                valid.len()
+            }
+            Self::Utf16Le | Self::Utf16Be => {
+                let unit = if self == Self::Utf16Le { u16::from_le_bytes } else { u16::from_be_bytes };
+                let characters =
+                    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map_while(Result::ok);
+                characters.inspect(|&character| text.push(character)).map(|character| 2 * character.len_utf16()).sum()
+            }
+            Self::Windows1252 => {
+                let extra = |byte: u8| {
+                    (0x80..0xa0).contains(&byte).then(|| WINDOWS_EXTRAS.chars().nth(usize::from(byte - 0x80)))?
+                };
+                text.extend(bytes.iter().map(|&byte| extra(byte).unwrap_or(byte.into())));
+                bytes.len()
+            }
+        }
+    }
+}
+
 pub(super) struct Text<'a> {
     stream: Stream<'a>,
-    decoder: Decoder,
+    encoding: Encoding,
+    /// Bytes that are not decoded yet.
     piece: Vec<u8>,
     /// From the start of a row.
     pub buffer: String,
@@ -48,8 +83,7 @@ pub(super) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(stream: Stream<'a>, encoding: Encoding) -> Self {
-        let decoder = [UTF_8, UTF_16LE, UTF_16BE, WINDOWS_1252][encoding as usize].new_decoder();
-        Self { stream, decoder, piece: vec![0; PIECE_BYTES], buffer: String::new(), ended: false }
+        Self { stream, encoding, piece: Vec::new(), buffer: String::new(), ended: false }
     }
 
     /// Adds at least as much as it holds, so that a long row is split only a few times. `row` is the buffer's first.
@@ -61,22 +95,26 @@ impl<'a> Text<'a> {
         );
         let goal = 2 * self.buffer.len();
         while !self.ended && self.buffer.len() <= goal {
-            let (at_start, count) = (self.stream.position() == 0, self.stream.fill(&mut self.piece).await?);
-            let (piece, start) = (&self.piece[..count], self.buffer.len());
-            ensure!(
-                !(at_start && piece.starts_with(b"PK\x03\x04")),
-                Format,
-                "this is a zip archive or an Excel workbook: unpack it, or save it as CSV"
-            );
+            let (at_start, left, start) = (self.stream.position() == 0, self.piece.len(), self.buffer.len());
+            self.piece.resize(left + PIECE_BYTES, 0);
+            let count = self.stream.fill(&mut self.piece[left..]).await?;
+            self.piece.truncate(left + count);
             self.ended = count < PIECE_BYTES;
-            let room = self.decoder.max_utf8_buffer_length_without_replacement(count).unwrap_or(usize::MAX);
-            self.buffer.try_reserve(room).map_err(|_| out_of_memory(room as u128))?;
-            let (result, _) = self.decoder.decode_to_string_without_replacement(piece, &mut self.buffer, self.ended);
+            let is_zip = at_start && self.piece.starts_with(b"PK\x03\x04");
+            ensure!(!is_zip, Format, "this is a zip archive or an Excel workbook: unpack it, or save it as CSV");
+            if let Some((mark, encoding)) = MARKS.into_iter().find(|(mark, _)| at_start && self.piece.starts_with(mark))
+            {
+                self.piece.drain(..mark.len());
+                self.encoding = encoding;
+            }
+            self.buffer.try_reserve(3 * self.piece.len()).map_err(|_| out_of_memory(goal as u128))?;
+            let used = self.encoding.decode(&self.piece, &mut self.buffer);
+            self.piece.drain(..used);
             let nul = self.buffer[start..].find('\0').map(|at| start + at);
-            if result != DecoderResult::InputEmpty || nul.is_some() {
+            if nul.is_some() || self.piece.len() >= if self.ended { 1 } else { LONGEST_CHARACTER } {
                 let row = row + self.buffer[..nul.unwrap_or(self.buffer.len())].matches('\n').count() as u64;
-                let (name, example) =
-                    (self.decoder.encoding().name(), if nul.is_some() { "utf-16le" } else { "windows-1252" });
+                let name = ["UTF-8", "UTF-16LE", "UTF-16BE", "windows-1252"][self.encoding as usize];
+                let example = if nul.is_some() { "utf-16le" } else { "windows-1252" };
                 return Err(error!(
                     Format,
                     "row {row} is not {name} text: if the file is text, give its encoding, such as {example}"

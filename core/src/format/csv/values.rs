@@ -40,7 +40,7 @@ impl Dictionary {
     }
 
     fn code(&mut self, name: &str) -> Result<u32, String> {
-        let name = respelt(name);
+        let name = if self.codes.contains_key(name) { name.into() } else { respelt(name) };
         match self.codes.get(&*name) {
             Some(&code) => Ok(code),
             None if self.is_closed => Err(format!("\"{name}\" is not among the classes or categories that were given")),
@@ -102,8 +102,15 @@ impl<'a> Values<'a> {
     }
 
     pub fn push(&mut self, row: u64, cells: &[Span], text: &str) -> Result<()> {
-        let lacks = |used: &&Use| is_missing(cells[used.column].trimmed(text));
-        if self.missing == Missing::Drop && self.uses.iter().any(|used| lacks(&used)) {
+        // NA is also Namibia, where the user has said that the column is text or has named it as a class.
+        let lacks = |used: &Use, store: &Store, cell: &str| {
+            let is_verbatim = used.role == Role::Field && used.stated == Some(ColumnType::String);
+            is_missing(cell) && !(is_verbatim && !cell.is_empty()) && !store.dictionary.codes.contains_key(cell)
+        };
+        let mut columns = self.uses.iter().zip(&self.stores);
+        if self.missing == Missing::Drop
+            && columns.any(|(used, store)| lacks(used, store, cells[used.column].trimmed(text)))
+        {
             return Ok(());
         }
         for (((used, decimal), survey), store) in
@@ -111,7 +118,7 @@ impl<'a> Values<'a> {
         {
             let span = cells[used.column];
             let cell = span.trimmed(text);
-            let absent = is_missing(cell);
+            let absent = lacks(used, store, cell);
             if absent && self.missing == Missing::Error {
                 return Err(used.fault(row, "the value is missing: give missing as \"drop\" or \"nan\""));
             }

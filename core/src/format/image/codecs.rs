@@ -1,6 +1,6 @@
 //! Each format's decoder, brought to one form: 8-bit RGB with no alpha, as Pillow's `convert("RGB")` gives.
 
-use alloc::string::ToString;
+use alloc::{borrow::Cow, string::ToString, vec::Vec};
 use core::fmt::Display;
 use std::io::Cursor;
 
@@ -21,13 +21,15 @@ pub(super) struct Picture {
 }
 
 fn damaged<E: Display>(format: &str, file: &[u8]) -> impl Fn(E) -> Error {
-    move |cause| {
-        error!(Format, "the {format} of {} bytes is damaged or cut short ({})", file.len(), cause.to_string().trim())
+    move |cause| match cause.to_string().trim() {
+        // The JPEG decoder has no kind of error for this.
+        cause if cause.contains("allocate") => error!(Memory, "out of memory while decoding a {format} ({cause})"),
+        cause => error!(Format, "the {format} of {} bytes is damaged or cut short ({cause})", file.len()),
     }
 }
 
 /// Makes room for the pixels, unless they are too many.
-fn prepare(pixels: &mut Buffer, width: usize, height: usize, channels: usize) -> Result<()> {
+pub(super) fn prepare(pixels: &mut Buffer, width: usize, height: usize, channels: usize) -> Result<()> {
     let count = width as u64 * height as u64;
     ensure!(count > 0, Format, "the image has no pixels");
     ensure!(
@@ -53,11 +55,30 @@ fn to_rgb(pixels: &mut Buffer, channels: usize) -> Result<()> {
     Ok(())
 }
 
+/// Some cameras leave bytes between the segments before the scan, which strict mode would refuse.
+fn without_padding(file: &[u8]) -> Cow<'_, [u8]> {
+    let (mut head, mut at) = (Vec::from(&file[..2]), 2);
+    while let Some(gap) =
+        file.get(at..).and_then(|rest| rest.windows(2).position(|pair| matches!(pair, [0xff, 0xc0..=0xfe])))
+    {
+        let rest = &file[at + gap..];
+        let &[_, marker, high, low, ..] = rest else { break };
+        if marker == 0xda {
+            return if head.len() == at + gap { file.into() } else { [&head, rest].concat().into() };
+        }
+        let len = rest.len().min(2 + usize::from(u16::from_be_bytes([high, low])));
+        head.extend_from_slice(&rest[..len]);
+        at += gap + len;
+    }
+    file.into()
+}
+
 pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+    let tidy = without_padding(file);
     // Without strict mode, what is missing from a file comes out grey.
     let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
     let mut decoder =
-        JpegDecoder::new_with_options(ZCursor::new(file), options.set_max_width(1 << 16).set_max_height(1 << 16));
+        JpegDecoder::new_with_options(ZCursor::new(&*tidy), options.set_max_width(1 << 16).set_max_height(1 << 16));
     decoder.decode_headers().map_err(damaged("JPEG", file))?;
     let (width, height) = decoder.dimensions().unwrap_or_default();
     prepare(pixels, width, height, 3)?;

@@ -1,6 +1,7 @@
 //! A dataset of image files, with classes from the names of their folders.
 
 use alloc::{
+    boxed::Box,
     collections::{BTreeMap, BTreeSet},
     string::String,
     sync::Arc,
@@ -14,7 +15,7 @@ use crate::{
     dataset::{Column, Dataset, Index, Layout, Table, Vocabulary},
     ensure, error,
     file::{Extent, Files},
-    format::{Io, names::is_litter},
+    format::{Io, Reader, names::is_litter},
     tensor::{Strings, Tensor},
 };
 
@@ -62,55 +63,64 @@ fn is_sample(path: &str, in_folder: bool) -> bool {
         && !NOT_IMAGES.split(' ').any(|other| other.eq_ignore_ascii_case(ending))
 }
 
-/// How deep the classes' folders lie: where the first images do, or above that if all those folders have one name.
-fn class_depth(paths: &[&str]) -> usize {
-    let Some(depth) = paths.iter().filter_map(|path| folders(path).count().checked_sub(1)).min() else { return 0 };
-    let differ = |&depth: &usize| {
-        let mut names = paths.iter().filter_map(|path| folders(path).nth(depth));
-        names.next().is_some_and(|first| names.any(|name| name != first))
-    };
-    (0..=depth).rfind(differ).unwrap_or(depth)
+/// How deep the classes' folders lie: at the one level, down to the first images, whose names differ and are no splits.
+fn class_depth(paths: &[&str]) -> Result<usize> {
+    const SPLITS: [&str; 8] = ["train", "training", "val", "valid", "validation", "test", "testing", "dev"];
+    let Some(depth) = paths.iter().filter_map(|path| folders(path).count().checked_sub(1)).min() else { return Ok(0) };
+    let names = |depth: usize| paths.iter().filter_map(|path| folders(path).nth(depth)).collect::<BTreeSet<_>>();
+    let is_split = |name: &&str| SPLITS.iter().any(|split| split.eq_ignore_ascii_case(name));
+    let levels = (0..=depth).map(|depth| (depth, names(depth))).filter(|(_, names)| names.len() > 1);
+    let (splits, others): (Vec<_>, Vec<_>) = levels.partition(|(_, names)| names.iter().all(is_split));
+    let deepest = paths.iter().max_by_key(|path| folders(path).count()).copied().unwrap_or_default();
+    match others[..] {
+        [(depth, _)] => Ok(depth),
+        [] if splits.is_empty() || folders(deepest).count() == depth + 1 => Ok(depth),
+        _ => Err(error!(InvalidData, "several of the folders in {deepest} could be its class: give classes")),
+    }
 }
 
 /// Gives `image`, which is upright RGB of the shape [height, width, 3], and `label`. It reads no file until a batch does.
-pub async fn images(io: Io, ImageOptions { paths, folder, classes }: ImageOptions) -> Result<Dataset> {
-    let mut order: Vec<_> = (0..paths.len()).filter(|&file| is_sample(paths.get(file), folder.is_some())).collect();
-    ensure!(!order.is_empty(), InvalidData, "{} has no images", folder.as_deref().unwrap_or("the list"));
-    if folder.is_some() {
-        order.sort_unstable_by_key(|&file| (paths.get(file), file));
-    }
-    let paths: Vec<_> = order.iter().map(|&file| paths.get(file)).collect();
-    let given: Option<BTreeMap<_, _>> =
-        classes.as_ref().map(|names| names.iter().map(String::as_str).zip(0..).collect());
-    ensure!(
-        given.as_ref().map(BTreeMap::len) == classes.as_ref().map(Vec::len),
-        InvalidOption,
-        "classes has a name twice"
-    );
-    let (depth, is_flat) = (class_depth(&paths), paths.iter().all(|path| !path.contains('/')));
-    let class_of = |row: usize| {
-        let (class, lack) = match (&given, folder.as_deref()) {
-            (Some(given), root) => (
-                folders(paths[row]).rev().chain(root).find(|name| given.contains_key(name)),
-                "none of its folders is among classes",
-            ),
-            (None, Some(root)) => (
-                folders(paths[row]).nth(depth).or(is_flat.then_some(root)),
-                "it lies beside the classes' folders, not in one",
-            ),
-            (None, None) => (folders(paths[row]).next_back().or(Some("")), ""),
+pub fn images(io: Io, ImageOptions { paths, folder, classes }: ImageOptions) -> Reader<Dataset> {
+    Box::pin(async move {
+        let mut order: Vec<_> = (0..paths.len()).filter(|&file| is_sample(paths.get(file), folder.is_some())).collect();
+        ensure!(!order.is_empty(), InvalidData, "{} has no images", folder.as_deref().unwrap_or("the list"));
+        if folder.is_some() {
+            order.sort_unstable_by_key(|&file| (paths.get(file), file));
+        }
+        let paths: Vec<_> = order.iter().map(|&file| paths.get(file)).collect();
+        let given: Option<BTreeMap<_, _>> =
+            classes.as_ref().map(|names| names.iter().map(String::as_str).zip(0..).collect());
+        ensure!(
+            given.as_ref().map(BTreeMap::len) == classes.as_ref().map(Vec::len),
+            InvalidOption,
+            "classes has a name twice"
+        );
+        let depth = if folder.is_some() && given.is_none() { class_depth(&paths)? } else { 0 };
+        let is_flat = paths.iter().all(|path| !path.contains('/'));
+        let class_of = |row: usize| {
+            let (class, lack) = match (&given, folder.as_deref()) {
+                (Some(given), root) => (
+                    folders(paths[row]).rev().chain(root).find(|name| given.contains_key(name)),
+                    "none of its folders is among classes",
+                ),
+                (None, Some(root)) => (
+                    folders(paths[row]).nth(depth).or(is_flat.then_some(root)),
+                    "it lies beside the classes' folders, not in one",
+                ),
+                (None, None) => (folders(paths[row]).next_back().or(Some("")), ""),
+            };
+            class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(io.files.name(order[row])))
         };
-        class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(io.files.name(order[row])))
-    };
-    let names = (0..order.len()).map(class_of).collect::<Result<Vec<_>>>()?;
-    let found = || names.iter().copied().collect::<BTreeSet<_>>().into_iter().zip(0..).collect();
-    let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(found);
-    let labels: Vec<_> = names.iter().map(|name| numbers[name]).collect();
-    let classes = classes.clone().unwrap_or_else(|| numbers.keys().map(|&name| name.into()).collect());
+        let names = (0..order.len()).map(class_of).collect::<Result<Vec<_>>>()?;
+        let found = || names.iter().copied().collect::<BTreeSet<_>>().into_iter().zip(0..).collect();
+        let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(found);
+        let labels: Vec<_> = names.iter().map(|name| numbers[name]).collect();
+        let classes = classes.clone().unwrap_or_else(|| numbers.keys().map(|&name| name.into()).collect());
 
-    let (len, names) = (order.len() as u64, Strings::collect(&paths)?);
-    let image = Column::in_files(Layout::raw("image"), len, Arc::new(WholeFiles { files: io.into_files(), order }));
-    let columns = vec![Decode::onto(image)?, Column::new("label", Tensor::from_slice(&labels, &[labels.len()])?)?];
-    Ok(Dataset::from_table(Table::new(columns)?.with_names(names))?
-        .named_by(Vocabulary { classes, ..Vocabulary::default() }))
+        let (len, names) = (order.len() as u64, Strings::collect(&paths)?);
+        let image = Column::in_files(Layout::raw("image"), len, Arc::new(WholeFiles { files: io.into_files(), order }));
+        let columns = vec![Decode::onto(image)?, Column::new("label", Tensor::from_slice(&labels, &[labels.len()])?)?];
+        Ok(Dataset::from_table(Table::new(columns)?.with_names(names))?
+            .named_by(Vocabulary { classes, ..Vocabulary::default() }))
+    })
 }

@@ -1,10 +1,12 @@
 //! Photographs: JPEG, PNG and WebP, known by their content, as upright RGB.
 
+mod baseline;
 mod codecs;
 mod exif;
 mod folder;
 
 use alloc::sync::Arc;
+use core::ops::Range;
 
 pub use folder::{ImageOptions, images};
 
@@ -14,7 +16,7 @@ use crate::{
     dataset::{Cell, Column, Kernel, Layout, VARIES},
     error,
     random::Key,
-    tensor::{DType, View},
+    tensor::{Buffer, DType, View},
     transform::Recipe,
 };
 
@@ -36,22 +38,39 @@ impl Decode {
 impl Kernel for Decode {
     fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
         cell.decode(|file, pixels| {
+            let upright = |[height, width]: [usize; 2], orientation| {
+                let mut view = View::dense(DType::Uint8, [height, width, 3].into());
+                exif::set_upright(&mut view, orientation);
+                view
+            };
             let decode = match file {
+                [0xff, 0xd8, ..] if let Some(baseline::Header { size, exif, .. }) = baseline::Header::parse(file) => {
+                    codecs::prepare(pixels, size[1], size[0], 3)?;
+                    return Ok((upright(size, exif::orientation(exif)), Some(decode_part)));
+                }
                 [0xff, 0xd8, ..] => codecs::jpeg,
                 [0x89, b'P', b'N', b'G', ..] => codecs::png,
                 [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => codecs::webp,
                 _ => return refuse_impostor(file).and_then(|()| Err(foreign(file))),
             };
             let codecs::Picture { height, width, orientation } = decode(file, pixels)?;
-            let mut view = View::dense(DType::Uint8, [height, width, 3].into());
-            exif::set_upright(&mut view, orientation);
-            Ok(view)
+            Ok((upright([height, width], orientation), None))
         })
     }
 
     fn is_heavy(&self) -> bool {
         true
     }
+}
+
+/// Decodes the pixels between two corners, which are given by their offsets.
+fn decode_part(file: &[u8], corners: Range<usize>, pixels: &mut Buffer) -> Result<()> {
+    let quickly = baseline::Header::parse(file).and_then(|header| {
+        let [first, last] = [corners.start, corners.end.saturating_sub(1)].map(|offset| offset / 3);
+        let width = header.size[1];
+        baseline::decode(&header, &[first / width..last / width + 1, first % width..last % width + 1], pixels)
+    });
+    quickly.map_or_else(|| codecs::jpeg(file, pixels).map(drop), Ok)
 }
 
 fn foreign(file: &[u8]) -> crate::Error {

@@ -94,6 +94,7 @@ impl Scheduler {
             }
         };
         self.iteration = if matches!(answer, Poll::Batch(_)) { Iteration::Running } else { Iteration::Paused };
+        self.doubts_brevity = false;
         self.meter.answer(now_ns);
         self.fill();
         answer

@@ -52,6 +52,7 @@ pub struct Scheduler {
     /// Nothing is loaded until a batch is asked for, so that a restore or a new epoch wastes no work.
     active: bool,
     closed: bool,
+    doubts_brevity: bool,
     /// Grows with each seek, which makes running tasks stale.
     generation: u32,
     /// The tasks that each worker has.
@@ -80,6 +81,7 @@ impl Scheduler {
             iteration: Iteration::Paused,
             active: false,
             closed: false,
+            doubts_brevity: false,
             generation: 0,
             seats: vec![0; options.threads.max(options.helpers)],
             running: 0,

@@ -20,7 +20,8 @@ impl Scheduler {
         if epoch == progress.epoch + 1 && self.is_exhausted() {
             self.next_epoch();
         } else if epoch != progress.epoch || !progress.is_at_start() {
-            self.seek(progress.at_start_of(epoch), false);
+            // Prefetch has taken a stream past what was delivered, and its reset need not rewind it.
+            self.seek(progress.at_start_of(epoch), true);
         }
         Ok(())
     }
@@ -43,7 +44,9 @@ impl Scheduler {
         let within_epoch = !progress.is_at_start();
         self.seed = seed;
         self.seek(progress, true);
-        if within_epoch {
+        if within_epoch && self.is_exhausted() {
+            self.next_epoch();
+        } else if within_epoch {
             self.iteration = Iteration::Restored;
         }
         Ok(())

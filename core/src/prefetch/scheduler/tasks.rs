@@ -50,12 +50,12 @@ impl Scheduler {
     pub(crate) fn batches_take_under(&self, ns: u64) -> bool {
         let options = self.runner.options();
         let is_plain = self.runner.traits().kind == DataKind::Indexed && options.timeout.is_none();
-        is_plain && self.budget.time_for(options.batch_size) < ns
+        is_plain && !self.doubts_brevity && self.budget.time_for(options.batch_size) < ns
     }
 
-    /// Counts batches as taking at least `ns`, until the next is timed.
-    pub(crate) fn doubt_brevity(&mut self, ns: u64) {
-        self.budget.at_least(ns.div_ceil(self.runner.options().batch_size as u64));
+    /// No batch counts as brief until the consumer has its next answer.
+    pub(crate) fn doubt_brevity(&mut self) {
+        self.doubts_brevity = true;
     }
 
     /// Whether any task of the workers' lane is running.
