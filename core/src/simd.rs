@@ -8,12 +8,15 @@
 pub(crate) fn widest<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     {
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,bmi1,bmi2")]
         fn avx2<R>(body: impl FnOnce() -> R) -> R {
             body()
         }
-        if std::is_x86_feature_detected!("avx2") {
-            // SAFETY: the processor has AVX2.
+        if std::is_x86_feature_detected!("avx2")
+            && std::is_x86_feature_detected!("bmi1")
+            && std::is_x86_feature_detected!("bmi2")
+        {
+            // SAFETY: the processor has all three.
             return unsafe { avx2(body) };
         }
     }

@@ -105,7 +105,7 @@ impl<'a> Values<'a> {
         // NA is also Namibia, where the user has said that the column is text or has named it as a class.
         let lacks = |used: &Use, store: &Store, cell: &str| {
             let is_verbatim = used.role == Role::Field && used.stated == Some(ColumnType::String);
-            is_missing(cell) && !(is_verbatim && !cell.is_empty()) && !store.dictionary.codes.contains_key(cell)
+            is_missing(cell) && (!is_verbatim || cell.is_empty()) && !store.dictionary.codes.contains_key(cell)
         };
         let mut columns = self.uses.iter().zip(&self.stores);
         if self.missing == Missing::Drop

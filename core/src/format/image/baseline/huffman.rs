@@ -1,6 +1,7 @@
 //! From a scan's bytes to each block's coefficients.
 
 use alloc::{boxed::Box, vec::Vec};
+use core::hint::select_unpredictable;
 
 use crate::error::try_vec;
 
@@ -28,19 +29,19 @@ pub(super) const NATURAL_ORDER: [u8; 256] = {
     order
 };
 
-pub(super) struct Block([i16; 72]);
+pub(super) struct Block([i16; 128]);
 
 impl Block {
     #[inline(always)]
     pub fn starting_with(level: i16) -> Self {
-        let mut block = Self([0; 72]);
+        let mut block = Self([0; 128]);
         block.0[0] = level;
         block
     }
 
     #[inline(always)]
     pub fn set(&mut self, place: u8, value: i16) {
-        self.0[usize::from(NATURAL_ORDER[usize::from(place)].min(NOWHERE))] = value;
+        self.0[usize::from(NATURAL_ORDER[usize::from(place)] % 128)] = value;
     }
 
     #[inline(always)]
@@ -57,7 +58,8 @@ struct Symbol {
     bits: u8,
     /// The coefficients that it moves on by.
     advance: u8,
-    value_bits: u8,
+    /// A one for each of the value's bits.
+    mask: u16,
 }
 
 pub(super) struct Table<'a> {
@@ -85,7 +87,11 @@ impl<'a> Table<'a> {
     fn symbol(&self, len: u32, byte: u8) -> Option<Symbol> {
         let (zeros, value_bits) = (byte >> 4, byte & 15);
         let advance = if value_bits == 0 && zeros != 15 { END } else { zeros + 1 };
-        (self.is_ac || zeros == 0).then_some(Symbol { bits: len as u8 + value_bits, advance, value_bits })
+        (self.is_ac || zeros == 0).then_some(Symbol {
+            bits: len as u8 + value_bits,
+            advance,
+            mask: (1 << value_bits) - 1,
+        })
     }
 
     /// The codes of each length count on from twice the end of those before.
@@ -105,6 +111,7 @@ impl<'a> Table<'a> {
 
 /// A scan's bytes with no stuffing or markers, and where each restart interval ends. The image must end after it.
 pub(super) fn unstuffed(mut scan: &[u8]) -> Option<(Vec<u8>, Vec<usize>)> {
+    i32::try_from(scan.len()).ok()?;
     let (mut data, mut ends) = (try_vec(scan.len() + 16).ok()?, Vec::new());
     loop {
         let (plain, rest) = scan.split_at(memchr::memchr(0xff, scan)?);
@@ -127,7 +134,7 @@ pub(super) fn unstuffed(mut scan: &[u8]) -> Option<(Vec<u8>, Vec<usize>)> {
 pub(super) struct Bits<'a> {
     data: &'a [u8],
     /// The first byte that is not wholly in `buffer`.
-    next: usize,
+    next: u32,
     /// The coming bits, from the highest down.
     buffer: u64,
     count: u32,
@@ -135,30 +142,39 @@ pub(super) struct Bits<'a> {
 
 impl<'a> Bits<'a> {
     #[inline(always)]
-    pub fn new(data: &'a [u8]) -> Self {
-        Self { data, next: 0, buffer: 0, count: 0 }
+    pub fn new(data: &'a [u8]) -> Option<Self> {
+        let mut bits = Self { data, next: 0, buffer: 0, count: 0 };
+        bits.refill().map(|()| bits)
+    }
+
+    #[inline(always)]
+    fn refill(&mut self) -> Option<()> {
+        self.buffer |= u64::from_be_bytes(*self.data.get(self.next as usize..)?.first_chunk()?) >> self.count;
+        self.next += (63 - self.count) / 8;
+        self.count |= 56;
+        Some(())
     }
 
     #[inline(always)]
     pub fn bytes_used(&self) -> usize {
-        self.next - self.count as usize / 8
+        (self.next - self.count / 8) as usize
     }
 
     /// The next symbol's advance and value. It has no branch that depends on the data, but for long codes.
     #[inline(always)]
     fn take(&mut self, table: &Table<'_>) -> Option<(u8, i16)> {
-        self.buffer |= u64::from_be_bytes(*self.data.get(self.next..self.next + 8)?.first_chunk()?) >> self.count;
-        self.next += (63 - self.count as usize) / 8;
+        // The longest symbol leaves enough bits for this, so that it need not wait for the refill.
         let mut symbol = table.lookup[(self.buffer >> (64 - LOOKUP_BITS)) as usize];
+        self.refill()?;
         if symbol.bits == 0 {
             symbol = table.search(self.buffer)?;
         }
-        let all = (1i32 << (symbol.value_bits & 15)) - 1;
-        let raw = self.buffer.rotate_left(symbol.bits.into()) as i32 & all;
+        let raw = self.buffer.rotate_left(symbol.bits.into()) as u32 & u32::from(symbol.mask);
         self.buffer = self.buffer.wrapping_shl(symbol.bits.into());
-        self.count = (self.count | 56) - u32::from(symbol.bits);
+        self.count -= u32::from(symbol.bits);
         // A value whose first bit is 0 is negative.
-        Some((symbol.advance, (raw - (all & ((2 * raw - all) >> 31))) as i16))
+        let negative = raw.wrapping_sub(symbol.mask.into());
+        Some((symbol.advance, select_unpredictable(2 * raw < symbol.mask.into(), negative, raw) as i16))
     }
 
     /// How a block's level differs from that of the one before.

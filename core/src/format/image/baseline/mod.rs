@@ -61,7 +61,7 @@ fn scan(
     (ends.len() == count.div_ceil(interval)).then_some(())?;
     let (mut start, mut row, mut column) = (0, 0, 0);
     for (first, &end) in (0..count).step_by(interval).zip(ends) {
-        let (mut bits, mut levels) = (Bits::new(&data[start..]), [0i16; 3]);
+        let (mut bits, mut levels) = (Bits::new(&data[start..])?, [0i16; 3]);
         for _ in first..count.min(first + interval) {
             let is_kept = kept[0].contains(&row) && kept[1].contains(&column);
             for (at, component) in header.components.iter().enumerate() {
@@ -73,15 +73,15 @@ fn scan(
                         bits.rest_of_block(ac, |_, _| {})?;
                         continue;
                     }
-                    let (mut block, mut is_flat) = (Block::starting_with(levels[at]), true);
+                    let (mut block, mut others) = (Block::starting_with(levels[at]), 0);
                     bits.rest_of_block(ac, |place, value| {
                         block.set(place, value);
-                        is_flat &= value == 0;
+                        others |= value;
                     })?;
                     let y = 8 * (row * down + (number >> (across - 1))) - plane.origin[0];
                     let x = 8 * (column * across + (number & (across - 1))) - plane.origin[1];
                     let target = &mut plane.samples[y * plane.stride + x..];
-                    idct::write(block.rows(), &component.steps, is_flat, target, plane.stride);
+                    idct::write(block.rows(), &component.steps, others == 0, target, plane.stride);
                 }
             }
             (row, column) = if column + 1 == units[1] { (row + 1, 0) } else { (row, column + 1) };
