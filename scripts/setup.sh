@@ -90,7 +90,8 @@ for_build() {
 for_test() {
   system chromium:chromium chromium-driver:chromedriver qemu-system-arm:qemu-system-arm g++:g++ cmake:cmake \
     pkg-config:pkg-config openmpi-bin:mpirun libopenmpi-dev:/usr/include/"$(uname -m)"-linux-gnu/mpi shellcheck:shellcheck \
-    firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL
+    firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL \
+    python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates
   conda_forge "$cache/ruff" ruff=0.14
   for_build
   has wasm-pack || cargo_tool wasm-pack wasm-pack@0.14.0

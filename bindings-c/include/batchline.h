@@ -39,9 +39,15 @@ struct DLManagedTensorVersioned;
 #define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL}
 #define BL_CSV_OPTIONS_INIT \
   {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, BL_UNSET, NULL, NULL, 0, 0}
+#define BL_PATCH_OPTIONS_INIT \
+  {sizeof(bl_patch_options), {0, 0, 0}, 0, 0, NULL, NULL, 0, NULL, NULL, 0, NULL, 1, true, true}
+#define BL_GRID_OPTIONS_INIT {sizeof(bl_grid_options), {0, 0, 0}, {0, 0, 0}, 0, 0, NULL, 0}
 #define BL_INDEXED_CALLBACKS_INIT {sizeof(bl_indexed_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_STATEFUL_CALLBACKS_INIT {sizeof(bl_stateful_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_CHUNKED_CALLBACKS_INIT {sizeof(bl_chunked_callbacks), NULL, NULL, NULL}
+
+// Puts a model's outputs for a grid's patches together. It takes them in any order.
+typedef struct bl_aggregator bl_aggregator;
 
 // One step's data. It stays valid and unchanged until you free it, also after its loader is gone.
 typedef struct bl_batch bl_batch;
@@ -345,6 +351,71 @@ typedef struct bl_stats {
   const char *verdict;
 } bl_stats;
 
+// A row-major array of the shape [channels, x, y, z], and where it lies.
+typedef struct bl_volume {
+  bl_dtype dtype;
+  size_t shape[4];
+  void *data;
+  // From voxel places to millimetres, row by row.
+  double affine[16];
+  // The library's, for bl_volume_free(). It is NULL in a volume of your own.
+  void *owner;
+} bl_volume;
+
+// What becomes of voxels that several patches cover.
+typedef int32_t bl_overlap_mode;
+
+// Steps for the whole volumes of one field. A flip that is given for one field is done to all.
+typedef struct bl_volume_steps {
+  const char *field;
+  const struct bl_steps *steps;
+} bl_volume_steps;
+
+// A label's value, and its share of the patches.
+typedef struct bl_label_share {
+  double label;
+  double probability;
+} bl_label_share;
+
+// With neither `label` nor `weights`, patches are drawn uniformly.
+typedef struct bl_patch_options {
+  size_t struct_size;
+  // Along x, y and z.
+  size_t patch_size[3];
+  // The patches in one filling of the queue, which are mixed with each other.
+  uint64_t max_length;
+  uint64_t samples_per_volume;
+  // Optional. Each subject's own count, or BL_UNSET.
+  const int64_t *num_samples;
+  const struct bl_volume_steps *transforms;
+  size_t transform_count;
+  // The field whose labels draw the centres. With no probabilities, all labelled voxels are alike.
+  const char *label;
+  const struct bl_label_share *probabilities;
+  size_t probability_count;
+  // The field whose values weight the centres.
+  const char *weights;
+  // How many fillings are loaded ahead, whatever the workers.
+  double prefetch_filling_subject_factor;
+  bool shuffle_subjects;
+  bool shuffle_patches;
+} bl_patch_options;
+
+// What lies beyond a volume's faces, for half the overlap.
+typedef int32_t bl_padding;
+
+typedef struct bl_grid_options {
+  size_t struct_size;
+  size_t patch_size[3];
+  // Even, and below the size.
+  size_t patch_overlap[3];
+  // With padding, locations count from the padded corner.
+  bl_padding padding;
+  double fill;
+  const struct bl_volume_steps *transforms;
+  size_t transform_count;
+} bl_grid_options;
+
 // Success.
 #define BL_OK 0
 
@@ -466,6 +537,23 @@ typedef struct bl_stats {
 #define BL_BOTTLENECK_MODEL 1
 
 #define BL_BOTTLENECK_LOADER 2
+
+// Each inner face loses half the overlap. The type is kept.
+#define BL_OVERLAP_CROP 0
+
+// Their mean, as BL_FLOAT32.
+#define BL_OVERLAP_AVERAGE 1
+
+// Their mean under a Hann window, as BL_FLOAT32.
+#define BL_OVERLAP_HANN 2
+
+#define BL_PADDING_NONE 0
+
+#define BL_PADDING_FILL 1
+
+#define BL_PADDING_EDGE 2
+
+#define BL_PADDING_REFLECT 3
 
 #ifdef __cplusplus
 extern "C" {
@@ -673,6 +761,12 @@ bl_status bl_steps_color_jitter(struct bl_steps *steps,
 // The same with eight numbers: the least and the most of each in turn.
 bl_status bl_steps_color_jitter_ranges(struct bl_steps *steps, const double *ranges);
 
+// Subtracts each sample's own mean and divides by its deviation, as BL_FLOAT32.
+bl_status bl_steps_z_score(struct bl_steps *steps);
+
+// Clips each sample to two of its own percentiles (NULL for 0 and 100), and maps those onto a range (NULL for 0 to 1).
+bl_status bl_steps_rescale(struct bl_steps *steps, const double *percentiles, const double *range);
+
 // Turns [height, width, channels] into [channels, height, width].
 bl_status bl_steps_channels_first(struct bl_steps *steps);
 
@@ -817,6 +911,57 @@ bl_status bl_dataset_column(const struct bl_dataset *dataset, const char *name, 
 // A batch with the BL_FLOAT64 fields `mean` and `std`. It has a row for each place of a vector, for each channel of an
 // image or a volume, and else one. NaN is left out.
 bl_status bl_dataset_moments(const struct bl_dataset *dataset, const char *name, struct bl_batch **out);
+
+// NIfTI-1 or NIfTI-2, plain or gzipped. Scaling is applied, and axes beyond the third become channels.
+bl_status bl_read_nifti(const struct bl_file *file, const struct bl_read_options *options, struct bl_volume *out);
+
+// The bytes of a NIfTI-1 file. As a bl_file's `data`, they are also how a volume in memory becomes a subject.
+bl_status bl_write_nifti(const struct bl_volume *volume, bool gzip, struct bl_bytes *out);
+
+// Frees the data of a volume that the library made.
+void bl_volume_free(struct bl_volume *volume);
+
+// `grid` comes from bl_dataset_from_grid(). With `argmax`, the result is each voxel's highest channel, as BL_INT32.
+bl_status bl_aggregator_new(const struct bl_dataset *grid,
+                            bl_overlap_mode mode,
+                            bool argmax,
+                            struct bl_aggregator **out);
+
+// `output` has the shape [patches, channels, x, y, z], and needs no name. `locations` is its batch's field `location`.
+bl_status bl_aggregator_add(struct bl_aggregator *aggregator, const struct bl_array *output, const int32_t *locations);
+
+// The volume without its padding, with the input's affine. The aggregator is then empty, and may be used again.
+bl_status bl_aggregator_result(struct bl_aggregator *aggregator, struct bl_volume *out);
+
+void bl_aggregator_free(struct bl_aggregator *aggregator);
+
+// A patch queue. `files` has `field_count` NIfTI files for each subject in turn, with the same fields in the same order.
+// Batches gain the BL_INT32 fields `location` (three starts, three exclusive ends) and `subject`.
+bl_status bl_dataset_from_patches(const struct bl_file *files,
+                                  size_t subject_count,
+                                  size_t field_count,
+                                  const struct bl_patch_options *patches,
+                                  const struct bl_read_options *options,
+                                  struct bl_dataset **out);
+
+// The same for subjects that are the samples of an indexed dataset, such as your callback's. Each of their fields has the
+// shape [channels, x, y, z]. The first is made at once, to learn its sizes.
+bl_status bl_dataset_patches(const struct bl_dataset *subjects,
+                             const struct bl_patch_options *patches,
+                             struct bl_dataset **out);
+
+// The subjects that a patch queue loads ahead, and the most that it loads at once.
+uint64_t bl_dataset_prefetch_subjects(const struct bl_dataset *queue);
+
+// The most bytes that a patch queue's patches and volumes in flight take, whatever the workers.
+uint64_t bl_dataset_memory_estimate(const struct bl_dataset *queue);
+
+// The patches that cover one subject, with their `location`. Its `count` NIfTI files are read into memory.
+bl_status bl_dataset_from_grid(const struct bl_file *files,
+                               size_t count,
+                               const struct bl_grid_options *grid,
+                               const struct bl_read_options *options,
+                               struct bl_dataset **out);
 
 // The field called `name` as a DLPack tensor, with no copy. It keeps the batch's memory until its deleter is called.
 bl_status bl_batch_dlpack(const struct bl_batch *batch, const char *name, struct DLManagedTensorVersioned **out);

@@ -12,6 +12,7 @@
 #include "batchline/options.hpp"
 #include "batchline/samplers.hpp"
 #include "batchline/tensor.hpp"
+#include "batchline/patches.hpp"
 #include "batchline/readers.hpp"
 #include "batchline/thread_buffer.hpp"
 #include "batchline/transforms.hpp"

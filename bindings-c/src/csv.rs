@@ -65,7 +65,7 @@ pub struct bl_csv_options {
     pub decimal: c_char,
 }
 
-fn choice<T: Copy>(name: &str, number: i32, choices: &[T]) -> Result<Option<T>> {
+pub(crate) fn choice<T: Copy>(name: &str, number: i32, choices: &[T]) -> Result<Option<T>> {
     let chosen = usize::try_from(number).ok().filter(|&number| number <= choices.len());
     let chosen = chosen.ok_or_else(|| error!(InvalidOption, "{name} is {number}, but takes 0 to {}", choices.len()))?;
     Ok(chosen.checked_sub(1).map(|at| choices[at]))

@@ -1,8 +1,8 @@
-//! The steps for images, with torchvision's meanings.
+//! The steps for images and volumes, with torchvision's and TorchIO's meanings.
 
 use batchline_core::{
     Result, error,
-    transform::{ColorJitter, Interpolation, Resize, Step},
+    transform::{ColorJitter, Intensity, Interpolation, Resize, Step},
 };
 
 use crate::{
@@ -115,6 +115,23 @@ pub unsafe extern "C" fn bl_steps_color_jitter_ranges(steps: *mut bl_steps, rang
         let ranges = list(ranges, 8, "ranges")?;
         ColorJitter::new([0, 2, 4, 6].map(|at| &ranges[at..at + 2])).map(Step::ColorJitter)
     })
+}
+
+/// Subtracts each sample's own mean and divides by its deviation, as BL_FLOAT32.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_z_score(steps: *mut bl_steps) -> bl_status {
+    append(steps, || Ok(Step::Intensity(Intensity::ZScore)))
+}
+
+/// Clips each sample to two of its own percentiles (NULL for 0 and 100), and maps those onto a range (NULL for 0 to 1).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_rescale(
+    steps: *mut bl_steps,
+    percentiles: *const f64,
+    range: *const f64,
+) -> bl_status {
+    let (percentiles, range) = (array_or(percentiles, [0.0, 100.0]), array_or(range, [0.0, 1.0]));
+    append(steps, || Ok(Step::Intensity(Intensity::Rescale { percentiles, range })))
 }
 
 /// Turns [height, width, channels] into [channels, height, width].

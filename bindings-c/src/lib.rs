@@ -46,6 +46,10 @@ pub mod batch;
 
 pub mod summary;
 
+pub mod volumes;
+
+pub mod patches;
+
 pub mod dlpack;
 
 pub use host::Pthreads;

@@ -7,24 +7,20 @@ use wasm_bindgen::prelude::*;
 
 use crate::{handle::Handle, values::record};
 
-/// Each option whose name JavaScript spells otherwise.
-const SPELLINGS: [(&str, &str); 10] = [
-    ("batch_size", "batchSize"),
-    ("buffer_size", "bufferSize"),
-    ("drop_last", "dropLast"),
-    ("enforce_ordering", "enforceOrdering"),
-    ("epoch_size", "epochSize"),
-    ("max_jobs", "maxJobs"),
-    ("max_skipped", "maxSkipped"),
-    ("memory_limit", "memoryLimit"),
-    ("sequence_length", "sequenceLength"),
-    ("world_size", "worldSize"),
-];
+/// The options whose names JavaScript spells otherwise.
+const OPTIONS: &str = "batch_size buffer_size drop_last enforce_ordering epoch_size max_jobs max_length max_skipped \
+    memory_limit patch_overlap patch_size prefetch_filling_subject_factor samples_per_volume sequence_length world_size";
+
+fn camel_case(name: &str) -> String {
+    let word =
+        |(at, word): (usize, &str)| if at == 0 { word.into() } else { word[..1].to_ascii_uppercase() + &word[1..] };
+    name.split('_').enumerate().map(word).collect()
+}
 
 /// Spells options as JavaScript does. What stands in quotes is the user's, and stays.
 pub fn respell(message: &str) -> String {
     let respell = |(at, text): (usize, &str)| match at % 2 {
-        0 => SPELLINGS.iter().fold(text.into(), |text: String, (rust, js)| text.replace(rust, js)),
+        0 => OPTIONS.split(' ').fold(text.into(), |text: String, name| text.replace(name, &camel_case(name))),
         _ => text.into(),
     };
     message.split('"').enumerate().map(respell).collect::<Vec<_>>().join("\"")

@@ -22,3 +22,4 @@ pub mod task;
 #[cfg(feature = "threads")]
 pub mod threads;
 mod values;
+pub mod volumes;

@@ -5,8 +5,8 @@ use batchline_core::{
     dataset::{Dataset, Vocabulary},
     file::{Files, Place},
     format::{
-        self, Answer, ColumnType, CsvOptions, Decimal, Encoding, Header, ImageOptions, Missing, Opening, Progress,
-        TokenOptions, Want,
+        self, Answer, ColumnType, CsvOptions, Decimal, Encoding, Header, ImageOptions, Io, Missing, Opening, Progress,
+        Reader, TokenOptions, Want,
     },
     tensor::Strings,
 };
@@ -21,7 +21,7 @@ use crate::{
 
 /// The names of a dataset's files. JavaScript knows them by `number`, and each by its place.
 #[wasm_bindgen]
-pub struct NativeFiles(Files);
+pub struct NativeFiles(pub(crate) Files);
 
 #[wasm_bindgen]
 impl NativeFiles {
@@ -32,25 +32,34 @@ impl NativeFiles {
 }
 
 #[wasm_bindgen]
-pub struct NativeOpening(Opening<Dataset>);
+pub struct NativeOpening(pub(crate) Opening<JsValue>);
+
+impl NativeOpening {
+    pub(crate) fn of_dataset(files: NativeFiles, reader: impl FnOnce(Io) -> Reader<Dataset>) -> Self {
+        Self(Opening::new(files.0, |io| {
+            let reader = reader(io);
+            async { Ok(NativeDataset(reader.await?).into()) }
+        }))
+    }
+}
 
 #[wasm_bindgen]
 impl NativeOpening {
     pub fn idx(files: NativeFiles, fields: Vec<String>, preload: Option<bool>) -> Self {
-        Self(Opening::new(files.0, |io| format::idx(io, fields, preload)))
+        Self::of_dataset(files, |io| format::idx(io, fields, preload))
     }
 
     pub fn npy(files: NativeFiles, fields: Vec<String>, preload: Option<bool>) -> Self {
-        Self(Opening::new(files.0, |io| format::npy(io, fields, preload)))
+        Self::of_dataset(files, |io| format::npy(io, fields, preload))
     }
 
     pub fn npz(files: NativeFiles, fields: Option<Vec<String>>, preload: Option<bool>) -> Self {
-        Self(Opening::new(files.0, |io| format::npz(io, fields, preload)))
+        Self::of_dataset(files, |io| format::npz(io, fields, preload))
     }
 
     pub fn tokens(files: NativeFiles, length: f64, dtype: Option<usize>, preload: Option<bool>) -> Thrown<Self> {
         let options = TokenOptions { sequence_length: length as u64, dtype: dtype.map(dtype_of).transpose()?, preload };
-        Ok(Self(Opening::new(files.0, |io| format::tokens(io, options))))
+        Ok(Self::of_dataset(files, |io| format::tokens(io, options)))
     }
 
     pub fn images(
@@ -60,25 +69,25 @@ impl NativeOpening {
         classes: Option<Vec<String>>,
     ) -> Thrown<Self> {
         let options = ImageOptions { paths: collected(paths)?, folder, classes };
-        Ok(Self(Opening::new(files.0, |io| format::images(io, options))))
+        Ok(Self::of_dataset(files, |io| format::images(io, options)))
     }
 
     pub fn shards(files: NativeFiles, preload: Option<bool>) -> Self {
-        Self(Opening::new(files.0, |io| format::shards(io, preload)))
+        Self::of_dataset(files, |io| format::shards(io, preload))
     }
 
     /// `options` are as `fromCsv` has checked them.
     pub fn csv(files: NativeFiles, options: &JsValue) -> Thrown<Self> {
         let options = csv_options(options)?;
-        Ok(Self(Opening::new(files.0, |io| format::csv(io, options))))
+        Ok(Self::of_dataset(files, |io| format::csv(io, options)))
     }
 
-    /// Goes on with the answer to what it wanted. It gives the dataset, or what it wants next: `[file]` for a size,
+    /// Goes on with the answer to what it wanted. It gives its result, or what it wants next: `[file]` for a size,
     /// `[file, start, end]` for bytes, and `[]` for a pause.
-    #[wasm_bindgen(unchecked_return_type = "NativeDataset | number[]")]
+    #[wasm_bindgen(unchecked_return_type = "object | number[]")]
     pub fn resume(&mut self, size: Option<f64>, bytes: Option<Vec<u8>>) -> Thrown<JsValue> {
         Ok(match self.0.resume(bytes.map(Answer::Bytes).or(size.map(|size| Answer::Size(size as u64))))? {
-            Progress::Done(dataset) => NativeDataset(dataset).into(),
+            Progress::Done(result) => result,
             Progress::Wants(Want::Pause) => Array::new().into(),
             Progress::Wants(Want::Size { file }) => list([file]),
             Progress::Wants(Want::Bytes { file, range, .. }) => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batchline_core::transform::{ColorJitter, Interpolation, Normalize, Resize, Step, Transform};
+use batchline_core::transform::{ColorJitter, Intensity, Interpolation, Normalize, Resize, Step, Transform};
 use wasm_bindgen::prelude::*;
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[wasm_bindgen]
-pub struct NativeStep(Step);
+pub struct NativeStep(pub(crate) Step);
 
 #[wasm_bindgen]
 impl NativeStep {
@@ -62,6 +62,18 @@ impl NativeStep {
     #[wasm_bindgen(js_name = colorJitter)]
     pub fn color_jitter(brightness: &[f64], contrast: &[f64], saturation: &[f64], hue: &[f64]) -> Thrown<Self> {
         Ok(Self(Step::ColorJitter(ColorJitter::new([brightness, contrast, saturation, hue])?)))
+    }
+
+    #[wasm_bindgen(js_name = zScore)]
+    pub fn z_score() -> Self {
+        Self(Step::Intensity(Intensity::ZScore))
+    }
+
+    pub fn rescale(percentiles: &[f64], range: &[f64]) -> Self {
+        Self(Step::Intensity(Intensity::Rescale {
+            percentiles: [percentiles[0], percentiles[1]],
+            range: [range[0], range[1]],
+        }))
     }
 
     #[wasm_bindgen(js_name = channelsFirst)]

@@ -66,7 +66,7 @@ impl NativeTask {
                 ("size", size.into()),
                 ("snapshot", snapshot.into()),
             ]),
-            &Work::Load { seed, epoch, unit } => {
+            &Work::Load { seed, epoch, unit, .. } => {
                 record([("kind", "load".into()), ("stream", list([seed, epoch, unit].map(number)))])
             }
             Work::Part(part) => {

@@ -88,7 +88,7 @@ struct Details {
     kind: ErrorKind,
     message: String,
     index: Option<u64>,
-    unit: Option<u64>,
+    unit: Option<(&'static str, u64)>,
     file: Option<String>,
     cause: Option<Cause>,
 }
@@ -111,8 +111,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn in_unit(mut self, unit: u64) -> Self {
-        self.0.unit = Some(unit);
+    pub(crate) fn in_unit(mut self, noun: &'static str, unit: u64) -> Self {
+        self.0.unit = Some((noun, unit));
         self
     }
 
@@ -152,7 +152,7 @@ impl Error {
 
     /// The unit of a chunked dataset that failed to load.
     pub fn unit(&self) -> Option<u64> {
-        self.0.unit
+        self.0.unit.map(|(_, unit)| unit)
     }
 
     /// The file, as the user named it.
@@ -168,7 +168,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = self.unit().map(|unit| ("unit", unit)).or(self.index().map(|index| ("sample", index)));
+        let place = self.0.unit.or(self.index().map(|index| ("sample", index)));
         match (place, self.file()) {
             (Some((noun, number)), Some(file)) => write!(f, "{noun} {number} ({file}): ")?,
             (Some((noun, number)), None) => write!(f, "{noun} {number}: ")?,

@@ -4,8 +4,9 @@ use alloc::{string::ToString, sync::Arc, vec::Vec};
 
 use crate::{
     Result,
-    dataset::{Cell, Errand, Kernel, Layout, Plain, Prepared, pack, unpack},
+    dataset::{Cell, Errand, Kernel, Layout, Parcel, Plain, Prepared, pack, unpack},
     format::Decode,
+    patch::Order,
     random::Key,
     transform::Recipe,
 };
@@ -20,6 +21,11 @@ fn kernels(errand: &Errand<'_>) -> Result<Vec<(u32, Arc<dyn Kernel>)>> {
 
 /// Runs a parcel's errands. One that fails has its error in the answer.
 pub fn answer(parcel: &[u8]) -> Result<Vec<u8>> {
+    let (&kind, parcel) = parcel.split_first().unwrap_or((&0, &[]));
+    if kind == Parcel::Subject as u8 {
+        let mut answer = Vec::new();
+        return unpack::<Order<'_>>(parcel)?.iter().try_for_each(|order| order.answer(&mut answer)).map(|()| answer);
+    }
     let errands: Vec<Errand<'_>> = unpack(parcel)?;
     let chains = errands.iter().map(kernels).collect::<Result<Vec<_>>>()?;
     let (mut cell, mut answer, mut row) = (Cell::default(), Vec::new(), usize::MAX);

@@ -2,7 +2,7 @@
 //!
 //! A [`Host`](loader::Host) supplies those. Each module imports only the ones listed before it:
 //! [`mod@error`], [`random`], [`tensor`], [`file`](mod@file), [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
-//! The transforms and formats are built on the first seven alone.
+//! The transforms, formats and patches are built on the first seven alone.
 
 #![no_std]
 #![cfg_attr(small_but_hot_loops, feature(optimize_attribute))]
@@ -18,10 +18,12 @@ pub mod error;
 pub mod file;
 #[cfg(feature = "format")]
 pub mod format;
-#[cfg(feature = "image")]
+#[cfg(all(feature = "image", feature = "volume"))]
 pub mod helper;
 pub mod loader;
 pub mod options;
+#[cfg(feature = "volume")]
+pub mod patch;
 pub mod prefetch;
 pub mod random;
 pub mod sampler;

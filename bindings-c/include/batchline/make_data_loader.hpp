@@ -8,14 +8,14 @@
 namespace batchline {
 namespace detail {
 
-template <typename Data>
+template <typename Data, bool = std::is_base_of_v<FieldDataset, Data>>
 struct Kind {
   using Batch = typename Unwrapped<typename Data::BatchType>::type;
   static constexpr bool kStream = std::is_integral_v<typename Data::BatchRequestType>;
 };
 
-template <>
-struct Kind<FieldDataset> {
+template <typename Data>
+struct Kind<Data, true> {
   using Batch = FieldBatch;
   static constexpr bool kStream = false;
 };
@@ -38,7 +38,7 @@ FieldDataset adapt(Data dataset, const Plan& plan) {
   } else {
     const std::optional<size_t> own = dataset.size();
     require(!own || !plan.size || *plan.size <= *own, "the sampler's size is larger than the dataset's");
-    if constexpr (std::is_same_v<Data, FieldDataset>) {
+    if constexpr (std::is_base_of_v<FieldDataset, Data>) {
       require(!plan.size || plan.size == own, "the sampler's size differs from the dataset's: use subset");
       return dataset;
     } else {
@@ -50,7 +50,8 @@ FieldDataset adapt(Data dataset, const Plan& plan) {
 
 inline Handle<bl_loader> new_loader(const FieldDataset& dataset, const Plan& plan, const std::vector<bl_pad>& pads) {
   bl_options options = c_options(plan.options);
-  options.shuffle = plan.options.shuffle().value_or(!plan.sampler && dataset.size());
+  const bool shuffles_itself = bl_dataset_prefetch_subjects(dataset.handle()) > 0;
+  options.shuffle = plan.options.shuffle().value_or(!plan.sampler && dataset.size() && !shuffles_itself);
   options.sampler = plan.sampler ? &*plan.sampler : nullptr;
   options.pad = pads.data();
   options.pad_count = pads.size();

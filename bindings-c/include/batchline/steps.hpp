@@ -71,6 +71,12 @@ class Steps {
     return add(bl_steps_color_jitter, brightness, contrast, saturation, hue);
   }
 
+  Steps& z_score() { return add(bl_steps_z_score); }
+
+  Steps& rescale(std::array<double, 2> percentiles = {0, 100}, std::array<double, 2> range = {0, 1}) {
+    return add(bl_steps_rescale, percentiles.data(), range.data());
+  }
+
   Steps& channels_first() { return add(bl_steps_channels_first); }
 
   bl_steps* handle() const { return steps_.get(); }

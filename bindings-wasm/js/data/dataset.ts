@@ -67,13 +67,14 @@ export class Dataset<S = Sample> {
     this.#length = this.#measure() ?? length;
   }
 
-  #openEngine(): Engine | undefined {
+  /** @internal The present instance, if this dataset can be built in it at once. */
+  openEngine(): Engine | undefined {
     const engine = currentEngine();
     return engine && [...this.kin.readings.values()].every((reading) => reading.on(engine)) ? engine : undefined;
   }
 
   #measure(): number | undefined {
-    const engine = this.#openEngine();
+    const engine = this.openEngine();
     return engine?.call(() => this.on(engine).length() ?? Infinity);
   }
 
@@ -107,7 +108,7 @@ export class Dataset<S = Sample> {
   /** An image's path within its folder, or the stem of an archive's sample. Other samples have no name. */
   name(index: number): string | undefined {
     check.whole(index, "the index");
-    const engine = this.#openEngine();
+    const engine = this.openEngine();
     if (engine) return engine.call(() => this.on(engine).name(index));
     throw new BatchlineError("STATE", "names are not known before batchline has loaded: make a loader first");
   }

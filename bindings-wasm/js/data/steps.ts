@@ -59,3 +59,18 @@ export function oneHot(classes: number | readonly string[]): Step {
   const count = Array.isArray(classes) ? classes.length : check.whole(classes, "oneHot's classes");
   return new Step(["oneHot", count]);
 }
+
+/** Subtracts each sample's own mean and divides by its deviation, as `float32`. */
+export function zScore(): Step {
+  return new Step(["zScore"]);
+}
+
+/** Clips each sample to its own `percentiles` (by default 0 and 100), and maps those onto `range` (0 to 1). */
+export function rescale(options?: { percentiles?: Numbers; range?: Numbers }): Step {
+  const pair = check.some([2], check.anyNumbers, "two numbers");
+  const { percentiles = [0, 100], range = [0, 1] } = check.options("rescale", options, {
+    percentiles: pair,
+    range: pair,
+  });
+  return new Step(["rescale", percentiles, range]);
+}

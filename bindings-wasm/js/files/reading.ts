@@ -33,13 +33,13 @@ class Interruption extends Error {}
 let lastNumber = 0;
 
 /** @internal Some files and their reader. After a crash, it reads them again for the next instance. */
-export class Reading {
+export class Reading<T = NativeDataset> {
   readonly number = (lastNumber += 1);
   readonly sources: readonly Source[];
   /** Never touched, so it takes no pages. It tells the garbage collector how much freeing this object would gain. */
   ballast: ArrayBuffer | undefined;
   readonly #reader: Reader;
-  readonly #opened = new WeakMap<Engine, NativeDataset>();
+  readonly #opened = new WeakMap<Engine, T>();
   readonly #openings = new WeakMap<Engine, Promise<void>>();
 
   constructor(sources: readonly Source[], reader: Reader) {
@@ -47,8 +47,8 @@ export class Reading {
     this.#reader = reader;
   }
 
-  /** The dataset, once `open` has resolved for this instance. */
-  on(engine: Engine): NativeDataset | undefined {
+  /** What was read, once `open` has resolved for this instance. */
+  on(engine: Engine): T | undefined {
     return this.#opened.get(engine);
   }
 
@@ -80,12 +80,12 @@ export class Reading {
         signal?.throwIfAborted();
         const want = engine.call(() => opening.resume(size, bytes));
         if (!Array.isArray(want)) {
-          this.#opened.set(engine, want);
+          this.#opened.set(engine, want as T);
           this.ballast = new ArrayBuffer(Math.min(read ?? 0, 1 << 30));
           return;
         }
         if (turnIsOver()) await nextTurn();
-        const [file, start, end] = want;
+        const [file, start, end] = want as (number | undefined)[];
         const source = this.sources[file ?? -1];
         size = bytes = undefined;
         if (!source) continue;

@@ -57,5 +57,9 @@ export function reasonOf(source: Source, thrown: unknown): string {
 
 /** @internal */
 export function unreadable(source: Source, cause: unknown): BatchlineError {
-  return new BatchlineError("IO", `${source.name}: ${reasonOf(source, cause)}`, { file: source.name, cause });
+  return new BatchlineError(
+    cause instanceof BatchlineError ? cause.code : "IO",
+    `${source.name}: ${reasonOf(source, cause)}`,
+    { file: source.name, cause },
+  );
 }

@@ -202,8 +202,9 @@ export class Task {
     const source = readings.get(reading)?.sources[file] as Source;
     const fail = (thrown: unknown): undefined => {
       const code = thrown instanceof BatchlineError ? thrown.code : "IO";
+      const cause = code === "CALLBACK" ? (thrown as BatchlineError).cause : thrown;
       this.#use((native) => {
-        engine.draft.fail(code, reasonOf(source, thrown), engine.hold(thrown));
+        engine.draft.fail(code, reasonOf(source, thrown), engine.hold(cause));
         native.failRead(at, engine.draft);
       });
     };

@@ -13,13 +13,14 @@ export interface PlainTransform {
   steps: PlainStep[];
 }
 
-export function buildTransform(
-  { NativeStep, NativeTransform }: Native,
-  { names, steps }: PlainTransform,
-): NativeTransform {
-  return new NativeTransform(
+export function buildStep({ NativeStep }: Native, [name, ...args]: PlainStep): NativeStep {
+  return (NativeStep[name] as (...args: unknown[]) => NativeStep)(...args);
+}
+
+export function buildTransform(native: Native, { names, steps }: PlainTransform): NativeTransform {
+  return new native.NativeTransform(
     names,
-    steps.map(([name, ...args]) => (NativeStep[name] as (...args: unknown[]) => NativeStep)(...args)),
+    steps.map((step) => buildStep(native, step)),
   );
 }
 

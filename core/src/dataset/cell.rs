@@ -1,7 +1,10 @@
 //! One field of one sample on its way into a batch, and the kernels that it passes through.
 
-use alloc::vec::Vec;
-use core::{mem, ops::Range};
+use alloc::{sync::Arc, vec::Vec};
+use core::{
+    mem,
+    ops::{Deref, Range},
+};
 
 use crate::{
     Result, ensure,
@@ -52,6 +55,22 @@ impl<P: Pointwise> Kernel for P {
     }
 }
 
+enum Change<'a> {
+    Shared(&'a dyn Pointwise),
+    Own(Arc<dyn Pointwise>),
+}
+
+impl<'a> Deref for Change<'a> {
+    type Target = dyn Pointwise + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Shared(change) => *change,
+            Self::Own(change) => &**change,
+        }
+    }
+}
+
 /// Decodes a file into its buffer, at least the box whose corners are the ends of a [`View::span`].
 pub type Fill = fn(&[u8], Range<usize>, &mut Buffer) -> Result<()>;
 
@@ -65,7 +84,7 @@ pub struct Cell<'a> {
     line: Buffer,
     view: View,
     /// With the axis where its channels now lie.
-    pending: Option<(&'a dyn Pointwise, Option<usize>)>,
+    pending: Option<(Change<'a>, Option<usize>)>,
     /// Set while `held` has yet to be decoded, with the file.
     unfilled: Option<(Fill, &'a [u8])>,
     /// What each random step saw in the first field of this row that it was given.
@@ -99,7 +118,7 @@ impl<'a> Cell<'a> {
 
     /// The type of the elements, as they would be written.
     pub fn dtype(&self) -> DType {
-        self.pending.map_or(self.view.dtype(), |(change, _)| change.dtype())
+        self.pending.as_ref().map_or(self.view.dtype(), |(change, _)| change.dtype())
     }
 
     /// The length of each axis.
@@ -124,13 +143,20 @@ impl<'a> Cell<'a> {
     /// Puts off a pointwise change until the write.
     pub fn defer(&mut self, change: &'a dyn Pointwise) -> Result<()> {
         self.flush()?;
-        self.pending = Some((change, change.channel_axis()));
+        self.pending = Some((Change::Shared(change), change.channel_axis()));
+        Ok(())
+    }
+
+    /// The same for a change that was fitted to this sample, and has no channels.
+    pub fn defer_own(&mut self, change: Arc<dyn Pointwise>) -> Result<()> {
+        self.flush()?;
+        self.pending = Some((Change::Own(change), None));
         Ok(())
     }
 
     /// The view, to narrow or flip along `axis`.
     pub fn along(&mut self, axis: usize) -> Result<&mut View> {
-        if self.pending.is_some_and(|(_, channels)| channels == Some(axis)) {
+        if self.pending.as_ref().is_some_and(|(_, channels)| *channels == Some(axis)) {
             self.flush()?;
         }
         Ok(&mut self.view)
@@ -147,7 +173,9 @@ impl<'a> Cell<'a> {
     /// Gives it another shape with as many elements.
     pub fn reshape(&mut self, shape: Shape) -> Result<()> {
         self.fill()?;
-        if self.pending.is_some_and(|(_, channels)| channels.is_some()) || self.view.within(self.source()).is_none() {
+        if self.pending.as_ref().is_some_and(|(_, channels)| channels.is_some())
+            || self.view.within(self.source()).is_none()
+        {
             self.settle()?;
         }
         self.view = self.view.reshaped(shape);
@@ -213,9 +241,11 @@ impl<'a> Cell<'a> {
     pub fn write(&mut self, target: &mut [u8]) -> Result<()> {
         self.fill()?;
         let source = self.borrowed.unwrap_or(&self.held);
-        match self.pending {
+        match &self.pending {
             _ if target.is_empty() => Ok(()),
-            Some((change, axis)) => Writer { change, source, line: &mut self.line }.write(&self.view, axis, 0, target),
+            Some((change, axis)) => {
+                Writer { change: &**change, source, line: &mut self.line }.write(&self.view, *axis, 0, target)
+            }
             None => {
                 self.view.copy(source, target);
                 Ok(())

@@ -151,6 +151,7 @@ impl Dataset {
             branches,
             fingerprint,
             vocabulary: self.vocabulary.clone(),
+            about: self.about.clone(),
         })
     }
 }

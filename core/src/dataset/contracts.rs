@@ -6,7 +6,8 @@ use core::sync::atomic::{AtomicU32, Ordering};
 use super::Table;
 use crate::{
     Result, error,
-    random::Random,
+    file::{Files, Reads},
+    random::{Key, Random},
     tensor::{Field, Item, Sample},
 };
 
@@ -32,12 +33,14 @@ pub struct Context<'a> {
     /// Draw only from this, and the result is the same on every host and with any number of workers.
     pub random: Random,
     pub(crate) cancellation: Option<Cancellation<'a>>,
+    /// For a unit with files: their bytes, and a helper's answer if there is one.
+    pub brought: Option<(&'a Reads, Option<&'a [u8]>)>,
 }
 
 impl Context<'_> {
     /// For running a stage outside a worker.
     pub fn new(epoch: u64, random: Random) -> Self {
-        Self { epoch, worker: 0, random, cancellation: None }
+        Self { epoch, worker: 0, random, cancellation: None, brought: None }
     }
 
     /// Whether the result is no longer wanted, since the loader closed or left the epoch.
@@ -145,6 +148,21 @@ pub trait StatefulDataset: Send + Sync {
 pub trait ChunkedDataset: Send + Sync {
     /// All the samples of `unit`, as many as was stated for it.
     fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>>;
+
+    /// The files that its units come from, if the loader is to read them. It then implements the next two as well.
+    fn files(&self) -> Option<&Files> {
+        None
+    }
+
+    /// What `unit` needs of them.
+    fn reads(&self, _unit: u64) -> Reads {
+        Reads::default()
+    }
+
+    /// The work on `unit`, whose random stream `key` names, for a helper.
+    fn parcel(&self, _unit: u64, _key: Key, _reads: &Reads) -> Result<Vec<u8>> {
+        Err(error!(Crashed, "the dataset has no work for a helper"))
+    }
 }
 
 /// Changes each sample. Workers call it at the same time.

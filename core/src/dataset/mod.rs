@@ -1,10 +1,12 @@
 //! Datasets: immutable descriptions of where samples come from and what is done to them.
 
 mod cell;
+mod chunks;
 mod collate;
 mod column;
 mod compose;
 mod contracts;
+mod facts;
 mod layout;
 mod parcel;
 mod route;
@@ -14,14 +16,17 @@ mod table;
 mod vocabulary;
 
 use alloc::{sync::Arc, vec, vec::Vec};
+use core::any::Any;
 
 pub use cell::{Cell, Fill, Kernel, Pointwise};
+pub(crate) use chunks::Chunks;
+pub use chunks::Pacing;
 pub(crate) use collate::stack;
 pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
 pub use layout::{Layout, VARIES};
-pub use parcel::{Errand, Plain, Prepared, pack, unpack};
+pub use parcel::{Errand, Parcel, Plain, Prepared, pack, unpack};
 use route::Route;
 pub use shared::{SharedDataset, make_shared_dataset};
 pub use summary::Summary;
@@ -31,7 +36,7 @@ pub use vocabulary::Vocabulary;
 use crate::{
     Result, ensure,
     error::try_vec,
-    file::Reads,
+    file::{Files, Reads},
     options::{DataKind, DataTraits, MAX_EXACT},
     random::Key,
 };
@@ -46,6 +51,7 @@ pub struct Dataset {
     branches: Vec<Branch>,
     fingerprint: Key,
     vocabulary: Arc<Vocabulary>,
+    about: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone)]
@@ -53,28 +59,6 @@ pub(crate) enum Kind {
     Indexed { len: u64, route: Arc<Route> },
     Stateful { resumable: bool },
     Chunked(Arc<Chunks>),
-}
-
-/// The units of a chunked dataset.
-pub(crate) struct Chunks {
-    /// Unit u holds the indices from `starts[u]` up to `starts[u + 1]`.
-    pub starts: Vec<u64>,
-    /// The samples that are mixed together.
-    pub window: u64,
-}
-
-impl Chunks {
-    pub fn units(&self) -> u64 {
-        self.starts.len() as u64 - 1
-    }
-
-    pub fn count(&self, unit: u64) -> u64 {
-        self.starts[unit as usize + 1] - self.starts[unit as usize]
-    }
-
-    pub fn len(&self) -> u64 {
-        self.starts[self.starts.len() - 1]
-    }
 }
 
 /// Code that only the caller's thread can run, known to the core by the host's number for it.
@@ -139,7 +123,7 @@ impl Dataset {
     fn new(kind: Kind, source: Source, fingerprint: Key) -> Self {
         let branch =
             Branch { source, stages: Vec::new(), closures: Vec::new(), places: 1, shared: false, random: false };
-        Self { kind, branches: vec![branch], fingerprint, vocabulary: Arc::default() }
+        Self { kind, branches: vec![branch], fingerprint, vocabulary: Arc::default(), about: None }
     }
 
     fn with_length(len: u64, source: Source) -> Result<Self> {
@@ -164,7 +148,7 @@ impl Dataset {
         for (unit, &count) in counts.iter().enumerate() {
             starts.push(starts[unit].saturating_add(count));
         }
-        let chunks = Chunks { starts, window };
+        let chunks = Chunks::new(starts, window);
         check_length(chunks.len())?;
         let fingerprint = Key::EMPTY.with(3).with(window).with_all(counts.iter().copied());
         Ok(Self::new(Kind::Chunked(Arc::new(chunks)), source, fingerprint))
@@ -223,25 +207,10 @@ impl Dataset {
         }
     }
 
-    /// This dataset, with names for its labels and features.
-    pub fn named_by(self, vocabulary: Vocabulary) -> Self {
-        Self { vocabulary: Arc::new(vocabulary), ..self }
-    }
-
-    /// What its labels and features stand for.
-    pub fn vocabulary(&self) -> &Vocabulary {
-        &self.vocabulary
-    }
-
-    /// The relative path of an image, or the stem of an archive's sample.
-    pub fn name(&self, index: u64) -> Option<&str> {
-        let (branch, row) = self.locate(Some(index).filter(|&index| Some(index) < self.len())?);
-        self.branches[branch].table()?.name(row)
-    }
-
     /// What the options need to know.
     pub fn traits(&self) -> DataTraits {
         let branches = || self.branches.iter();
+        let unit_files = if let Source::Chunked(source) = &self.branches[0].source { source.files() } else { None };
         DataTraits {
             kind: match self.kind {
                 Kind::Indexed { .. } => DataKind::Indexed,
@@ -252,8 +221,9 @@ impl Dataset {
             sample_bytes: self
                 .layout()
                 .and_then(|layout| layout.iter().try_fold(0, |sum, field| Some(field.bytes()?.saturating_add(sum)))),
-            has_errands: branches().filter_map(Branch::table).any(Table::has_errands),
-            needs_fetching: branches().filter_map(Branch::table).any(Table::needs_fetching),
+            has_errands: branches().filter_map(Branch::table).any(Table::has_errands) || unit_files.is_some(),
+            needs_fetching: branches().filter_map(Branch::table).any(Table::needs_fetching)
+                || unit_files.is_some_and(Files::need_caller),
             has_closures: branches().any(Branch::needs_caller),
             only_closures: branches().all(|branch| branch.source_closure().is_some()),
             random: branches().any(|branch| branch.random),

@@ -9,6 +9,14 @@ use crate::{
     tensor::{DType, View, shape_of},
 };
 
+/// A parcel's first byte.
+pub enum Parcel {
+    /// [`Errand`]s follow.
+    Errands,
+    /// A subject to cut patches from follows.
+    Subject,
+}
+
 /// A row-major array whose bytes may lie at any address.
 #[derive(Clone, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -26,7 +34,7 @@ impl Plain<'_> {
     }
 }
 
-/// One field of one row. A parcel is a list of these.
+/// One field of one row.
 #[derive(Serialize, Deserialize)]
 pub struct Errand<'a> {
     /// The row within its part, and the column.

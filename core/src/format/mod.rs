@@ -8,6 +8,8 @@ mod idx;
 mod image;
 #[cfg(feature = "image")]
 mod names;
+#[cfg(feature = "volume")]
+mod nifti;
 mod npy;
 mod npz;
 mod opening;
@@ -25,6 +27,10 @@ pub use idx::idx;
 pub(crate) use image::Decode;
 #[cfg(feature = "image")]
 pub use image::{ImageOptions, MAX_PIXELS, images};
+#[cfg(feature = "volume")]
+pub use nifti::{Affine, IDENTITY, Volume, nifti, write_nifti};
+#[cfg(feature = "volume")]
+pub(crate) use nifti::{Voxels, describe_file, voxels_in, voxels_of};
 pub use npy::npy;
 pub use npz::npz;
 pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Reader, Want};

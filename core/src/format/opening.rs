@@ -52,7 +52,7 @@ struct Mailbox {
 
 /// A reader's side of an [`Opening`].
 pub struct Io {
-    pub(super) files: Files,
+    pub(crate) files: Files,
     mailbox: Rc<Mailbox>,
 }
 
@@ -96,7 +96,7 @@ impl Io {
         }
     }
 
-    pub(super) fn into_files(self) -> Arc<Files> {
+    pub(crate) fn into_files(self) -> Arc<Files> {
         Arc::new(self.files)
     }
 }
@@ -149,5 +149,14 @@ impl<T> Opening<T> {
                 }
             };
         }
+    }
+}
+
+/// Runs a reader over bytes that are all there, so that it never waits.
+#[cfg(feature = "volume")]
+pub(super) fn at_once<T>(reader: impl Future<Output = Result<T>>) -> Result<T> {
+    match core::pin::pin!(reader).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => result,
+        Poll::Pending => Err(error!(Crashed, "a reader waited for bytes that it had")),
     }
 }

@@ -16,6 +16,8 @@ const LEAST_READ: u64 = 4 << 10;
 const MOST_READ: u64 = 1 << 20;
 /// Inflating this much takes a few milliseconds.
 const PAUSE_BYTES: usize = 1 << 20;
+/// What deflate can make of one byte. A header that claims more gets no more memory for it.
+const MOST_INFLATION: usize = 1032;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
 const WINDOW_BITS: u8 = 15;
 
@@ -214,11 +216,11 @@ impl<'a> Stream<'a> {
             let start = buffer.len();
             let end = wanted.min(start.saturating_add(PAUSE_BYTES));
             if end > buffer.capacity() {
-                let growth = if len == u64::MAX { 2 } else { 8 };
+                let growth = if len == u64::MAX { 2 } else { MOST_INFLATION };
                 buffer.reserve(if left.is_some() {
                     wanted
                 } else {
-                    wanted.min(end.max(compressed).saturating_mul(growth))
+                    wanted.min(end.max(start.max(compressed).saturating_mul(growth)))
                 })?;
             }
             buffer.resize(end)?;

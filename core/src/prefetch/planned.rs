@@ -12,7 +12,9 @@ use super::{
     windows::Windows,
 };
 use crate::{
-    Error, Result, error,
+    Error, Result,
+    dataset::Pacing,
+    error,
     sampler::{Order, Span, Stride},
 };
 
@@ -72,7 +74,7 @@ impl Planned {
         self.epochs.iter().filter_map(Epoch::windows).map(bytes).fold(0, u64::saturating_add)
     }
 
-    pub fn awaited_unit(&self) -> Option<u64> {
+    pub fn awaited_unit(&self) -> Option<(&'static str, u64)> {
         self.epochs[0].windows()?.awaited_unit()
     }
 
@@ -122,22 +124,27 @@ impl Planned {
         }
     }
 
-    /// Asks for the units behind `rows` and for one window beyond them, and says whether nothing is missing for `rows`.
+    /// Asks for the units behind `rows` and for those that lie ahead, and says whether nothing is missing for `rows`.
     fn load(&mut self, rows: &Range<u64>, seed: u64, budget: &Budget, ring: &mut Ring) -> bool {
         let Epoch::Windowed(windows) = &mut self.epochs[0] else { return true };
         let needed = windows.places(rows.clone());
         windows.retire(needed.start, ring);
-        let bytes = windows.samples_held_for(rows).saturating_mul(self.sample_bytes.unwrap_or(0));
+        let pacing = windows.pacing();
+        self.sample_bytes = self.sample_bytes.or(pacing.sample_bytes);
+        let bytes = windows
+            .samples_held_for(rows)
+            .saturating_mul(self.sample_bytes.unwrap_or(0))
+            .saturating_add(pacing.loading_bytes);
         if bytes > budget.limit {
             let limit = budget.limit;
             let error = error!(
                 Memory,
-                "the units of one window take about {bytes} bytes, but memory_limit is {limit}: raise it, or lower window"
+                "the units of one window take about {bytes} bytes, but memory_limit is {limit}: raise it, or mix fewer samples at once"
             );
             ring.discard(mem::replace(&mut self.epochs[0], Epoch::Failed(error)));
             return true;
         }
-        let (loaded, wanted, len) = (windows.has(&needed), needed.end + windows.window(), windows.len());
+        let (loaded, wanted, len) = (windows.has(&needed), needed.end + pacing.ahead, windows.len());
         if self.ask(0, needed.end..wanted, seed, budget, ring) && wanted > len {
             self.plan(1, seed, ring);
             self.ask(1, 0..wanted - len, seed, budget, ring);
@@ -149,26 +156,34 @@ impl Planned {
     fn ask(&mut self, ahead: usize, optional: Range<u64>, seed: u64, budget: &Budget, ring: &mut Ring) -> bool {
         loop {
             let (units, job_bytes) = (self.bytes(), budget.job_bytes());
+            let loading: u64 = self.epochs.iter().filter_map(Epoch::windows).map(Windows::loading_units).sum();
             let Epoch::Windowed(windows) = &mut self.epochs[ahead] else { return false };
+            let Pacing { most_loading, loading_bytes, .. } = windows.pacing();
             let Some((place, count)) = windows.upcoming().filter(|(place, _)| *place < optional.end) else {
                 return true;
             };
             let allowed = match self.sample_bytes {
                 Some(bytes) => {
-                    let room = budget.limit.checked_sub(units.saturating_add(count.saturating_mul(bytes)));
-                    // A unit that is needed waits for the ring to drain, and no longer.
+                    let room = budget
+                        .limit
+                        .checked_sub(units.saturating_add(count.saturating_mul(bytes)).saturating_add(loading_bytes));
+                    // A unit that is needed waits for the ring and the other units, and no longer.
                     match place < optional.start {
-                        true => ring.len() == 0 || room >= Some(ring.bytes(job_bytes)),
+                        true => (ring.len() == 0 && loading == 0) || room >= Some(ring.bytes(job_bytes)),
                         false => room >= Some(job_bytes.saturating_mul(budget.depth() as u64)),
                     }
                 }
-                None => place < optional.start && !(budget.is_cautious() && windows.is_loading()),
+                None => place < optional.start && !(budget.is_cautious() && loading > 0),
             };
-            if !allowed {
+            if !allowed || loading >= most_loading {
                 return false;
             }
             let ((piece, unit), epoch) = (windows.ask(), self.epoch + ahead as u64);
-            ring.queue(self.source_lane, Subject::Unit { epoch, piece }, Work::Load { seed, epoch, unit });
+            ring.queue(
+                self.source_lane,
+                Subject::Unit { epoch, piece },
+                Work::Load { seed, epoch, unit, reads: None, answer: None },
+            );
         }
     }
 

@@ -45,7 +45,7 @@ fn built(batch: Option<Batch>) -> Outcome {
 impl Run<'_> {
     fn context(&self, epoch: u64, random: Random) -> Context<'_> {
         let cancellation = Some(self.runner.cancellation(self.ticket));
-        Context { epoch, worker: self.ticket.seat.unwrap_or(0), random, cancellation }
+        Context { epoch, worker: self.ticket.seat.unwrap_or(0), random, cancellation, brought: None }
     }
 
     fn source(&self) -> &Source {
@@ -61,8 +61,21 @@ impl Run<'_> {
                 Kind::Chunked(chunks) => PlanKind::Windows(Windows::new(chunks, &self.runner.options, seed, epoch)?),
                 _ => PlanKind::Order(self.runner.sampler.order(seed, epoch)?),
             }))),
-            (Work::Load { seed, epoch, unit }, Source::Chunked(source)) => {
-                let mut context = self.context(epoch, Random::for_unit(seed, epoch, unit));
+            (Work::Load { seed, epoch, unit, reads, answer }, Source::Chunked(source)) => {
+                let reads = reads.unwrap_or_else(|| source.reads(unit));
+                if reads.await_caller() || (self.runner.sends() && answer.is_none()) {
+                    let step = if reads.await_caller() { Work::Fetch } else { Work::Send };
+                    return Ok(Outcome::Next(step(Box::new(Work::Load {
+                        seed,
+                        epoch,
+                        unit,
+                        reads: Some(reads),
+                        answer,
+                    }))));
+                }
+                let reads = reads.complete();
+                let brought = Some((&reads, answer.as_deref()));
+                let mut context = Context { brought, ..self.context(epoch, Random::for_unit(seed, epoch, unit)) };
                 Ok(Outcome::Loaded(source.load(unit, &mut context)?.into()))
             }
             (Work::Start(Start { load, reset, snapshot: wanted, epoch }), Source::Stateful(source)) => {
@@ -104,7 +117,7 @@ impl Run<'_> {
             Input::Whole(item) => (positions(Vec::new())?, Vec::new(), Some(item)),
         };
         watch.iter().for_each(|watch| watch.begin(&indices));
-        if self.runner.traits.needs_fetching && reads.is_none() {
+        if self.runner.traits.needs_fetching && samples.is_empty() && reads.is_none() {
             let reads = self.dataset.reads(&indices);
             if reads.await_caller() {
                 let request = Request { seed, epoch, span, input: Input::Fetched { indices, reads }, parts, watch };
@@ -113,7 +126,7 @@ impl Run<'_> {
         }
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() };
         let context = |place| self.context(epoch, Random::for_sample(seed, epoch, first_position, place));
-        let rows_each = match self.runner.sends() {
+        let rows_each = match self.runner.sends_rows() {
             true => span.rows.div_ceil(PARCELS_PER_HELPER * options.helpers).clamp(1, MOST_PARCEL_ROWS),
             false => span.rows.div_ceil(parts).max(1),
         };
@@ -153,7 +166,7 @@ impl Run<'_> {
         if let (true, (indices, Some(rows))) = (self.runner.only_gathers(), part.open()) {
             gather(self.dataset, indices, rows.all())?;
             (0..part.len()).for_each(|row| part.put(row, Ok(Vec::new().into())));
-        } else if self.runner.sends() && part.lane() == Lane::Worker && part.answer.is_none() {
+        } else if self.runner.sends_rows() && part.lane() == Lane::Worker && part.answer.is_none() {
             return Ok(Outcome::Next(Work::Send(Box::new(Work::Part(part)))));
         } else if part.lane() == Lane::Worker {
             let answer = part.answer.take().unwrap_or_default();

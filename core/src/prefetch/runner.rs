@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     Result,
-    dataset::{Cancellation, Dataset, pack},
+    dataset::{Cancellation, Dataset, Kind, Parcel, Source, pack},
     ensure,
     options::{DataKind, DataTraits, FullDataLoaderOptions},
-    random::Key,
+    random::{Key, Random},
     sampler::Sampler,
     tensor::BufferPool,
 };
@@ -42,6 +42,10 @@ impl Runner {
         for pad in &options.pad {
             let known = layout.as_ref().is_none_or(|layout| layout.iter().any(|field| *field.name == *pad.field));
             ensure!(known, InvalidOption, "pad names \"{}\", but the dataset has no such field", pad.field);
+        }
+        if let Kind::Chunked(chunks) = dataset.kind() {
+            let agrees = !options.shuffle || chunks.pacing.shuffles.is_none_or(|shuffles| shuffles == [true; 2]);
+            ensure!(agrees, InvalidOption, "shuffle is on, but the dataset has switches of its own, and one is off");
         }
         let pooled_bytes = usize::try_from(options.memory_limit.saturating_mul(2)).unwrap_or(usize::MAX);
         Ok(Self {
@@ -91,14 +95,23 @@ impl Runner {
         self.options.helpers > 0 && self.traits.has_errands
     }
 
+    pub(super) fn sends_rows(&self) -> bool {
+        self.sends() && self.traits.kind == DataKind::Indexed
+    }
+
     /// What to send to a helper for [`Work::Send`].
     pub fn parcel(&self, work: &Work) -> Result<Vec<u8>> {
         let part = match work {
             Work::Send(work) => return self.parcel(work),
             Work::Part(part) => part,
+            &Work::Load { seed, epoch, unit, reads: Some(ref reads), .. }
+                if let Source::Chunked(source) = &self.dataset.branches()[0].source =>
+            {
+                return source.parcel(unit, Random::for_unit(seed, epoch, unit).key(), reads);
+            }
             _ => return Err(misrouted()),
         };
-        let (reads, mut parcel) = (part.fetched().unwrap_or_default(), Vec::new());
+        let (reads, mut parcel) = (part.fetched().unwrap_or_default(), Vec::from([Parcel::Errands as u8]));
         for place in 0..part.len() {
             let Row { seed, epoch, position, index } = part.row(place);
             let (branch, row) = self.dataset.locate(index);

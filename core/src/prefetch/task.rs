@@ -82,8 +82,8 @@ impl Subject {
 pub enum Work {
     /// Work out an epoch's order: [`Outcome::Planned`].
     Plan { seed: u64, epoch: u64 },
-    /// Load one unit of a chunked dataset: [`Outcome::Loaded`].
-    Load { seed: u64, epoch: u64, unit: u64 },
+    /// Load one unit of a chunked dataset: [`Outcome::Loaded`]. If the caller has a share in it, [`Outcome::Next`].
+    Load { seed: u64, epoch: u64, unit: u64, reads: Option<Reads>, answer: Option<Buffer> },
     /// Prepare a stateful dataset for an epoch: [`Outcome::Started`].
     Start(Start),
     /// Ask a stateful dataset for `size` samples, and then for its state if `snapshot`: [`Outcome::Pulled`].
@@ -105,6 +105,7 @@ impl Work {
     pub fn reads(&mut self) -> Option<&mut Reads> {
         match self {
             Self::Open(Request { input: Input::Fetched { reads, .. }, .. }) => Some(reads),
+            Self::Load { reads, .. } => reads.as_mut(),
             Self::Fetch(work) => work.reads(),
             _ => None,
         }
@@ -114,6 +115,7 @@ impl Work {
     pub fn answer(&mut self) -> Option<&mut Option<Buffer>> {
         match self {
             Self::Part(part) => Some(&mut part.answer),
+            Self::Load { answer, .. } => Some(answer),
             Self::Send(work) => work.answer(),
             _ => None,
         }

@@ -6,7 +6,7 @@ use core::ops::Range;
 use super::{Unit, ring::Ring, task::Input};
 use crate::{
     Error, Result,
-    dataset::Chunks,
+    dataset::{Chunks, Pacing},
     error,
     error::try_vec,
     options::FullDataLoaderOptions,
@@ -46,11 +46,13 @@ pub(crate) struct Windows {
     loaded_bytes: u64,
     /// The samples of the units that are on their way.
     loading: u64,
+    loading_units: u64,
 }
 
 impl Windows {
     pub fn new(chunks: &Arc<Chunks>, options: &FullDataLoaderOptions, seed: u64, epoch: u64) -> Result<Self> {
         let FullDataLoaderOptions { rank, world_size, shuffle, .. } = *options;
+        let [shuffle, mixes] = chunks.pacing.shuffles.unwrap_or([shuffle; 2]);
         let (total, units) = (chunks.len(), chunks.units());
         let (share, extra) = (total / world_size, total % world_size);
         let (mut to_skip, rows) = (rank * share + rank.min(extra), total.div_ceil(world_size));
@@ -70,13 +72,14 @@ impl Windows {
         }
         Ok(Self {
             chunks: chunks.clone(),
-            mixing: shuffle.then(|| Key::new(Purpose::Window, seed, epoch).with(rank)),
+            mixing: mixes.then(|| Key::new(Purpose::Window, seed, epoch).with(rank)),
             real: share + u64::from(rank < extra),
             pieces,
             first: 0,
             held: VecDeque::new(),
             loaded_bytes: 0,
             loading: 0,
+            loading_units: 0,
         })
     }
 
@@ -85,7 +88,11 @@ impl Windows {
         self.pieces.last().map_or(0, |piece| piece.places.end)
     }
 
-    pub fn window(&self) -> u64 {
+    pub fn pacing(&self) -> Pacing {
+        self.chunks.pacing
+    }
+
+    fn window(&self) -> u64 {
         self.chunks.window
     }
 
@@ -123,17 +130,18 @@ impl Windows {
 
     /// The bytes in memory, and `sample_bytes` for each sample that is on its way.
     pub fn bytes(&self, sample_bytes: u64) -> u64 {
-        self.loaded_bytes.saturating_add(self.loading.saturating_mul(sample_bytes))
+        let working = self.loading_units.saturating_mul(self.chunks.pacing.loading_bytes);
+        self.loaded_bytes.saturating_add(self.loading.saturating_mul(sample_bytes)).saturating_add(working)
     }
 
-    pub fn is_loading(&self) -> bool {
-        self.loading > 0
+    pub fn loading_units(&self) -> u64 {
+        self.loading_units
     }
 
     /// The first unit that is still on its way.
-    pub fn awaited_unit(&self) -> Option<u64> {
+    pub fn awaited_unit(&self) -> Option<(&'static str, u64)> {
         let at = self.held.iter().position(|held| matches!(held, Held::Loading))?;
-        Some(self.pieces[self.first + at].unit)
+        Some((self.chunks.pacing.noun, self.pieces[self.first + at].unit))
     }
 
     /// Lets go of the units that end before `place`.
@@ -142,7 +150,9 @@ impl Windows {
         while self.first < keep {
             let Some(held) = self.held.pop_front() else { break };
             match &held {
-                Held::Loading => self.loading -= self.count(self.first),
+                Held::Loading => {
+                    (self.loading, self.loading_units) = (self.loading - self.count(self.first), self.loading_units - 1)
+                }
                 Held::Loaded(unit) => self.loaded_bytes -= unit.bytes,
                 Held::Failed(_) => {}
             }
@@ -163,6 +173,7 @@ impl Windows {
         let piece = self.first + self.held.len();
         self.held.push_back(Held::Loading);
         self.loading += self.count(piece);
+        self.loading_units += 1;
         (piece, self.pieces[piece].unit)
     }
 
@@ -174,6 +185,7 @@ impl Windows {
         };
         let (stated, number) = (self.count(piece), self.pieces[piece].unit);
         self.loading -= stated;
+        self.loading_units -= 1;
         let error = match unit {
             Ok(unit) if unit.samples.len() as u64 == stated => {
                 let bytes = unit.bytes;
@@ -188,7 +200,7 @@ impl Windows {
             }
             Err(error) => error,
         };
-        self.held[at] = Held::Failed(error.in_unit(number));
+        self.held[at] = Held::Failed(error.in_unit(self.chunks.pacing.noun, number));
         None
     }
 

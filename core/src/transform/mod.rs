@@ -4,6 +4,7 @@ mod cast;
 mod color;
 mod frame;
 mod geometry;
+mod intensity;
 mod normalize;
 mod one_hot;
 mod resample;
@@ -13,6 +14,9 @@ mod resize;
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 
 pub use color::ColorJitter;
+pub use intensity::Intensity;
+#[cfg(feature = "volume")]
+pub(crate) use intensity::widened;
 pub use normalize::Normalize;
 pub use resize::{Interpolation, Resize};
 use serde::{Deserialize, Serialize};
@@ -58,6 +62,8 @@ pub enum Step {
     ColorJitter(ColorJitter),
     /// Turns [height, width, channels] into [channels, height, width].
     ChannelsFirst,
+    /// Scales each sample by its own values. A label map that is listed with other fields stays as it is.
+    Intensity(Intensity),
 }
 
 /// Where a step stands within its transform.
@@ -65,9 +71,15 @@ pub enum Step {
 pub(crate) struct Place {
     number: u32,
     is_label_map: bool,
+    is_alone: bool,
 }
 
 impl Place {
+    #[cfg(feature = "volume")]
+    pub(crate) fn alone(number: u32) -> Self {
+        Self { number, is_label_map: false, is_alone: true }
+    }
+
     /// The step's own stream, which all the transform's fields share.
     fn key(self, stage: Key) -> Key {
         stage.with(self.number.into())
@@ -100,6 +112,7 @@ impl Step {
             Self::RandomCrop { size, padding } => geometry::bind_crop(input, *size, Some(*padding), place),
             Self::RandomFlip { axes, p } => geometry::bind_flip(input, axes, *p, place),
             Self::ColorJitter(jitter) => jitter.bind(input, place),
+            Self::Intensity(intensity) => intensity.bind(input, place),
             Self::ChannelsFirst => geometry::bind_channels_first(input),
         };
         let (kernel, dtype, shape) =
@@ -130,7 +143,7 @@ impl Transform {
         let chain = |(at, input): (usize, &Layout)| {
             let (mut chain, is_label_map) = (Chain::new(), frame::is_label_map(inputs, at));
             for (number, step) in (0..).zip(&self.steps) {
-                let place = Place { number, is_label_map };
+                let place = Place { number, is_label_map, is_alone: inputs.len() == 1 };
                 let (kernel, output) = step.bind(chain.last().map_or(input, |(_, layout, _)| layout), place)?;
                 chain.push((kernel, output, place));
             }

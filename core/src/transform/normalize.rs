@@ -19,7 +19,7 @@ const LEAST_RUN: usize = 96;
 
 /// The parameters of normalisation. Each is one number, or one for each channel.
 ///
-/// Channels lie along the last axis, or along the first if only that has their number.
+/// Channels lie along the last axis, or along the first if only that has their number. A volume tries its first.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Normalize {
     channels: Vec<Channel<f64>>,
@@ -66,8 +66,9 @@ impl Normalize {
 
     pub(super) fn bind(&self, input: &Layout) -> Result<Bound> {
         let (count, shape) = (self.channels.len(), &input.shape);
-        let axis =
-            [shape.len().saturating_sub(1), 0].into_iter().find(|&axis| count > 1 && shape.get(axis) == Some(&count));
+        let axis = (if shape.len() == 4 { [0, 3] } else { [shape.len().saturating_sub(1), 0] })
+            .into_iter()
+            .find(|&axis| count > 1 && shape.get(axis) == Some(&count));
         if count > 1 && axis.is_none() {
             let shape = input.shown_shape();
             return Err(error!(

@@ -135,8 +135,8 @@ impl Scheduler {
             (Feed::Stream(_), Some(slot)) => {
                 error("the stream has not given this sample yet").at_sample(slot.span.start)
             }
-            (Feed::Planned(planned), _) if let Some(unit) = planned.awaited_unit() => {
-                error("it is still loading").in_unit(unit)
+            (Feed::Planned(planned), _) if let Some((noun, unit)) = planned.awaited_unit() => {
+                error("it is still loading").in_unit(noun, unit)
             }
             _ => error("no worker has begun it yet"),
         }

@@ -175,7 +175,8 @@ impl Scheduler {
             }
             (_, Outcome::Next(work @ (Work::Fetch(_) | Work::Send(_))), _) => ring.queue(Lane::Caller, subject, work),
             (_, Outcome::Next(mut work), _) => {
-                self.budget.saw_fetch(work.reads().map_or(0, |reads| reads.bytes()));
+                // A unit's files are part of its own estimate.
+                self.budget.saw_fetch(subject.job().and(work.reads()).map_or(0, |reads| reads.bytes()));
                 ring.queue(Lane::Worker, subject, work);
             }
             (Subject::Plan { epoch }, Outcome::Planned(plan), Feed::Planned(planned)) => {

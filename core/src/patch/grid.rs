@@ -1,0 +1,172 @@
+//! The patches that cover a subject.
+
+use alloc::{boxed::Box, string::String, vec::Vec};
+use core::ops::Range;
+
+use super::{
+    cutter::location,
+    subject::{Recipe, Space, check_fit},
+};
+use crate::{
+    Result,
+    dataset::{Cell, Context, Dataset, IndexedDataset, Layout},
+    ensure,
+    format::{Affine, IDENTITY, Io, Reader, voxels_of},
+    random::Key,
+    tensor::{Element, Field, Sample, Tensor, with_element},
+    transform::Step,
+};
+
+/// What lies beyond a volume's faces, for half the overlap.
+#[derive(Clone, Copy, Debug)]
+pub enum Padding {
+    /// This value.
+    Fill(f64),
+    /// The nearest voxel.
+    Edge,
+    /// The mirror image about the outermost voxel.
+    Reflect,
+}
+
+/// How to cover a subject.
+#[derive(Clone, Debug)]
+pub struct GridOptions {
+    /// Along x, y and z.
+    pub patch_size: [usize; 3],
+    /// Even, and below the size.
+    pub patch_overlap: [usize; 3],
+    /// With padding, locations count from the padded corner.
+    pub padding: Option<Padding>,
+    /// Steps for the whole volumes of some fields, before the padding.
+    pub transforms: Vec<(String, Vec<Step>)>,
+}
+
+/// Where a grid's patches lie. [`Dataset::about`] gives it.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    /// Without the padding.
+    pub(super) size: [usize; 3],
+    pub(super) patch: [usize; 3],
+    pub(super) half_overlap: [usize; 3],
+    pub(super) border: [usize; 3],
+    /// Along each axis.
+    pub(super) starts: [Vec<usize>; 3],
+    pub(super) affine: Affine,
+}
+
+impl Grid {
+    pub(super) fn len(&self) -> usize {
+        self.starts.iter().map(Vec::len).fold(1, usize::saturating_mul)
+    }
+
+    /// The last axis varies fastest.
+    pub(super) fn start(&self, index: usize) -> [usize; 3] {
+        let [x, y, z] = &self.starts;
+        [x[index / z.len() / y.len()], y[index / z.len() % y.len()], z[index % z.len()]]
+    }
+
+    /// The places of the volume that a padded `range` covers along `axis`.
+    pub(super) fn inside(&self, axis: usize, range: Range<usize>) -> Range<usize> {
+        let [start, end] =
+            [range.start, range.end].map(|place| place.saturating_sub(self.border[axis]).min(self.size[axis]));
+        start..end
+    }
+}
+
+struct Patches {
+    grid: Grid,
+    padding: Option<Padding>,
+    volumes: Vec<(String, Tensor)>,
+}
+
+impl Patches {
+    /// Which voxel stands at a padded place along `axis`. `None` is the fill.
+    fn voxel(&self, axis: usize, place: usize) -> Option<usize> {
+        let (at, last) = (place as isize - self.grid.border[axis] as isize, self.grid.size[axis] as isize - 1);
+        let at = match self.padding {
+            Some(Padding::Edge) => at.clamp(0, last),
+            Some(Padding::Reflect) => last - (at.rem_euclid((2 * last).max(1)) - last).abs(),
+            _ => at,
+        };
+        (0..=last).contains(&at).then_some(at as usize)
+    }
+
+    fn cut(&self, volume: &Tensor, start: [usize; 3]) -> Result<Tensor> {
+        let Grid { size, patch, border, .. } = self.grid;
+        let (dtype, width) = (volume.dtype(), volume.dtype().size());
+        let value = if let Some(Padding::Fill(value)) = self.padding { value } else { 0.0 };
+        let fill = with_element!(dtype, T => bytemuck::bytes_of(&<T as Element>::from_f64(value)).to_vec());
+        let inside = self.grid.inside(2, start[2]..start[2] + patch[2]);
+        let before = border[2].saturating_sub(start[2]);
+        let mut tensor = Tensor::zeroed(dtype, &[volume.shape()[0], patch[0], patch[1], patch[2]])?;
+        for (number, target) in tensor.bytes_mut().chunks_exact_mut(patch[2] * width).enumerate() {
+            let (channel, x, y) = (number / patch[1] / patch[0], number / patch[1] % patch[0], number % patch[1]);
+            let line = self.voxel(0, start[0] + x).zip(self.voxel(1, start[1] + y));
+            let line = line.map(|(x, y)| &volume.bytes()[((channel * size[0] + x) * size[1] + y) * size[2] * width..]);
+            let copied = line.map_or(0..0, |line| {
+                target[before * width..][..inside.len() * width]
+                    .copy_from_slice(&line[inside.start * width..inside.end * width]);
+                before..before + inside.len()
+            });
+            for z in (0..copied.start).chain(copied.end..patch[2]) {
+                let voxel =
+                    line.zip(self.voxel(2, start[2] + z)).map_or(&*fill, |(line, z)| &line[z * width..][..width]);
+                target[z * width..][..width].copy_from_slice(voxel);
+            }
+        }
+        Ok(tensor)
+    }
+}
+
+impl IndexedDataset for Patches {
+    fn len(&self) -> u64 {
+        self.grid.len() as u64
+    }
+
+    fn get(&self, index: u64, _: &mut Context<'_>) -> Result<Sample> {
+        let start = self.grid.start(index as usize);
+        let fields = self.volumes.iter().map(|(name, volume)| Ok(Field::new(&**name, self.cut(volume, start)?)));
+        let place = location(start, self.grid.patch).map(|tensor| Field::new("location", tensor));
+        fields.chain([place]).collect::<Result<_>>().map(Sample::Fields)
+    }
+}
+
+/// Reads a subject into memory, one file for each of `names`, and gives its patches with their `location`.
+pub fn grid(io: Io, names: Vec<String>, options: GridOptions) -> Reader<Dataset> {
+    Box::pin(async move {
+        let GridOptions { patch_size: patch, patch_overlap: overlap, padding, transforms } = options;
+        let is_valid =
+            (0..3).all(|axis| overlap[axis] < patch[axis] && patch[axis] < 1 << 30 && overlap[axis].is_multiple_of(2));
+        ensure!(
+            is_valid,
+            InvalidOption,
+            "patch_overlap is {overlap:?}, but must be even and below patch_size, {patch:?}"
+        );
+        let (recipe, mut space, mut volumes, mut size) =
+            (Recipe::new(names, transforms)?, Space::default(), Vec::new(), [0; 3]);
+        ensure!(
+            recipe.flips.is_empty(),
+            InvalidOption,
+            "a grid takes no random flip, since its result could not be turned back"
+        );
+        let half_overlap = overlap.map(|overlap| overlap / 2);
+        let border = if padding.is_some() { half_overlap } else { [0; 3] };
+        let padded = |size: [usize; 3]| [0, 1, 2].map(|axis| size[axis] + 2 * border[axis]);
+        for (at, name) in recipe.names.iter().enumerate() {
+            let (values, view, affine) = voxels_of(&io, at).await?;
+            size = space.admit(name, view.shape(), affine).map_err(io.files.blame(at))?;
+            check_fit(patch, padded(size)).map_err(io.files.blame(at))?;
+            let (kernels, ..) = recipe.bind(at, Layout::new(&**name, view.dtype(), view.shape().clone()))?;
+            let mut cell = Cell::default();
+            cell.load(&values, view)?;
+            kernels.iter().try_for_each(|kernel| kernel.apply(&mut cell, Key::EMPTY))?;
+            volumes.push((name.clone(), cell.to_tensor()?));
+        }
+        let starts = [0, 1, 2].map(|axis| {
+            let last = padded(size)[axis] - patch[axis];
+            (0..last).step_by(patch[axis] - overlap[axis]).chain([last]).collect()
+        });
+        let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY) };
+        Ok(Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?.with_about(grid))
+    })
+}
