@@ -12,6 +12,9 @@ target_link_libraries(next_token batchline::batchline m)
 add_executable(replay_buffer replay_buffer.cpp)
 target_link_libraries(replay_buffer batchline::static)
 
+add_executable(balanced_patches balanced_patches.cpp)
+target_link_libraries(balanced_patches batchline::batchline)
+
 find_package(MPI COMPONENTS C)
 if(MPI_FOUND)
   add_executable(mnist_mpi mnist_mpi.c)

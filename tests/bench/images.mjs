@@ -2,11 +2,10 @@ import { existsSync } from "node:fs";
 import { launch, withPage } from "../support/chromium.mjs";
 import { run } from "../support/node.mjs";
 import { OUT, PEERS, compile } from "./programs.mjs";
-import { judge, medians, ratio, table } from "./report.mjs";
+import { judge, medians, ratio, rounds, table } from "./report.mjs";
 
 const NATIVE_PEERS = ["Grain", "PyTorch", "SPDL", "DALI"];
 const python = (...args) => run(`${PEERS}/bin/python`, args);
-const rounds = (measure) => medians(Array.from({ length: 5 }, measure).flat().join("\n"));
 
 export function photos(subsampling) {
   const folder = `${OUT}/photos-${subsampling.replaceAll(":", "")}`;

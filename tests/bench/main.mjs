@@ -1,10 +1,11 @@
-// Runs each workload beside its peers, and prints the ratios against their targets. Usage: main.mjs [w1 w2 w3 w3page w5 files dlpack]
+// Runs each workload beside its peers, and prints the ratios against their targets. Usage: main.mjs [WORKLOAD...]
 import { cpus } from "node:os";
 import { dense } from "./dense.mjs";
 import { files } from "./files.mjs";
 import { handOver } from "./hand-over.mjs";
 import { imagesInC, imagesInChromium } from "./images.mjs";
 import { jitter } from "./jitter.mjs";
+import { factors, patches } from "./patches.mjs";
 import { FASHION, compile } from "./programs.mjs";
 import { missed } from "./report.mjs";
 import { run } from "../support/node.mjs";
@@ -14,7 +15,7 @@ function dlpack() {
   console.log(`\nA libtorch model fed through DLPack, one epoch of Fashion-MNIST. ${run(program, [FASHION, ".gz"])}`);
 }
 
-const WORKLOADS = { w1: handOver, w2: dense, w3: imagesInC, w3page: imagesInChromium, w5: jitter, files, dlpack };
+const WORKLOADS = { w1: handOver, w2: dense, w3: imagesInC, w3page: imagesInChromium, w4: patches, factors, w5: jitter, files, dlpack };
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKLOADS);
 const unknown = asked.find((name) => !(name in WORKLOADS));
 if (unknown) throw new Error(`there is no workload ${unknown}; there are ${Object.keys(WORKLOADS).join(", ")}`);

@@ -12,6 +12,9 @@ export function medians(output) {
   return Object.fromEntries(Array.from(rounds, ([name, values]) => [name, median(values)]));
 }
 
+/** `measure` gives such lines, and is called five times. */
+export const rounds = (measure) => medians(Array.from({ length: 5 }, measure).flat().join("\n"));
+
 export function table(title, rates) {
   console.log(`\n${title}`);
   for (const [name, rate] of Object.entries(rates)) {

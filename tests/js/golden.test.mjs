@@ -9,7 +9,7 @@ for (const [name, make] of Object.entries(CASES)) {
     const [data, options] = await make();
     for (const more of [{ workers: 0 }, { workers: 1 }, { workers: 3 }, { workers: 3, borrow: true }]) {
       const loader = await DataLoader.create(data, { ...options, ...more });
-      const threaded = more.workers > 0 && ["arrays", "mnist", "images"].includes(name);
+      const threaded = more.workers > 0 && ["arrays", "mnist", "images", "patches"].includes(name);
       assert.equal(loader.mode, threaded ? MODE : "inline");
       assert.equal(await digest(loader), GOLDEN[name]);
       await loader.close();

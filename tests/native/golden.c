@@ -63,6 +63,32 @@ static bl_dataset *augmented(const char *checkout) {
   return whole;
 }
 
+static bl_dataset *patches(void) {
+  bl_bytes bytes[6];
+  bl_file files[6];
+  for (int at = 0; at < 6; at++) {
+    uint8_t values[210];
+    for (int k = 0, i = at / 2; k < 210; k++) values[k] = (uint8_t)(at % 2 ? (k + i) % 3 : (k * k + 7 * i) % 251);
+    const bl_volume volume = {.dtype = BL_UINT8, .shape = {1, 5, 6, 7}, .data = values};
+    OK(bl_write_nifti(&volume, false, &bytes[at]));
+    files[at] = (bl_file){.field = at % 2 ? "seg" : "t1", .data = bytes[at].data, .size = bytes[at].size};
+  }
+  bl_steps *steps;
+  OK(bl_steps_new(&steps));
+  OK(bl_steps_rescale(steps, (double[]){5, 95}, NULL));
+  OK(bl_steps_z_score(steps));
+  OK(bl_steps_random_flip(steps, (size_t[]){1, 3}, 2, 0.5));
+  bl_patch_options options = BL_PATCH_OPTIONS_INIT;
+  options.patch_size[0] = options.patch_size[1] = options.patch_size[2] = 3;
+  options.max_length = 7, options.samples_per_volume = 5;
+  options.transforms = &(bl_volume_steps){"t1", steps}, options.transform_count = 1;
+  options.label = "seg", options.probabilities = (bl_label_share[]){{1, 1}, {2, 3}}, options.probability_count = 2;
+  bl_dataset *queue;
+  OK(bl_dataset_from_patches(files, 3, 2, &options, NULL, &queue));
+  bl_steps_free(steps);
+  return queue;
+}
+
 static bl_loader *open_case(const char *name, int workers, const char *folder) {
   bl_options options = BL_OPTIONS_INIT;
   bl_sampler sampler = BL_SAMPLER_INIT;
@@ -100,6 +126,8 @@ static bl_loader *open_case(const char *name, int workers, const char *folder) {
     dataset = prepare(dataset), options.batch_size = 256;
   } else if (!strcmp(name, "images")) {
     dataset = augmented(folder), options.batch_size = 3, options.seed = 17;
+  } else if (!strcmp(name, "patches")) {
+    dataset = patches(), options.batch_size = 4, options.seed = 19, options.shuffle = false;
   }
   bl_loader *loader;
   OK(bl_loader_new(dataset, &options, &loader));

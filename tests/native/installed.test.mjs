@@ -38,7 +38,7 @@ writeLargeShard(`${home}/large`);
 cpSync(`${ROOT}/tests/images`, `${home}/images`, { recursive: true });
 there("tar", "-cf", "images.tar", "--sort=name", "-C", "images", ".");
 
-for (const file of ["interface.c", "indexed.cpp", "stateful.cpp", "readers.cpp"]) {
+for (const file of ["interface.c", "indexed.cpp", "stateful.cpp", "readers.cpp", "volumes.cpp"]) {
   test(`${file} passes under AddressSanitizer and LeakSanitizer`, () => {
     const source = readFileSync(`${ROOT}/tests/native/${file}`, "utf8");
     const expected = [...source.matchAll(/^static void (\w+)\((?:void)?\) \{$/gm)].map((match) => `ok ${match[1]}`);
@@ -88,6 +88,10 @@ test("the examples build with CMake, and run", async (examples) => {
   });
   await examples.test("the replay buffer learns its line", () => {
     assert.equal(there("built/replay_buffer"), "y = 3.00 x + 2.00");
+  });
+  await examples.test("label-balanced patches of real scans come 50:50, and are learnt", () => {
+    const [share, accuracy] = there("built/balanced_patches").match(/[\d.]+(?=%)/g).slice(-2).map(Number);
+    assert.ok(Math.abs(share - 50) < 5 && accuracy > 75, `${share}, ${accuracy}`);
   });
   await examples.test("a run that is killed on 4 ranks resumes on 2, and sees each remaining sample once", () => {
     const asRoot = process.getuid() === 0 ? ["--allow-run-as-root"] : [];
