@@ -30,4 +30,8 @@ for await (const { fields } of await DataLoader.create(grid, { batchSize: 4, bor
 const labels = aggregator.result();
 await writeFile(result, await writeNifti(labels, { gzip: true }));
 console.log(`${grid.length} patches made ${result}, of ${labels.shape.slice(1).join(" × ")} voxels`);
-console.log(`Its labels: ${Object.keys(TISSUES).map((name, label) => `${label} ${name}`).join(", ")}`);
+console.log(
+  `Its labels: ${Object.keys(TISSUES)
+    .map((name, label) => `${label} ${name}`)
+    .join(", ")}`,
+);

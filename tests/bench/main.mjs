@@ -15,7 +15,17 @@ function dlpack() {
   console.log(`\nA libtorch model fed through DLPack, one epoch of Fashion-MNIST. ${run(program, [FASHION, ".gz"])}`);
 }
 
-const WORKLOADS = { w1: handOver, w2: dense, w3: imagesInC, w3page: imagesInChromium, w4: patches, factors, w5: jitter, files, dlpack };
+const WORKLOADS = {
+  w1: handOver,
+  w2: dense,
+  w3: imagesInC,
+  w3page: imagesInChromium,
+  w4: patches,
+  factors,
+  w5: jitter,
+  files,
+  dlpack,
+};
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKLOADS);
 const unknown = asked.find((name) => !(name in WORKLOADS));
 if (unknown) throw new Error(`there is no workload ${unknown}; there are ${Object.keys(WORKLOADS).join(", ")}`);

@@ -46,15 +46,27 @@ export function patches() {
 /** With a 20 ms step, supply outruns demand. On jittery storage, one file in 16 takes half a second to start. */
 export function factors() {
   const program = compile("tests/bench/patches.cpp");
-  console.log("\nThe queue's factor, in C: storage, factor, patches a second, longest stall in ms, peak MB, estimate MB");
+  console.log(
+    "\nThe queue's factor, in C: storage, factor, patches a second, longest stall in ms, peak MB, estimate MB",
+  );
   for (const [storage, jitterMs] of Object.entries({ steady: 0, jittery: 500 })) {
     for (const factor of [0.5, 1, 2, 4]) {
-      const runs = Array.from({ length: 5 }, () => inC(program, { each: 8, factor, jitterMs, stepMs: 20, subjects: 64 }));
+      const runs = Array.from({ length: 5 }, () =>
+        inC(program, { each: 8, factor, jitterMs, stepMs: 20, subjects: 64 }),
+      );
       const of = (name) => median(runs.map((each) => each[name]));
       const [peak, estimate] = [Math.max(...runs.map((each) => each.peak)), of("estimate")];
-      console.log(`  ${[storage, factor, ...[of("rate"), of("stallMs"), peak / 1e6, estimate / 1e6].map(Math.round)].join("\t")}`);
+      console.log(
+        `  ${[storage, factor, ...[of("rate"), of("stallMs"), peak / 1e6, estimate / 1e6].map(Math.round)].join("\t")}`,
+      );
       if (peak > estimate) judge(`Memory at factor ${factor}`, `${peak} bytes`, estimate, false);
-      if (factor === 1 && !jitterMs) judge("Waiting after the first filling", `${(100 * of("waiting")).toFixed(1)}%`, "under 2%", of("waiting") < 0.02);
+      if (factor === 1 && !jitterMs)
+        judge(
+          "Waiting after the first filling",
+          `${(100 * of("waiting")).toFixed(1)}%`,
+          "under 2%",
+          of("waiting") < 0.02,
+        );
     }
   }
 }

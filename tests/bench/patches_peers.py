@@ -25,12 +25,18 @@ def with_monai() -> Iterator[torch.Tensor]:
     cut = transforms.RandSpatialCropSamples([SIDE] * 3, PER_VOLUME)
     volumes = data.Dataset(FILES, transforms.Compose([load, cut, transforms.CastToType(torch.float32)]))
     at_once = max(1, BATCH // PER_VOLUME)
-    for batch in data.ThreadDataLoader(volumes, batch_size=at_once, shuffle=True, num_workers=2, use_thread_workers=True):
+    for batch in data.ThreadDataLoader(
+        volumes, batch_size=at_once, shuffle=True, num_workers=2, use_thread_workers=True
+    ):
         yield from batch.as_tensor().split(BATCH)
 
 
 torch.set_num_threads(1)
-for name, batches in {"TorchIO, 0 workers": with_torchio(0), "TorchIO, 2 workers": with_torchio(2), "MONAI": with_monai()}.items():
+for name, batches in {
+    "TorchIO, 0 workers": with_torchio(0),
+    "TorchIO, 2 workers": with_torchio(2),
+    "MONAI": with_monai(),
+}.items():
     start, count = time.perf_counter(), 0
     for batch in batches:
         assert batch.shape == (BATCH, 1, SIDE, SIDE, SIDE) and batch.dtype == torch.float32

@@ -27,14 +27,24 @@ test("a patch holds the voxels of its location and subject, from files and from 
 test("uniform starts reach from 0 to the size less the patch, all alike", async () => {
   const starts = rows(await draws(subjects(1, [5, 2, 3])[0], 8000), "location");
   for (const [axis, places] of [4, 1, 2].entries()) {
-    const counts = tally(starts.map((start) => start[axis]), places);
-    assert.ok(counts.length === places && counts.every((count) => Math.abs((count * places) / 8000 - 1) < 0.08), String(counts));
+    const counts = tally(
+      starts.map((start) => start[axis]),
+      places,
+    );
+    assert.ok(
+      counts.length === places && counts.every((count) => Math.abs((count * places) / 8000 - 1) < 0.08),
+      String(counts),
+    );
   }
 });
 
 test("labels asked 50:50 come 50:50, however rare one is; with no shares, all labelled voxels are alike", async () => {
   const seg = volume(12, (x, y, z) => (x === 5 && y === 5 && z < 8 ? 1 : x > 7 ? 2 : 0), { Type: Uint8Array });
-  const centres = async (sampler) => tally(rows(await draws({ seg }, 10_000, { patchSize: 3, sampler }), "seg").map((patch) => patch[13]), 3);
+  const centres = async (sampler) =>
+    tally(
+      rows(await draws({ seg }, 10_000, { patchSize: 3, sampler }), "seg").map((patch) => patch[13]),
+      3,
+    );
   const [background, rare] = await centres({ label: "seg", probabilities: { 0: 1, 1: 1 } });
   assert.ok(background + rare === 10_000 && Math.abs(rare - 5000) < 200, String(rare));
   // 7 voxels of label 1 can be centres, and 300 of label 2.
@@ -44,7 +54,10 @@ test("labels asked 50:50 come 50:50, however rare one is; with no shares, all la
 
 test("weights draw centres in proportion, and never one whose patch would not fit", async () => {
   const weight = (x, y, z) => ({ "2,2,2": 1, "4,3,2": 3, "1,2,2": 99, "5,2,2": 99 })[[x, y, z]] ?? 0;
-  const starts = rows(await draws({ map: volume(6, weight) }, 4000, { patchSize: 4, sampler: { weights: "map" } }), "location");
+  const starts = rows(
+    await draws({ map: volume(6, weight) }, 4000, { patchSize: 4, sampler: { weights: "map" } }),
+    "location",
+  );
   const near = starts.filter((start) => String(start) === "0,0,0,4,4,4").length;
   assert.equal(starts.filter((start) => String(start) === "2,1,0,6,5,4").length, 4000 - near);
   assert.ok(Math.abs(near - 1000) < 100, String(near));
@@ -66,22 +79,39 @@ test("a map that cannot be drawn from is an error that names the subject and say
 });
 
 test("every epoch has exactly each subject's count, also where the queue is shorter than that", async () => {
-  for (const [counts, maxLength] of [[[1, 0, 50], 8], [[30, 30, 30, 30], 50], [[8, 8], 1]]) {
+  for (const [counts, maxLength] of [
+    [[1, 0, 50], 8],
+    [[30, 30, 30, 30], 50],
+    [[8, 8], 1],
+  ]) {
     const given = subjects(counts.length).map((subject, at) => ({ ...subject, numSamples: counts[at] }));
     const data = await queue(given, { maxLength });
     const loader = await DataLoader.create(data, { batchSize: 7 });
-    assert.equal(data.length, counts.reduce((a, b) => a + b));
+    assert.equal(
+      data.length,
+      counts.reduce((a, b) => a + b),
+    );
     for (let round = 0; round < 3; round++) assert.deepEqual(tally(owners(await all(loader)), counts.length), counts);
     await loader.close();
   }
 });
 
 test("the two switches shuffle the subjects, and the patches within a filling", async () => {
-  const order = async (shuffleSubjects, shufflePatches) => owners(await epoch(queue(subjects(6), { shuffleSubjects, shufflePatches }), { seed: 3 }));
+  const order = async (shuffleSubjects, shufflePatches) =>
+    owners(await epoch(queue(subjects(6), { shuffleSubjects, shufflePatches }), { seed: 3 }));
   const [neither, patches, whole] = [await order(false, false), await order(false, true), await order(true, false)];
-  assert.deepEqual(neither, range(24).map((at) => at >> 2));
-  assert.deepEqual([0, 8, 16].flatMap((start) => sorted(patches.slice(start, start + 8))), neither);
-  assert.deepEqual(whole, range(24).map((at) => whole[at & ~3]));
+  assert.deepEqual(
+    neither,
+    range(24).map((at) => at >> 2),
+  );
+  assert.deepEqual(
+    [0, 8, 16].flatMap((start) => sorted(patches.slice(start, start + 8))),
+    neither,
+  );
+  assert.deepEqual(
+    whole,
+    range(24).map((at) => whole[at & ~3]),
+  );
   assert.notDeepEqual(patches, neither);
   assert.notDeepEqual(whole, neither);
 });
@@ -91,15 +121,25 @@ test("patches follow the seed whatever the workers and the factor, differ by epo
   const loader = await DataLoader.create(data, options);
   const [first, second] = [rows(await all(loader), "t1"), rows(await all(loader), "t1")];
   assert.notDeepEqual(sorted(first.flat()), sorted(second.flat()));
-  for (const [workers, prefetchFillingSubjectFactor] of [[0, 1], [1, 0.1], [3, 4]]) {
-    assert.deepEqual(rows(await epoch(queue(subjects(5), { prefetchFillingSubjectFactor }), { ...options, workers }), "t1"), first);
+  for (const [workers, prefetchFillingSubjectFactor] of [
+    [0, 1],
+    [1, 0.1],
+    [3, 4],
+  ]) {
+    assert.deepEqual(
+      rows(await epoch(queue(subjects(5), { prefetchFillingSubjectFactor }), { ...options, workers }), "t1"),
+      first,
+    );
   }
   for (let taken = 1; taken < 7; taken++) {
     loader.epoch = 0;
     await take(loader, taken);
     const resumed = await DataLoader.create(data, { batchSize: 3 });
     resumed.restore(loader.save());
-    assert.deepEqual(rows([...(await all(resumed)), ...(await all(resumed))], "t1"), [...first.slice(3 * taken), ...second]);
+    assert.deepEqual(rows([...(await all(resumed)), ...(await all(resumed))], "t1"), [
+      ...first.slice(3 * taken),
+      ...second,
+    ]);
     await resumed.close();
   }
 });
@@ -112,14 +152,27 @@ test("ranks take equal steps, and between them each patch once", async () => {
     assert.equal(batches.length, 4);
     seen.push(...batches.flatMap((batch) => rows([batch], "t1").slice(0, batch.valid)));
   }
-  assert.deepEqual(seen.map(String).sort(), rows(await epoch(data, { seed: 4 }), "t1").map(String).sort());
+  assert.deepEqual(
+    seen.map(String).sort(),
+    rows(await epoch(data, { seed: 4 }), "t1")
+      .map(String)
+      .sort(),
+  );
 });
 
 test("the next filling loads while this one is consumed, as far as the factor says and whatever the workers", async () => {
-  for (const [factor, workers, ahead] of [[0.5, 1, 2], [1, 1, 4], [1, 3, 4], [2, 1, 8]]) {
+  for (const [factor, workers, ahead] of [
+    [0.5, 1, 2],
+    [1, 1, 4],
+    [1, 3, 4],
+    [2, 1, 8],
+  ]) {
     const [asked, [subject]] = [new Set(), subjects(1)];
     const get = (at) => (asked.add(at), subject);
-    const data = await queue({ length: 40, get }, { maxLength: 16, prefetchFillingSubjectFactor: factor, shuffleSubjects: false });
+    const data = await queue(
+      { length: 40, get },
+      { maxLength: 16, prefetchFillingSubjectFactor: factor, shuffleSubjects: false },
+    );
     const loader = await DataLoader.create(data, { workers, maxJobs: 2 });
     await take(loader, 1);
     await until(() => asked.size >= 4 + ahead);
@@ -141,7 +194,10 @@ test("a subject that never comes is named by the timeout, and nothing is lost", 
 test("an image and its label map are flipped together", async () => {
   const subject = { t1: volume(3, address), seg: volume(3, address, { Type: Int32Array }) };
   const transform = { t1: [randomFlip({ axes: [1, 2, 3] }), cast("int32")] };
-  const batches = await epoch(queue(Array(64).fill(subject), { patchSize: 3, samplesPerVolume: 1, transform }), { batchSize: 64, seed: 2 });
+  const batches = await epoch(queue(Array(64).fill(subject), { patchSize: 3, samplesPerVolume: 1, transform }), {
+    batchSize: 64,
+    seed: 2,
+  });
   assert.deepEqual(rows(batches, "t1"), rows(batches, "seg"));
   assert.equal(new Set(rows(batches, "seg").map(String)).size, 8);
 });
@@ -151,7 +207,10 @@ test("zScore and rescale go by the whole volume, not by the patch", async () => 
   for (const [step, expected] of [
     [zScore(), (x) => (x - 50) / Math.sqrt((101 * 102) / 12)],
     [rescale(), (x) => x / 100],
-    [rescale({ percentiles: [10, 60.5], range: [-1, 1] }), (x) => (2 * (Math.min(Math.max(x, 10), 60.5) - 10)) / 50.5 - 1],
+    [
+      rescale({ percentiles: [10, 60.5], range: [-1, 1] }),
+      (x) => (2 * (Math.min(Math.max(x, 10), 60.5) - 10)) / 50.5 - 1,
+    ],
   ]) {
     const batches = await draws({ t1 }, 300, { patchSize: 1, transform: { t1: step } });
     const [values, starts] = [rows(batches, "t1"), rows(batches, "location")];
@@ -165,11 +224,19 @@ test("a subject that cannot work is named, whether its header or its voxels show
   for (const [seg, t1, code, words] of [
     [volume([6, 6, 5], address), good, "INVALID_DATA", '"seg" has the size [6, 6, 5], but "t1" has [6, 6, 6]'],
     [await file({ ...good, affine: moved }), await file(good), "INVALID_DATA", "different affines"],
-    [volume(1, address), volume(1, address), "INVALID_DATA", "a patch of [2, 2, 2] does not fit in its volume of [1, 1, 1]"],
+    [
+      volume(1, address),
+      volume(1, address),
+      "INVALID_DATA",
+      "a patch of [2, 2, 2] does not fit in its volume of [1, 1, 1]",
+    ],
     [(await file(good)).slice(0, -1), good, "FORMAT", "cut short"],
     [(await file(good, true)).slice(0, -3), good, "FORMAT", "cut short"],
   ]) {
-    const given = [{ t1: good, seg: good }, { t1, seg }];
+    const given = [
+      { t1: good, seg: good },
+      { t1, seg },
+    ];
     for (const source of [given, { length: 2, get: (at) => given[at] }]) {
       const error = await fails(epoch(queue(source)), code, words);
       assert.ok(error.message.includes("subject 1"), error.message);

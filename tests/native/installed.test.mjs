@@ -90,7 +90,10 @@ test("the examples build with CMake, and run", async (examples) => {
     assert.equal(there("built/replay_buffer"), "y = 3.00 x + 2.00");
   });
   await examples.test("label-balanced patches of real scans come 50:50, and are learnt", () => {
-    const [share, accuracy] = there("built/balanced_patches").match(/[\d.]+(?=%)/g).slice(-2).map(Number);
+    const [share, accuracy] = there("built/balanced_patches")
+      .match(/[\d.]+(?=%)/g)
+      .slice(-2)
+      .map(Number);
     assert.ok(Math.abs(share - 50) < 5 && accuracy > 75, `${share}, ${accuracy}`);
   });
   await examples.test("a run that is killed on 4 ranks resumes on 2, and sees each remaining sample once", () => {

@@ -16,17 +16,28 @@ const oracle = (name) => JSON.parse(readFileSync(`${CONFORMANCE}/oracles/${name}
 
 function assertNear(actual, expected, what) {
   const wrong = expected.findIndex((value, at) => !(Math.abs(actual[at] - value) <= 1e-6 * (1 + Math.abs(value))));
-  assert.ok(wrong < 0 && actual.length === expected.length, `${what}: ${actual[wrong]} at ${wrong} is not ${expected[wrong]}`);
+  assert.ok(
+    wrong < 0 && actual.length === expected.length,
+    `${what}: ${actual[wrong]} at ${wrong} is not ${expected[wrong]}`,
+  );
 }
 
 eachFile("nifti", async (path, { affine, scl_slope: slope, scaled }) => {
   const read = await readNifti(path);
   const [x, y, z, channels = 1] = scaled.shape;
-  const values = Float64Array.from(read.data, (_, at) => read.data[(at % channels) * x * y * z + Math.floor(at / channels)]);
+  const values = Float64Array.from(
+    read.data,
+    (_, at) => read.data[(at % channels) * x * y * z + Math.floor(at / channels)],
+  );
   assert.deepEqual(read.shape, [channels, x, y, z]);
   assertNear(read.affine, affine.flat(), "the affine");
   if (slope === 1) assert.equal(sha256(values), scaled.sha256);
-  else assertNear([...values.slice(0, 5), ...values.slice(-5), values.reduce((a, b) => a + b)], [...scaled.first, ...scaled.last, scaled.sum], path);
+  else
+    assertNear(
+      [...values.slice(0, 5), ...values.slice(-5), values.reduce((a, b) => a + b)],
+      [...scaled.first, ...scaled.last, scaled.sum],
+      path,
+    );
 });
 
 test("what nibabel writes gives nibabel's values and affine: both versions and byte orders, every form", async () => {
@@ -50,9 +61,16 @@ test("nibabel reads what batchline writes", async () => {
 
 test("grid locations are TorchIO's, and what it refuses is refused", { skip }, async () => {
   for (const { shape, patch, overlap, padding_mode: padding, locations, error } of oracle("torchio_grid")) {
-    const grid = gridPatches({ t1: volume(shape, address) }, { patchSize: patch, patchOverlap: overlap, padding: padding ?? undefined });
+    const grid = gridPatches(
+      { t1: volume(shape, address) },
+      { patchSize: patch, patchOverlap: overlap, padding: padding ?? undefined },
+    );
     if (error) await assert.rejects(grid, { message: /must be even and below|does not fit/ });
-    else assert.deepEqual(rows([{ fields: { location: await (await grid).column("location") }, size: locations.length }], "location"), locations);
+    else
+      assert.deepEqual(
+        rows([{ fields: { location: await (await grid).column("location") }, size: locations.length }], "location"),
+        locations,
+      );
   }
 });
 
@@ -61,7 +79,13 @@ test("a queue's length and epochs are TorchIO's, and are right where TorchIO fai
     const { max_length: maxLength, samples_per_volume: samplesPerVolume, num_samples: counts } = known;
     const ids = known.subject_sampler ?? range(known.subjects);
     const given = subjects(ids.length).map((subject, at) => ({ ...subject, numSamples: counts?.[at] }));
-    const queue = PatchQueue.create(given, { patchSize: 2, maxLength, samplesPerVolume, shuffleSubjects: false, shufflePatches: false });
+    const queue = PatchQueue.create(given, {
+      patchSize: 2,
+      maxLength,
+      samplesPerVolume,
+      shuffleSubjects: false,
+      shufflePatches: false,
+    });
     if ([ids.length, maxLength, samplesPerVolume].includes(0)) {
       await fails(queue, "INVALID_OPTION", " is 0");
       continue;
@@ -70,7 +94,10 @@ test("a queue's length and epochs are TorchIO's, and are right where TorchIO fai
     const right = ids.flatMap((id, at) => Array(counts?.[at] ?? samplesPerVolume).fill(id));
     assert.equal(loader.length, known.len);
     for (const expected of known.every_epoch_exact ? known.subject_ids_per_epoch : [right, right, right]) {
-      assert.deepEqual(rows(await all(loader), "subject").map(([at]) => ids[at]), expected);
+      assert.deepEqual(
+        rows(await all(loader), "subject").map(([at]) => ids[at]),
+        expected,
+      );
     }
     await loader.close();
   }
@@ -80,16 +107,26 @@ test("a truncated file is named with its subject, and maxSkipped lets the others
   const [whole, cut] = [`${folder}/whole.nii`, `${folder}/cut.nii`];
   for (const path of [whole, cut]) writeFileSync(path, await writeNifti(volume(8, address)));
   truncateSync(cut, 1000);
-  const queue = await PatchQueue.create([{ t1: whole }, { t1: cut }], { patchSize: 2, maxLength: 4, samplesPerVolume: 2 });
+  const queue = await PatchQueue.create([{ t1: whole }, { t1: cut }], {
+    patchSize: 2,
+    maxLength: 4,
+    samplesPerVolume: 2,
+  });
   assert.equal((await fails(epoch(queue), "FORMAT", "subject 1")).file, cut);
   const [batch] = await epoch(queue, { batchSize: 4, maxSkipped: 2 });
   assert.deepEqual([[...batch.fields.subject.data], batch.skipped.length], [[0, 0], 2]);
 });
 
-for (const [count, side] of [[4, 512], [500, 128]]) {
+for (const [count, side] of [
+  [4, 512],
+  [500, 128],
+]) {
   test(`${count} volumes of ${side}³ stay within memoryEstimate, so no patch pins its volume`, async (context) => {
     const path = `${folder}/${side}.nii.gz`;
-    writeFileSync(path, await writeNifti({ data: new Uint8Array(side ** 3), shape: [side, side, side] }, { gzip: true }));
+    writeFileSync(
+      path,
+      await writeNifti({ data: new Uint8Array(side ** 3), shape: [side, side, side] }, { gzip: true }),
+    );
     const { grown, estimate, patches } = inProcess(`async ({ DataLoader, PatchQueue, cast, epoch, numbers }) => {
       await epoch(numbers(9));
       const options = { patchSize: 64, maxLength: 16, samplesPerVolume: 8, transform: { t1: cast("float32") } };
@@ -102,7 +139,10 @@ for (const [count, side] of [[4, 512], [500, 128]]) {
       return { grown: 1024 * peak - before, estimate: queue.memoryEstimate, patches };
     }`);
     context.diagnostic(`${Math.round(grown / 1e6)} MB of ${Math.round(estimate / 1e6)} MB`);
-    assert.ok(patches === 8 * count && grown < estimate && estimate < 0.7 * count * side ** 3, `${grown} of ${estimate}`);
+    assert.ok(
+      patches === 8 * count && grown < estimate && estimate < 0.7 * count * side ** 3,
+      `${grown} of ${estimate}`,
+    );
   });
 }
 

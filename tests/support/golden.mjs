@@ -31,10 +31,19 @@ export const CASES = {
   images: (images = IMAGES.map((path) => inCheckout(`tests/images/${path}`))) => augmented(images),
   patches: async () => {
     const volume = (value) => ({ data: Uint8Array.from(range(210), value), shape: [5, 6, 7] });
-    const subjects = range(3).map((i) => ({ t1: volume((k) => (k * k + 7 * i) % 251), seg: volume((k) => (k + i) % 3) }));
+    const subjects = range(3).map((i) => ({
+      t1: volume((k) => (k * k + 7 * i) % 251),
+      seg: volume((k) => (k + i) % 3),
+    }));
     const transform = { t1: [rescale({ percentiles: [5, 95] }), zScore(), randomFlip({ axes: [1, 3] })] };
     const sampler = { label: "seg", probabilities: { 1: 1, 2: 3 } };
-    const queue = await PatchQueue.create(subjects, { patchSize: 3, maxLength: 7, samplesPerVolume: 5, transform, sampler });
+    const queue = await PatchQueue.create(subjects, {
+      patchSize: 3,
+      maxLength: 7,
+      samplesPerVolume: 5,
+      transform,
+      sampler,
+    });
     return [queue, { batchSize: 4, seed: 19 }];
   },
   mnist: async () => [prepare(await fromIdx(MNIST)), { batchSize: 256, shuffle: true, seed: 7 }],

@@ -16,7 +16,9 @@ def write(folder: Path) -> None:
     for number, ((kind, order, form), dtype) in enumerate(zip(kinds, dtypes)):
         shape = [(3, 4, 5), (3, 4, 5, 2), (3, 4, 2, 1, 3)][number % 3]
         values = np.arange(np.prod(shape)).reshape(shape)
-        image = kind(values * 0.37 - 9 if number % 4 == 1 else values.astype(dtype), None, kind.header_class(endianness=order))
+        image = kind(
+            values * 0.37 - 9 if number % 4 == 1 else values.astype(dtype), None, kind.header_class(endianness=order)
+        )
         image.set_data_dtype(dtype)
         image.set_qform(nibabel.affines.from_matvec(turned, [7, -8, 9]), int(form in ("qform", "both")))
         image.set_sform(nibabel.affines.from_matvec(turned.T + 1, [1, 2, 3]), int(form in ("sform", "both")))
@@ -26,7 +28,12 @@ def write(folder: Path) -> None:
 def read(path: Path) -> dict:
     image = nibabel.load(path)
     values = np.moveaxis(image.get_fdata().reshape(*image.shape[:3], -1), 3, 0)
-    return {"path": str(path), "shape": values.shape, "data": values.ravel().tolist(), "affine": image.affine.ravel().tolist()}
+    return {
+        "path": str(path),
+        "shape": values.shape,
+        "data": values.ravel().tolist(),
+        "affine": image.affine.ravel().tolist(),
+    }
 
 
 target = Path(sys.argv[1])

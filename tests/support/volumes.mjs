@@ -19,7 +19,9 @@ export const subjects = (count, size = 6) =>
 /** One field of all batches, as a plain array for each row. */
 export const rows = (batches, name) =>
   batches.flatMap(({ fields: { [name]: field }, size }) =>
-    range(size).map((row) => [...field.data.slice((row * field.data.length) / size, ((row + 1) * field.data.length) / size)]),
+    range(size).map((row) => [
+      ...field.data.slice((row * field.data.length) / size, ((row + 1) * field.data.length) / size),
+    ]),
   );
 
 export function tally(values, length) {

@@ -32,6 +32,8 @@ pub use shared::{SharedDataset, make_shared_dataset};
 pub use summary::Summary;
 pub use table::{Table, no_such_field};
 pub use vocabulary::Vocabulary;
+#[cfg(any(feature = "csv", feature = "image"))]
+pub(crate) use vocabulary::numbered;
 
 use crate::{
     Result, ensure,

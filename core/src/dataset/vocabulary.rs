@@ -23,3 +23,14 @@ impl Vocabulary {
             .find_map(|(name, differs)| differs.then_some(name))
     }
 }
+
+/// Each distinct name, with its number in the order of their first coming.
+#[cfg(any(feature = "csv", feature = "image"))]
+pub(crate) fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> alloc::collections::BTreeMap<&'a str, i32> {
+    // Collecting would sort, which costs the npm package several KB for each type.
+    names.fold(Default::default(), |mut numbers, name| {
+        let next = numbers.len() as i32;
+        numbers.entry(name).or_insert(next);
+        numbers
+    })
+}

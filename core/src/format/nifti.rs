@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     Result, ensure, error,
-    tensor::{Buffer, DType, Element, Shape, Tensor, View, byte_count, with_element},
+    tensor::{Buffer, DType, Element, Shape, Tensor, View, byte_count},
+    transform::widened,
 };
 
 /// Takes voxel places to millimetres, row by row.
@@ -68,10 +69,15 @@ impl Description {
             .saturating_add(self.scaling.map_or(0, |_| voxels.saturating_mul(self.dtype().size() as u64)))
     }
 
-    /// The values in the order of the file, and how to look at them.
-    async fn read(&self, stream: &mut Stream<'_>) -> Result<(Buffer, View)> {
+    /// The values in the order of the file, and how to look at them. They go into `values` if that has the room.
+    async fn read(&self, stream: &mut Stream<'_>, mut values: Buffer) -> Result<(Buffer, View)> {
         let (&Header { dtype, column_major, .. }, stated) = (&self.stored, self.stored.bytes());
-        let mut values = stream.take(stated).await?;
+        let bytes = byte_count(self.dtype(), &self.shape)?;
+        if values.capacity() < bytes {
+            values = Buffer::default();
+        }
+        values.resize(0)?;
+        stream.append(&mut values, stated).await?;
         ensure!(
             values.len() as u64 == stated,
             Format,
@@ -83,12 +89,9 @@ impl Description {
             swap_bytes(&mut values, dtype);
         }
         if let Some(scaling) = self.scaling {
-            let mut scaled = Buffer::zeroed(byte_count(self.dtype(), &self.shape)?)?;
-            match self.dtype() {
-                DType::Float32 => with_element!(dtype, S => scale::<S, f32>(&values, scaling, &mut scaled)),
-                _ => with_element!(dtype, S => scale::<S, f64>(&values, scaling, &mut scaled)),
-            }
-            values = scaled;
+            values.resize(bytes)?;
+            let scale = if self.dtype() == DType::Float32 { scale::<f32> } else { scale::<f64> };
+            scale(&mut values, dtype, scaling);
         }
         if !column_major {
             return Ok((values, View::dense(self.dtype(), self.shape.clone())));
@@ -99,9 +102,16 @@ impl Description {
     }
 }
 
-fn scale<S: Element, T: Element>(source: &[u8], [slope, intercept]: [f64; 2], target: &mut [u8]) {
-    for (source, target) in bytemuck::cast_slice::<_, S>(source).iter().zip(bytemuck::cast_slice_mut::<_, T>(target)) {
-        *target = T::from_f64(source.convert::<f64>() * slope + intercept);
+/// Widens the values where they lie, from the last one back. `values` has the length of the result.
+fn scale<T: Element>(values: &mut [u8], from: DType, [slope, intercept]: [f64; 2]) {
+    const RUN: usize = 4096;
+    let (count, mut run) = (values.len() / size_of::<T>(), Vec::with_capacity(RUN));
+    for start in (0..count).step_by(RUN).rev() {
+        run.clear();
+        widened(&values[start * from.size()..count.min(start + RUN) * from.size()], from, |values| {
+            run.extend(values.iter().map(|value| T::from_f64(value * slope + intercept)));
+        });
+        bytemuck::cast_slice_mut(values)[start..][..run.len()].copy_from_slice(&run);
     }
 }
 
@@ -227,18 +237,18 @@ pub(crate) async fn describe_file(io: &Io, file: usize) -> Result<(Description, 
 /// A volume's values in the order of its file, how to look at them, and its affine.
 pub(crate) type Voxels = (Buffer, View, Option<Affine>);
 
-async fn voxels(mut stream: Stream<'_>) -> Result<Voxels> {
+async fn voxels(mut stream: Stream<'_>, room: Buffer) -> Result<Voxels> {
     let description = describe(&mut stream).await?;
-    description.read(&mut stream).await.map(|(values, view)| (values, view, description.affine))
+    description.read(&mut stream, room).await.map(|(values, view)| (values, view, description.affine))
 }
 
-pub(crate) fn voxels_in(file: &[u8]) -> Result<Voxels> {
-    at_once(async { voxels(Stream::over(file).await?).await })
+pub(crate) fn voxels_in(file: &[u8], room: Buffer) -> Result<Voxels> {
+    at_once(async { voxels(Stream::over(file).await?, room).await })
 }
 
 pub(crate) async fn voxels_of(io: &Io, file: usize) -> Result<Voxels> {
     let size = io.size(file).await?;
-    async { voxels(Stream::open(io, file, size).await?).await }.await.map_err(io.files.blame(file))
+    async { voxels(Stream::open(io, file, size).await?, Buffer::default()).await }.await.map_err(io.files.blame(file))
 }
 
 /// Reads the one file, plain or gzipped. Scaling is applied, and axes beyond the third become channels.

@@ -14,7 +14,7 @@ use crate::{
     dataset::{Cell, Layout, Plain, Prepared, pack},
     format::{Voxels, voxels_in},
     random::{Key, Random},
-    tensor::Tensor,
+    tensor::{Buffer, Tensor},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -40,19 +40,21 @@ pub(super) fn cut(cell: &mut Cell<'_>, start: [usize; 3], patch: [usize; 3]) -> 
 }
 
 impl Cutter {
-    /// For each patch, its tensor of each field and then its location. `load` gives a field's volume.
+    /// For each patch, its tensor of each field and then its location. `load` gives a field's volume, and may
+    /// put it in the `room` that the last one has left.
     pub fn patches(
         &self,
         count: u64,
         key: Key,
-        mut load: impl FnMut(usize) -> Result<Voxels>,
+        room: &mut Buffer,
+        load: &mut dyn FnMut(usize, Buffer) -> Result<Voxels>,
     ) -> Result<Vec<Vec<Tensor>>> {
         let Self { recipe, patch, sampler } = self;
         let first = sampler.field().map_or(Ok(0), |name| recipe.find("sampler", name))?;
         let (mut space, mut starts) = (Space::default(), Vec::new());
         let mut patches: Vec<Vec<Tensor>> = (0..count).map(|_| Vec::new()).collect();
         for at in [first].into_iter().chain((0..recipe.names.len()).filter(|&at| at != first)) {
-            let (name, (values, view, affine)) = (&*recipe.names[at], load(at)?);
+            let (name, (values, view, affine)) = (&*recipe.names[at], load(at, core::mem::take(room))?);
             let size = space.admit(name, view.shape(), affine)?;
             check_fit(*patch, size)?;
             let (kernels, ..) = recipe.bind(at, Layout::new(name, view.dtype(), view.shape().clone()))?;
@@ -69,6 +71,8 @@ impl Cutter {
             for (tensors, &start) in patches.iter_mut().zip(&starts) {
                 tensors.insert(at.min(tensors.len()), cut(&mut cell, start, *patch)?);
             }
+            drop(cell);
+            *room = values;
         }
         for (tensors, start) in patches.iter_mut().zip(starts) {
             tensors.push(location(start, *patch)?);
@@ -92,8 +96,8 @@ impl Order<'_> {
     /// Each patch's tensors in turn; or one error, whose cell is the field whose file it concerns, if any.
     pub fn answer(&self, answer: &mut Vec<u8>) -> Result<()> {
         let (cutter, mut blamed) = (crate::dataset::unpack::<Cutter>(self.cutter)?.remove(0), usize::MAX);
-        let load = |at: usize| voxels_in(self.files[at]).inspect_err(|_| blamed = at);
-        let patches = match cutter.patches(self.count, Key::from_bits(self.key), load) {
+        let load = &mut |at: usize, room| voxels_in(self.files[at], room).inspect_err(|_| blamed = at);
+        let patches = match cutter.patches(self.count, Key::from_bits(self.key), &mut Buffer::default(), load) {
             Ok(patches) => patches,
             Err(error) => {
                 return pack(

@@ -3,6 +3,7 @@
 use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 
 use serde_bytes::Bytes;
+use spin::mutex::SpinMutex;
 
 use super::{
     Order, PatchSampler,
@@ -62,13 +63,18 @@ struct Queue {
     subjects: Subjects,
     cutter: Cutter,
     counts: Vec<u64>,
+    /// The memory of volumes that have been cut. Fresh memory is slow, and patches would break up the holes that it left.
+    rooms: SpinMutex<Vec<Buffer>>,
 }
 
 /// The largest of the subjects that were looked at.
 #[derive(Default)]
 struct Sizes {
     patch_bytes: u64,
-    loading_bytes: u64,
+    /// For one volume.
+    room_bytes: u64,
+    /// For a subject's files, and its steps.
+    working_bytes: u64,
 }
 
 /// A volume's type, shape and affine, the bytes of its file, and those that reading it takes.
@@ -84,10 +90,11 @@ impl Sizes {
             let (_, output, scratch) = cutter.recipe.bind(at, Layout::new(name, dtype, shape))?;
             patch_bytes +=
                 (output.shape[0] * cutter.patch.iter().product::<usize>()) as u64 * output.dtype.size() as u64;
-            (file_bytes, working_bytes) = (file_bytes + in_file, working_bytes.max(in_memory + values * scratch));
+            (file_bytes, working_bytes) = (file_bytes + in_file, working_bytes.max(values * scratch));
+            self.room_bytes = self.room_bytes.max(in_memory);
         }
         self.patch_bytes = self.patch_bytes.max(patch_bytes + 7 * 4);
-        self.loading_bytes = self.loading_bytes.max(file_bytes + working_bytes);
+        self.working_bytes = self.working_bytes.max(file_bytes + working_bytes);
         Ok(())
     }
 }
@@ -115,12 +122,8 @@ impl PatchOptions {
         Ok(Cutter { recipe, patch, sampler: self.sampler.clone() })
     }
 
-    fn dataset(
-        &self,
-        subjects: Subjects,
-        cutter: Cutter,
-        Sizes { patch_bytes, loading_bytes }: Sizes,
-    ) -> Result<Dataset> {
+    fn dataset(&self, subjects: Subjects, cutter: Cutter, sizes: Sizes) -> Result<Dataset> {
+        let (patch_bytes, loading_bytes) = (sizes.patch_bytes, sizes.room_bytes + sizes.working_bytes);
         let counts: Vec<_> = self.counts.iter().map(|count| count.unwrap_or(self.samples_per_volume)).collect();
         let prefetch_subjects =
             libm::ceil(self.prefetch_filling_subject_factor * self.max_length as f64 / self.samples_per_volume as f64)
@@ -143,7 +146,7 @@ impl PatchOptions {
             shuffles,
             noun: "subject",
         };
-        let queue = Queue { subjects, cutter, counts: counts.clone() };
+        let queue = Queue { subjects, cutter, counts: counts.clone(), rooms: SpinMutex::default() };
         Ok(Dataset::chunked(queue, &counts, Some(self.max_length))?.paced(pacing).with_about(plan))
     }
 }
@@ -222,13 +225,19 @@ impl ChunkedDataset for Queue {
         let patches = match (&self.subjects, context.brought) {
             (Subjects::Samples(subjects), _) => {
                 let mut fields = subjects.sample(subject, context)?;
-                self.cutter.patches(count, key, |at| take_volume(&mut fields, &names[at]))?
+                let load = &mut |at: usize, _| take_volume(&mut fields, &names[at]);
+                self.cutter.patches(count, key, &mut Buffer::default(), load)?
             }
             (_, Some((_, Some(answer)))) => Self::unpacked(answer, &extents)?,
             (Subjects::Files(files), brought) => {
                 let reads = brought.ok_or_else(|| error!(State, "only a loader can read a queue's files"))?.0;
-                let load = |at: usize| voxels_in(file_in(reads, &extents[at])?).map_err(files.blame(extents[at].file));
-                self.cutter.patches(count, key, load).map_err(files.blame(extents[0].file))?
+                let load = &mut |at: usize, room| {
+                    voxels_in(file_in(reads, &extents[at])?, room).map_err(files.blame(extents[at].file))
+                };
+                let mut room = self.rooms.lock().pop().unwrap_or_default();
+                let patches = self.cutter.patches(count, key, &mut room, load);
+                self.rooms.lock().push(room);
+                patches.map_err(files.blame(extents[0].file))?
             }
         };
         let names: Vec<Arc<str>> =

@@ -140,7 +140,11 @@ impl View {
             to *= self.shape[axis];
         }
         // The target is written along its last axis. Taking the source's nearest axis next keeps its lines in the cache.
-        axes[..outer - 1].sort_unstable_by_key(|axis| core::cmp::Reverse(axis.from.unsigned_abs()));
+        if let Some(nearest) =
+            (0..outer - 1).filter(|&at| axes[at].len > 1).min_by_key(|&at| axes[at].from.unsigned_abs())
+        {
+            axes[nearest..outer - 1].rotate_left(1);
+        }
         copy_axes(&axes[..outer], run, source, self.offset, target);
     }
 }

@@ -12,7 +12,7 @@ use super::{
     numbers::{Reading, is_missing},
     split::{Dialect, Split, is_blank, split},
 };
-use crate::{Result, ensure, error};
+use crate::{Result, dataset::numbered, ensure, error};
 
 /// The most columns.
 pub const MAX_COLUMNS: usize = 1 << 20;
@@ -223,8 +223,9 @@ fn past_titles(rows: &[Row]) -> usize {
 fn header(rows: &[Row], options: &CsvOptions) -> Result<usize> {
     let wanted: Vec<_> = options.names().map(folded).collect();
     let has_all = |row: &Row| {
-        let cells: alloc::collections::BTreeSet<_> = row.cells.iter().map(|cell| folded(cell)).collect();
-        wanted.iter().all(|name| cells.contains(name))
+        let cells: Vec<_> = row.cells.iter().map(|cell| folded(cell)).collect();
+        let cells = numbered(cells.iter().map(String::as_str));
+        wanted.iter().all(|name| cells.contains_key(&**name))
     };
     let start = past_titles(rows);
     if wanted.iter().any(|name| !is_number(name))

@@ -7,7 +7,7 @@ mod split;
 mod text;
 mod values;
 
-use alloc::{boxed::Box, collections::BTreeSet, string::String, vec, vec::Vec};
+use alloc::{boxed::Box, string::String, vec, vec::Vec};
 
 use layout::Layout;
 pub use numbers::Decimal;
@@ -20,7 +20,7 @@ use values::Values;
 use super::{Io, Reader, stream::Stream};
 use crate::{
     Result,
-    dataset::{Dataset, Vocabulary},
+    dataset::{Dataset, Vocabulary, numbered},
     ensure, error,
 };
 
@@ -114,7 +114,7 @@ impl CsvOptions {
             );
         }
         for names in self.known.categories.iter().map(|(_, names)| names).chain([&self.known.classes]) {
-            let distinct = names.iter().collect::<BTreeSet<_>>().len() == names.len();
+            let distinct = numbered(names.iter().map(String::as_str)).len() == names.len();
             ensure!(distinct, InvalidOption, "classes or categories has a name twice");
         }
         Ok(())

@@ -59,10 +59,11 @@ impl Dictionary {
     fn finish(self) -> (Vec<String>, Vec<u32>) {
         let mut entries: Vec<_> = self.codes.into_iter().collect();
         let value = |name: &str| name.parse::<f64>().ok();
-        if self.is_closed {
-            entries.sort_unstable_by_key(|&(_, code)| code);
-        } else if entries.iter().all(|(name, _)| value(name).is_some()) {
-            entries.sort_by(|(a, _), (b, _)| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
+        if self.is_closed || entries.iter().all(|(name, _)| value(name).is_some()) {
+            let rank = |(name, code): &(String, u32)| {
+                if self.is_closed { f64::from(*code) } else { value(name).unwrap_or(0.0) }
+            };
+            entries.sort_unstable_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.cmp(b)));
         }
         let mut numbers = vec![0; entries.len()];
         entries.iter().zip(0..).for_each(|((_, code), number)| numbers[*code as usize] = number);

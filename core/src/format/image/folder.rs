@@ -1,18 +1,11 @@
 //! A dataset of image files, with classes from the names of their folders.
 
-use alloc::{
-    boxed::Box,
-    collections::{BTreeMap, BTreeSet},
-    string::String,
-    sync::Arc,
-    vec,
-    vec::Vec,
-};
+use alloc::{boxed::Box, collections::BTreeMap, string::String, sync::Arc, vec, vec::Vec};
 
 use super::Decode;
 use crate::{
     Result,
-    dataset::{Column, Dataset, Index, Layout, Table, Vocabulary},
+    dataset::{Column, Dataset, Index, Layout, Table, Vocabulary, numbered},
     ensure, error,
     file::{Extent, Files},
     format::{Io, Reader, names::is_litter},
@@ -67,10 +60,10 @@ fn is_sample(path: &str, in_folder: bool) -> bool {
 fn class_depth(paths: &[&str]) -> Result<usize> {
     const SPLITS: [&str; 8] = ["train", "training", "val", "valid", "validation", "test", "testing", "dev"];
     let Some(depth) = paths.iter().filter_map(|path| folders(path).count().checked_sub(1)).min() else { return Ok(0) };
-    let names = |depth: usize| paths.iter().filter_map(|path| folders(path).nth(depth)).collect::<BTreeSet<_>>();
+    let names = |depth: usize| numbered(paths.iter().filter_map(|path| folders(path).nth(depth)));
     let is_split = |name: &&str| SPLITS.iter().any(|split| split.eq_ignore_ascii_case(name));
     let levels = (0..=depth).map(|depth| (depth, names(depth))).filter(|(_, names)| names.len() > 1);
-    let (splits, others): (Vec<_>, Vec<_>) = levels.partition(|(_, names)| names.iter().all(is_split));
+    let (splits, others): (Vec<_>, Vec<_>) = levels.partition(|(_, names)| names.keys().all(is_split));
     let deepest = paths.iter().max_by_key(|path| folders(path).count()).copied().unwrap_or_default();
     match others[..] {
         [(depth, _)] => Ok(depth),
@@ -88,8 +81,7 @@ pub fn images(io: Io, ImageOptions { paths, folder, classes }: ImageOptions) -> 
             order.sort_unstable_by_key(|&file| (paths.get(file), file));
         }
         let paths: Vec<_> = order.iter().map(|&file| paths.get(file)).collect();
-        let given: Option<BTreeMap<_, _>> =
-            classes.as_ref().map(|names| names.iter().map(String::as_str).zip(0..).collect());
+        let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
         ensure!(
             given.as_ref().map(BTreeMap::len) == classes.as_ref().map(Vec::len),
             InvalidOption,
@@ -112,7 +104,7 @@ pub fn images(io: Io, ImageOptions { paths, folder, classes }: ImageOptions) -> 
             class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(io.files.name(order[row])))
         };
         let names = (0..order.len()).map(class_of).collect::<Result<Vec<_>>>()?;
-        let found = || names.iter().copied().collect::<BTreeSet<_>>().into_iter().zip(0..).collect();
+        let found = || numbered(numbered(names.iter().copied()).keys().copied());
         let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(found);
         let labels: Vec<_> = names.iter().map(|name| numbers[name]).collect();
         let classes = classes.clone().unwrap_or_else(|| numbers.keys().map(|&name| name.into()).collect());
