@@ -1,5 +1,6 @@
 // Builds the npm package into bindings-wasm/dist: two WebAssembly modules, their glue, and the TypeScript.
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
@@ -9,11 +10,12 @@ const generated = "bindings-wasm/js/generated";
 const dist = "bindings-wasm/dist";
 const TARGET = "wasm32-unknown-unknown";
 
-/** @type {(command: string, args: string[], env?: Record<string, string>) => void} */
-function run(command, args, env = {}) {
+/** @type {(command: string, args: string[], env?: Record<string, string>) => Promise<void>} */
+async function run(command, args, env = {}) {
   // Standard output belongs to `npm pack`, which may be the caller. The user's RUSTFLAGS would replace the build's.
   const inherited = { ...process.env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined };
-  const { status, error } = spawnSync(command, args, { stdio: ["ignore", 2, 2], env: { ...inherited, ...env } });
+  const child = spawn(command, args, { stdio: ["ignore", 2, 2], env: { ...inherited, ...env } });
+  const [status, , error] = await once(child, "exit").catch((cause) => [null, null, cause]);
   if (status === 0) return;
   console.error(error ? `${command} did not start (${error.message}): run \`make package\`` : `${command} failed`);
   process.exit(1);
@@ -30,19 +32,19 @@ function asFactory(glue) {
   return `export function bind(startWorkers, FinalizationRegistry) {${body}return { initSync, ${names.join(", ")} };\n}\n`;
 }
 
-/** @type {(build: "threads" | "plain") => void} */
-function compile(build) {
+/** @type {(build: "threads" | "plain") => Promise<void>} */
+async function compile(build) {
   const folder = `target/wasm-${build}`;
   const threads = build === "threads";
   const cargo = `rustc --quiet --locked --profile small --package batchline-wasm --crate-type cdylib --target ${TARGET}`;
   const config = `--target-dir ${folder} --config bindings-wasm/${build}.toml${threads ? " --features threads" : ""}`;
   // Panic messages hold source paths, which should not show the builder's home. Their lines would cost 20 KB.
   const remap = `target.${TARGET}.rustflags = [${JSON.stringify(`--remap-path-prefix=${homedir()}=~`)}, "-Zlocation-detail=file", "--cfg=small_but_hot_loops"]`;
-  run("cargo", [...`${cargo} ${config}`.split(" "), "--config", remap], { RUSTC_BOOTSTRAP: "1" });
+  await run("cargo", [...`${cargo} ${config}`.split(" "), "--config", remap], { RUSTC_BOOTSTRAP: "1" });
   // There is no wasm-opt pass: it folds offsets into waits, which Node 20's baseline compiler gets wrong.
   const bindgen = "--target web --omit-default-module-path --remove-name-section --remove-producers-section";
   const module = `${folder}/${TARGET}/small/batchline_wasm.wasm`;
-  run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
+  await run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
   cpSync(`${folder}/glue/native_bg.wasm`, `${dist}/generated/${build}.wasm`);
   writeFileSync(`${dist}/generated/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));
   const signature = "export function bind(startWorkers: unknown, registry: unknown): typeof import('./native.js');\n";
@@ -53,6 +55,5 @@ function compile(build) {
 process.chdir(root);
 rmSync(dist, { recursive: true, force: true });
 for (const folder of [generated, `${dist}/generated`]) mkdirSync(folder, { recursive: true });
-compile("threads");
-compile("plain");
-run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings-wasm"]);
+await Promise.all([compile("threads"), compile("plain")]);
+await run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings-wasm"]);

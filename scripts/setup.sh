@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks. Usage: setup.sh c|build|test|bench
+# Installs what a job needs and this machine lacks. Usage: setup.sh c|wasm|build|test|bench
 #
 # Toolchains go into the user's cache folder, so that every checkout shares them, and npm's packages into node_modules.
 # Only `test` and `bench` install system packages.
@@ -79,11 +79,15 @@ for_c() {
   rust_is_recent || rust
 }
 
-for_build() {
+for_wasm() {
   for_c
   rust
   [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $bindgen_version" ] ||
     cargo_tool "wasm-bindgen-$bindgen_version" "wasm-bindgen-cli@$bindgen_version"
+}
+
+for_build() {
+  for_wasm
   node_packages
 }
 
@@ -112,6 +116,6 @@ for_bench() {
 
 mkdir -p "$cache"
 case ${1:-} in
-  c | build | test | bench) "for_$1" ;;
-  *) fail "usage: setup.sh c|build|test|bench" ;;
+  c | wasm | build | test | bench) "for_$1" ;;
+  *) fail "usage: setup.sh c|wasm|build|test|bench" ;;
 esac

@@ -134,7 +134,9 @@ impl NativeLoader {
         Ok(self.loader.restore(checkpoint)?)
     }
 
-    pub fn stats(&self) -> JsValue {
+    /// `busy_ms` is how long the helpers of modules have worked since the last call.
+    pub fn stats(&self, busy_ms: f64) -> JsValue {
+        self.loader.credit((busy_ms * 1e6) as u64);
         let stats = self.loader.stats();
         let slot = |slot: &SlotState| match slot {
             SlotState::Free => "free",

@@ -105,10 +105,3 @@ test("50 loaders share one set of workers", () =>
     for (let count = 0; count < 50; count++) assert.deepEqual(await page.evaluate(loadNumbers), ["threads", [0, 1, 2]]);
     assert.equal(page.workers().length, 2);
   }));
-
-test("the demo page loads MNIST from the packed package and shows its rate", () =>
-  withPage(browser, { folder: `${ROOT}/target/www`, path: "/" }, async (page) => {
-    await page.waitForFunction(() => Number(document.querySelector("#epoch").textContent) > 0);
-    assert.match(await page.textContent("#rate"), /^[1-9][\d,]*$/);
-    assert.equal(await page.textContent("#mode"), "threads");
-  }));

@@ -99,8 +99,11 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   }
 
   stats(): Stats {
-    const stats = this.#session.use((native) => native.stats() as Stats);
-    return { ...stats, allocations: stats.allocations + this.#delivery.allocations };
+    const { owned } = this.#session;
+    const busyMs = owned.reduce((sum, helpers) => sum + helpers.takeBusyMs(), 0);
+    const stats = this.#session.use((native) => native.stats(busyMs) as Stats);
+    const workers = stats.workers.map((state, at) => (owned.some((helpers) => helpers.load(at) > 0) ? "busy" : state));
+    return { ...stats, workers, allocations: stats.allocations + this.#delivery.allocations };
   }
 
   /** Cancels all work. Batches that were delivered stay valid, and `save()` still works. */

@@ -10,6 +10,8 @@ class Helper {
   death: BatchlineError | undefined;
   readonly #thread: Thread | undefined;
   #lastId = 0;
+  #busyMs = 0;
+  #clockedMs = 0;
 
   constructor(setUp: Request) {
     const settle = (reply: Reply): void => {
@@ -24,7 +26,21 @@ class Helper {
       this.end(messageOf(thrown));
     }
     this.ready = this.ask(setUp, []);
-    this.ready.catch(() => undefined);
+    this.ready.then(() => this.takeBusyMs(), () => undefined);
+  }
+
+  /** How long it has had something to do, since it was ready or last asked. */
+  takeBusyMs(): number {
+    this.#clock();
+    const busyMs = this.#busyMs;
+    this.#busyMs = 0;
+    return busyMs;
+  }
+
+  #clock(): void {
+    const now = performance.now();
+    if (this.pending.size > 0) this.#busyMs += now - this.#clockedMs;
+    this.#clockedMs = now;
   }
 
   /** In Node, only a helper that has something to do keeps the process alive. */
@@ -33,7 +49,9 @@ class Helper {
     const id = (this.#lastId += 1);
     this.#thread?.postMessage({ ...request, id }, transfer);
     this.#thread?.ref?.();
+    this.#clock();
     const reply = await new Promise<Reply | BatchlineError>((resolve) => this.pending.set(id, resolve));
+    this.#clock();
     this.pending.delete(id);
     if (this.pending.size === 0) this.#thread?.unref?.();
     if (reply instanceof BatchlineError) throw reply;
@@ -70,9 +88,18 @@ export class Helpers {
     return Promise.all(Array.from({ length: count }, (_, at) => this.#member(at).ready as Promise<Answers["setUp"]>));
   }
 
+  /** The requests that one of them has not answered yet. */
+  load(at: number): number {
+    return this.#members[at]?.pending.size ?? 0;
+  }
+
+  takeBusyMs(): number {
+    return this.#members.reduce((sum, member) => sum + member.takeBusyMs(), 0);
+  }
+
   /** Which of the first `count` has the least to do. */
   idlest(count: number): number {
-    const loads = Array.from({ length: count }, (_, at) => this.#members[at]?.pending.size ?? 0);
+    const loads = Array.from({ length: count }, (_, at) => this.load(at));
     return loads.indexOf(Math.min(...loads));
   }
 

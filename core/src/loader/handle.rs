@@ -120,6 +120,11 @@ impl<H: Host> Loader<H> {
         self.shared.scheduler.0.with(|scheduler| scheduler.lend(ticket, helper));
     }
 
+    /// Tells the statistics that helpers have worked so much longer on the calls of closures.
+    pub fn credit(&self, busy_ns: u64) {
+        self.shared.scheduler.0.with(|scheduler| scheduler.credit(busy_ns));
+    }
+
     /// Hands back a task that the host ran itself.
     pub fn hand_back(&self, ticket: Ticket, outcome: Outcome) {
         let now_ns = H::now_ns();

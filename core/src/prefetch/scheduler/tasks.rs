@@ -91,6 +91,11 @@ impl Scheduler {
         self.count(ticket, true);
     }
 
+    /// Counts time that helpers have worked outside any task of theirs, as when they answer the caller's closures.
+    pub(crate) fn credit(&mut self, busy_ns: u64) {
+        self.meter.busy_ns += busy_ns;
+    }
+
     /// Takes back a worker's task that has not begun.
     pub(crate) fn put_back(&mut self, Task { ticket, work }: Task) {
         self.count(&ticket, false);

@@ -1,0 +1,111 @@
+// Trains with fitDataset. The loader's checkpoint is stored inside the model, so that the two always agree.
+import * as tf from "@tensorflow/tfjs";
+import { DataLoader } from "batchline";
+import { toTfDataset } from "batchline/tfjs";
+import { MEAN, SIDE, STD, mnist, standardise } from "./mnist.js";
+import { element, figure, input, percent, picture, show, showingErrors } from "./page.js";
+
+const [STORE, EPOCHS, SAVE_MS, SHOWN] = ["indexeddb://batchline-mnist", 5, 1500, 18];
+
+function freshModel() {
+  const hidden = tf.layers.dense({ units: 48, activation: "relu" });
+  const model = tf.sequential({
+    layers: [tf.layers.flatten({ inputShape: [SIDE, SIDE] }), hidden, tf.layers.dense({ units: 10, activation: "softmax" })],
+  });
+  model.compile({ optimizer: "adam", loss: "sparseCategoricalCrossentropy" });
+  return model;
+}
+
+/** @param {number[]} losses */
+function drawCurve(losses) {
+  const height = (/** @type {number} */ loss) => Math.min(195, Math.max(5, 10 - 90 * Math.log10(loss / 3)));
+  const points = losses.map((loss, at) => `${34 + (366 * at) / Math.max(100, losses.length)},${height(loss)}`);
+  element("losses").setAttribute("points", points.join(" "));
+}
+
+/** @type {(model: tf.LayersModel, images: Float32Array, labels: Uint8Array) => Promise<void>} */
+async function examine(model, images, labels) {
+  const answers = tf.tidy(() => /** @type {tf.Tensor} */ (model.predict(tf.tensor(images, [labels.length, SIDE, SIDE]), { batchSize: 1000 })).argMax(1));
+  const read = [...(await answers.data())];
+  answers.dispose();
+  show("accuracy", percent(read.filter((digit, row) => digit === labels[row]).length / labels.length));
+  const digits = read.slice(0, SHOWN).map((digit, row) => {
+    const canvas = picture(SIDE, SIDE, (x, y) => 255 * (images[(row * SIDE + y) * SIDE + x] * STD + MEAN));
+    return digit === labels[row] ? figure(canvas, `${digit}`) : figure(canvas, `${digit} ✗`, "wrong");
+  });
+  element("digits").replaceChildren(...digits);
+}
+
+showingErrors(async () => {
+  const unseen = (await mnist("t10k")).subset([...Array(1000).keys()]).transform("x", standardise);
+  const [images, labels] = [/** @type {Float32Array} */ ((await unseen.column("x")).data), /** @type {Uint8Array} */ ((await unseen.column("y")).data)];
+  const loader = await DataLoader.create((await mnist("train")).transform("x", standardise), { batchSize: 64, shuffle: true });
+  const wasSaved = STORE in (await tf.io.listModels());
+  const model = wasSaved ? await tf.loadLayersModel(STORE) : freshModel();
+  const saved = /** @type {{ checkpoint: number[], losses: number[], running: boolean } | undefined} */ (model.getUserDefinedMetadata());
+  const losses = saved?.losses ?? [];
+  let [running, savedAt, training] = [false, performance.now(), Promise.resolve(/** @type {unknown} */ (null))];
+  let checkpoint = saved ? Uint8Array.from(saved.checkpoint) : loader.save();
+
+  input("forget").addEventListener("click", () =>
+    showingErrors(async () => {
+      running = false;
+      await training;
+      if (STORE in (await tf.io.listModels())) await tf.io.removeModel(STORE);
+      location.reload();
+    }),
+  );
+  input("forget").disabled = false;
+
+  function showPlace() {
+    show("epoch", `${Math.min(loader.epoch + 1, EPOCHS)} of ${EPOCHS}`);
+    show("batch", `${loader.position} of ${loader.length}`);
+    element("progress").setAttribute("value", String(loader.position / loader.length));
+    drawCurve(losses);
+  }
+
+  async function save() {
+    checkpoint = loader.save();
+    model.setUserDefinedMetadata({ checkpoint: [...checkpoint], losses, running });
+    await model.save(STORE, { includeOptimizer: true });
+    await examine(model, images, labels);
+    savedAt = performance.now();
+  }
+
+  /** @type {(batch: number, logs?: tf.Logs) => Promise<void>} */
+  async function onBatchEnd(_, logs) {
+    losses.push(Number(logs?.loss.toPrecision(3)));
+    showPlace();
+    show("waiting", percent(loader.stats().waitingShare));
+    if (performance.now() - savedAt > SAVE_MS) await save();
+    model.stopTraining = !running;
+  }
+
+  async function train() {
+    running = true;
+    show("start", "Pause");
+    // Without this, an epoch that was paused would count as left.
+    loader.restore(checkpoint);
+    const data = toTfDataset(loader, { xs: "x", ys: "y" });
+    await model.fitDataset(data, { epochs: EPOCHS, initialEpoch: loader.epoch, verbose: 0, yieldEvery: 30, callbacks: { onBatchEnd } });
+    running = false;
+    await save();
+    show("status", loader.epoch < EPOCHS ? "Paused, and saved." : "Training is finished.");
+    show("start", "Go on");
+    input("start").disabled = loader.epoch >= EPOCHS;
+  }
+
+  input("start").addEventListener("click", () => {
+    if (running) return void (running = false);
+    show("status", `Training, with the loader in mode ${loader.mode}.`);
+    training = training.then(() => showingErrors(train));
+  });
+  loader.restore(checkpoint);
+  showPlace();
+  await examine(model, images, labels);
+  show("status", saved ? `Restored at batch ${loader.position} of epoch ${loader.epoch + 1}.` : "Ready.");
+  if (loader.epoch >= EPOCHS) return show("status", "Training is finished.");
+  if (saved) show("start", "Go on");
+  input("start").disabled = false;
+  if (saved?.running) training = showingErrors(train);
+});
