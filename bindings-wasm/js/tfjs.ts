@@ -47,10 +47,14 @@ function tensorOf(fields: Fields, name: string, isInput: boolean, isBorrowed: bo
     return tf.tensor(isBorrowed ? field.data.slice() : field.data, shape, field.dtype);
   }
   const { data, dtype } = field;
-  if (data.BYTES_PER_ELEMENT < 4 || dtype === "float64") return tf.tensor(new Float32Array(data as Float64Array), shape);
+  if (data.BYTES_PER_ELEMENT < 4 || dtype === "float64")
+    return tf.tensor(new Float32Array(data as Float64Array), shape);
   const exact = (value: number | bigint): number => {
     if (Math.abs(Number(value)) <= 2 ** 24) return Number(value);
-    throw new BatchlineError("INVALID_DATA", `"${name}" has the value ${String(value)}, which float32 would round: cast it`);
+    throw new BatchlineError(
+      "INVALID_DATA",
+      `"${name}" has the value ${String(value)}, which float32 would round: cast it`,
+    );
   };
   return tf.tensor(Float32Array.from(data as ArrayLike<number | bigint>, exact), shape);
 }
@@ -59,9 +63,16 @@ function tensorOf(fields: Fields, name: string, isInput: boolean, isBorrowed: bo
  * Each of its iterators is one iteration of the loader. It never reads ahead, so a `save()` in `onBatchEnd` is the place
  * that the model has reached. A field with one number for each sample gets the shape [rows, 1].
  */
-export function toTfDataset<F>(loader: DataLoader<F>, options: TfDatasetOptions<keyof F & string>): tf.data.Dataset<TfBatch> {
+export function toTfDataset<F>(
+  loader: DataLoader<F>,
+  options: TfDatasetOptions<keyof F & string>,
+): tf.data.Dataset<TfBatch> {
   if (!(loader instanceof DataLoader)) check.refuse("toTfDataset's loader", loader, "a DataLoader");
-  const { repeat = false, ...given } = check.options("toTfDataset", options, { xs: choice, ys: choice, repeat: check.flag });
+  const { repeat = false, ...given } = check.options("toTfDataset", options, {
+    xs: choice,
+    ys: choice,
+    repeat: check.flag,
+  });
   const [xs, ys, { borrow }] = [choice(given.xs, "xs"), choice(given.ys, "ys"), loader.options];
 
   async function* batches(): AsyncGenerator<TfBatch> {

@@ -29,7 +29,8 @@ async function press(page, selector) {
 async function drop(page, path) {
   const session = await page.context().newCDPSession(page);
   const data = { items: [], files: [path], dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "drop"]) await session.send("Input.dispatchDragEvent", { type, x: 400, y: 250, data });
+  for (const type of ["dragEnter", "dragOver", "drop"])
+    await session.send("Input.dispatchDragEvent", { type, x: 400, y: 250, data });
 }
 
 const PAGES = {
@@ -41,7 +42,10 @@ const PAGES = {
     await look("training");
     await page.reload();
     const [, restored] = await text(page, "#status", /Restored at batch ([1-9]\d*) of epoch 1/);
-    await page.waitForFunction((from) => parseInt(document.querySelector("#batch").textContent) > from, Number(restored));
+    await page.waitForFunction(
+      (from) => parseInt(document.querySelector("#batch").textContent) > from,
+      Number(restored),
+    );
     await press(page, "#start");
     await text(page, "#status", /Paused/);
     const [, paused] = await text(page, "#batch", /(\d+) of/);
@@ -74,7 +78,11 @@ const PAGES = {
     await page.selectOption("#label", "area");
     await text(page, "#shapes", /x: float32 \[12, 6\] · y: float32 \[12\]/);
     await look("table");
-    await page.setInputFiles("#files", { name: "broken.csv", mimeType: "text/csv", buffer: Buffer.from("a,b\n1,2\n3,4\n5\n") });
+    await page.setInputFiles("#files", {
+      name: "broken.csv",
+      mimeType: "text/csv",
+      buffer: Buffer.from("a,b\n1,2\n3,4\n5\n"),
+    });
     await text(page, "#error", /broken.csv.*row 4/);
     await look("error");
   },
@@ -85,7 +93,10 @@ const PAGES = {
     await page.locator("#delivered li").nth(5).waitFor();
     await look("running");
     const order = (await page.locator("#delivered b").allTextContents()).map((name) => Number(name.slice(1)));
-    assert.deepEqual(order, order.toSorted((a, b) => b - a));
+    assert.deepEqual(
+      order,
+      order.toSorted((a, b) => b - a),
+    );
     await page.focus("#workers");
     await page.keyboard.press("Home");
     await page.waitForFunction(() => document.querySelectorAll("#crew li").length === 1);
@@ -122,17 +133,31 @@ for (const isolated of [true, false]) {
   for (const [name, drive] of Object.entries(PAGES)) {
     test(`${name}.html ${isolated ? "with" : "without"} COOP/COEP`, () => {
       const modules = new Set();
-      const before = (page) => page.context().on("request", (request) => /\.wasm$/.test(request.url()) && modules.add(request.url().split("/").pop()));
-      return withPage(browser, { folder: `${ROOT}/target`, path: `/www/${name}.html`, isolated, before }, async (page) => {
-        await drive(page, async (state) => {
-          for (const width of [360, 1100]) {
-            await page.setViewportSize({ width, height: 720 });
-            assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${state} is wider than ${width}`);
-            if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${state}-${width}.png`, fullPage: true });
-          }
-        });
-        assert.deepEqual([...modules], [isolated ? "threads.wasm" : "plain.wasm"]);
-      });
+      const before = (page) =>
+        page
+          .context()
+          .on("request", (request) => /\.wasm$/.test(request.url()) && modules.add(request.url().split("/").pop()));
+      return withPage(
+        browser,
+        { folder: `${ROOT}/target`, path: `/www/${name}.html`, isolated, before },
+        async (page) => {
+          await drive(page, async (state) => {
+            for (const width of [360, 1100]) {
+              await page.setViewportSize({ width, height: 720 });
+              assert.ok(
+                await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+                `${state} is wider than ${width}`,
+              );
+              if (process.env.SCREENSHOTS)
+                await page.screenshot({
+                  path: `${process.env.SCREENSHOTS}/${name}-${state}-${width}.png`,
+                  fullPage: true,
+                });
+            }
+          });
+          assert.deepEqual([...modules], [isolated ? "threads.wasm" : "plain.wasm"]);
+        },
+      );
     });
   }
 }

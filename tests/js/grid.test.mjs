@@ -48,6 +48,8 @@ test("padding is a value, the edge or the mirror image, and comes after the tran
   assert.deepEqual(await line({ padding: "edge" }), [1, 1, 1, 2, 3, 3, 3]);
   assert.deepEqual(await line({ padding: "reflect" }), [3, 2, 1, 2, 3, 2, 1]);
   assert.deepEqual(await line({ padding: 7, transform: { t1: zScore() } }), [7, 7, -1, 0, 1, 7, 7]);
+  const bytes = volume(2, address, { Type: Uint8Array });
+  await fails(gridPatches({ t1: bytes }, { patchSize: 2, padding: -1000 }), "INVALID_OPTION", "cannot hold");
 });
 
 test("where patches disagree, crop takes the nearer, average their mean and hann leans to the nearer", async () => {
@@ -83,6 +85,7 @@ test("a patch that was never added, an output of another size and a foreign loca
   const { t1, location } = batches[0].fields;
   await fails(() => aggregator.add({ ...t1, shape: [1, 1, 2, 4, 1] }, location), "INVALID_DATA", "then [2, 2, 2]");
   await fails(() => aggregator.add(t1, [1, 0, 0, 3, 2, 2]), "INVALID_DATA", "no patch at [1, 0, 0, 3, 2, 2]");
+  aggregator.add({ data: new Float32Array(), shape: [0, 1, 2, 2, 2] }, []);
   add(batches[0]);
   assert.deepEqual(aggregator.result().data, volume(4, address).data);
 });
@@ -110,4 +113,13 @@ test("a NIfTI file that is cut anywhere is an error", async () => {
     for (const length of range(file.length))
       await fails(readNifti(file.slice(0, length)), "FORMAT", "the NIfTI file: ");
   }
+});
+
+test("infinities stay what they are, and spoil no other voxel", async () => {
+  const t1 = volume([1, 1, 6], (x, y, z) => [-Infinity, 1, -Infinity, 2, 3, NaN][z]);
+  const grid = await gridPatches(
+    { t1 },
+    { patchSize: [1, 1, 4], patchOverlap: [0, 0, 2], transform: { t1: zScore() } },
+  );
+  assert.equal(String((await through(grid, { overlapMode: "average" })).data), "-Infinity,-1,-Infinity,0,1,NaN");
 });

@@ -259,3 +259,40 @@ test("options that cannot work are refused at once", async () => {
   await fails(queue([]), "INVALID_OPTION", "at least 1");
   await fails(epoch(queue(subjects(4)), { memoryLimit: 500 }), "MEMORY", "memoryLimit is 500");
 });
+
+test("subjects that are made on demand may reuse their memory, and state their counts only beforehand", async () => {
+  const t1 = volume(2, () => 0);
+  const batches = await epoch(queue({ length: 6, get: (at) => (t1.data.fill(at), { t1 }) }), { batchSize: 4 });
+  assert.deepEqual(
+    rows(batches, "t1").map(([value]) => value),
+    owners(batches),
+  );
+  const late = { length: 2, get: (at) => ({ t1, numSamples: at === 1 ? 9 : undefined }) };
+  await fails(epoch(queue(late)), "INVALID_OPTION", "the numSamples of subject 1 is 9");
+  await fails(queue({ ...late, numSamples: [1] }), "INVALID_OPTION", "a place for each subject");
+});
+
+test("subjects that were saved in different types give one that holds them all, but must have equal channels", async () => {
+  const of = (...types) => types.map((Type) => ({ t1: volume(2, () => 7, { Type }) }));
+  for (const [given, dtype] of [
+    [of(Uint8Array, Int16Array), "int32"],
+    [of(Int16Array, Float32Array), "float32"],
+    [of(Int32Array, Float32Array), "float64"],
+  ]) {
+    const [{ fields }] = await epoch(queue(given), { batchSize: 8 });
+    assert.deepEqual([fields.t1.dtype, [...new Set(fields.t1.data)]], [dtype, [7]]);
+  }
+  await fails(
+    queue([...of(Uint8Array), { t1: volume(2, address, { channels: 3 }) }]),
+    "INVALID_DATA",
+    'subject 1: "t1" has 3 channels',
+  );
+});
+
+test("prefetchSubjects is not rounded up by a float's error", async () => {
+  assert.equal(
+    (await queue(subjects(1), { prefetchFillingSubjectFactor: 1.1, maxLength: 100, samplesPerVolume: 10 }))
+      .prefetchSubjects,
+    11,
+  );
+});

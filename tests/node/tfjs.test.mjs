@@ -12,7 +12,12 @@ const quiet = { verbose: 0, yieldEvery: "never" };
 /** y is 3x + 1. */
 const line = async (options) => {
   const x = Float32Array.from(range(50), (i) => i / 50);
-  return DataLoader.create(await fromArrays({ x, y: x.map((x) => 3 * x + 1) }), { batchSize: 8, shuffle: true, seed: 1, ...options });
+  return DataLoader.create(await fromArrays({ x, y: x.map((x) => 3 * x + 1) }), {
+    batchSize: 8,
+    shuffle: true,
+    seed: 1,
+    ...options,
+  });
 };
 
 function linear(rate = 0.5) {
@@ -30,10 +35,17 @@ test("fitDataset passes 95% on MNIST, with a constant count of tensors", async (
     const data = (await fromIdx(files)).transform("x", normalize({ scale: 1 / 255, mean: 0.1307, std: 0.3081 }));
     return toTfDataset(await DataLoader.create(data, options), XY);
   };
-  const dense = (units, activation) => tf.layers.dense({ units, activation, kernelInitializer: tf.initializers.glorotUniform({ seed: units }) });
+  const dense = (units, activation) =>
+    tf.layers.dense({ units, activation, kernelInitializer: tf.initializers.glorotUniform({ seed: units }) });
   const pool = tf.layers.averagePooling2d({ poolSize: 2 });
   const model = tf.sequential({
-    layers: [tf.layers.reshape({ inputShape: [28, 28], targetShape: [28, 28, 1] }), pool, tf.layers.flatten(), dense(96, "relu"), dense(10, "softmax")],
+    layers: [
+      tf.layers.reshape({ inputShape: [28, 28], targetShape: [28, 28, 1] }),
+      pool,
+      tf.layers.flatten(),
+      dense(96, "relu"),
+      dense(10, "softmax"),
+    ],
   });
   model.compile({ optimizer: tf.train.adam(0.005), loss: "sparseCategoricalCrossentropy", metrics: ["accuracy"] });
   const counts = new Set();
@@ -51,7 +63,8 @@ test("a run that is resumed in mid-epoch ends with the very weights of an unbrok
   const [unbroken, broken, first] = [linear(), linear(), await line()];
   await unbroken.fitDataset(toTfDataset(await line(), XY), { ...quiet, epochs: 3 });
   let checkpoint;
-  const onBatchEnd = () => void (first.epoch === 1 && first.position === 3 && ([checkpoint, broken.stopTraining] = [first.save(), true]));
+  const onBatchEnd = () =>
+    void (first.epoch === 1 && first.position === 3 && ([checkpoint, broken.stopTraining] = [first.save(), true]));
   await broken.fitDataset(toTfDataset(first, XY), { ...quiet, epochs: 3, callbacks: { onBatchEnd } });
   assert.notDeepEqual(weightsOf(broken), weightsOf(unbroken));
   const second = await line({ borrow: true });
@@ -66,25 +79,35 @@ test("batchesPerEpoch runs over the ends of epochs, and early stopping leaves no
   const [data, validationData] = [toTfDataset(loader, { ...XY, repeat: true }), toTfDataset(await line(), XY)];
   const tensors = tf.memory().numTensors;
   const callbacks = tf.callbacks.earlyStopping({ monitor: "val_loss", minDelta: 1e3, patience: 2 });
-  const { epoch } = await model.fitDataset(data, { ...quiet, epochs: 9, batchesPerEpoch: 5, validationData, validationBatches: 2, callbacks });
+  const { epoch } = await model.fitDataset(data, {
+    ...quiet,
+    epochs: 9,
+    batchesPerEpoch: 5,
+    validationData,
+    validationBatches: 2,
+    callbacks,
+  });
   assert.deepEqual([epoch.length, loader.stats().batches, loader.epoch, tf.memory().numTensors], [3, 15, 2, tensors]);
   assert.deepEqual([data.size, validationData.size], [Infinity, 7]);
 });
 
 test("fields become what models and losses take, alone, in a list or by name", async () => {
-  const data = await fromArrays({ token: Int32Array.of(1, 2), byte: { data: Uint8Array.of(3, 4, 5, 6), shape: [2, 2] }, long: BigInt64Array.of(7n, 8n) });
+  const data = await fromArrays({
+    token: Int32Array.of(1, 2),
+    byte: { data: Uint8Array.of(3, 4, 5, 6), shape: [2, 2] },
+    long: BigInt64Array.of(7n, 8n),
+  });
   const loader = await DataLoader.create(data, { batchSize: 2 });
   const [{ xs, ys }] = await toTfDataset(loader, { xs: ["token", "byte"], ys: { a: "token", b: "long" } }).toArray();
-  assert.deepEqual([...xs, ys.a, ys.b].map((tensor) => `${tensor.dtype} ${JSON.stringify(tensor.arraySync())}`), [
-    "int32 [[1],[2]]",
-    "float32 [[3,4],[5,6]]",
-    "float32 [[1],[2]]",
-    "float32 [[7],[8]]",
-  ]);
+  assert.deepEqual(
+    [...xs, ys.a, ys.b].map((tensor) => `${tensor.dtype} ${JSON.stringify(tensor.arraySync())}`),
+    ["int32 [[1],[2]]", "float32 [[3,4],[5,6]]", "float32 [[1],[2]]", "float32 [[7],[8]]"],
+  );
 });
 
 test("a stream has no size, an empty loader ends though it repeats, and batches that were all skipped are passed over", async () => {
-  const of = async (data, options, repeat) => toTfDataset(await DataLoader.create(data, options), { xs: "i", ys: "i", repeat });
+  const of = async (data, options, repeat) =>
+    toTfDataset(await DataLoader.create(data, options), { xs: "i", ys: "i", repeat });
   assert.equal((await of(counter(3))).size, null);
   assert.deepEqual(await (await of(source(0), {}, true)).take(1).toArray(), []);
   const flawed = source(3, (i) => (i === 1 ? assert.fail() : { i }));

@@ -33,20 +33,31 @@ function load(isNew) {
     async function next() {
       const { value: batch = (await (batches = loader[Symbol.asyncIterator]()).next()).value } = await batches.next();
       if (!batch) throw new Error("There are no samples.");
-      const shapes = Object.entries(batch.fields).map(([name, { dtype, shape }]) => `${name}: ${dtype} [${shape.join(", ")}]`);
+      const shapes = Object.entries(batch.fields).map(
+        ([name, { dtype, shape }]) => `${name}: ${dtype} [${shape.join(", ")}]`,
+      );
       show("shapes", shapes.join(" · ") || "No file of this batch could be read");
       element("batch").replaceChildren(draw(batch));
-      element("skipped").replaceChildren(...batch.skipped.map(({ message }) => make("li", "wrong", `Left out: ${message}`)));
+      element("skipped").replaceChildren(
+        ...batch.skipped.map(({ message }) => make("li", "wrong", `Left out: ${message}`)),
+      );
       show("status", `${about} Batch ${loader.position} of ${loader.length}, epoch ${loader.epoch + 1}.`);
       batch.release();
     }
 
     element("next").addEventListener("click", () => showingErrors(next), { signal });
     const listed = Object.entries(options).map(([name, value]) => `${name}: ${value}`);
-    const loop = [`const loader = await DataLoader.create(data, { ${listed.join(", ")} });`, "for await (const { fields } of loader) console.log(fields);"];
+    const loop = [
+      `const loader = await DataLoader.create(data, { ${listed.join(", ")} });`,
+      "for await (const { fields } of loader) console.log(fields);",
+    ];
     show("code", [...code, ...loop].join("\n"));
     await next();
-    [element("steps").hidden, element("columns").hidden, element("result").hidden] = [kind !== photos, kind !== table, false];
+    [element("steps").hidden, element("columns").hidden, element("result").hidden] = [
+      kind !== photos,
+      kind !== table,
+      false,
+    ];
   });
 }
 

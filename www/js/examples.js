@@ -6,7 +6,10 @@ export function examplePictures() {
     Array.from({ length: 8 }, async (_, at) => {
       const canvas = new OffscreenCanvas(320, 240);
       const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
-      for (const [top, lightness] of [[0, 82], [170, 62]]) {
+      for (const [top, lightness] of [
+        [0, 82],
+        [170, 62],
+      ]) {
         pen.fillStyle = `hsl(${45 * at} 45% ${lightness}%)`;
         pen.fillRect(0, top, 320, 240);
       }
@@ -25,7 +28,12 @@ export function examplePictures() {
 
 export function exampleTable() {
   const row = (/** @type {unknown} */ _, /** @type {number} */ at) =>
-    [at % 23 ? 40 + ((at * 37) % 90) : "NA", 1 + (at % 4), ["centre", "harbour", "hills"][at % 3], at % 5 < 2 ? "yes" : "no"].join();
+    [
+      at % 23 ? 40 + ((at * 37) % 90) : "NA",
+      1 + (at % 4),
+      ["centre", "harbour", "hills"][at % 3],
+      at % 5 < 2 ? "yes" : "no",
+    ].join();
   return new File([["area,rooms,district,sold", ...Array.from({ length: 200 }, row)].join("\n")], "flats.csv");
 }
 
@@ -33,7 +41,9 @@ export function exampleTable() {
 export function exampleVolume() {
   const [nx, ny, nz] = [96, 112, 88];
   const data = Uint8Array.from({ length: nx * ny * nz }, (_, at) => {
-    const [x, y, z] = [Math.floor(at / nz / ny) / nx, (Math.floor(at / nz) % ny) / ny, (at % nz) / nz].map((place) => 2.2 * place - 1.1);
+    const [x, y, z] = [Math.floor(at / nz / ny) / nx, (Math.floor(at / nz) % ny) / ny, (at % nz) / nz].map(
+      (place) => 2.2 * place - 1.1,
+    );
     const [radius, hollow] = [Math.hypot(x, y, z), Math.hypot(5 * Math.abs(x) - 1, 2.5 * y, 4 * z)];
     if (radius > 0.85) return radius > 0.9 && radius < 1 ? 240 : 0;
     return hollow < 0.8 ? 25 : 140 + 45 * Math.sin(13 * x + 3 * Math.sin(9 * y)) * Math.cos(11 * z + 7 * y);

@@ -16,10 +16,18 @@ function* awaited(/** @type {Set<number>} */ delivered) {
 function draw({ slots, workers, ...totals }, delivered, ordered) {
   const [numbers, slowest] = [awaited(delivered), slots.findIndex((state) => state !== "ready")];
   const slot = (/** @type {string} */ state, /** @type {number} */ at) =>
-    box(state === "ready" && ordered && slowest >= 0 && at > slowest ? "held" : state, state === "free" ? "–" : `#${numbers.next().value}`);
+    box(
+      state === "ready" && ordered && slowest >= 0 && at > slowest ? "held" : state,
+      state === "free" ? "–" : `#${numbers.next().value}`,
+    );
   element("ring").replaceChildren(...slots.map(slot));
   element("crew").replaceChildren(...workers.map((state, at) => box(state, `${at + 1}`)));
-  element("delivered").replaceChildren(...[...delivered].slice(-REMEMBERED).reverse().map((batch) => box("done", `#${batch}`)));
+  element("delivered").replaceChildren(
+    ...[...delivered]
+      .slice(-REMEMBERED)
+      .reverse()
+      .map((batch) => box("done", `#${batch}`)),
+  );
   show("rate", totals.samplesPerSecond.toFixed(1));
   show("waiting", percent(totals.waitingShare));
   show("busy", percent(totals.busyShare));

@@ -7,5 +7,7 @@ export const standardise = normalize({ scale: 1 / 255, mean: MEAN, std: STD });
 /** @param {"train" | "t10k"} part */
 export function mnist(part) {
   const files = { x: `data/${part}-images-idx3-ubyte.gz`, y: `data/${part}-labels-idx1-ubyte.gz` };
-  return fromIdx(files, { onProgress: ({ loaded }) => show("status", `Reading MNIST: ${Math.round(loaded / 1e6)} MB`) });
+  return fromIdx(files, {
+    onProgress: ({ loaded }) => show("status", `Reading MNIST: ${Math.round(loaded / 1e6)} MB`),
+  });
 }

@@ -25,7 +25,10 @@ export function make(tag, className, ...children) {
  * @type {(width: number, height: number, colour: (x: number, y: number, channel: number) => number) => HTMLCanvasElement}
  */
 export function picture(width, height, colour) {
-  const [canvas, pixels] = [Object.assign(document.createElement("canvas"), { width, height }), new ImageData(width, height)];
+  const [canvas, pixels] = [
+    Object.assign(document.createElement("canvas"), { width, height }),
+    new ImageData(width, height),
+  ];
   for (let at = 0; at < pixels.data.length; at++) {
     pixels.data[at] = at % 4 === 3 ? 255 : colour((at >> 2) % width, Math.floor((at >> 2) / width), at % 4);
   }
@@ -34,7 +37,8 @@ export function picture(width, height, colour) {
 }
 
 /** @type {(canvas: HTMLCanvasElement, caption: string, className?: string) => HTMLElement} */
-export const figure = (canvas, caption, className = "") => make("figure", className, canvas, make("figcaption", "", caption));
+export const figure = (canvas, caption, className = "") =>
+  make("figure", className, canvas, make("figcaption", "", caption));
 
 /** @type {(work: () => Promise<unknown>) => Promise<unknown>} */
 export function showingErrors(work) {

@@ -11,7 +11,9 @@ export async function photos(files, _, signal) {
       ? { [`randomResizedCrop(${SIDE}, { scale: [0.3, 1] })`]: randomResizedCrop(SIDE, { scale: [0.3, 1] }) }
       : { [`resize(${SIDE})`]: resize(SIDE), [`centerCrop(${SIDE})`]: centerCrop(SIDE) }),
     ...(input("flip").checked && { "randomFlip()": randomFlip() }),
-    ...(input("jitter").checked && { "colorJitter({ brightness: 0.3, saturation: 0.5 })": colorJitter({ brightness: 0.3, saturation: 0.5 }) }),
+    ...(input("jitter").checked && {
+      "colorJitter({ brightness: 0.3, saturation: 0.5 })": colorJitter({ brightness: 0.3, saturation: 0.5 }),
+    }),
   });
   const calls = steps.map(([call]) => call);
   return {
@@ -24,7 +26,9 @@ export async function photos(files, _, signal) {
     ],
     draw({ fields: { image, label }, indices }) {
       const one = (/** @type {number} */ index, /** @type {number} */ row) => {
-        const canvas = picture(SIDE, SIDE, (x, y, channel) => Number(image.data[((row * SIDE + y) * SIDE + x) * 3 + channel]));
+        const canvas = picture(SIDE, SIDE, (x, y, channel) =>
+          Number(image.data[((row * SIDE + y) * SIDE + x) * 3 + channel]),
+        );
         canvas.title = all.name(index) ?? "";
         return figure(canvas, all.classes[Number(label.data[row])] || canvas.title);
       };

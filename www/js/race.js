@@ -17,7 +17,10 @@ const CONTENDERS = {
     tf.data
       .array([...labels.keys()])
       .shuffle(labels.length)
-      .map((at) => ({ xs: tf.tensor(images.subarray(at * PIXELS, (at + 1) * PIXELS), [SIDE, SIDE], "float32"), ys: labels[at] }))
+      .map((at) => ({
+        xs: tf.tensor(images.subarray(at * PIXELS, (at + 1) * PIXELS), [SIDE, SIDE], "float32"),
+        ys: labels[at],
+      }))
       .batch(BATCH)
       .map((batch) => {
         const { xs, ys } = /** @type {tf.NamedTensorMap} */ (batch);
@@ -30,13 +33,21 @@ const CONTENDERS = {
         const rows = order.subarray(start, start + BATCH);
         const xs = new Float32Array(rows.length * PIXELS);
         rows.forEach((at, row) => {
-          for (let pixel = 0; pixel < PIXELS; pixel++) xs[row * PIXELS + pixel] = images[at * PIXELS + pixel] * (1 / 255 / STD) - MEAN / STD;
+          for (let pixel = 0; pixel < PIXELS; pixel++)
+            xs[row * PIXELS + pixel] = images[at * PIXELS + pixel] * (1 / 255 / STD) - MEAN / STD;
         });
-        yield { xs: tf.tensor(xs, [rows.length, SIDE, SIDE]), ys: tf.tensor(Float32Array.from(rows, (at) => labels[at])) };
+        yield {
+          xs: tf.tensor(xs, [rows.length, SIDE, SIDE]),
+          ys: tf.tensor(Float32Array.from(rows, (at) => labels[at])),
+        };
       }
     }),
   batchline: async ({ data, signal }) => {
-    const loader = await DataLoader.create(data.transform("x", standardise), { batchSize: BATCH, shuffle: true, signal });
+    const loader = await DataLoader.create(data.transform("x", standardise), {
+      batchSize: BATCH,
+      shuffle: true,
+      signal,
+    });
     return toTfDataset(loader, { xs: "x", ys: "y" });
   },
 };
@@ -60,7 +71,10 @@ function draw(results) {
     const [rate, freezeMs] = results.get(name) ?? [];
     const bar = make("meter", name === "batchline" ? "own" : "");
     Object.assign(bar, { value: rate ? rate / fastest : 0, ariaHidden: "true" });
-    const cells = [make("td", "", rate ? Math.round(rate).toLocaleString("en") : "–", bar), make("td", "", freezeMs ? `${Math.round(freezeMs)} ms` : "–")];
+    const cells = [
+      make("td", "", rate ? Math.round(rate).toLocaleString("en") : "–", bar),
+      make("td", "", freezeMs ? `${Math.round(freezeMs)} ms` : "–"),
+    ];
     return make("tr", "", make("th", "", name), ...cells);
   };
   element("rows").replaceChildren(...Object.keys(CONTENDERS).map(row));
@@ -85,7 +99,10 @@ async function race() {
   }
   end.abort();
   const [plain, byHand, own] = Array.from(results.values(), ([rate]) => rate);
-  show("status", `batchline ran at ${(own / plain).toFixed(1)}× the speed of tf.data, and ${(own / byHand).toFixed(1)}× that of batching by hand.`);
+  show(
+    "status",
+    `batchline ran at ${(own / plain).toFixed(1)}× the speed of tf.data, and ${(own / byHand).toFixed(1)}× that of batching by hand.`,
+  );
 }
 
 function moveBall() {

@@ -11,7 +11,10 @@ let columns = new Map();
 /** @type {(file: File, signal: AbortSignal) => Promise<void>} */
 async function survey(file, signal) {
   const raw = await fromCsv(file, { signal });
-  const [names] = await raw.subset([0]).map((row) => ({ names: JSON.stringify(Object.keys(row)) })).column("names", { signal });
+  const [names] = await raw
+    .subset([0])
+    .map((row) => ({ names: JSON.stringify(Object.keys(row)) }))
+    .column("names", { signal });
   const found = new Map();
   for (const name of JSON.parse(names)) {
     const cells = await raw.column(name, { signal });
@@ -25,8 +28,15 @@ async function survey(file, signal) {
 export async function table([file], isNew, signal) {
   if (isNew) await survey(file, signal);
   const label = input("label").value;
-  const features = [...columns].filter(([name, kinds]) => name !== label && kinds <= MOST_CATEGORIES).map(([name]) => name);
-  const options = { label, features, categorical: features.filter((name) => columns.get(name)), missing: /** @type {const} */ ("drop") };
+  const features = [...columns]
+    .filter(([name, kinds]) => name !== label && kinds <= MOST_CATEGORIES)
+    .map(([name]) => name);
+  const options = {
+    label,
+    features,
+    categorical: features.filter((name) => columns.get(name)),
+    missing: /** @type {const} */ ("drop"),
+  };
   const rows = await fromCsv(file, { ...options, signal });
   const unused = [...columns.keys()].filter((name) => name !== label && !features.includes(name));
   return {
@@ -41,12 +51,20 @@ export async function table([file], isNew, signal) {
     ],
     draw({ fields: { x, y }, indices }) {
       const names = rows.features.slice(0, MOST_SHOWN);
-      const line = (/** @type {string} */ tag, /** @type {string[]} */ cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
+      const line = (/** @type {string} */ tag, /** @type {string[]} */ cells) =>
+        make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
       const cells = (/** @type {number} */ row) => [
-        y.dtype === "int32" ? `${y.data[row]}: ${rows.classes[y.data[row]]}` : String(Number(Number(y.data[row]).toPrecision(7))),
+        y.dtype === "int32"
+          ? `${y.data[row]}: ${rows.classes[y.data[row]]}`
+          : String(Number(Number(y.data[row]).toPrecision(7))),
         ...names.map((_, at) => Number(x.data[row * x.shape[1] + at]).toFixed(2)),
       ];
-      return make("table", "", line("th", [`y (${label})`, ...names]), ...Array.from(indices, (_, row) => line("td", cells(row))));
+      return make(
+        "table",
+        "",
+        line("th", [`y (${label})`, ...names]),
+        ...Array.from(indices, (_, row) => line("td", cells(row))),
+      );
     },
   };
 }

@@ -10,7 +10,11 @@ const [STORE, EPOCHS, SAVE_MS, SHOWN] = ["indexeddb://batchline-mnist", 5, 1500,
 function freshModel() {
   const hidden = tf.layers.dense({ units: 48, activation: "relu" });
   const model = tf.sequential({
-    layers: [tf.layers.flatten({ inputShape: [SIDE, SIDE] }), hidden, tf.layers.dense({ units: 10, activation: "softmax" })],
+    layers: [
+      tf.layers.flatten({ inputShape: [SIDE, SIDE] }),
+      hidden,
+      tf.layers.dense({ units: 10, activation: "softmax" }),
+    ],
   });
   model.compile({ optimizer: "adam", loss: "sparseCategoricalCrossentropy" });
   return model;
@@ -25,7 +29,11 @@ function drawCurve(losses) {
 
 /** @type {(model: tf.LayersModel, images: Float32Array, labels: Uint8Array) => Promise<void>} */
 async function examine(model, images, labels) {
-  const answers = tf.tidy(() => /** @type {tf.Tensor} */ (model.predict(tf.tensor(images, [labels.length, SIDE, SIDE]), { batchSize: 1000 })).argMax(1));
+  const answers = tf.tidy(() =>
+    /** @type {tf.Tensor} */ (
+      model.predict(tf.tensor(images, [labels.length, SIDE, SIDE]), { batchSize: 1000 })
+    ).argMax(1),
+  );
   const read = [...(await answers.data())];
   answers.dispose();
   show("accuracy", percent(read.filter((digit, row) => digit === labels[row]).length / labels.length));
@@ -38,11 +46,19 @@ async function examine(model, images, labels) {
 
 showingErrors(async () => {
   const unseen = (await mnist("t10k")).subset([...Array(1000).keys()]).transform("x", standardise);
-  const [images, labels] = [/** @type {Float32Array} */ ((await unseen.column("x")).data), /** @type {Uint8Array} */ ((await unseen.column("y")).data)];
-  const loader = await DataLoader.create((await mnist("train")).transform("x", standardise), { batchSize: 64, shuffle: true });
+  const [images, labels] = [
+    /** @type {Float32Array} */ ((await unseen.column("x")).data),
+    /** @type {Uint8Array} */ ((await unseen.column("y")).data),
+  ];
+  const loader = await DataLoader.create((await mnist("train")).transform("x", standardise), {
+    batchSize: 64,
+    shuffle: true,
+  });
   const wasSaved = STORE in (await tf.io.listModels());
   const model = wasSaved ? await tf.loadLayersModel(STORE) : freshModel();
-  const saved = /** @type {{ checkpoint: number[], losses: number[], running: boolean } | undefined} */ (model.getUserDefinedMetadata());
+  const saved = /** @type {{ checkpoint: number[], losses: number[], running: boolean } | undefined} */ (
+    model.getUserDefinedMetadata()
+  );
   const losses = saved?.losses ?? [];
   let [running, savedAt, training] = [false, performance.now(), Promise.resolve(/** @type {unknown} */ (null))];
   let checkpoint = saved ? Uint8Array.from(saved.checkpoint) : loader.save();
@@ -87,7 +103,13 @@ showingErrors(async () => {
     // Without this, an epoch that was paused would count as left.
     loader.restore(checkpoint);
     const data = toTfDataset(loader, { xs: "x", ys: "y" });
-    await model.fitDataset(data, { epochs: EPOCHS, initialEpoch: loader.epoch, verbose: 0, yieldEvery: 30, callbacks: { onBatchEnd } });
+    await model.fitDataset(data, {
+      epochs: EPOCHS,
+      initialEpoch: loader.epoch,
+      verbose: 0,
+      yieldEvery: 30,
+      callbacks: { onBatchEnd },
+    });
     running = false;
     await save();
     show("status", loader.epoch < EPOCHS ? "Paused, and saved." : "Training is finished.");

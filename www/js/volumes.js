@@ -17,19 +17,32 @@ function slice({ data, shape }, axis, start = 0) {
   const [size, [across, up]] = [shape.slice(-3), [0, 1, 2].filter((other) => other !== axis)];
   const steps = [size[1] * size[2], size[2], 1];
   const middle = start + (size[axis] >> 1) * steps[axis];
-  return picture(size[across], size[up], (x, y) => 255 * Number(data[middle + x * steps[across] + (size[up] - 1 - y) * steps[up]]));
+  return picture(
+    size[across],
+    size[up],
+    (x, y) => 255 * Number(data[middle + x * steps[across] + (size[up] - 1 - y) * steps[up]]),
+  );
 }
 
 /** @type {(id: string, volume: Voxels, locations?: Int32Array) => void} */
 function showSlices(id, volume, locations = new Int32Array()) {
   const view = (/** @type {string} */ name, /** @type {number} */ axis) => {
-    const [canvas, [across, up], middle] = [slice(volume, axis), [0, 1, 2].filter((other) => other !== axis), volume.shape[1 + axis] >> 1];
+    const [canvas, [across, up], middle] = [
+      slice(volume, axis),
+      [0, 1, 2].filter((other) => other !== axis),
+      volume.shape[1 + axis] >> 1,
+    ];
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     for (let patch = 0; 6 * patch < locations.length; patch++) {
       const [from, to] = [locations.subarray(6 * patch), locations.subarray(6 * patch + 3)];
       pen.strokeStyle = colour(patch);
       pen.setLineDash(from[axis] <= middle && middle < to[axis] ? [] : [1, 3]);
-      pen.strokeRect(from[across] + 0.5, canvas.height - to[up] + 0.5, to[across] - from[across] - 1, to[up] - from[up] - 1);
+      pen.strokeRect(
+        from[across] + 0.5,
+        canvas.height - to[up] + 0.5,
+        to[across] - from[across] - 1,
+        to[up] - from[up] - 1,
+      );
     }
     return figure(canvas, `${name} = ${middle}`);
   };
@@ -41,9 +54,17 @@ function load() {
     show("status", "Reading…");
     const scan = chosen.scan instanceof File ? await readNifti(chosen.scan, { signal }) : chosen.scan;
     const size = scan.shape.slice(1);
-    const whole = (await (await gridPatches({ scan }, { patchSize: size, transform, signal })).column("scan", { signal })).data;
+    const whole = (
+      await (await gridPatches({ scan }, { patchSize: size, transform, signal })).column("scan", { signal })
+    ).data;
     const patchSize = size.map((side) => Math.min(side, Number(input("side").value)));
-    const queue = await PatchQueue.create([{ scan }], { patchSize, maxLength: PATCHES, samplesPerVolume: PATCHES, transform, signal });
+    const queue = await PatchQueue.create([{ scan }], {
+      patchSize,
+      maxLength: PATCHES,
+      samplesPerVolume: PATCHES,
+      transform,
+      signal,
+    });
     for await (const { fields } of await DataLoader.create(queue, { batchSize: PATCHES, signal })) {
       showSlices("slices", { data: whole, shape: scan.shape }, fields.location.data);
       const one = (/** @type {unknown} */ _, /** @type {number} */ patch) => {
@@ -57,7 +78,10 @@ function load() {
     show("difference", "");
     element("result").hidden = false;
 
-    const grid = await gridPatches({ scan }, { patchSize, patchOverlap: patchSize.map((side) => 2 * (side >> 3)), transform, signal });
+    const grid = await gridPatches(
+      { scan },
+      { patchSize, patchOverlap: patchSize.map((side) => 2 * (side >> 3)), transform, signal },
+    );
     const aggregator = new GridAggregator(grid, { overlapMode: /** @type {"crop"} */ (input("mode").value) });
     const loader = await DataLoader.create(grid, { batchSize: 4, borrow: true, signal });
     for await (const { fields } of loader) {
@@ -66,10 +90,17 @@ function load() {
     }
     const rebuilt = aggregator.result();
     let largest = 0;
-    for (let at = 0; at < whole.length; at++) largest = Math.max(largest, Math.abs(Number(whole[at]) - Number(rebuilt.data[at])) || 0);
+    for (let at = 0; at < whole.length; at++)
+      largest = Math.max(largest, Math.abs(Number(whole[at]) - Number(rebuilt.data[at])) || 0);
     showSlices("rebuilt", rebuilt);
-    show("difference", `From ${grid.length} overlapping patches. The largest difference from the original is ${largest}.`);
-    show("status", `${chosen.name}: ${size.join(" × ")} voxels${scan.shape[0] > 1 ? `, showing the first of ${scan.shape[0]} channels` : ""}.`);
+    show(
+      "difference",
+      `From ${grid.length} overlapping patches. The largest difference from the original is ${largest}.`,
+    );
+    show(
+      "status",
+      `${chosen.name}: ${size.join(" × ")} voxels${scan.shape[0] > 1 ? `, showing the first of ${scan.shape[0]} channels` : ""}.`,
+    );
   });
 }
 

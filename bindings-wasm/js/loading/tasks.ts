@@ -1,5 +1,5 @@
 // Runs one of the scheduler's tasks by calling the user's closures, or by fetching bytes.
-import { refuse } from "../checks.js";
+import { isPromise, refuse } from "../checks.js";
 import type { Stage } from "../data/dataset.js";
 import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../data/types.js";
 import { BatchlineError, messageOf } from "../errors.js";
@@ -44,10 +44,6 @@ type Work =
   | { kind: "fetch"; reads: [reading: number, file: number, ranges: Float64Array][] }
   /** Each row is four numbers: its place in the task, its position, its branch, and its index in that. */
   | { kind: "rows"; seed: number; epoch: number; rows: Float64Array };
-
-function isPromise(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as Partial<PromiseLike<unknown>> | null | undefined)?.then === "function";
-}
 
 export class Task {
   readonly #place: Workplace;

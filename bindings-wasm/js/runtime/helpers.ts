@@ -26,7 +26,10 @@ class Helper {
       this.end(messageOf(thrown));
     }
     this.ready = this.ask(setUp, []);
-    this.ready.then(() => this.takeBusyMs(), () => undefined);
+    this.ready.then(
+      () => this.takeBusyMs(),
+      () => undefined,
+    );
   }
 
   /** How long it has had something to do, since it was ready or last asked. */

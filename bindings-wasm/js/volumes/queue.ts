@@ -101,8 +101,9 @@ export class PatchQueue<K extends string = string> extends Dataset<Patch<K> & { 
         ? sourcesOf(given[at], who, names)
         : madeOnDemand(given, at, names, at === 0 ? sourcesOf(first, who, names) : []),
     );
-    if (!isList && first?.numSamples !== undefined)
-      check.refuse("numSamples", first.numSamples, "a list beside get, where subjects are made on demand");
+    if (!isList && (given.numSamples ?? given).length !== given.length) {
+      check.refuse("numSamples", given.numSamples, "a list with a place for each subject");
+    }
     const counts = each((at, who) => {
       const count = isList ? given[at]?.numSamples : given.numSamples?.[at];
       return count === undefined ? -1 : check.whole(count, `the numSamples of ${who}`);

@@ -8,7 +8,7 @@ import type { Source } from "../files/source.js";
 import type { NativeStep } from "../generated/native.js";
 import type { Native } from "../runtime/engine.js";
 import { buildStep } from "../runtime/transforms.js";
-import { type VolumeLike, sourceOf } from "./volume.js";
+import { type VolumeLike, frozen, sourceOf } from "./volume.js";
 
 /** A file or a volume for each field. */
 export type Subject<K extends string = string> = Record<Exclude<K, "numSamples">, FileLike | VolumeLike> & {
@@ -60,13 +60,25 @@ export function sourcesOf(subject: unknown, who: string, names: string[]): Sourc
   return names.map((name) => sourceOf((subject as Subject)[name], `"${name}" of ${who}`));
 }
 
-/** @internal */
+/** @internal A subject's fields, copied before `get` can be called again and reuse its arrays. */
 export async function ask(subjects: SubjectSource, index: number): Promise<Subject> {
+  let subject: unknown;
   try {
-    return await subjects.get(index);
+    subject = subjects.get(index);
+    if (check.isPromise(subject)) subject = await subject;
   } catch (cause) {
     throw new BatchlineError("CALLBACK", messageOf(cause), { cause });
   }
+  const who = `subject ${String(index)}`;
+  const [names, { numSamples, ...fields }] = [namesOf(subject, who), subject as Subject];
+  if (numSamples !== undefined && numSamples !== subjects.numSamples?.[index]) {
+    check.refuse(
+      `the numSamples of ${who}`,
+      numSamples,
+      "a place in the list numSamples beside get, since counts are needed beforehand",
+    );
+  }
+  return Object.fromEntries(names.map((name) => [name, frozen(fields[name], `"${name}" of ${who}`)])) as Subject;
 }
 
 /** @internal The fields of a subject that is made anew for each load. `opened` serves the opening, which reads headers. */

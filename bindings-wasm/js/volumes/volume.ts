@@ -2,7 +2,7 @@
 import * as check from "../checks.js";
 import { READ_OPTIONS, type ReadOptions, Reading } from "../files/reading.js";
 import { type FileLike, recognise } from "../files/recognise.js";
-import { BlobSource, type Source } from "../files/source.js";
+import type { Source } from "../files/source.js";
 import type { NativeTensor, NativeVolume } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
 import { loadEngine } from "../runtime/instances.js";
@@ -27,14 +27,31 @@ function toVolume(value: unknown, name: string): Tensor & { affine: Float64Array
   };
 }
 
-/** @internal A volume in memory becomes a file too, in a form that the core reads beside NIfTI. */
-export function sourceOf(value: unknown, name: string): Source {
-  if (!check.isRecord(value) || !("data" in value)) return recognise(value, name);
+function blobOf(...parts: ArrayBufferView[]): Blob {
+  const unshared = (bytes: Uint8Array): Uint8Array => (bytes.buffer instanceof ArrayBuffer ? bytes : bytes.slice());
+  return new Blob(parts.map(bytesOf).map(unshared) as BlobPart[]);
+}
+
+/** A volume in memory becomes a file too, in a form that the core reads beside NIfTI. */
+function asFile(value: unknown, name: string): unknown {
+  if (!check.isRecord(value) || !("data" in value)) return value;
   const { data, shape, dtype, affine = Array<number>(16).fill(NaN) } = toVolume(value, name);
-  const header = Float64Array.of(DTYPES.indexOf(dtype), ...shape, ...affine);
-  const bytes = data.buffer instanceof ArrayBuffer ? bytesOf(data) : bytesOf(data).slice();
-  const file = new Blob(["BLVOLUME", header, bytes as Uint8Array<ArrayBuffer>]);
-  return new BlobSource(name, () => file);
+  return blobOf(
+    new TextEncoder().encode("BLVOLUME"),
+    Float64Array.of(DTYPES.indexOf(dtype), ...shape, ...affine),
+    data,
+  );
+}
+
+/** @internal */
+export function sourceOf(value: unknown, name: string): Source {
+  return recognise(asFile(value, name), name);
+}
+
+/** @internal The same file or volume, safe from later changes to its memory. */
+export function frozen(value: unknown, name: string): unknown {
+  const view = value instanceof ArrayBuffer ? new Uint8Array(value) : value;
+  return ArrayBuffer.isView(view) ? blobOf(view) : asFile(value, name);
 }
 
 /** @internal Copies it out, and frees it. */

@@ -145,15 +145,17 @@ impl Fields<'_> {
     }
 
     /// The sform if it has a code, else the qform if that has, else the voxels' sizes about the centre.
-    fn affine(&self, size: &[u64]) -> Affine {
+    fn affine(&self, rank: usize, size: &[u64]) -> Result<Affine> {
         let (mut affine, pixdim) = (IDENTITY, |item| self.float([76, 104], item));
         let zooms = [1, 2, 3].map(|item| if pixdim(item) == 0.0 { 1.0 } else { pixdim(item).abs() });
-        if self.whole([254, 348], 4, 0) != 0 {
+        let has_code = |at| (1..=5).contains(&self.whole(at, 4, 0));
+        if has_code([254, 348]) {
             (0..12).for_each(|at| affine[at] = self.float([280, 400], at));
-        } else if self.whole([252, 344], 4, 0) != 0 {
+        } else if has_code([252, 344]) {
             let [b, c, d] = [0, 1, 2].map(|item| self.float([256, 352], item));
             let (square, noise) =
                 (1.0 - (b * b + c * c + d * d), 3.0 * if self.is_wide { f64::EPSILON } else { f32::EPSILON.into() });
+            ensure!(square > -1e-4, Format, "its qform's quaternion, {:?}, is no rotation", [b, c, d]);
             let a = if square < noise { 0.0 } else { libm::sqrt(square) };
             let s = 2.0 / (a * a + b * b + c * c + d * d);
             let rotation = [
@@ -167,11 +169,11 @@ impl Fields<'_> {
                 affine[4 * row + 3] = self.float([268, 376], row);
             }
         } else {
-            for (axis, step) in [-zooms[0], zooms[1], zooms[2]].into_iter().enumerate() {
+            for (axis, step) in [-zooms[0], zooms[1], zooms[2]].into_iter().enumerate().take(rank) {
                 (affine[5 * axis], affine[4 * axis + 3]) = (step, -step * (size[axis] - 1) as f64 / 2.0);
             }
         }
-        affine
+        Ok(affine)
     }
 }
 
@@ -216,7 +218,7 @@ async fn describe(stream: &mut Stream<'_>) -> Result<Description> {
         let start = if fields.is_wide { fields.bits(168, 8) } else { fields.float([108, 0], 0) as u64 }.max(len + 4);
         ensure!(start < 1 << 28, Format, "its voxels start at byte {start}, which is over the limit of 256 MiB");
         stream.take(start - len).await?;
-        let affine = fields.affine(&shape[1..]);
+        let affine = fields.affine(rank as usize, &shape[1..])?;
         (Header { dtype, shape, big_endian, column_major: true }, is_scaled.then_some([slope, intercept]), Some(affine))
     };
     ensure!(

@@ -7,7 +7,7 @@ use super::Grid;
 use crate::{
     Result, ensure, error,
     format::Volume,
-    tensor::{DType, Tensor},
+    tensor::{Buffer, DType, Tensor, byte_count},
     transform::widened,
 };
 
@@ -110,8 +110,8 @@ impl GridAggregator {
             "the output has {} channels of {dtype}, but the first had {channels} of {first}",
             shape[1]
         );
-        for ((number, place), values) in places.into_iter().zip(values.chunks_exact(values.len() / shape[0].max(1))) {
-            let output = Tensor::new(dtype, &shape[1..], crate::tensor::Buffer::copied(values)?)?;
+        for ((number, place), values) in places.into_iter().zip(values.chunks_exact(byte_count(dtype, &shape[1..])?)) {
+            let output = Tensor::new(dtype, &shape[1..], Buffer::copied(values)?)?;
             match (self.mode, self.argmax) {
                 (OverlapMode::Crop, true) => {
                     self.crop(&argmax(&output, channels, patch.iter().product())?, 1, place)?
@@ -183,10 +183,9 @@ impl GridAggregator {
                 let from = (((channel * grid.patch[0] + x) * grid.patch[1] + y) * grid.patch[2] + z) * width;
                 let mut places = means[channel * weights.len() + voxel..].iter_mut().zip(&shares);
                 widened(&output.bytes()[from..][..shares.len() * width], output.dtype(), |values| {
-                    values
-                        .iter()
-                        .zip(places.by_ref())
-                        .for_each(|(&value, (mean, share))| *mean += (value as f32 - *mean) * share);
+                    for (&value, (mean, share)) in values.iter().zip(places.by_ref()) {
+                        *mean += if mean.is_finite() { (value as f32 - *mean) * share } else { value as f32 };
+                    }
                 });
             }
         }

@@ -160,6 +160,11 @@ pub fn grid(io: Io, names: Vec<String>, options: GridOptions) -> Reader<Dataset>
             let mut cell = Cell::default();
             cell.load(&values, view)?;
             kernels.iter().try_for_each(|kernel| kernel.apply(&mut cell, Key::EMPTY))?;
+            if let (Some(Padding::Fill(fill)), dtype) = (padding, cell.dtype()) {
+                let fits = dtype.is_float()
+                    || with_element!(dtype, T => <T as Element>::from_f64(fill).convert::<f64>() == fill);
+                ensure!(fits, InvalidOption, "padding is {fill}, which the {dtype} of \"{name}\" cannot hold");
+            }
             volumes.push((name.clone(), cell.to_tensor()?));
         }
         let starts = [0, 1, 2].map(|axis| {

@@ -6,6 +6,7 @@ mod grid;
 mod queue;
 mod sampler;
 mod subject;
+mod survey;
 
 pub use aggregator::{GridAggregator, OverlapMode};
 pub(crate) use cutter::Order;

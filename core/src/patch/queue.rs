@@ -8,7 +8,8 @@ use spin::mutex::SpinMutex;
 use super::{
     Order, PatchSampler,
     cutter::Cutter,
-    subject::{Recipe, Space, check_fit, in_subject},
+    subject::{Recipe, in_subject},
+    survey::Survey,
 };
 use crate::{
     Error, Result,
@@ -17,7 +18,7 @@ use crate::{
     file::{Extent, Files, Reads},
     format::{Io, Reader, Voxels, describe_file, voxels_in},
     random::{Key, Random},
-    tensor::{Buffer, DType, Field, Sample, Shape, Tensor, Value, View},
+    tensor::{Buffer, Field, Sample, Tensor, Value, View},
     transform::Step,
 };
 
@@ -67,38 +68,6 @@ struct Queue {
     rooms: SpinMutex<Vec<Buffer>>,
 }
 
-/// The largest of the subjects that were looked at.
-#[derive(Default)]
-struct Sizes {
-    patch_bytes: u64,
-    /// For one volume.
-    room_bytes: u64,
-    /// For a subject's files, and its steps.
-    working_bytes: u64,
-}
-
-/// A volume's type, shape and affine, the bytes of its file, and those that reading it takes.
-type Outline = (DType, Shape, Option<crate::format::Affine>, u64, u64);
-
-impl Sizes {
-    fn admit(&mut self, cutter: &Cutter, volumes: Vec<Outline>) -> Result<()> {
-        let (mut space, mut patch_bytes, mut file_bytes, mut working_bytes) = (Space::default(), 0u64, 0u64, 0);
-        for (at, (dtype, shape, affine, in_file, in_memory)) in volumes.into_iter().enumerate() {
-            let name = &*cutter.recipe.names[at];
-            check_fit(cutter.patch, space.admit(name, &shape, affine)?)?;
-            let values = shape.iter().product::<usize>() as u64;
-            let (_, output, scratch) = cutter.recipe.bind(at, Layout::new(name, dtype, shape))?;
-            patch_bytes +=
-                (output.shape[0] * cutter.patch.iter().product::<usize>()) as u64 * output.dtype.size() as u64;
-            (file_bytes, working_bytes) = (file_bytes + in_file, working_bytes.max(values * scratch));
-            self.room_bytes = self.room_bytes.max(in_memory);
-        }
-        self.patch_bytes = self.patch_bytes.max(patch_bytes + 7 * 4);
-        self.working_bytes = self.working_bytes.max(file_bytes + working_bytes);
-        Ok(())
-    }
-}
-
 impl PatchOptions {
     fn cutter(&self, names: Vec<String>) -> Result<Cutter> {
         let Self { patch_size: patch, max_length, samples_per_volume, prefetch_filling_subject_factor: factor, .. } =
@@ -122,12 +91,13 @@ impl PatchOptions {
         Ok(Cutter { recipe, patch, sampler: self.sampler.clone() })
     }
 
-    fn dataset(&self, subjects: Subjects, cutter: Cutter, sizes: Sizes) -> Result<Dataset> {
-        let (patch_bytes, loading_bytes) = (sizes.patch_bytes, sizes.room_bytes + sizes.working_bytes);
+    fn dataset(&self, subjects: Subjects, cutter: Cutter, survey: &Survey) -> Result<Dataset> {
+        let (patch_bytes, loading_bytes) = (survey.patch_bytes(cutter.patch), survey.loading_bytes());
         let counts: Vec<_> = self.counts.iter().map(|count| count.unwrap_or(self.samples_per_volume)).collect();
-        let prefetch_subjects =
-            libm::ceil(self.prefetch_filling_subject_factor * self.max_length as f64 / self.samples_per_volume as f64)
-                as u64;
+        let subjects_ahead =
+            self.prefetch_filling_subject_factor * self.max_length as f64 / self.samples_per_volume as f64;
+        // 1.1 × 100 comes out a hair above 110.
+        let prefetch_subjects = libm::ceil(subjects_ahead * (1.0 - 4.0 * f64::EPSILON)) as u64;
         let ahead = prefetch_subjects * self.samples_per_volume;
         // A batch may draw on two fillings, and at each end a subject may reach beyond what is wanted.
         let most = counts.iter().copied().max().unwrap_or(0);
@@ -155,7 +125,7 @@ impl PatchOptions {
 /// the first `checked` subjects, to refuse what cannot work and to learn their sizes.
 pub fn queue(io: Io, names: Vec<String>, checked: usize, options: PatchOptions) -> Reader<Dataset> {
     Box::pin(async move {
-        let (cutter, mut sizes) = (options.cutter(names)?, Sizes::default());
+        let (mut cutter, mut survey) = (options.cutter(names)?, Survey::default());
         let width = cutter.recipe.names.len();
         for subject in 0..checked.min(options.counts.len()) {
             let mut volumes = Vec::new();
@@ -163,9 +133,10 @@ pub fn queue(io: Io, names: Vec<String>, checked: usize, options: PatchOptions) 
                 let (volume, size) = describe_file(&io, file).await.map_err(in_subject(subject))?;
                 volumes.push((volume.dtype(), volume.shape.clone(), volume.affine, size, volume.peak_bytes()));
             }
-            sizes.admit(&cutter, volumes).map_err(in_subject(subject)).map_err(io.files.blame(subject * width))?;
+            survey.admit(&cutter, volumes).map_err(in_subject(subject)).map_err(io.files.blame(subject * width))?;
         }
-        options.dataset(Subjects::Files(io.into_files()), cutter, sizes)
+        survey.level(&mut cutter.recipe);
+        options.dataset(Subjects::Files(io.into_files()), cutter, &survey)
     })
 }
 
@@ -177,11 +148,11 @@ pub fn queue_over(subjects: &Dataset, options: &PatchOptions) -> Result<Dataset>
         "there must be a count for each subject"
     );
     let first = subjects.sample(0, &mut Context::new(0, Random::new(Key::EMPTY))).map_err(in_subject(0))?;
-    let (cutter, mut sizes) =
-        (options.cutter(first.iter().map(|field| (*field.name).into()).collect())?, Sizes::default());
+    let cutter = options.cutter(first.iter().map(|field| (*field.name).into()).collect())?;
+    let mut survey = Survey::default();
     let outline = |field: &Field| (Layout::of(field).dtype, Layout::of(field).shape, None, field.bytes() as u64, 0);
-    sizes.admit(&cutter, first.iter().map(outline).collect()).map_err(in_subject(0))?;
-    options.dataset(Subjects::Samples(subjects.clone()), cutter, sizes)
+    survey.admit(&cutter, first.iter().map(outline).collect()).map_err(in_subject(0))?;
+    options.dataset(Subjects::Samples(subjects.clone()), cutter, &survey)
 }
 
 impl Queue {

@@ -79,6 +79,12 @@ impl PatchSampler {
         Ok(())
     }
 
+    pub(super) fn check_channels(&self, name: &str, channels: usize) -> Result<()> {
+        let is_fit = channels == 1 || self.field() != Some(name);
+        ensure!(is_fit, InvalidData, "the sampler needs one channel, but \"{name}\" has {channels}");
+        Ok(())
+    }
+
     /// The starts of `count` patches in a volume of `size`.
     pub(super) fn uniform(size: [usize; 3], patch: [usize; 3], count: u64, random: &mut Random) -> Vec<[usize; 3]> {
         (0..count).map(|_| [0, 1, 2].map(|axis| random.below((size[axis] - patch[axis] + 1) as u64) as usize)).collect()
@@ -93,12 +99,7 @@ impl PatchSampler {
         random: &mut Random,
     ) -> Result<Vec<[usize; 3]>> {
         let (name, mut centres) = (self.field().unwrap_or_default(), map.clone());
-        ensure!(
-            map.shape()[0] == 1,
-            InvalidData,
-            "the sampler needs one channel, but \"{name}\" has {}",
-            map.shape()[0]
-        );
+        self.check_channels(name, map.shape()[0])?;
         (0..3).for_each(|axis| centres.narrow(1 + axis, patch[axis] / 2, map.shape()[1 + axis] - patch[axis] + 1));
         let mut lines = Lines { source, line: Buffer::default(), values: Vec::new() };
         let edge = "so near the edge that no patch can be centred there: pad the volume, or use smaller patches";

@@ -60,7 +60,7 @@ pub(super) fn check_fit(patch: [usize; 3], size: [usize; 3]) -> Result<()> {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recipe {
     pub names: Vec<String>,
-    steps: Vec<Vec<Step>>,
+    pub steps: Vec<Vec<Step>>,
     pub flips: Vec<Step>,
 }
 

@@ -14,7 +14,7 @@ use crate::{
     tensor::{DType, Element, with_element},
 };
 
-/// Both give `float32`, look at all of a sample's channels together, and leave NaN out and as it is.
+/// Both give `float32`, look at all of a sample's channels together, and go by the finite values alone.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Intensity {
     /// Subtracts the mean, and divides by the deviation of the sample unless that is 0.
@@ -89,7 +89,7 @@ impl Intensity {
 
     fn fit(&self, bytes: &[u8], from: DType) -> Result<Line> {
         let each = |visit: &mut dyn FnMut(&[f64])| widened(bytes, from, visit);
-        let is_number = |value: &&f64| !value.is_nan();
+        let is_number = |value: &&f64| value.is_finite();
         let Self::Rescale { percentiles, range } = *self else {
             let (mut origin, mut sums) = (None, [0.0; 3]);
             each(&mut |values| {
@@ -108,7 +108,10 @@ impl Intensity {
         let mut limits = [f64::INFINITY, f64::NEG_INFINITY];
         if self.scratch_bytes() == 0 {
             each(&mut |values| {
-                limits = values.iter().fold(limits, |[low, high], &value| [low.min(value), high.max(value)])
+                limits = values
+                    .iter()
+                    .filter(is_number)
+                    .fold(limits, |[low, high], &value| [low.min(value), high.max(value)])
             });
         } else {
             let mut all = try_vec(bytes.len() / from.size())?;
