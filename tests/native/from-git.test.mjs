@@ -1,0 +1,40 @@
+// Installs from a git URL, with npm and with Cargo, outside the checkout.
+import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { after, test } from "node:test";
+import { assertOutput, blocks } from "../support/manual.mjs";
+import { ROOT, run } from "../support/node.mjs";
+import { snapshot } from "../support/repository.mjs";
+
+const home = mkdtempSync(`${tmpdir()}/batchline-`);
+after(() => rmSync(home, { recursive: true }));
+const url = snapshot(`${home}/repository`);
+/** It saves compiling the dependencies again. */
+const within = (folder, target) => ({ cwd: `${home}/${folder}`, env: { ...process.env, CARGO_TARGET_DIR: `${ROOT}/${target}` } });
+
+test("npm builds and installs it", () => {
+  mkdirSync(`${home}/npm`);
+  writeFileSync(`${home}/npm/package.json`, '{ "type": "module" }');
+  run("npm", ["install", "--prefer-offline", "--no-audit", `git+${url}`], within("npm", "target"));
+  const program = `import { DataLoader, fromArrays } from "batchline";
+    const loader = await DataLoader.create(await fromArrays({ x: [4, 5] }), { batchSize: 2 });
+    for await (const { fields } of loader) console.log(loader.mode, ...fields.x.data);`;
+  assert.equal(run(process.execPath, ["--input-type=module", "-e", program], { cwd: `${home}/npm` }), "threads 4 5");
+});
+
+test("Cargo takes it as a dependency, and the manual's programs run", () => {
+  mkdirSync(`${home}/cargo/src/bin`, { recursive: true });
+  const dependencies = blocks("docs/rust.md", "toml")[0].replaceAll("URL_OF_THIS_REPOSITORY", url);
+  writeFileSync(`${home}/cargo/Cargo.toml`, `[package]\nname = "consumer"\nedition = "2024"\n${dependencies}`);
+  for (const [at, code] of blocks("docs/rust.md", "rust").entries()) {
+    writeFileSync(`${home}/cargo/src/bin/example${at}.rs`, code);
+    assertOutput(code, run("cargo", ["run", "--quiet", "--bin", `example${at}`], within("cargo", "target/consumer")));
+  }
+});
+
+test("cargo package makes both crates, and they build", () => {
+  const packages = "package --quiet --locked --package batchline-core --package batchline-c".split(" ");
+  run("cargo", packages, within("repository", "target/consumer"));
+  assert.match(run("sh", ["-c", "tar -tf target/consumer/package/batchline-core-*.crate"]), /LICENSE-MIT/);
+});
