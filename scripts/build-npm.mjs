@@ -36,14 +36,14 @@ function asFactory(glue) {
 async function compile(build) {
   const folder = `${process.env.CARGO_TARGET_DIR ?? "target"}/wasm-${build}`;
   const threads = build === "threads";
-  const cargo = `rustc --quiet --locked --profile small --package batchline-wasm --crate-type cdylib --target ${TARGET}`;
-  const config = `--config bindings-wasm/${build}.toml${threads ? " --features threads" : ""}`;
+  const cargo = `rustc --quiet --locked --profile small --package batchline-wasm --bin module --target ${TARGET}`;
+  const config = `--config bindings-wasm/${build}.toml --features module${threads ? ",threads" : ""}`;
   // Panic messages hold source paths, which should not show the builder's home. Their lines would cost 20 KB.
   const remap = `target.${TARGET}.rustflags = [${JSON.stringify(`--remap-path-prefix=${homedir()}=~`)}, "-Zlocation-detail=file", "--cfg=small_but_hot_loops"]`;
-  await run("cargo", [...`${cargo} ${config}`.split(" "), "--target-dir", folder, "--config", remap], { RUSTC_BOOTSTRAP: "1" });
+  await run("cargo", [...`${cargo} ${config}`.split(" "), "--target-dir", folder, "--config", remap, "--", "-Copt-level=3"], { RUSTC_BOOTSTRAP: "1" });
   // There is no wasm-opt pass: it folds offsets into waits, which Node 20's baseline compiler gets wrong.
   const bindgen = "--target web --omit-default-module-path --remove-name-section --remove-producers-section";
-  const module = `${folder}/${TARGET}/small/batchline_wasm.wasm`;
+  const module = `${folder}/${TARGET}/small/module.wasm`;
   await run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
   cpSync(`${folder}/glue/native_bg.wasm`, `${dist}/generated/${build}.wasm`);
   writeFileSync(`${dist}/generated/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));
