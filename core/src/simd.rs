@@ -43,22 +43,48 @@ pub(crate) fn float(whole: u16) -> f32 {
     }
 }
 
-/// Starts to bring `bytes` into the cache.
+/// Only x86-64 is given a true prefetch. Elsewhere a load stands in for it, and holds up what follows until it is done.
+const HAS_PREFETCH: bool = cfg!(target_arch = "x86_64");
+/// The hardware's own prefetch finds the rest of a longer row.
+const PREFETCH_BYTES: usize = 3072;
+const BURST_BYTES: usize = 24 << 10;
+
+/// A shuffled gather is bound by cache misses. This gives how many rows to ask for at once, and how far ahead of their use.
+pub(crate) fn prefetch_pace(row_bytes: usize) -> (usize, usize) {
+    match HAS_PREFETCH {
+        true => (1, (PREFETCH_BYTES / row_bytes).clamp(1, 16)),
+        false => ((BURST_BYTES / row_bytes).clamp(1, 64), 0),
+    }
+}
+
+/// Starts to bring some rows of `data` into the cache. It goes across the rows, so that their pages are looked up together.
 #[inline(always)]
-pub(crate) fn prefetch(bytes: &[u8]) {
+pub(crate) fn prefetch_rows(data: &[u8], rows: &[u64], row_bytes: usize) {
     const CACHE_LINE: usize = 64;
-    let touch = |byte: &u8| {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: SSE is part of x86-64, and a prefetch reads nothing.
-        unsafe {
-            core::arch::x86_64::_mm_prefetch(core::ptr::from_ref(byte).cast(), core::arch::x86_64::_MM_HINT_T0);
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        // SAFETY: a reference is valid to read. Volatile keeps the load, which stands in for a prefetch.
-        unsafe {
-            core::ptr::read_volatile(byte);
-        }
-    };
-    bytes.iter().step_by(CACHE_LINE).for_each(touch);
-    bytes.last().into_iter().for_each(touch);
+    let last = row_bytes.min(PREFETCH_BYTES) - 1;
+    for_speed(
+        #[inline(always)]
+        || {
+            for line in 0..=last.div_ceil(CACHE_LINE) {
+                let within = last.min(line * CACHE_LINE);
+                for &row in rows {
+                    touch(&data[row as usize * row_bytes + within]);
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn touch(byte: &u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch reads nothing.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch(core::ptr::from_ref(byte).cast(), core::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    // SAFETY: a reference is valid to read. Volatile keeps the load.
+    unsafe {
+        core::ptr::read_volatile(byte);
+    }
 }

@@ -2,7 +2,8 @@
 import type { Stats } from "node:fs";
 import { node } from "../runtime/platform.js";
 import { Limit } from "./limit.js";
-import { CHANGED, LOCAL_GAP_BYTES, type Ranges, type Source, piecesOf } from "./source.js";
+import { type Ranges, piecesOf } from "./ranges.js";
+import { CHANGED, LOCAL_GAP_BYTES, type Source } from "./source.js";
 
 /**
  * A cached read takes a microsecond or two, and a trip through Node's thread pool twenty. So reads are synchronous

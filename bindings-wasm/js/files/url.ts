@@ -1,7 +1,9 @@
 // A file on a server, read by range requests. If the server ignores those, it is downloaded once.
 import { Exchange, Transient, retrying } from "./http.js";
 import { Limit } from "./limit.js";
-import { CHANGED, type Ranges, type Source, piecesOf, readBlob } from "./source.js";
+import { readBlob } from "./blobs.js";
+import { type Ranges, piecesOf } from "./ranges.js";
+import { CHANGED, type Source } from "./source.js";
 
 /** A scan passes over so many bytes rather than ask anew. */
 const MOST_DISCARDED_BYTES = 1 << 20;

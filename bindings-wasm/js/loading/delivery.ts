@@ -8,8 +8,7 @@ import { inSlices, isSmall } from "../runtime/turns.js";
 import { tensorOver } from "../tensor.js";
 import { Batch, type Fields } from "./batch.js";
 import type { CheckedOptions, FullDataLoaderOptions } from "./options.js";
-
-const MOST_SPARE_BUFFERS = 64;
+import { Spares } from "./spares.js";
 
 type Description = [content: unknown[], indices: Float64Array, valid: number, epoch: number, skipped: Failure[]];
 
@@ -17,23 +16,19 @@ type Description = [content: unknown[], indices: Float64Array, valid: number, ep
 const lenders = new WeakMap<object, NativeBatch>();
 
 export class Delivery {
-  /** The times that a batch needed a fresh `ArrayBuffer`. */
-  allocations = 0;
+  readonly spares: Spares;
   readonly #engine: Engine;
   readonly #options: FullDataLoaderOptions;
   readonly #collate: CheckedOptions["collate"];
   readonly #hasThreads: boolean;
-  /** Released memory, newest last. */
-  #spare: ArrayBuffer[] = [];
-  #spareBytes = 0;
   #endLoan: (() => void) | undefined;
-  #closed = false;
 
   constructor(engine: Engine, options: FullDataLoaderOptions, collate: CheckedOptions["collate"], hasThreads: boolean) {
     this.#engine = engine;
     this.#options = options;
     this.#collate = collate;
     this.#hasThreads = hasThreads;
+    this.spares = new Spares(options.memoryLimit, hasThreads ? helpersOf(engine) : undefined);
   }
 
   /** Takes back the batch that is borrowed. */
@@ -43,7 +38,8 @@ export class Delivery {
   }
 
   close(): void {
-    [this.#spare, this.#endLoan, this.#closed] = [[], undefined, true];
+    this.#endLoan = undefined;
+    this.spares.close();
   }
 
   /** Takes over `native`. It is asynchronous only for `collate`, and to copy a large batch. */
@@ -78,7 +74,7 @@ export class Delivery {
     const tensors = entries.flatMap(([, value]) => (Array.isArray(value) ? [] : [value]));
     const finish = (buffers: ArrayBuffer[]): Batch<unknown> => {
       const release = (): void => {
-        this.#reuse(buffers);
+        this.spares.giveBack(buffers);
       };
       free();
       if (borrow) this.#endLoan = release;
@@ -97,7 +93,7 @@ export class Delivery {
     const engine = this.#engine;
     const [addresses, targets] = [
       tensors.map(({ address }) => address),
-      tensors.map(({ bytes }) => this.#allocate(bytes)),
+      tensors.map(({ bytes }) => this.spares.take(bytes)),
     ];
     const copy = (at: number, start: number, end: number): void => {
       new Uint8Array(targets[at] as ArrayBuffer, start).set(
@@ -122,34 +118,6 @@ export class Delivery {
       return await this.#collate?.(this.#options.repeats > 1 ? samples.map((sample) => copyOpaque(sample)) : samples);
     } catch (cause) {
       throw new BatchlineError("CALLBACK", `collate failed: ${messageOf(cause)}`, { cause });
-    }
-  }
-
-  /** Exactly `bytes`, so that a field's `data.buffer` holds that field and nothing else. */
-  #allocate(bytes: number): ArrayBuffer {
-    const at = this.#spare.findLastIndex((buffer) => buffer.byteLength === bytes);
-    if (at >= 0) {
-      this.#spareBytes -= bytes;
-      return this.#spare.splice(at, 1)[0] as ArrayBuffer;
-    }
-    this.allocations += 1;
-    try {
-      return new ArrayBuffer(bytes);
-    } catch (cause) {
-      throw new BatchlineError("MEMORY", `out of memory while asking for ${String(bytes)} bytes`, { cause });
-    }
-  }
-
-  #reuse(buffers: ArrayBuffer[]): void {
-    // One that the user has transferred elsewhere is empty already.
-    const transfer = buffers.filter((buffer) => buffer.byteLength > 0);
-    for (const buffer of structuredClone(transfer, { transfer })) {
-      if (this.#closed) return;
-      this.#spare.push(buffer);
-      this.#spareBytes += buffer.byteLength;
-    }
-    while (this.#spare.length > MOST_SPARE_BUFFERS || this.#spareBytes > this.#options.memoryLimit) {
-      this.#spareBytes -= this.#spare.shift()?.byteLength ?? this.#spareBytes;
     }
   }
 }

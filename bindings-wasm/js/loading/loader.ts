@@ -103,7 +103,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     const busyMs = owned.reduce((sum, helpers) => sum + helpers.takeBusyMs(), 0);
     const stats = this.#session.use((native) => native.stats(busyMs) as Stats);
     const workers = stats.workers.map((state, at) => (owned.some((helpers) => helpers.load(at) > 0) ? "busy" : state));
-    return { ...stats, workers, allocations: stats.allocations + this.#delivery.allocations };
+    return { ...stats, workers, allocations: stats.allocations + this.#delivery.spares.allocations };
   }
 
   /** Cancels all work. Batches that were delivered stay valid, and `save()` still works. */

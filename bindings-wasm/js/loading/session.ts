@@ -4,6 +4,8 @@ import { BatchlineError } from "../errors.js";
 import type { NativeBatch, NativeLoader } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
 import type { Helpers } from "../runtime/helpers.js";
+import { readerOf } from "../runtime/instances.js";
+import { builtin } from "../runtime/platform.js";
 import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
 import type { Mode } from "./options.js";
 import { type Branch, Task, type Workplace } from "./tasks.js";
@@ -41,17 +43,18 @@ export class Session {
     this.engine = engine;
     this.#native = engine.call((native) => new native.NativeLoader(dataset.on(engine), options, cores, entropy));
     this.helpers = this.use((native) => native.helpers());
+    this.threads = this.use((native) => native.threads());
     this.#place = {
       engine,
       branches,
       helpers: this.helpers,
+      reader: builtin || this.mode === "inline" ? undefined : readerOf(engine),
       readings: dataset.kin.readings,
       stack: options.stack,
       paused: 0,
       awaits: false,
     };
     this.#usesCaller = this.use((native) => native.usesCaller());
-    this.threads = this.use((native) => native.threads());
     this.#word = this.threads > 0 ? engine.word(this.use((native) => native.signalAddress())) : undefined;
   }
 

@@ -8,6 +8,7 @@ import { reasonOf } from "../files/recognise.js";
 import type { Source } from "../files/source.js";
 import type { NativeTask } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
+import type { Helpers } from "../runtime/helpers.js";
 import { helpersOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
 import { converting, entriesOf, readDraft, writeError, writeFields, writeOpaque } from "../runtime/samples.js";
@@ -27,6 +28,8 @@ export interface Workplace {
   readonly branches: readonly Branch[];
   /** How many of the shared helpers it may use. */
   readonly helpers: number;
+  /** Set in a page that may start workers. */
+  readonly reader: Helpers | undefined;
   readonly readings: ReadonlyMap<number, Reading>;
   /** False leaves samples as they are, for `collate`. */
   readonly stack: boolean;
@@ -211,7 +214,7 @@ export class Task {
     };
     this.#place.awaits = true;
     try {
-      const bytes = source.read(ranges, this.#signal());
+      const bytes = source.read(ranges, this.#signal(), this.#place.reader);
       return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
     } catch (thrown) {
       return fail(thrown);

@@ -1,6 +1,7 @@
 // A helper's side of its requests.
 import type { IndexedSource } from "../data/types.js";
 import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
+import { type BlobOrder, readOrder } from "../files/blobs.js";
 import { Engine } from "./engine.js";
 import { type ModuleRecipe, buildModule } from "./modules.js";
 import { copyOpaque } from "./samples.js";
@@ -11,6 +12,9 @@ export type Request =
   | { kind: "parcel"; bytes: Uint8Array }
   /** Each target is filled from its address in the caller's shared memory. */
   | { kind: "copy"; memory: ArrayBufferLike; addresses: number[]; targets: ArrayBuffer[] }
+  /** Fresh buffers whose pages have been touched. */
+  | { kind: "allocate"; bytes: number; count: number }
+  | ({ kind: "read" } & BlobOrder)
   /** Each row is its index, then its seed, epoch and position. Each transform comes with its place. */
   | { kind: "get"; rows: number[][]; transforms: [number, PlainTransform][] };
 
@@ -26,10 +30,14 @@ export interface Answers {
   setUp: number | undefined;
   parcel: { bytes: Uint8Array; tookMs: number };
   copy: ArrayBuffer[];
+  allocate: ArrayBuffer[];
+  read: Uint8Array;
   get: ({ sample: unknown } | { failed: Failed })[];
 }
 
 export type Reply = { id: number; answer: unknown } | { id: number; failed: Failed } | { crash: string };
+
+const PAGE_BYTES = 4096;
 
 let build: Engine["build"];
 let engine: Engine | undefined;
@@ -89,6 +97,18 @@ async function answer(request: Request): Promise<[Answers[keyof Answers], Transf
         new Uint8Array(target).set(new Uint8Array(request.memory, request.addresses[at], target.byteLength));
       });
       return [request.targets, request.targets];
+    case "allocate": {
+      const buffers = Array.from({ length: request.count }, () => {
+        const bytes = new Uint8Array(request.bytes);
+        for (let at = 0; at < bytes.length; at += PAGE_BYTES) bytes[at] = 1;
+        return bytes.buffer;
+      });
+      return [buffers, buffers];
+    }
+    case "read": {
+      const bytes = await readOrder(request);
+      return [bytes, [bytes.buffer]];
+    }
     case "get":
       return [await get(request), []];
   }

@@ -54,11 +54,16 @@ export function perEngine<T>(make: (engine: Engine) => T): (engine: Engine) => T
   };
 }
 
-/** The helpers that all of an instance's loaders share. They run none of the user's code. */
-export const helpersOf = perEngine((owner) => {
+function sharedHelpers(owner: Engine): Helpers {
   const helpers = new Helpers({ kind: "setUp", build: owner.build });
   owner.waiters.add(() => {
     helpers.terminate();
   });
   return helpers;
-});
+}
+
+/** The helpers that all of an instance's loaders share. They run none of the user's code. */
+export const helpersOf = perEngine(sharedHelpers);
+
+/** One more, for reading, which must not queue behind their long work. */
+export const readerOf = perEngine(sharedHelpers);

@@ -11,10 +11,6 @@ use crate::{
     tensor::{Field, Shape, Strings, Tensor, View, shape_of},
 };
 
-/// How many bytes ahead of its use a row is asked for. A shuffled gather is bound by cache misses.
-const PREFETCH_BYTES: usize = 3072;
-const MOST_PREFETCHED_ROWS: usize = 16;
-
 /// Says where in some files each row of a column lies.
 pub trait Index: Send + Sync {
     /// The files.
@@ -160,11 +156,14 @@ impl Column {
         let (data, change) = (data.bytes(), self.kernels.first().and_then(|(_, kernel)| kernel.as_pointwise()));
         let channel = change.and_then(|change| change.channel_axis().is_none().then_some(0));
         let source = |row: u64| &data[row as usize * row_bytes..][..row_bytes];
-        let ahead = (PREFETCH_BYTES / row_bytes).clamp(1, MOST_PREFETCHED_ROWS);
-        let prefetch = |row: &u64| simd::prefetch(&source(*row)[..row_bytes.min(PREFETCH_BYTES)]);
-        rows.iter().take(ahead).for_each(prefetch);
+        let (burst, ahead) = simd::prefetch_pace(row_bytes);
+        let mut asked = 0;
         for (at, (&row, target)) in rows.iter().zip(target.chunks_exact_mut(target.len() / rows.len())).enumerate() {
-            rows.get(at + ahead).into_iter().for_each(prefetch);
+            if asked <= at + ahead && asked < rows.len() {
+                let next = &rows[asked..rows.len().min(at + ahead + burst)];
+                simd::prefetch_rows(data, next, row_bytes);
+                asked += next.len();
+            }
             match change {
                 Some(change) => change.map(source(row), target, channel),
                 None => target.copy_from_slice(source(row)),

@@ -9,4 +9,5 @@ mod signal;
 pub use crew::Crew;
 pub use handle::Loader;
 pub use host::{Host, Lock, NoThreads};
+pub use shared::Apart;
 pub use signal::{AtomicU32, Listener};

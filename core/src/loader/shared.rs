@@ -25,7 +25,7 @@ impl Bundle {
 
 /// Keeps a value that one thread writes off the cache lines that others use.
 #[repr(align(64))]
-pub(super) struct Apart<T>(pub T);
+pub struct Apart<T>(pub T);
 
 pub(super) struct Shared<H: Host> {
     pub scheduler: Apart<H::Lock<Scheduler>>,
@@ -50,6 +50,9 @@ impl<H: Host> Shared<H> {
             let result = change(scheduler);
             let for_consumer = wake_consumer && (scheduler.has_answer() || scheduler.has_task(Taker::Caller));
             let for_worker = scheduler.has_task(Taker::Worker(0)).then(|| scheduler.batches_take_under(H::WAKE_NS));
+            // While the consumer has batches, brief tasks gather until a bundle is worth a worker's coming.
+            let least = MOST_BUNDLED.min(self.runner.options().max_jobs / 4);
+            let for_worker = for_worker.filter(|&brief| !brief || scheduler.queued() >= least || !scheduler.has_answer());
             (result, for_worker, for_consumer, scheduler.take_trash())
         });
         if for_consumer {

@@ -130,6 +130,10 @@ impl Ring {
         }
     }
 
+    pub fn queued(&self, lane: Lane) -> usize {
+        self.ready[lane as usize].len()
+    }
+
     pub fn peek(&self, lane: Lane) -> Option<Subject> {
         self.ready[lane as usize].front().map(|(subject, _)| *subject)
     }

@@ -46,6 +46,11 @@ impl Scheduler {
         self.lane_for(taker).is_some()
     }
 
+    /// The tasks that wait for a worker.
+    pub(crate) fn queued(&self) -> usize {
+        self.ring.queued(Lane::Worker)
+    }
+
     /// Whether tasks are whole batches that have lately taken less than `ns` each, and no deadline hangs on them.
     pub(crate) fn batches_take_under(&self, ns: u64) -> bool {
         let options = self.runner.options();

@@ -1,0 +1,83 @@
+// The memory of the batches that are copied out for the user.
+import { BatchlineError } from "../errors.js";
+import type { Helpers } from "../runtime/helpers.js";
+import { isSmall } from "../runtime/turns.js";
+
+const MOST_BUFFERS = 128;
+/** After so many fresh buffers with none given back, the user is taken to keep batches. */
+const KEPT_AFTER = 16;
+/** Smaller ones come from memory that the allocator has touched already. */
+const LEAST_STOCKED_BYTES = 256 << 10;
+/** About what is used up between two turns of the event loop. */
+const STOCK_BYTES = 12 << 20;
+
+export class Spares {
+  /** The times that a batch needed a fresh `ArrayBuffer`. */
+  allocations = 0;
+  readonly #mostBytes: number;
+  readonly #helpers: Helpers | undefined;
+  /** Newest last. */
+  #buffers: ArrayBuffer[] = [];
+  #bytes = 0;
+  #orderedBytes = 0;
+  #takenInARow = 0;
+  #closed = false;
+
+  /** The first touch of fresh pages costs more than loading does, so a helper, if one may run, does that ahead. */
+  constructor(mostBytes: number, helpers: Helpers | undefined) {
+    this.#mostBytes = mostBytes;
+    this.#helpers = helpers;
+  }
+
+  /** Exactly `bytes`, so that a field's `data.buffer` holds that field and nothing else. */
+  take(bytes: number): ArrayBuffer {
+    if (bytes >= LEAST_STOCKED_BYTES && isSmall(bytes) && ++this.#takenInARow > KEPT_AFTER) this.#order(bytes);
+    const at = this.#buffers.findLastIndex((buffer) => buffer.byteLength === bytes);
+    if (at >= 0) {
+      this.#bytes -= bytes;
+      return this.#buffers.splice(at, 1)[0] as ArrayBuffer;
+    }
+    this.allocations += 1;
+    try {
+      return new ArrayBuffer(bytes);
+    } catch (cause) {
+      throw new BatchlineError("MEMORY", `out of memory while asking for ${String(bytes)} bytes`, { cause });
+    }
+  }
+
+  /** Empties the user's arrays. */
+  giveBack(buffers: ArrayBuffer[]): void {
+    // One that the user has transferred elsewhere is empty already.
+    const transfer = buffers.filter((buffer) => buffer.byteLength > 0);
+    this.#takenInARow = 0;
+    this.#keep(structuredClone(transfer, { transfer }));
+  }
+
+  close(): void {
+    [this.#buffers, this.#closed] = [[], true];
+  }
+
+  #order(bytes: number): void {
+    if (!this.#helpers || this.#bytes + this.#orderedBytes > STOCK_BYTES || this.#mostBytes < 4 * STOCK_BYTES) return;
+    const count = Math.ceil(STOCK_BYTES / 4 / bytes);
+    this.#orderedBytes += count * bytes;
+    // Without the stock, `take` allocates for itself and reports any failure.
+    const stock = this.#helpers.ask(0, { kind: "allocate", bytes, count }).catch(() => []);
+    void stock.then((buffers) => {
+      this.#orderedBytes -= count * bytes;
+      this.allocations += buffers.length;
+      this.#keep(buffers);
+    });
+  }
+
+  #keep(buffers: ArrayBuffer[]): void {
+    if (this.#closed) return;
+    for (const buffer of buffers) {
+      this.#buffers.push(buffer);
+      this.#bytes += buffer.byteLength;
+    }
+    while (this.#buffers.length > MOST_BUFFERS || this.#bytes > this.#mostBytes) {
+      this.#bytes -= this.#buffers.shift()?.byteLength ?? this.#bytes;
+    }
+  }
+}
