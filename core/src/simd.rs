@@ -43,6 +43,34 @@ pub(crate) fn float(whole: u16) -> f32 {
     }
 }
 
+/// (x − centre) × factor for as many bytes as fill whole vectors, where the compiler's own code for it is poor. Gives their count.
+#[inline(always)]
+#[allow(unused_variables)]
+pub(crate) fn scale_bytes(source: &[u8], target: &mut [f32], centre: f32, factor: f32) -> usize {
+    #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
+    return 0;
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    {
+        use core::arch::wasm32::*;
+        let (sources, targets) = (source.as_chunks::<16>().0, target.as_chunks_mut::<16>().0);
+        for (source, target) in sources.iter().zip(targets.iter_mut()) {
+            for (source, target) in source.as_chunks::<8>().0.iter().zip(target.as_chunks_mut::<8>().0) {
+                // SAFETY: it has 8 bytes, and WebAssembly needs no alignment.
+                let shorts = unsafe { u16x8_load_extend_u8x8(source.as_ptr()) };
+                let top = u16x8_splat((TWO_TO_23.to_bits() >> 16) as u16);
+                let halves = [u16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(shorts, top), u16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(shorts, top)];
+                for (half, target) in halves.into_iter().zip(target.as_chunks_mut::<4>().0) {
+                    let values = f32x4_sub(half, f32x4_splat(TWO_TO_23));
+                    let scaled = f32x4_mul(f32x4_sub(values, f32x4_splat(centre)), f32x4_splat(factor));
+                    // SAFETY: it has 16 bytes.
+                    unsafe { v128_store(target.as_mut_ptr().cast(), scaled) };
+                }
+            }
+        }
+        16 * sources.len().min(targets.len())
+    }
+}
+
 /// Only x86-64 is given a true prefetch. Elsewhere a load stands in for it, and holds up what follows until it is done.
 const HAS_PREFETCH: bool = cfg!(target_arch = "x86_64");
 /// The hardware's own prefetch finds the rest of a longer row.
@@ -57,7 +85,7 @@ pub(crate) fn prefetch_pace(row_bytes: usize) -> (usize, usize) {
     }
 }
 
-/// Starts to bring some rows of `data` into the cache. It goes across the rows, so that their pages are looked up together.
+/// Starts to bring some rows of `data` into the cache.
 #[inline(always)]
 pub(crate) fn prefetch_rows(data: &[u8], rows: &[u64], row_bytes: usize) {
     const CACHE_LINE: usize = 64;
@@ -65,11 +93,14 @@ pub(crate) fn prefetch_rows(data: &[u8], rows: &[u64], row_bytes: usize) {
     for_speed(
         #[inline(always)]
         || {
-            for line in 0..=last.div_ceil(CACHE_LINE) {
-                let within = last.min(line * CACHE_LINE);
-                for &row in rows {
-                    touch(&data[row as usize * row_bytes + within]);
+            for &row in rows {
+                let bytes = &data[row as usize * row_bytes..][..=last];
+                let (fours, rest) = bytes.as_chunks::<{ 4 * CACHE_LINE }>();
+                for four in fours {
+                    [0, 1, 2, 3].into_iter().for_each(|line| touch(&four[line * CACHE_LINE]));
                 }
+                rest.iter().step_by(CACHE_LINE).for_each(touch);
+                touch(&bytes[last]);
             }
         },
     );

@@ -1,4 +1,5 @@
 // W2 in a page: batchline beside loops that are written by hand.
+import * as tf from "@tensorflow/tfjs";
 import { DataLoader, fromIdx, normalize } from "batchline";
 
 const [SAMPLES, PIXELS, BATCH, MEAN, STD] = [60_000, 784, 256, 0.286, 0.353];
@@ -37,6 +38,26 @@ function plainLoop(fresh) {
   };
 }
 
+/** As it is usually written, over a tenth of an epoch; or around batches that are gathered by hand. */
+function tfData(byHand) {
+  const rows = tf.data.array([...labels.keys()]).shuffle(SAMPLES).take(SAMPLES / 10);
+  const sample = (at) => ({ x: tf.tensor(images.subarray(at * PIXELS, (at + 1) * PIXELS), [PIXELS], "float32"), y: labels[at] });
+  const data = byHand
+    ? tf.data.generator(function* () {
+        const order = tf.util.createShuffledIndices(SAMPLES);
+        for (let start = 0; start < SAMPLES; start += BATCH) {
+          const [x, y] = [new Float32Array(BATCH * PIXELS), new Int32Array(BATCH)];
+          gather(images, order.subarray(start, start + BATCH), x, y);
+          yield { x: tf.tensor(x, [BATCH, PIXELS]), y: tf.tensor(y) };
+        }
+      })
+    : rows.map(sample).batch(BATCH).map(({ x, y }) => ({ x: x.mul(FACTOR).add(OFFSET), y }));
+  return async () => {
+    await data.forEachAsync(({ x }) => expect(x.dataSync()[400] >= OFFSET - 1e-5, "tf.data"));
+    return byHand ? SAMPLES : SAMPLES / 10;
+  };
+}
+
 async function batchline(data, options, afterUse) {
   const loader = await DataLoader.create(data, { batchSize: BATCH, shuffle: true, ...options });
   const epoch = async (rows = 1, step = PIXELS) => {
@@ -60,7 +81,10 @@ async function batchline(data, options, afterUse) {
 
 export async function race() {
   const data = (await fromIdx(FILES)).transform("x", normalize({ scale: 1 / 255, mean: MEAN, std: STD }));
+  await tf.setBackend("cpu");
   const contenders = {
+    "tf.data, sample by sample": tfData(false),
+    "tf.data, batched by hand": tfData(true),
     "plain loop into fresh arrays": plainLoop(true),
     "plain loop into one array": plainLoop(false),
     "batchline, kept": await batchline(data, {}),
@@ -75,7 +99,7 @@ export async function race() {
       await epoch();
       const start = performance.now();
       let samples = 0;
-      for (; performance.now() - start < 300; samples += SAMPLES) await epoch();
+      while (performance.now() - start < 300) samples += (await epoch()) ?? SAMPLES;
       lines.push(`${name}\t${(1000 * samples) / (performance.now() - start)}`);
     }
     warm ??= allocations();

@@ -1,4 +1,5 @@
 // W3 in a page. Each contender is a function that takes some batches.
+import * as tf from "@tensorflow/tfjs";
 import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomResizedCrop } from "batchline";
 
 const [BATCH, VALUES] = [64, 64 * 3 * 224 * 224];
@@ -36,6 +37,23 @@ function byHand() {
     });
 }
 
+/** The browser decodes, crops and resizes, which is far quicker than TensorFlow.js's own operations are. */
+async function tfData() {
+  await tf.setBackend("cpu");
+  const [mean, std] = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]].map((values) => tf.tensor(values).mul(255));
+  const decode = async (at) => {
+    const [width, height] = [500, 375].map((side) => Math.round(side * Math.sqrt(0.08 + 0.92 * Math.random())));
+    const part = [Math.random() * (500 - width), Math.random() * (375 - height), width, height];
+    const bitmap = await createImageBitmap(blobs[at], ...part, { resizeWidth: 224, resizeHeight: 224 });
+    const image = tf.tidy(() => tf.browser.fromPixels(bitmap).reverse(Math.random() < 0.5 ? [1] : []));
+    bitmap.close();
+    return image;
+  };
+  const data = tf.data.array([...blobs.keys()]).shuffle(blobs.length).mapAsync(decode).prefetch(8).batch(BATCH)
+    .map((images) => images.toFloat().sub(mean).div(std).transpose([0, 3, 1, 2]));
+  return (batches) => data.take(batches).forEachAsync((images) => check(images.dataSync()));
+}
+
 /** It starts with nothing prefetched and stops loading at its end, as the other does. */
 async function batchline(options) {
   const standardise = normalize({ scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] });
@@ -58,6 +76,7 @@ async function batchline(options) {
 }
 
 export const contenders = {
+  "tf.data": await tfData(),
   "by hand": byHand(),
   "batchline, released": await batchline({}),
   ...(crossOriginIsolated && { "batchline, borrowed": await batchline({ borrow: true }) }),

@@ -13,17 +13,21 @@ export function photos(subsampling) {
   return folder;
 }
 
+/** Each says when its first batch has come, and ends with a line of figures, the first of which is its rate. */
+export const contenders = (folder) => ({
+  ...Object.fromEntries(NATIVE_PEERS.map((peer) => [peer, [`${PEERS}/bin/python`, "tests/bench/images_peers.py", peer, folder]])),
+  "batchline, C": [compile("tests/bench/images.cpp"), folder, "2"],
+  "batchline, Node": [process.execPath, "tests/bench/images-node.mjs", folder],
+});
+
+export const figuresOf = ([command, ...args]) => run(command, args).split("\n").at(-1).split(" ").map(Number);
+
 export function imagesInC() {
-  const program = compile("tests/bench/images.cpp");
   for (const subsampling of ["4:2:0", "4:4:4"]) {
-    const folder = photos(subsampling);
-    const rates = rounds(() => [
-      ...NATIVE_PEERS.map((peer) => python("tests/bench/images_peers.py", peer, folder)),
-      run(program, [folder, "1", "2", "8"]),
-    ]);
-    table(`W3 images, ${subsampling}, C: images a second`, rates);
-    const fastest = Math.max(...NATIVE_PEERS.map((peer) => rates[peer]));
-    ratio(`W3 in C, ${subsampling}, against the fastest`, rates["batchline, 2 workers"] / fastest, 1.8);
+    const commands = Object.entries(contenders(photos(subsampling)));
+    const rates = rounds(() => commands.map(([name, command]) => `${name}\t${figuresOf(command)[0]}`));
+    table(`W3 images, ${subsampling}: images a second`, rates);
+    ratio(`W3 in C, ${subsampling}`, rates["batchline, C"] / Math.max(...NATIVE_PEERS.map((peer) => rates[peer])), 1.8);
   }
 }
 
@@ -44,12 +48,13 @@ async function race(page) {
       [name, batches],
     );
   const [names, lines] = [await bench.evaluate(({ contenders }) => Object.keys(contenders)), []];
-  for (const name of names) await take(name, 16);
+  const batchesOf = (name) => (name === "tf.data" ? 4 : 32);
+  for (const name of names) await take(name, batchesOf(name) / 2);
   for (let round = 0; round < 5; round++) {
     for (const name of names) {
-      const [before, [seconds, long]] = [await busySeconds(), await take(name, 32)];
+      const [before, [seconds, long]] = [await busySeconds(), await take(name, batchesOf(name))];
       lines.push(
-        `${name}\t${2048 / seconds}`,
+        `${name}\t${(64 * batchesOf(name)) / seconds}`,
         `busy ${name}\t${((await busySeconds()) - before) / seconds}`,
         `long ${name}\t${long}`,
       );
@@ -72,9 +77,10 @@ export async function imagesInChromium() {
         `Chromium ${isolated ? "with" : "without"} COOP/COEP`,
       ];
       table(`W3 images, ${where}: images a second`, rates);
+      console.log(`  tf.data keeps the page's thread ${(100 * all["busy tf.data"]).toFixed(0)}% busy.`);
       for (const [how, target] of Object.entries(targets)) {
         const [busy, long] = [all[`busy batchline, ${how}`], all[`long batchline, ${how}`]];
-        ratio(`W3 in ${where}, ${how}`, rates[`batchline, ${how}`] / rates["by hand"], target);
+        ratio(`W3 in ${where.replace(" with COOP/COEP", "")}, ${how}`, rates[`batchline, ${how}`] / rates["by hand"], target);
         judge(
           `The page's thread in ${where}, ${how}`,
           `${(100 * busy).toFixed(1)}% busy, ${long} tasks over 50 ms`,

@@ -102,7 +102,9 @@ def dali() -> Iterator[np.ndarray]:
 batches = {"Grain": grain, "SPDL": spdl, "PyTorch": pytorch, "DALI": dali}[PEER]()
 for warm in (False, True):
     start, wanted = time.perf_counter(), len(FILES) // BATCH if warm else 8
-    for batch in islice(batches, wanted):
+    for number, batch in enumerate(islice(batches, wanted)):
+        if number == 0 and not warm:
+            print("first batch", flush=True)
         assert batch.shape == (BATCH, 3, SIDE, SIDE) and abs(batch[0, 0, 100, 100]) < 3
-print(f"{PEER}\t{len(FILES) / (time.perf_counter() - start)}")
+print(len(FILES) / (time.perf_counter() - start))
 batches.close()

@@ -1,13 +1,16 @@
 // Runs each workload beside its peers, and prints the ratios against their targets. Usage: main.mjs [WORKLOAD...]
+import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
+import { chart } from "./chart.mjs";
 import { dense } from "./dense.mjs";
 import { files } from "./files.mjs";
 import { handOver } from "./hand-over.mjs";
 import { imagesInC, imagesInChromium } from "./images.mjs";
 import { jitter } from "./jitter.mjs";
 import { factors, patches } from "./patches.mjs";
-import { FASHION, compile } from "./programs.mjs";
-import { missed } from "./report.mjs";
+import { FASHION, OUT, compile } from "./programs.mjs";
+import { missed, ratios } from "./report.mjs";
+import { scaling, start } from "./scaling.mjs";
 import { run } from "../support/node.mjs";
 
 function dlpack() {
@@ -23,6 +26,8 @@ const WORKLOADS = {
   w4: patches,
   factors,
   w5: jitter,
+  scaling,
+  start,
   files,
   dlpack,
 };
@@ -32,4 +37,5 @@ if (unknown) throw new Error(`there is no workload ${unknown}; there are ${Objec
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
 for (const name of asked) await WORKLOADS[name]();
+writeFileSync(`${OUT}/ratios.svg`, chart(ratios.filter(({ name }) => /^W\d/.test(name))));
 console.log(missed.length > 0 ? `\nTargets missed: ${missed.join("; ")}` : "\nEvery target is met.");

@@ -1,5 +1,5 @@
 // Prints measurements, and how they stand against their targets.
-export const missed = [];
+export const [missed, ratios] = [[], []];
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -30,4 +30,7 @@ export function judge(name, shown, target, met) {
   if (!met) missed.push(name);
 }
 
-export const ratio = (name, value, target) => judge(name, `${value.toFixed(2)}×`, `${target}×`, value >= target);
+export function ratio(name, value, target) {
+  ratios.push({ name, value, target });
+  judge(name, `${value.toFixed(2)}×`, `${target}×`, value >= target);
+}

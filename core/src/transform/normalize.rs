@@ -140,7 +140,11 @@ impl<S: Element, F: Float> Affine<S, F> {
     fn run(&self, source: &[S], target: &mut [f32], channel: Option<usize>) {
         if let Some(at) = channel {
             let channel = Channel { centre: self.centres[at], factor: self.factors[at], fill: self.fills[at] };
-            for (source, target) in source.iter().zip(target) {
+            let done = match S::DTYPE {
+                DType::Uint8 => simd::scale_bytes(bytemuck::cast_slice(source), target, channel.centre.narrow(), channel.factor.narrow()),
+                _ => 0,
+            };
+            for (source, target) in source[done..].iter().zip(&mut target[done..]) {
                 *target = Self::one(*source, channel);
             }
             return;
