@@ -7,7 +7,7 @@ NODE_TEST := $(TOOL) node --test --test-reporter=spec --test-concurrency=1
 WASM := --package batchline-wasm --target wasm32-unknown-unknown
 
 .NOTPARALLEL:
-.PHONY: run test www package install bench header format build site lint test-rust test-js test-native
+.PHONY: run test www package install bench fuzz soak header format build site lint test-rust test-js test-native
 
 run: build
 	node bindings-wasm/examples/mnist.mjs
@@ -28,12 +28,20 @@ install: setup-c
 bench: setup-bench build
 	$(TOOL) node tests/bench/main.mjs $(W)
 
+# P="npy tar" fuzzes only those parsers.
+fuzz: setup-fuzz
+	scripts/fuzz.sh $(or $(FUZZ_SECONDS),300) $(P)
+
+soak: setup-test build
+	$(TOOL) node tests/soak/main.mjs
+
 header: setup-c
 	BATCHLINE_WRITE_HEADER=1 $(TOOL) cargo test --quiet --package batchline-c --test header
 
 format: setup-test
 	$(TOOL) cargo fmt --all
 	$(TOOL) cargo fmt --manifest-path tests/bare-metal/Cargo.toml
+	$(TOOL) cargo fmt --manifest-path tests/fuzz/Cargo.toml
 	$(TOOL) prettier --log-level warn --write '**/*.{ts,js,mjs,css,html}'
 	$(TOOL) ruff format --quiet --line-length 120 .
 
@@ -49,6 +57,7 @@ site: package
 lint: setup-test build
 	$(TOOL) cargo fmt --all --check
 	$(TOOL) cargo fmt --check --manifest-path tests/bare-metal/Cargo.toml
+	$(TOOL) cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(TOOL) cargo clippy --quiet --locked --workspace --all-targets -- -D warnings
 	$(TOOL) cargo clippy --quiet --locked $(WASM) --all-targets -- -D warnings
 	RUSTC_BOOTSTRAP=1 $(TOOL) cargo clippy --quiet $(WASM) --config bindings-wasm/threads.toml --features threads -- -D warnings

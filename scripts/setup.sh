@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks. Usage: setup.sh c|wasm|build|test|bench
+# Installs what a job needs and this machine lacks. Usage: setup.sh c|wasm|build|test|bench|fuzz
 #
 # Toolchains go into the user's cache folder, so that every checkout shares them, and npm's packages into node_modules.
-# Only `test` and `bench` install system packages.
+# Only `test`, `bench` and `fuzz` install system packages.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
@@ -102,6 +102,12 @@ for_test() {
   has wasm-pack || cargo_tool wasm-pack wasm-pack@0.14.0
 }
 
+for_fuzz() {
+  system g++:g++
+  for_c
+  has cargo-fuzz || cargo_tool cargo-fuzz cargo-fuzz@0.13.1
+}
+
 for_bench() {
   system chromium:chromium g++:g++ dataset-fashion-mnist:/usr/share/datasets/fashion-mnist \
     mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates
@@ -117,6 +123,6 @@ for_bench() {
 
 mkdir -p "$cache"
 case ${1:-} in
-  c | wasm | build | test | bench) "for_$1" ;;
-  *) fail "usage: setup.sh c|wasm|build|test|bench" ;;
+  c | wasm | build | test | bench | fuzz) "for_$1" ;;
+  *) fail "usage: setup.sh c|wasm|build|test|bench|fuzz" ;;
 esac

@@ -40,7 +40,7 @@ impl<T: Send> Lock<T> for SystemLock<T> {
 
     fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
         // It is held for a fraction of a microsecond, and sleeping on it costs ten times that.
-        let tries = (0..).take_while(|&round| round == 0 || Pthreads::linger(if round < LOCK_SPINS { 0 } else { round - LOCK_SPINS }));
+        let tries = (0u32..).take_while(|&round| round == 0 || Pthreads::linger(round.saturating_sub(LOCK_SPINS)));
         let free = tries.into_iter().find_map(|_| self.0.try_lock().ok());
         body(&mut free.unwrap_or_else(|| lock(&self.0)).0)
     }

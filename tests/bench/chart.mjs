@@ -9,7 +9,10 @@ export function chart(ratios) {
 <path d="M${x(target)} ${y}v20" stroke="#000" stroke-width="2"/>
 <text x="${x(Math.max(value, target)) + 6}" y="${y + 14}">${value.toFixed(value < 10 ? 2 : 0)}×</text>`;
   });
-  const rules = ticks.map((tick) => `<path d="M${x(tick)} 26V${bottom}" stroke="#ddd"/><text x="${x(tick)}" y="${bottom + 14}" text-anchor="middle">${tick}×</text>`);
+  const rules = ticks.map(
+    (tick) =>
+      `<path d="M${x(tick)} 26V${bottom}" stroke="#ddd"/><text x="${x(tick)}" y="${bottom + 14}" text-anchor="middle">${tick}×</text>`,
+  );
   return `<svg xmlns="http://www.w3.org/2000/svg" width="760" height="${bottom + 24}" font-family="sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="#fff"/>
 <text x="${left}" y="16">batchline's rate over its peer's. The black mark is the target.</text>

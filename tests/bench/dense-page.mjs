@@ -40,8 +40,14 @@ function plainLoop(fresh) {
 
 /** As it is usually written, over a tenth of an epoch; or around batches that are gathered by hand. */
 function tfData(byHand) {
-  const rows = tf.data.array([...labels.keys()]).shuffle(SAMPLES).take(SAMPLES / 10);
-  const sample = (at) => ({ x: tf.tensor(images.subarray(at * PIXELS, (at + 1) * PIXELS), [PIXELS], "float32"), y: labels[at] });
+  const rows = tf.data
+    .array([...labels.keys()])
+    .shuffle(SAMPLES)
+    .take(SAMPLES / 10);
+  const sample = (at) => ({
+    x: tf.tensor(images.subarray(at * PIXELS, (at + 1) * PIXELS), [PIXELS], "float32"),
+    y: labels[at],
+  });
   const data = byHand
     ? tf.data.generator(function* () {
         const order = tf.util.createShuffledIndices(SAMPLES);
@@ -51,7 +57,10 @@ function tfData(byHand) {
           yield { x: tf.tensor(x, [BATCH, PIXELS]), y: tf.tensor(y) };
         }
       })
-    : rows.map(sample).batch(BATCH).map(({ x, y }) => ({ x: x.mul(FACTOR).add(OFFSET), y }));
+    : rows
+        .map(sample)
+        .batch(BATCH)
+        .map(({ x, y }) => ({ x: x.mul(FACTOR).add(OFFSET), y }));
   return async () => {
     await data.forEachAsync(({ x }) => expect(x.dataSync()[400] >= OFFSET - 1e-5, "tf.data"));
     return byHand ? SAMPLES : SAMPLES / 10;

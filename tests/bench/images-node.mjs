@@ -3,7 +3,13 @@ import assert from "node:assert/strict";
 import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomResizedCrop } from "batchline";
 
 const standardise = normalize({ scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] });
-const data = (await fromImages(process.argv[2])).transform("image", randomResizedCrop(224), randomFlip(), standardise, channelsFirst());
+const data = (await fromImages(process.argv[2])).transform(
+  "image",
+  randomResizedCrop(224),
+  randomFlip(),
+  standardise,
+  channelsFirst(),
+);
 const loader = await DataLoader.create(data, { batchSize: 64, shuffle: true, workers: 2, borrow: true });
 let start;
 for (const epoch of [0, 1]) {

@@ -40,7 +40,10 @@ function byHand() {
 /** The browser decodes, crops and resizes, which is far quicker than TensorFlow.js's own operations are. */
 async function tfData() {
   await tf.setBackend("cpu");
-  const [mean, std] = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]].map((values) => tf.tensor(values).mul(255));
+  const [mean, std] = [
+    [0.485, 0.456, 0.406],
+    [0.229, 0.224, 0.225],
+  ].map((values) => tf.tensor(values).mul(255));
   const decode = async (at) => {
     const [width, height] = [500, 375].map((side) => Math.round(side * Math.sqrt(0.08 + 0.92 * Math.random())));
     const part = [Math.random() * (500 - width), Math.random() * (375 - height), width, height];
@@ -49,7 +52,12 @@ async function tfData() {
     bitmap.close();
     return image;
   };
-  const data = tf.data.array([...blobs.keys()]).shuffle(blobs.length).mapAsync(decode).prefetch(8).batch(BATCH)
+  const data = tf.data
+    .array([...blobs.keys()])
+    .shuffle(blobs.length)
+    .mapAsync(decode)
+    .prefetch(8)
+    .batch(BATCH)
     .map((images) => images.toFloat().sub(mean).div(std).transpose([0, 3, 1, 2]));
   return (batches) => data.take(batches).forEachAsync((images) => check(images.dataSync()));
 }

@@ -15,7 +15,9 @@ export function photos(subsampling) {
 
 /** Each says when its first batch has come, and ends with a line of figures, the first of which is its rate. */
 export const contenders = (folder) => ({
-  ...Object.fromEntries(NATIVE_PEERS.map((peer) => [peer, [`${PEERS}/bin/python`, "tests/bench/images_peers.py", peer, folder]])),
+  ...Object.fromEntries(
+    NATIVE_PEERS.map((peer) => [peer, [`${PEERS}/bin/python`, "tests/bench/images_peers.py", peer, folder]]),
+  ),
   "batchline, C": [compile("tests/bench/images.cpp"), folder, "2"],
   "batchline, Node": [process.execPath, "tests/bench/images-node.mjs", folder],
 });
@@ -80,7 +82,11 @@ export async function imagesInChromium() {
       console.log(`  tf.data keeps the page's thread ${(100 * all["busy tf.data"]).toFixed(0)}% busy.`);
       for (const [how, target] of Object.entries(targets)) {
         const [busy, long] = [all[`busy batchline, ${how}`], all[`long batchline, ${how}`]];
-        ratio(`W3 in ${where.replace(" with COOP/COEP", "")}, ${how}`, rates[`batchline, ${how}`] / rates["by hand"], target);
+        ratio(
+          `W3 in ${where.replace(" with COOP/COEP", "")}, ${how}`,
+          rates[`batchline, ${how}`] / rates["by hand"],
+          target,
+        );
         judge(
           `The page's thread in ${where}, ${how}`,
           `${(100 * busy).toFixed(1)}% busy, ${long} tasks over 50 ms`,

@@ -18,7 +18,14 @@ function tenfold(folder) {
 
 export function scaling() {
   const [program, folder] = [compile("tests/bench/images.cpp"), photos("4:2:0")];
-  const on = (cores, workers, files = folder) => ["taskset", "--cpu-list", `0-${cores - 1}`, program, files, String(workers)];
+  const on = (cores, workers, files = folder) => [
+    "taskset",
+    "--cpu-list",
+    `0-${cores - 1}`,
+    program,
+    files,
+    String(workers),
+  ];
   const cases = {
     "1 worker": on(2, 1),
     "2 workers": on(2, 2),

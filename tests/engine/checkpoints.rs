@@ -108,14 +108,27 @@ fn any_flipped_bit_or_cut_is_refused() {
     }
 }
 
+/// Changes one byte, and the checksum with it.
+fn forge(checkpoint: &mut Vec<u8>, at: usize, byte: u8) {
+    checkpoint.truncate(checkpoint.len() - 4);
+    checkpoint[at] = byte;
+    checkpoint.extend(crc32fast::hash(checkpoint).to_le_bytes());
+}
+
+#[test]
+fn a_hole_where_no_batch_starts_is_refused() {
+    let sim = || Sim::new(&numbers(11), options().batch_size(2).repeats(2));
+    for start in [1, 7] {
+        let mut checkpoint = after(3, sim());
+        forge(&mut checkpoint, 104, start);
+        assert_error(sim().scheduler.restore(&checkpoint), Checkpoint, "damaged");
+    }
+}
+
 #[test]
 fn a_newer_checkpoint_is_refused() {
     let mut checkpoint = after(0, Sim::new(&numbers(1), options()));
-    checkpoint.truncate(checkpoint.len() - 4);
-    checkpoint[4] = 2;
-    let mut sum = flate2::Crc::new();
-    sum.update(&checkpoint);
-    checkpoint.extend(sum.sum().to_le_bytes());
+    forge(&mut checkpoint, 4, 2);
     assert_error(Sim::new(&numbers(1), options()).scheduler.restore(&checkpoint), Checkpoint, "format version 2");
 }
 

@@ -1,75 +1,17 @@
-//! Files in memory that keep a log of their reads, and the tests of how those are planned.
+//! How the reads of files are planned.
 
-use std::{
-    io::Write,
-    ops::Range,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
 use batchline_core::{
     ErrorKind, Result,
     dataset::Dataset,
-    ensure,
-    file::{Files, Place, Storage},
-    format::{self, CsvOptions, Io, Opening, TokenOptions},
-    loader::{Crew, Loader, NoThreads},
-    options::{DataLoaderOptions, Environment},
-    tensor::{Batch, DType, Strings, Value},
+    format::{self, CsvOptions, TokenOptions},
+    options::DataLoaderOptions,
+    tensor::{Batch, DType, Value},
 };
-use flate2::{Compression, write::GzEncoder};
+use batchline_tests::disk::{Disk, loader};
 
 use crate::data::{assert_error, values};
-
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
-pub struct Disk {
-    files: Mutex<Vec<Vec<u8>>>,
-    reads: Mutex<Vec<Range<u64>>>,
-}
-
-impl Storage for Disk {
-    fn size(&self, file: usize) -> Result<u64> {
-        Ok(self.files.lock().unwrap()[file].len() as u64)
-    }
-
-    fn read(&self, file: usize, ranges: &[Range<u64>], mut target: &mut [u8]) -> Result<()> {
-        self.reads.lock().unwrap().extend_from_slice(ranges);
-        let bytes = &self.files.lock().unwrap()[file];
-        for range in ranges {
-            ensure!(range.end <= bytes.len() as u64, Io, "the disk is gone");
-            target.write_all(&bytes[range.start as usize..range.end as usize]).unwrap();
-        }
-        Ok(())
-    }
-}
-
-impl Disk {
-    pub fn of(files: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Arc<Self> {
-        Arc::new(Self { files: Mutex::new(files.into_iter().map(Into::into).collect()), reads: Mutex::default() })
-    }
-
-    pub fn open<T, F: Future<Output = Result<T>> + 'static>(
-        self: &Arc<Self>,
-        reader: impl FnOnce(Io) -> F,
-    ) -> Result<T> {
-        let names = Strings::collect((0..self.files.lock().unwrap().len()).map(|at| format!("file {at}")))?;
-        let opened = Opening::new(Files::new(names, Place::Storage(self.clone())), reader).finish(|_, _, _| Ok(()));
-        self.take_reads();
-        opened
-    }
-
-    fn take_reads(&self) -> Vec<Range<u64>> {
-        std::mem::take(&mut self.reads.lock().unwrap())
-    }
-}
-
-fn loader(dataset: &Dataset, options: DataLoaderOptions) -> Result<Loader<NoThreads>> {
-    Loader::new(dataset, options, &Environment { cores: 0, entropy: 0 }, &Crew::new())
-}
 
 /// All of a dataset that is not empty, as one batch.
 pub fn whole(dataset: &Dataset) -> Result<Batch> {

@@ -5,9 +5,11 @@ use batchline_core::{
     tensor::Batch,
 };
 
+use batchline_tests::disk::{Disk, gzip};
+
 use crate::{
     data::{assert_error, values},
-    files::{Disk, gzip, whole},
+    files::whole,
 };
 
 fn idx(code: u8, shape: &[u32], data: &[u8]) -> Vec<u8> {

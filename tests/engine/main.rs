@@ -9,6 +9,7 @@ mod files;
 mod idx;
 mod options;
 mod pacing;
+mod parsers;
 mod property;
 mod randomness;
 mod simulation;

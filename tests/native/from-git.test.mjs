@@ -11,7 +11,10 @@ const home = mkdtempSync(`${tmpdir()}/batchline-`);
 after(() => rmSync(home, { recursive: true }));
 const url = snapshot(`${home}/repository`);
 /** It saves compiling the dependencies again. */
-const within = (folder, target) => ({ cwd: `${home}/${folder}`, env: { ...process.env, CARGO_TARGET_DIR: `${ROOT}/${target}` } });
+const within = (folder, target) => ({
+  cwd: `${home}/${folder}`,
+  env: { ...process.env, CARGO_TARGET_DIR: `${ROOT}/${target}` },
+});
 
 test("npm builds and installs it", () => {
   mkdirSync(`${home}/npm`);

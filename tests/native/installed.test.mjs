@@ -73,11 +73,16 @@ for (const [name, make] of Object.entries(CASES)) {
   });
 }
 
-test("a processor with AVX2 and one without give the golden digests", { skip: process.arch !== "x64" && "this is no x86-64" }, () => {
-  for (const processor of ["max", "qemu64"]) {
-    for (const name of Object.keys(CASES)) assert.equal(there("qemu-x86_64", "-cpu", processor, golden, name, "2", ROOT), GOLDEN[name]);
-  }
-});
+test(
+  "a processor with AVX2 and one without give the golden digests",
+  { skip: process.arch !== "x64" && "this is no x86-64" },
+  () => {
+    for (const processor of ["max", "qemu64"]) {
+      for (const name of Object.keys(CASES))
+        assert.equal(there("qemu-x86_64", "-cpu", processor, golden, name, "2", ROOT), GOLDEN[name]);
+    }
+  },
+);
 
 const accuracy = (output) => Number(output.match(/Test accuracy: ([\d.]+)%/)[1]);
 

@@ -12,12 +12,18 @@ test("publint and arethetypeswrong find nothing", () => {
   const tarball = `target/dist/${readdirSync(`${ROOT}/target/dist`)[0]}`;
   assert.match(run("node_modules/.bin/publint", ["run", "--strict", tarball]), /All good/);
   // The package is an ES module only.
-  assert.match(run("node_modules/.bin/attw", ["--ignore-rules", "cjs-resolves-to-esm", "--", tarball]), /No problems found/);
+  assert.match(
+    run("node_modules/.bin/attw", ["--ignore-rules", "cjs-resolves-to-esm", "--", tarball]),
+    /No problems found/,
+  );
 });
 
 test("each WebAssembly build is at most 600 KB gzipped", (context) => {
   for (const build of ["threads", "plain"]) {
-    const { length } = gzipSync(readFileSync(`${project}/node_modules/batchline/bindings-wasm/dist/generated/${build}.wasm`), { level: 9 });
+    const { length } = gzipSync(
+      readFileSync(`${project}/node_modules/batchline/bindings-wasm/dist/generated/${build}.wasm`),
+      { level: 9 },
+    );
     context.diagnostic(`${build}: ${length} bytes`);
     assert.ok(length <= 600_000);
   }

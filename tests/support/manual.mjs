@@ -3,11 +3,17 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { ROOT } from "./node.mjs";
 
-export const PAGES = ["README.md", ...readdirSync(`${ROOT}/docs`).filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`)];
+export const PAGES = [
+  "README.md",
+  ...readdirSync(`${ROOT}/docs`)
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 
 export const textOf = (page) => readFileSync(`${ROOT}/${page}`, "utf8");
 
-export const blocks = (page, language) => Array.from(textOf(page).matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, "gs")), (match) => match[1]);
+export const blocks = (page, language) =>
+  Array.from(textOf(page).matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, "gs")), (match) => match[1]);
 
 /** A comment after a line that prints is what that line prints. */
 export function assertOutput(code, output) {

@@ -79,6 +79,7 @@ impl Header {
             Format,
             "the header states {self}, which is over the limit of 64 GiB"
         );
+        stream.expect(self.bytes())?;
         let values = stream.take(self.bytes()).await?;
         self.check_length(values.len() as u64 + u64::from(!stream.has_ended().await?)).map(|()| values)
     }

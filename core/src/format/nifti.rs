@@ -226,6 +226,7 @@ async fn describe(stream: &mut Stream<'_>) -> Result<Description> {
         Format,
         "the header states {stored}, which is over the limit of 64 GiB"
     );
+    stream.expect(stored.bytes())?;
     Ok(Description { shape: stored.axes(0)?, stored, scaling, affine })
 }
 

@@ -7,7 +7,7 @@ use super::{
     Io, Reader,
     dense::{Array, dataset_of},
     npy,
-    stream::{Stream, glimpse, refuse_impostor},
+    stream::{Stream, glimpse, refuse_bomb, refuse_impostor},
 };
 use crate::{Error, Result, dataset::Dataset, ensure, error, tensor::Buffer};
 
@@ -26,6 +26,7 @@ struct Member {
     encrypted: bool,
     method: u64,
     checksum: u32,
+    bytes: u64,
     stored_bytes: u64,
     header_offset: u64,
 }
@@ -73,6 +74,13 @@ impl Archive<'_> {
         };
         let chosen = fields
             .map_or_else(|| Ok(members.iter().collect()), |names| names.iter().map(find).collect::<Result<Vec<_>>>())?;
+        let total = |of: fn(&Member) -> u64| chosen.iter().map(|member| of(member)).fold(0, u64::saturating_add);
+        refuse_bomb(self.size, total(|member| if member.method == STORED { 0 } else { member.bytes }))?;
+        ensure!(
+            total(|member| member.stored_bytes) <= self.size,
+            Format,
+            "the zip archive's members overlap, or it is damaged"
+        );
         let mut arrays = Vec::new();
         for member in chosen {
             let named = |error: Error| error.reworded(|message| format!("array \"{}\": {message}", member.name));
@@ -97,6 +105,11 @@ impl Archive<'_> {
         stream.checksum = Some(crc32fast::Hasher::new());
         let array = npy::array(&mut stream, 0, hold).await?;
         let unread = matches!(array, Array::InFile { .. });
+        ensure!(
+            unread || stream.position() == member.bytes,
+            Format,
+            "it has another size than the zip archive's directory says"
+        );
         let sound = unread || stream.checksum.map(crc32fast::Hasher::finalize) == Some(member.checksum);
         ensure!(sound, Format, "it is damaged: its checksum does not match");
         Ok(array)
@@ -136,11 +149,19 @@ impl Archive<'_> {
             let extra_end = name_end + field(30, 2)? as usize;
             let extra =
                 entry.get(name_end..extra_end).filter(|_| entry.starts_with(DIRECTORY_ENTRY)).ok_or_else(damaged)?;
-            let [_, stored_bytes, header_offset] = widen([field(24, 4)?, field(20, 4)?, field(42, 4)?], extra)?;
+            let [bytes, stored_bytes, header_offset] = widen([field(24, 4)?, field(20, 4)?, field(42, 4)?], extra)?;
             let path = String::from_utf8_lossy(&entry[46..name_end]);
             if let Some(name) = path.strip_suffix(".npy").filter(|name| !name.starts_with("__MACOSX/")) {
                 let (encrypted, method, checksum) = (field(8, 2)? & 1 != 0, field(10, 2)?, field(16, 4)? as u32);
-                members.push(Member { name: name.into(), encrypted, method, checksum, stored_bytes, header_offset });
+                members.push(Member {
+                    name: name.into(),
+                    encrypted,
+                    method,
+                    checksum,
+                    bytes,
+                    stored_bytes,
+                    header_offset,
+                });
             }
             entry = entry.get(extra_end + field(32, 2)? as usize..).ok_or_else(damaged)?;
         }

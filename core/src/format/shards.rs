@@ -82,7 +82,9 @@ pub fn shards(mut io: Io, preload: Option<bool>) -> Reader<Dataset> {
                     return Ok((group(Members::new(stream, size)).await?, None));
                 }
                 let content = stream.take(u64::MAX).await?;
-                Ok((group(Members::new(Stream::over(&content).await?, content.len() as u64)).await?, Some(content)))
+                let inner = Stream::over(&content).await?;
+                ensure!(inner.rest_in_file().is_some(), Format, "it is gzipped twice: unpack it once");
+                Ok((group(Members::new(inner, content.len() as u64)).await?, Some(content)))
             };
             let (found, content) = index.await.map_err(io.files.blame(file))?;
             content.into_iter().for_each(|content| io.files.hold(file, content));

@@ -18,6 +18,10 @@ const MOST_READ: u64 = 1 << 20;
 const PAUSE_BYTES: usize = 1 << 20;
 /// What deflate can make of one byte. A header that claims more gets no more memory for it.
 const MOST_INFLATION: usize = 1032;
+/// A bomb inflates to a gigabyte or more, at more than this ratio. Real data that is so large never packs so well.
+const BOMB: (u64, u64) = (1_000_000_000, 512);
+/// Where no header states the size, the ratio is judged once so much has been inflated.
+const TRIAL_BYTES: u64 = 32 << 20;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
 const WINDOW_BITS: u8 = 15;
 
@@ -64,6 +68,17 @@ pub(super) fn glimpse(bytes: &[u8]) -> String {
     format!("\"{}\"", bytes[..bytes.len().min(24)].escape_ascii())
 }
 
+/// Refuses `packed` bytes that inflate to `inflated`, if that is too much.
+pub(super) fn refuse_bomb(packed: u64, inflated: u64) -> Result<()> {
+    ensure!(inflated <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
+    ensure!(
+        inflated < BOMB.0 || inflated / BOMB.1 <= packed,
+        Format,
+        "its {packed} bytes would inflate to {inflated}, which is over the limit of 512 to 1: if it is sound, unpack it"
+    );
+    Ok(())
+}
+
 enum Codec {
     Plain,
     /// `None` between two members.
@@ -81,6 +96,10 @@ pub(super) struct Stream<'a> {
     next_read: u64,
     codec: Codec,
     position: u64,
+    /// Its bytes in the file.
+    packed: u64,
+    /// Where the content ends that a header has stated.
+    stated_end: u64,
     /// If it is set, it takes in all that the stream gives.
     pub checksum: Option<crc32fast::Hasher>,
 }
@@ -94,9 +113,21 @@ impl<'a> Stream<'a> {
     /// As [`open`](Self::open), for a file that is in memory.
     pub async fn over(bytes: &'a [u8]) -> Result<Self> {
         let (unread, piece) = (bytes.len() as u64..bytes.len() as u64, Cow::Borrowed(bytes));
-        Self { file: None, unread, piece, used: 0, next_read: 0, codec: Codec::Plain, position: 0, checksum: None }
-            .sniffed()
-            .await
+        let packed = unread.end;
+        Self {
+            file: None,
+            unread,
+            piece,
+            used: 0,
+            next_read: 0,
+            codec: Codec::Plain,
+            position: 0,
+            packed,
+            stated_end: 0,
+            checksum: None,
+        }
+        .sniffed()
+        .await
     }
 
     /// A member of an archive.
@@ -104,6 +135,8 @@ impl<'a> Stream<'a> {
         let codec = if deflated { Codec::Deflate(Some(Decompress::new(false))) } else { Codec::Plain };
         Self {
             file: Some((io, file, size)),
+            packed: unread.end - unread.start,
+            stated_end: 0,
             unread,
             piece: Cow::Borrowed(&[]),
             used: 0,
@@ -132,6 +165,15 @@ impl<'a> Stream<'a> {
     pub fn rest_in_file(&self) -> Option<Range<u64>> {
         matches!(self.codec, Codec::Plain)
             .then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
+    }
+
+    /// Says that a header has stated `len` more bytes, and refuses a bomb before any of it is inflated.
+    pub fn expect(&mut self, len: u64) -> Result<()> {
+        if self.rest_in_file().is_none() {
+            refuse_bomb(self.packed, len)?;
+            self.stated_end = self.position + len;
+        }
+        Ok(())
     }
 
     /// Whether there are unused bytes in `piece` now.
@@ -180,7 +222,11 @@ impl<'a> Stream<'a> {
             Codec::Deflate(None) => return Ok(None),
             Codec::Gzip(member) | Codec::Deflate(member) => member,
         };
-        ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
+        if self.position > self.stated_end + TRIAL_BYTES {
+            let read = self.packed - (self.unread.end - self.unread.start) - input.len() as u64;
+            let ratio = self.position / read.max(1);
+            refuse_bomb(self.packed, if ratio > BOMB.1 { self.packed.saturating_mul(ratio) } else { self.position })?;
+        }
         let inflater = member.get_or_insert_with(|| Decompress::new_gzip(WINDOW_BITS));
         let before = (inflater.total_in(), inflater.total_out());
         let status = inflater.decompress(input, target, FlushDecompress::None);

@@ -6,7 +6,7 @@ use super::{
     Io, Reader,
     dense::{Header, Strided},
     npy,
-    stream::{MAX_INFLATED_BYTES, Stream, glimpse},
+    stream::{Stream, glimpse},
 };
 use crate::{
     Result,
@@ -106,7 +106,7 @@ async fn shard(mut stream: Stream<'_>, stated: Option<DType>, hold: bool) -> Res
         let dtype = stated.ok_or_else(unknown)?;
         let bytes = match stream.rest_in_file() {
             Some(rest) if !hold => rest.end,
-            _ => stream.append(&mut first, MAX_INFLATED_BYTES + 1).await.map(|()| first.len() as u64)?,
+            _ => stream.append(&mut first, u64::MAX).await.map(|()| first.len() as u64)?,
         };
         ensure!(
             bytes.is_multiple_of(dtype.size() as u64),

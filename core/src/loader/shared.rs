@@ -52,7 +52,8 @@ impl<H: Host> Shared<H> {
             let for_worker = scheduler.has_task(Taker::Worker(0)).then(|| scheduler.batches_take_under(H::WAKE_NS));
             // While the consumer has batches, brief tasks gather until a bundle is worth a worker's coming.
             let least = MOST_BUNDLED.min(self.runner.options().max_jobs / 4);
-            let for_worker = for_worker.filter(|&brief| !brief || scheduler.queued() >= least || !scheduler.has_answer());
+            let for_worker =
+                for_worker.filter(|&brief| !brief || scheduler.queued() >= least || !scheduler.has_answer());
             (result, for_worker, for_consumer, scheduler.take_trash())
         });
         if for_consumer {

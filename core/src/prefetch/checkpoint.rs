@@ -105,14 +105,21 @@ impl Identity<'_> {
             "the checkpoint was saved after {served} repeats of a batch, but repeats is {}",
             self.options.repeats
         );
-        let Some(stride) = self.stride else { return Ok(()) };
+        let Some(stride) = self.stride else {
+            return if holes.len() < 2 && holes.iter().all(|hole| hole.start == *next) { Ok(()) } else { Err(damaged()) };
+        };
         ensure!(
             holes.iter().all(|hole| stride.span(hole.start).is_some()),
             Checkpoint,
             "the checkpoint was saved amid a short last batch, which drop_last omits"
         );
         let apart = holes.windows(2).all(|pair| pair[0].start + stride.step() <= pair[1].start);
-        if *next <= stride.len() && apart { Ok(()) } else { Err(damaged()) }
+        // A hole that no batch starts at would never be filled, and its epoch would never end.
+        let is_reached = |&Hole { start, .. }: &Hole| match start.checked_sub(*next) {
+            Some(ahead) => ahead.is_multiple_of(stride.step()),
+            None => stride.len().min(start + stride.step()) <= *next,
+        };
+        if *next <= stride.len() && apart && holes.iter().all(is_reached) { Ok(()) } else { Err(damaged()) }
     }
 }
 

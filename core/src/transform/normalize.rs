@@ -141,7 +141,12 @@ impl<S: Element, F: Float> Affine<S, F> {
         if let Some(at) = channel {
             let channel = Channel { centre: self.centres[at], factor: self.factors[at], fill: self.fills[at] };
             let done = match S::DTYPE {
-                DType::Uint8 => simd::scale_bytes(bytemuck::cast_slice(source), target, channel.centre.narrow(), channel.factor.narrow()),
+                DType::Uint8 => simd::scale_bytes(
+                    bytemuck::cast_slice(source),
+                    target,
+                    channel.centre.narrow(),
+                    channel.factor.narrow(),
+                ),
                 _ => 0,
             };
             for (source, target) in source[done..].iter().zip(&mut target[done..]) {

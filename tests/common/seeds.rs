@@ -1,0 +1,105 @@
+//! Small sound files of each format, for the fuzzer to start from.
+
+use batchline_core::{
+    format::{IDENTITY, write_nifti},
+    tensor::DType,
+};
+
+use crate::disk::gzip;
+
+fn counting(len: u8) -> Vec<u8> {
+    (0..len).collect()
+}
+
+fn also_gzipped(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    files.push(gzip(&files[0]));
+    files
+}
+
+pub fn idx() -> Vec<Vec<u8>> {
+    let file = |code, bytes| [&[0, 0, code, 2, 0, 0, 0, 3, 0, 0, 0, 2][..], &counting(bytes)].concat();
+    also_gzipped(vec![file(0x08, 6), file(0x0b, 12), file(0x0e, 48)])
+}
+
+fn array(descr: &str, fortran: &str, shape: &str, bytes: u8) -> Vec<u8> {
+    let text = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': ({shape}), }}\n");
+    [&b"\x93NUMPY\x01\0"[..], &(text.len() as u16).to_le_bytes(), text.as_bytes(), &counting(bytes)].concat()
+}
+
+fn zip(member: &[u8], deflated: bool) -> Vec<u8> {
+    let packed = gzip(member);
+    let stored = if deflated { &packed[10..packed.len() - 8] } else { member };
+    let words = |words: &[usize]| words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect::<Vec<_>>();
+    let sizes = words(&[crc32fast::hash(member) as usize, stored.len(), member.len(), 5]);
+    let common = [&[20, 0, 0, 0, 8 * u8::from(deflated), 0, 0, 0, 0, 0], &*sizes].concat();
+    let body = [b"PK\x03\x04", &*common, b"x.npy", stored].concat();
+    let directory = [b"PK\x01\x02\x14\0", &*common, &[0; 14], b"x.npy"].concat();
+    [&*body, &directory, b"PK\x05\x06\0\0\0\0\x01\0\x01\0", &words(&[directory.len(), body.len()]), &[0, 0]].concat()
+}
+
+pub fn npy() -> Vec<Vec<u8>> {
+    let plain = array("<i2", "False", "3, 2", 12);
+    let others =
+        [array(">f4", "True", "2, 3, 2", 48), array("|S3", "False", "2,", 6), zip(&plain, false), zip(&plain, true)];
+    also_gzipped([plain].into_iter().chain(others).collect())
+}
+
+pub fn tokens() -> Vec<Vec<u8>> {
+    let shard = |magic: u32, version: u32, count: u32| {
+        [[magic, version, count].map(u32::to_le_bytes).concat(), vec![0; 1012], counting(24)].concat()
+    };
+    also_gzipped(vec![shard(20240520, 1, 12), shard(20240801, 7, 6), array("<u2", "False", "9,", 18), counting(20)])
+}
+
+pub fn table() -> Vec<Vec<u8>> {
+    let utf16 = "\u{feff}a\ty\n1\té\n2\tz\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        "a,b,y\n1,2.5,\"x\"\"\n\"\n3,4e1,z\n",
+        "Title\r\n\r\na;b;y\r\n1,5;1.000,25;u\r\n;;\r\n2;NA;v\r\n",
+        "sep=|\na|y\n-1|0\n",
+    ];
+    also_gzipped(texts.into_iter().map(Vec::from).chain([utf16]).collect())
+}
+
+/// Gives each header the checksum that it should have, so that a mutation is not refused for that alone.
+pub fn seal_tar(archive: &mut [u8]) {
+    for block in archive.as_chunks_mut::<512>().0.iter_mut().filter(|block| block[257..262] == *b"ustar") {
+        block[148..156].fill(b' ');
+        let sum = format!("{:06o}\0", block.iter().map(|&byte| u32::from(byte)).sum::<u32>());
+        block[148..155].copy_from_slice(sum.as_bytes());
+    }
+}
+
+pub fn tar() -> Vec<Vec<u8>> {
+    let member = |name: &str, kind: &str, content: &str| {
+        let mut blocks = vec![0; 512 + content.len().next_multiple_of(512)];
+        for (at, text) in
+            [(0, name), (124, &format!("{:011o}", content.len())), (156, kind), (257, "ustar\x0000"), (512, content)]
+        {
+            blocks[at..][..text.len()].copy_from_slice(text.as_bytes());
+        }
+        seal_tar(&mut blocks);
+        blocks
+    };
+    let (text, end) = (member("a.txt", "0", "one"), vec![0; 1024]);
+    also_gzipped(vec![
+        [text.clone(), member("a.cls", "0", "7"), end.clone()].concat(),
+        [member("x", "x", "14 path=b.txt\n10 size=3\n"), text.clone(), member("c.txt", "1b.txt", ""), end.clone()]
+            .concat(),
+        [member("long", "L", "folder/c.bin"), text, end].concat(),
+    ])
+}
+
+pub fn nifti() -> Vec<Vec<u8>> {
+    let plain = write_nifti(DType::Int16, &[2, 3, 2, 4], &counting(96), &IDENTITY).unwrap().to_vec();
+    let (mut scaled, mut wide) = (plain.clone(), vec![0; 544 + 8]);
+    scaled[112..116].copy_from_slice(&2.5f32.to_ne_bytes());
+    scaled[252..256].copy_from_slice(&[1, 0, 0, 0]);
+    wide[..14].copy_from_slice(b"\x1c\x02\0\0n+2\0\r\n\x1a\n\x02\0");
+    wide[16..48].copy_from_slice(&[3u64, 2, 2, 2].map(u64::to_le_bytes).concat());
+    also_gzipped(vec![plain, scaled, wide])
+}
+
+pub fn jpeg() -> Vec<Vec<u8>> {
+    vec![include_bytes!("../images/cat/baseline.jpg").into(), include_bytes!("../images/cat/turned.jpg").into()]
+}
