@@ -8,6 +8,7 @@ import { DataLoader } from "batchline";
 import { npy, zip } from "../support/formats.mjs";
 import { CASES, GOLDEN, digest } from "../support/golden.mjs";
 import { range, sorted } from "../support/helpers.mjs";
+import { MOST_BYTES, writeHostile } from "../support/hostile.mjs";
 import { writeLargeShard } from "../support/large.mjs";
 import { blocks } from "../support/manual.mjs";
 import { ROOT, run } from "../support/node.mjs";
@@ -40,7 +41,7 @@ writeLargeShard(`${home}/large`);
 cpSync(`${ROOT}/tests/images`, `${home}/images`, { recursive: true });
 there("tar", "-cf", "images.tar", "--sort=name", "-C", "images", ".");
 
-for (const file of ["interface.c", "indexed.cpp", "stateful.cpp", "readers.cpp", "volumes.cpp"]) {
+for (const file of ["interface.c", "indexed.cpp", "stateful.cpp", "readers.cpp", "volumes.cpp", "faults.cpp"]) {
   test(`${file} passes under AddressSanitizer and LeakSanitizer`, () => {
     const source = readFileSync(`${ROOT}/tests/native/${file}`, "utf8");
     const expected = [...source.matchAll(/^static void (\w+)\((?:void)?\) \{$/gm)].map((match) => `ok ${match[1]}`);
@@ -55,6 +56,21 @@ test("the shared library has a SONAME, exports only bl_ symbols, and is under 3 
   const declared = readFileSync(`${prefix}/include/batchline.h`, "utf8").matchAll(/^\w[\w ]*[ *](bl_\w+)\((?!\*)/gm);
   assert.deepEqual(exported.sort(), Array.from(declared, (match) => match[1]).sort());
   assert.ok(statSync(library).size < 3e6);
+});
+
+test("what claims too much is refused within 256 MB, in C and in WebAssembly", async (context) => {
+  const hosts = { C: [compile("refuse.cpp", "-O1")], Node: [process.execPath, `${ROOT}/tests/support/refuse.mjs`] };
+  const cases = [...(await writeHostile(home)), ["workers", /workers is 1000000/]];
+  for (const [host, command] of Object.entries(hosts)) {
+    const figures = cases.map(([path, expected]) => {
+      const [words, ms, bytes] = there(...command, path).split("\n");
+      assert.match(words, expected);
+      assert.ok(bytes < MOST_BYTES, `${path} took ${bytes} bytes in ${host}`);
+      return [Number(ms), bytes / 1e6];
+    });
+    const [ms, megabytes] = [0, 1].map((at) => Math.round(Math.max(...figures.map((pair) => pair[at]))));
+    context.diagnostic(`${host}: at most ${ms} ms and ${megabytes} MB`);
+  }
 });
 
 const golden = compile("golden.c", "-O2");

@@ -96,20 +96,6 @@ test("shuffling 10^10 samples takes under 1 MB, and restores at 99%", () => {
   assert.equal(position, 99_000_001);
 });
 
-test("a worker that is killed fails its loader, and the next loader works", () => {
-  const result = inProcess(async ({ DataLoader, all, numbers, order, thrownBy }) => {
-    const workers = [];
-    process.on("worker", (worker) => workers.push(worker));
-    const data = await numbers(4);
-    const loader = await DataLoader.create(data, { workers: 2 });
-    await workers[1].terminate();
-    const error = await thrownBy(all(loader));
-    const next = await DataLoader.create(data, { workers: 2 });
-    return [error.code, error.message.split(".")[0], next.mode, await order(next)];
-  });
-  assert.deepEqual(result, ["CRASHED", "worker 1 died: it exited with code 1", "threads", [0, 1, 2, 3]]);
-});
-
 test("a trap in a worker reaches the waiting consumer, and the next loader works", () => {
   const result = inProcess(async ({ DataLoader, all, numbers, order, thrownBy }) => {
     const threads = process.getBuiltinModule("node:worker_threads");

@@ -8,7 +8,7 @@ export default async function build({ length, fault }) {
     length,
     get(index, { random, epoch }) {
       if (index === 3 && fault === "throw") throw new RangeError("bad sample");
-      if (index === 3 && fault === "exit") globalThis.process.exit(1);
+      if (index === 3 && fault === "exit") (globalThis.process?.exit ?? globalThis.close)(1);
       if (index === 3 && fault === "function") return { f() {} };
       while (index === 3 && fault === "spin");
       return {

@@ -1,6 +1,7 @@
 // Servers on loopback that misbehave as real ones do, and what a loader must make of each.
 import { createServer } from "node:http";
 import { shard } from "./formats.mjs";
+import { until } from "./helpers.mjs";
 
 const tokens = (shift) => shard(Uint32Array.from({ length: 400_001 }, (_, at) => at + shift));
 const [FILE, OTHER] = [tokens(0), tokens(1)];
@@ -52,6 +53,7 @@ export const SERVERS = {
 
 export async function misbehave() {
   const counts = new Map();
+  const stalled = new Set();
   let [open, mostOpen] = [0, 0];
   const server = createServer((request, response) => {
     const path = request.url.slice(1).replace(/\?.*/, "");
@@ -60,13 +62,17 @@ export async function misbehave() {
     mostOpen = Math.max(mostOpen, (open += 1));
     setTimeout(() => {
       open -= 1;
-      SERVERS[path][0](request, response, counts.get(request.url));
+      if (path !== "stalls") return SERVERS[path][0](request, response, counts.get(request.url));
+      if (counts.get(request.url) < 20) return ranged(request, response);
+      if (!response.destroyed) stalled.add(response.on("close", () => stalled.delete(response)));
     }, 2);
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     counts,
+    /** The client must have given up each request that got no answer. */
+    untilNoneStalls: () => until(() => stalled.size === 0),
     mostOpen: () => mostOpen,
     close: () => server.close().closeAllConnections(),
   };

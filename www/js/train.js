@@ -5,7 +5,7 @@ import { toTfDataset } from "batchline/tfjs";
 import { MEAN, SIDE, STD, mnist, standardise } from "./mnist.js";
 import { element, figure, input, percent, picture, show, showingErrors } from "./page.js";
 
-const [STORE, EPOCHS, SAVE_MS, SHOWN] = ["indexeddb://batchline-mnist", 5, 1500, 18];
+const [STORE, EPOCHS, SAVE_MS, SHOWN] = ["indexeddb://batchline-mnist", 5, 1500, 12];
 
 function freshModel() {
   const hidden = tf.layers.dense({ units: 48, activation: "relu" });

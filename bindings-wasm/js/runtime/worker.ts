@@ -22,6 +22,8 @@ function work({ module, memory, poisonAddress, number, receiver }: Orders, repor
 }
 
 const port = (builtin?.("node:worker_threads").parentPort ?? globalThis) as unknown as MessagePort;
+// A browser tells nobody when a worker ends itself, as a user's module might.
+if (!builtin) globalThis.close = () => port.postMessage({ crash: "its module called close()" } satisfies Report);
 port.onmessage = (event: MessageEvent<Orders | (Request & { id: number })>) => {
   if (event.data.kind !== "serve") void help(event.data, port);
   else

@@ -106,7 +106,11 @@ impl Identity<'_> {
             self.options.repeats
         );
         let Some(stride) = self.stride else {
-            return if holes.len() < 2 && holes.iter().all(|hole| hole.start == *next) { Ok(()) } else { Err(damaged()) };
+            return if holes.len() < 2 && holes.iter().all(|hole| hole.start == *next) {
+                Ok(())
+            } else {
+                Err(damaged())
+            };
         };
         ensure!(
             holes.iter().all(|hole| stride.span(hole.start).is_some()),

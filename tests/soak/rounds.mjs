@@ -1,0 +1,36 @@
+// One half of the soak, in Node and in a page. It checks every batch, and that no sample is lost.
+import { DataLoader, fromArrays, fromImages, normalize, randomResizedCrop } from "batchline";
+
+const numbers = (await fromArrays({ i: Float32Array.from({ length: 4000 }, (_, at) => at) })).transform(
+  "i",
+  normalize({}),
+);
+const photo = new URL("../images/cat/baseline.jpg", import.meta.url);
+const file = globalThis.document ? await (await fetch(photo)).blob() : photo;
+const photos = (await fromImages(Array(64).fill(file))).transform("image", randomResizedCrop(64));
+const OPTIONS = { batchSize: 4, workers: 2, shuffle: true };
+
+async function peek(loader) {
+  for await (const batch of loader) return batch.release();
+}
+
+export async function half() {
+  const loader = await DataLoader.create(numbers, OPTIONS);
+  for (let epoch = 0; epoch < 500; epoch++) {
+    let sum = 0;
+    for await (const batch of loader) {
+      sum += batch.fields.i.data.reduce((total, value, row) => total + (value === batch.indices[row] ? value : NaN), 0);
+      batch.release();
+    }
+    if (sum !== (4000 * 3999) / 2) throw new Error("an epoch was wrong");
+  }
+  const reader = await DataLoader.create(photos, OPTIONS);
+  for (let exit = 0; exit < 500; exit++) await peek(exit % 2 ? loader : reader);
+  await Promise.all([loader.close(), reader.close()]);
+  for (let count = 0; count < 100; count++) {
+    const brief = await DataLoader.create(count % 2 ? numbers : photos, OPTIONS);
+    await peek(brief);
+    await brief.close();
+  }
+  for (let pass = 0; pass < 3; pass++) await new Promise((resolve) => setTimeout(resolve, 500, globalThis.gc()));
+}

@@ -1,0 +1,29 @@
+// Shows that a fault loses and repeats nothing.
+import assert from "node:assert/strict";
+import { DataLoader } from "batchline";
+import { all, epoch, thrownBy } from "./helpers.mjs";
+
+const contentOf = ({ indices, fields }) => [indices, ...Object.values(fields).map(({ data }) => data[0])].join();
+
+/**
+ * Saves after each batch, causes the `fault` after the second, and gives the error that ends the epoch. `open` then gives
+ * sound data again, and a loader that resumes over it must complete the epoch.
+ */
+export async function resumesAfter(open, options, fault) {
+  const [loader, seen] = [await DataLoader.create(await open(), options), []];
+  let checkpoint;
+  const error = await thrownBy(async () => {
+    for await (const batch of loader) {
+      checkpoint = loader.save();
+      if (seen.push(contentOf(batch)) === 2) await fault(loader);
+    }
+  });
+  await loader.close();
+  const [data, patient] = [await open(), { ...options, timeout: undefined }];
+  const resumed = await DataLoader.create(data, patient);
+  resumed.restore(checkpoint);
+  seen.push(...(await all(resumed)).map(contentOf));
+  await resumed.close();
+  assert.deepEqual(seen, (await epoch(data, patient)).map(contentOf));
+  return `${error.code}: ${error.message}`;
+}
