@@ -6,13 +6,14 @@ TOOL := scripts/with-tools.sh
 NODE_TEST := $(TOOL) node --test --test-reporter=spec --test-concurrency=1
 WASM := --package batchline-wasm --target wasm32-unknown-unknown
 
-.NOTPARALLEL:
 .PHONY: run test www package install bench fuzz soak header format build site lint test-rust test-js test-native
 
 run: build
 	node bindings-wasm/examples/mnist.mjs
 
-test: setup-test lint test-rust test-js test-native
+# Two at a time, since the suites spend much of theirs waiting.
+test: setup-test
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-native test-js lint test-rust
 
 www: site
 	node scripts/serve.mjs target/www $(PORT)

@@ -14,7 +14,7 @@ RUSTC_BOOTSTRAP=1 cargo fuzz build --fuzz-dir tests/fuzz --target-dir target/fuz
 one() {
   export PARSER=$1 CORPUS=target/fuzz/corpus/$1
   mkdir -p "$CORPUS" tests/fuzz/artifacts
-  if target/fuzz/*/release/parser "$CORPUS" -max_total_time="$2" -max_len=8192 -timeout=10 -rss_limit_mb=1024 \
+  if "$(echo target/fuzz/*/release/parser)" "$CORPUS" -max_total_time="$2" -max_len=8192 -timeout=10 -rss_limit_mb=1024 \
     -artifact_prefix="tests/fuzz/artifacts/$1-" 2>"$CORPUS.log"; then
     echo "$1: $(tail -1 "$CORPUS.log")"
   else

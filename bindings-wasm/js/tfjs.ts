@@ -8,19 +8,23 @@ import { DataLoader } from "./loading/loader.js";
 /** One field; a list, for a model with several inputs or outputs; or the field for each of their names. */
 export type FieldChoice<K extends string = string> = K | readonly K[] | Readonly<Record<string, K>>;
 
-export interface TfDatasetOptions<K extends string = string> {
+export interface TfDatasetOptions<X = FieldChoice, Y = FieldChoice> {
   /** The model's inputs. `int32` keeps its type, and the others become `float32`. */
-  xs: FieldChoice<K>;
+  xs: X;
   /** Its targets, as `float32`, which the losses need. */
-  ys: FieldChoice<K>;
+  ys: Y;
   /** Goes on from epoch to epoch without an end, as `batchesPerEpoch` needs. */
   repeat?: boolean;
 }
 
-type Tensors = tf.Tensor | tf.Tensor[] | tf.NamedTensorMap;
+type Tensors<C = FieldChoice> = C extends string
+  ? tf.Tensor
+  : C extends readonly string[]
+    ? tf.Tensor[]
+    : Record<keyof C, tf.Tensor>;
 
 /** What `fitDataset` and `evaluateDataset` take, and dispose. */
-export type TfBatch = Record<"xs" | "ys", Tensors>;
+export type TfBatch<X = FieldChoice, Y = FieldChoice> = tf.TensorContainerObject & { xs: Tensors<X>; ys: Tensors<Y> };
 
 const choice: check.Check<FieldChoice> = (value, name) => {
   const names = check.isRecord(value) ? Object.values(value) : [value].flat();
@@ -63,10 +67,10 @@ function tensorOf(fields: Fields, name: string, isInput: boolean, isBorrowed: bo
  * Each of its iterators is one iteration of the loader. It never reads ahead, so a `save()` in `onBatchEnd` is the place
  * that the model has reached. A field with one number for each sample gets the shape [rows, 1].
  */
-export function toTfDataset<F>(
+export function toTfDataset<F, X extends FieldChoice<keyof F & string>, Y extends FieldChoice<keyof F & string>>(
   loader: DataLoader<F>,
-  options: TfDatasetOptions<keyof F & string>,
-): tf.data.Dataset<TfBatch> {
+  options: TfDatasetOptions<X, Y>,
+): tf.data.Dataset<TfBatch<X, Y>> {
   if (!(loader instanceof DataLoader)) check.refuse("toTfDataset's loader", loader, "a DataLoader");
   const { repeat = false, ...given } = check.options("toTfDataset", options, {
     xs: choice,
@@ -76,7 +80,7 @@ export function toTfDataset<F>(
   const [xs, ys, { borrow }] = [choice(given.xs, "xs"), choice(given.ys, "ys"), loader.options];
 
   async function* batches(): AsyncGenerator<TfBatch> {
-    // A restore may have left nothing of the first epoch, but two empty ones in a row mean that there is no data.
+    // An error or a restore may have left nothing of the first epoch, but two empty ones in a row mean that there is no data.
     for (let empty = 0; empty < 2; empty++) {
       for await (const batch of loader) {
         if (batch.size === 0) continue;
@@ -85,11 +89,15 @@ export function toTfDataset<F>(
         empty = -1;
         yield tf.tidy(() => ({ xs: tensors(xs, true), ys: tensors(ys, false) }));
       }
-      if (!repeat) return;
+      if (!repeat && empty < 0) return;
     }
+    throw new BatchlineError(
+      "INVALID_DATA",
+      "the loader has no batch: its data is empty, or dropLast leaves none of it",
+    );
   }
 
   // It awaits each `next`, though its type speaks only of plain iterators. To it, a size of null is an unknown one.
   const size = repeat ? Infinity : loader.length < Infinity ? loader.length : null;
-  return Object.assign(tf.data.generator(batches as unknown as () => Iterator<TfBatch>), { size });
+  return Object.assign(tf.data.generator(batches as unknown as () => Iterator<TfBatch<X, Y>>), { size });
 }

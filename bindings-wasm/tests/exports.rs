@@ -32,7 +32,7 @@ fn an_idx_file_flows_through_the_loader() {
     while !loader.poll().unwrap().is_null() {
         assert!(loader.step().is_none());
     }
-    assert_eq!((loader.epoch(), Reflect::get(&loader.stats(), &"samples".into()).unwrap()), (1.0, 3.into()));
+    assert_eq!((loader.epoch(), Reflect::get(&loader.stats(0.0), &"samples".into()).unwrap()), (1.0, 3.into()));
 }
 
 #[wasm_bindgen_test]

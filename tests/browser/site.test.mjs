@@ -46,7 +46,7 @@ const PAGES = {
       (from) => parseInt(document.querySelector("#batch").textContent) > from,
       Number(restored),
     );
-    await press(page, "#start");
+    await page.$eval("#start", (button) => [button.click(), button.click()]);
     await text(page, "#status", /Paused/);
     const [, paused] = await text(page, "#batch", /(\d+) of/);
     // One loss for each batch: none was lost or repeated over the reload.
@@ -70,7 +70,7 @@ const PAGES = {
     await press(page, "#next");
     await text(page, "#status", /epoch 2/);
     await page.setInputFiles("#files", `${folder}/${HTML}.csv`);
-    await text(page, "#status", /2 complete rows/);
+    await text(page, "#status", /2 of 2 rows/);
     assert.deepEqual(await page.locator("#batch th").allTextContents(), ["y (kind)", HTML]);
     assert.equal(await page.locator("img").count(), 0);
     await press(page, "#a-table");
@@ -85,6 +85,14 @@ const PAGES = {
     });
     await text(page, "#error", /broken.csv.*row 4/);
     await look("error");
+    await page.setInputFiles("#files", {
+      name: "old.data",
+      mimeType: "text/plain",
+      buffer: Buffer.from("é,y,notes\n1,u,\n2,v,\n", "latin1"),
+    });
+    await text(page, "#error", /give its encoding/);
+    await page.selectOption("#encoding", "windows-1252");
+    await text(page, "#status", /2 of 2 rows are complete. Left out .*: notes/);
   },
 
   async inside(page, look) {

@@ -1,5 +1,6 @@
 // Folders and archives on disk, and resizing beside Pillow.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { cpSync, linkSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
@@ -187,4 +188,19 @@ test("Node exits by itself in mode workers, with its loaders never closed", () =
     );
   });
   assert.deepEqual(sizes, [4, 5]);
+});
+
+test("joined archives are read whole, but zeros in the place of members are an error", async () => {
+  const folder = mkdtempSync(`${tmpdir()}/batchline-`);
+  const pack = (stem) => {
+    const names = Array.from({ length: 100 }, (_, at) => `${stem}${at}.txt`);
+    for (const name of names) writeFileSync(`${folder}/${name}`, name);
+    return execFileSync("tar", ["-c", "-C", folder, ...names]);
+  };
+  const [first, second] = [pack("a"), pack("b")];
+  rmSync(folder, { recursive: true });
+  assert.equal((await fromTar(Buffer.concat([first, second]))).length, 200);
+  assert.equal((await fromTar(Buffer.from(first).fill(7, first.length - 2048))).length, 100);
+  await fails(fromTar(Buffer.from(first).fill(0, 20_480, 61_440)), "FORMAT", "only zeros from byte 20480");
+  await fails(fromTar(Buffer.concat([first.subarray(0, 20_480), Buffer.alloc(2 << 20)])), "FORMAT", "only zeros");
 });

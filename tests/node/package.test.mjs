@@ -1,6 +1,6 @@
 // Installs the tarball into a fresh project, as a user would.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { ROOT, run } from "../support/node.mjs";
@@ -29,10 +29,20 @@ test("each WebAssembly build is at most 600 KB gzipped", (context) => {
   }
 });
 
+function compile(file, ...flags) {
+  cpSync(`${ROOT}/tests/support/${file}`, `${project}/${file}`);
+  flags.push(..."--strict --noEmit --noUncheckedIndexedAccess --module nodenext --target es2022".split(" "));
+  return run(process.execPath, [`${ROOT}/node_modules/typescript/bin/tsc`, ...flags, file], { cwd: project });
+}
+
 test("the public types hold in a strict project that has no Node types", () => {
-  cpSync(`${ROOT}/tests/support/types.ts`, `${project}/types.ts`);
-  const flags = "--strict --noEmit --noUncheckedIndexedAccess --module nodenext --target es2022 types.ts".split(" ");
-  assert.equal(run(process.execPath, [`${ROOT}/node_modules/typescript/bin/tsc`, ...flags], { cwd: project }), "");
+  assert.equal(compile("types.ts"), "");
+});
+
+test("fitDataset takes the type that toTfDataset gives", () => {
+  symlinkSync(`${ROOT}/node_modules/@tensorflow`, `${project}/node_modules/@tensorflow`);
+  // TensorFlow.js's own declarations do not pass a strict check.
+  assert.equal(compile("types-tfjs.ts", "--skipLibCheck"), "");
 });
 
 test("the MNIST example passes 90% test accuracy", () => {

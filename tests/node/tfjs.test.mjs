@@ -105,11 +105,11 @@ test("fields become what models and losses take, alone, in a list or by name", a
   );
 });
 
-test("a stream has no size, an empty loader ends though it repeats, and batches that were all skipped are passed over", async () => {
+test("a stream has no size, an empty loader is an error, and batches that were all skipped are passed over", async () => {
   const of = async (data, options, repeat) =>
     toTfDataset(await DataLoader.create(data, options), { xs: "i", ys: "i", repeat });
   assert.equal((await of(counter(3))).size, null);
-  assert.deepEqual(await (await of(source(0), {}, true)).take(1).toArray(), []);
+  await fails((await of(source(0), {}, true)).toArray(), "INVALID_DATA", "no batch");
   const flawed = source(3, (i) => (i === 1 ? assert.fail() : { i }));
   assert.equal((await (await of(flawed, { maxSkipped: 1 })).toArray()).length, 2);
 });
@@ -122,4 +122,11 @@ test("what TensorFlow.js cannot take is an error that names it, and leaks no ten
   await fails(toTfDataset(loader, { xs: "x", ys: "text" }).toArray(), "INVALID_DATA", '"text"');
   await fails(toTfDataset(loader, { xs: "x", ys: "id" }).toArray(), "INVALID_DATA", "16777217");
   assert.equal(tf.memory().numTensors, tensors);
+});
+
+test("after an error in an epoch's last batch, the next iterator gives the next epoch", async () => {
+  const flawed = source(3, (i, { epoch }) => (i === 2 && epoch === 0 ? assert.fail() : { x: i, y: i }));
+  const data = toTfDataset(await DataLoader.create(flawed), XY);
+  await fails(data.toArray(), "CALLBACK", "sample 2");
+  assert.equal((await data.toArray()).length, 3);
 });

@@ -1,4 +1,5 @@
 // Files that claim too much, and what each must be refused with. A file's extension names its reader.
+import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { constants, deflateRawSync, gzipSync } from "node:zlib";
 import { writeNifti } from "batchline";
@@ -53,12 +54,14 @@ export async function writeHostile(folder) {
     "bomb.nifti": [bomb((await nifti(1024, 2048, 2048)).slice(0, -1)), "512 to 1"],
     "bomb-behind.nifti": [bomb(await nifti(1, 1, 1)), "512 to 1"],
     "bomb.tar": [bomb(""), "512 to 1"],
+    "bomb-after-noise.tar": [bomb(randomBytes(1 << 20)), "512 to 1"],
     "bomb.tokens": [bomb(""), "512 to 1"],
     "bomb.csv": [bomb("a,b\n", "1,2\n"), "512 to 1"],
     "bomb-in-one-row.csv": [bomb("a\n", "x"), "512 to 1"],
     "bomb.npz": [await zipBomb(2 ** 32 - 2), "512 to 1"],
     "bomb-that-lies.npz": [await zipBomb(100), "512 to 1"],
     "too-many-columns.csv": [",a".repeat(1 << 20), "limit"],
+    "too-many-empty-columns.csv": [",".repeat(20 << 20) + "a", "limit"],
   };
   return Object.entries(files).map(([name, [content, words]]) => {
     writeFileSync(`${folder}/${name}`, content);

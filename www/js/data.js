@@ -2,7 +2,7 @@
 import { DataLoader } from "batchline";
 import { onFiles } from "./drop.js";
 import { examplePictures, exampleTable } from "./examples.js";
-import { element, make, restart, show, showingErrors } from "./page.js";
+import { element, input, make, restart, show, showingErrors } from "./page.js";
 import { photos } from "./photos.js";
 import { table } from "./table.js";
 
@@ -15,14 +15,15 @@ import { table } from "./table.js";
  * @property {(batch: import("batchline").Batch<Fields>) => HTMLElement} draw
  */
 
-const isTable = (/** @type {File} */ { name }) => /\.(csv|tsv|txt)(\.gz)?$/i.test(name);
+const isTable = (/** @type {File} */ { name }) => /\.(csv|tsv|tab|txt|data?)(\.gz)?$/i.test(name);
 /** @type {File[]} */
 let files = [];
 
 /** @param {boolean} isNew */
 function load(isNew) {
   restart(async (signal) => {
-    const kind = files.length === 1 && isTable(files[0]) ? table : photos;
+    const kind = files.every(isTable) ? table : photos;
+    element("layout").hidden = kind !== table;
     if (isNew) element("result").hidden = true;
     show("status", "Reading…");
     const { data, about, code, draw } = await kind(files, isNew, signal);
@@ -63,11 +64,13 @@ function load(isNew) {
 
 /** @param {File[]} given */
 function take(given) {
-  files = given;
+  if (given.length === 0) return show("error", "The folder is empty.");
+  [files, input("header").value, input("encoding").value] = [given, "", ""];
   load(true);
 }
 
 onFiles(take);
+element("layout").addEventListener("change", () => load(true));
 element("result").addEventListener("change", () => load(false));
 element("some-pictures").addEventListener("click", async () => take(await examplePictures()));
 element("a-table").addEventListener("click", () => take([exampleTable()]));

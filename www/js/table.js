@@ -5,12 +5,13 @@ import { element, input, make } from "./page.js";
 const MOST_CATEGORIES = 20;
 const MOST_SHOWN = 40;
 
-/** For each column, how many different texts it has; 0 if it is numbers. @type {Map<string, number>} */
-let columns = new Map();
+/** For each column: how many different texts it has (0 if it is numbers), and whether most of it is missing. */
+let columns = /** @type {Map<string, { kinds: number, isSparse: boolean }>} */ (new Map());
 
-/** @type {(file: File, signal: AbortSignal) => Promise<void>} */
-async function survey(file, signal) {
-  const raw = await fromCsv(file, { signal });
+/** @type {(file: File, layout: import("batchline").CsvOptions, signal: AbortSignal) => Promise<void>} */
+async function survey(file, layout, signal) {
+  const raw = await fromCsv(file, { ...layout, signal });
+  if (raw.length === 0) throw new Error(`${file.name} has no rows of data.`);
   const [names] = await raw
     .subset([0])
     .map((row) => ({ names: JSON.stringify(Object.keys(row)) }))
@@ -18,30 +19,40 @@ async function survey(file, signal) {
   const found = new Map();
   for (const name of JSON.parse(names)) {
     const cells = await raw.column(name, { signal });
-    found.set(name, Array.isArray(cells) ? new Set(cells).size : 0);
+    const present = Array.isArray(cells) ? cells.filter(Boolean) : cells.data.filter((value) => !Number.isNaN(value));
+    found.set(name, {
+      kinds: Array.isArray(present) ? new Set(present).size : 0,
+      isSparse: present.length < raw.length / 2,
+    });
   }
   columns = found;
-  element("label").replaceChildren(...Array.from(columns.keys(), (name) => new Option(name, name, false, true)));
+  element("label").replaceChildren(
+    ...Array.from(columns, ([name, { isSparse }]) => new Option(name, name, false, !isSparse)),
+  );
 }
 
 /** @type {(files: File[], isNew: boolean, signal: AbortSignal) => Promise<import("./data.js").Recipe>} */
-export async function table([file], isNew, signal) {
-  if (isNew) await survey(file, signal);
+export async function table([file, other], isNew, signal) {
+  if (other) throw new Error("Give one table at a time.");
+  const [header, encoding] = [input("header").value, input("encoding").value];
+  const layout = { ...(header && { header: JSON.parse(header) }), ...(encoding && { encoding }) };
+  if (isNew) await survey(file, layout, signal);
   const label = input("label").value;
   const features = [...columns]
-    .filter(([name, kinds]) => name !== label && kinds <= MOST_CATEGORIES)
+    .filter(([name, { kinds, isSparse }]) => name !== label && kinds <= MOST_CATEGORIES && !isSparse)
     .map(([name]) => name);
-  const options = {
-    label,
-    features,
-    categorical: features.filter((name) => columns.get(name)),
-    missing: /** @type {const} */ ("drop"),
-  };
-  const rows = await fromCsv(file, { ...options, signal });
+  const categorical = features.filter((name) => columns.get(name)?.kinds);
+  const options = { ...layout, label, features, categorical, missing: /** @type {const} */ ("drop") };
+  const [rows, { length: all }] = [
+    await fromCsv(file, { ...options, signal }),
+    await fromCsv(file, { ...layout, signal }),
+  ];
+  if (rows.length === 0) throw new Error(`Every row of ${file.name} lacks its label or one of its features.`);
   const unused = [...columns.keys()].filter((name) => name !== label && !features.includes(name));
+  const leftOut = unused.length > 0 ? ` Left out as free text or mostly empty: ${unused.join(", ")}.` : "";
   return {
     data: rows.transform("x", normalize(await rows.moments("x", { signal }))),
-    about: `${file.name}: ${rows.length.toLocaleString("en")} complete rows${unused.length > 0 ? `, without the free text of ${unused.join(", ")}` : ""}.`,
+    about: `${file.name}: ${rows.length.toLocaleString("en")} of ${all.toLocaleString("en")} rows are complete.${leftOut}`,
     code: [
       'import { DataLoader, fromCsv, normalize } from "batchline";\n',
       `const table = await fromCsv(${JSON.stringify(file.name)}, {`,

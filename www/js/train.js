@@ -44,6 +44,18 @@ async function examine(model, images, labels) {
   element("digits").replaceChildren(...digits);
 }
 
+/** Whether the visitor wants it to train, and the run that is under way. */
+let [running, training] = [false, /** @type {Promise<unknown> | undefined} */ (undefined)];
+
+input("forget").addEventListener("click", () =>
+  showingErrors(async () => {
+    [running, input("start").disabled] = [false, true];
+    await training;
+    if (STORE in (await tf.io.listModels())) await tf.io.removeModel(STORE);
+    location.reload();
+  }),
+);
+
 showingErrors(async () => {
   const unseen = (await mnist("t10k")).subset([...Array(1000).keys()]).transform("x", standardise);
   const [images, labels] = [
@@ -60,18 +72,8 @@ showingErrors(async () => {
     model.getUserDefinedMetadata()
   );
   const losses = saved?.losses ?? [];
-  let [running, savedAt, training] = [false, performance.now(), Promise.resolve(/** @type {unknown} */ (null))];
+  let savedAt = performance.now();
   let checkpoint = saved ? Uint8Array.from(saved.checkpoint) : loader.save();
-
-  input("forget").addEventListener("click", () =>
-    showingErrors(async () => {
-      running = false;
-      await training;
-      if (STORE in (await tf.io.listModels())) await tf.io.removeModel(STORE);
-      location.reload();
-    }),
-  );
-  input("forget").disabled = false;
 
   function showPlace() {
     show("epoch", `${Math.min(loader.epoch + 1, EPOCHS)} of ${EPOCHS}`);
@@ -98,7 +100,6 @@ showingErrors(async () => {
   }
 
   async function train() {
-    running = true;
     show("start", "Pause");
     // Without this, an epoch that was paused would count as left.
     loader.restore(checkpoint);
@@ -114,13 +115,18 @@ showingErrors(async () => {
     await save();
     show("status", loader.epoch < EPOCHS ? "Paused, and saved." : "Training is finished.");
     show("start", "Go on");
-    input("start").disabled = loader.epoch >= EPOCHS;
+    if (loader.epoch >= EPOCHS) input("start").disabled = true;
+  }
+
+  function start() {
+    running = true;
+    training = showingErrors(train).then(() => (training = undefined));
   }
 
   input("start").addEventListener("click", () => {
-    if (running) return void (running = false);
+    if (training) return void (running = false);
     show("status", `Training, with the loader in mode ${loader.mode}.`);
-    training = training.then(() => showingErrors(train));
+    start();
   });
   loader.restore(checkpoint);
   showPlace();
@@ -129,5 +135,5 @@ showingErrors(async () => {
   if (loader.epoch >= EPOCHS) return show("status", "Training is finished.");
   if (saved) show("start", "Go on");
   input("start").disabled = false;
-  if (saved?.running) training = showingErrors(train);
+  if (saved?.running) start();
 });

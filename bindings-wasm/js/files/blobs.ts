@@ -18,20 +18,26 @@ export interface BlobOrder {
 }
 
 const numbers = new WeakMap<Blob, number>();
-let [lastNumber, forgotten] = [0, [] as number[]];
-const registry = new FinalizationRegistry<number>((number) => forgotten.push(number));
+let lastNumber = 0;
+let forgotten: number[] = [];
+const registry = new FinalizationRegistry<[Helpers, number]>(([reader, number]) => {
+  if (forgotten.push(number) > 1) return;
+  setTimeout(() => {
+    // One that has died has forgotten them anyway.
+    reader.ask(0, { kind: "read", blobs: [], forget: forgotten }).catch(() => undefined);
+    forgotten = [];
+  });
+});
 
 function readOn(reader: Helpers, blobs: Blob[]): Promise<Uint8Array> {
   const name = (blob: Blob): BlobOrder["blobs"][number] => {
     const known = numbers.get(blob);
     if (known !== undefined) return known;
     numbers.set(blob, (lastNumber += 1));
-    registry.register(blob, lastNumber);
+    registry.register(blob, [reader, lastNumber]);
     return [lastNumber, blob];
   };
-  const order = { blobs: blobs.map(name), forget: forgotten };
-  forgotten = [];
-  return reader.ask(0, { kind: "read", ...order }).catch((thrown: unknown) => {
+  return reader.ask(0, { kind: "read", blobs: blobs.map(name), forget: [] }).catch((thrown: unknown) => {
     // A helper that has taken a dead one's place knows none of them.
     for (const blob of blobs) numbers.delete(blob);
     throw thrown;

@@ -35,12 +35,12 @@ async function* onDisk(
   signal: AbortSignal | undefined,
 ): AsyncGenerator<Listing["entries"]> {
   signal?.throwIfAborted();
-  const [{ promises: fs }, { join }] = [node("node:fs"), node("node:path")];
+  const [{ promises: fs }, paths] = [node("node:fs"), node("node:path")];
   const real = await fs.realpath(path);
   if (above.includes(real)) return;
   const files: Listing["entries"] = [];
   for (const entry of await fs.readdir(path, { withFileTypes: true })) {
-    const [inner, name] = [join(path, entry.name), join(shown, entry.name)];
+    const [inner, name] = [paths.join(path, entry.name), paths.join(shown, entry.name)];
     const kind = entry.isSymbolicLink() ? await fs.stat(inner).catch(() => entry) : entry;
     if (!kind.isDirectory()) files.push([inner, new DiskSource(name, inner)]);
     else if (!entry.name.startsWith(".")) yield* onDisk(inner, name, [...above, real], signal);

@@ -1,12 +1,15 @@
 // One HTTP request, and when to try it again.
 import { messageOf } from "../errors.js";
+import { builtin } from "../runtime/platform.js";
 
 const RETRY_DELAYS_MS = [100, 400, 1600];
 const LONGEST_RETRY_AFTER_MS = 20_000;
 const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
 const STALL_MS = 30_000;
 
-/** A browser queues requests unseen, so one has stalled only if none has made headway. */
+/** A browser queues requests unseen, so there one may wait this long while others make headway. */
+const QUEUED_MS = builtin ? 0 : 4 * STALL_MS;
+
 let lastHeadway = 0;
 
 /** A failure that may pass. */
@@ -62,14 +65,29 @@ export class Exchange {
   }
 
   /** Any status but success and 416 is thrown. */
-  async send(url: string, init: RequestInit): Promise<Response> {
-    const response = await this.#watch(fetch(url, { ...init, signal: this.#controller.signal }));
+  async send(href: string, init: RequestInit): Promise<Response> {
+    if (!URL.canParse(href)) throw new Error("it is no valid URL");
+    const [url, asked] = [new URL(href), new Headers(init.headers)];
+    // fetch refuses a URL with a password, in an error that shows it.
+    if (url.username || url.password) {
+      const bytes = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex: string) =>
+        String.fromCharCode(parseInt(hex, 16)),
+      );
+      asked.set("Authorization", `Basic ${btoa(bytes)}`);
+      url.username = url.password = "";
+    }
+    const response = await this.#watch(fetch(url, { ...init, headers: asked, signal: this.#controller.signal }));
     const { ok, status, headers, body } = response;
     this.#reader = body?.getReader();
     if (ok || status === 416) return response;
     const answer = `the server answered ${String(status)}`;
     if (!TRANSIENT_STATUSES.includes(status)) throw new Error(answer);
-    throw new Transient(answer, undefined, 1000 * Number(headers.get("retry-after")) || 0);
+    const after = headers.get("retry-after") ?? "0";
+    throw new Transient(
+      answer,
+      undefined,
+      (/^\d+$/.test(after) ? 1000 * Number(after) : Date.parse(after) - Date.now()) || 0,
+    );
   }
 
   /** The next piece of the body, or `undefined` at its end. */
@@ -83,8 +101,9 @@ export class Exchange {
   };
 
   async #watch<T>(wait: Promise<T>): Promise<T> {
+    const began = performance.now();
     const check = (): void => {
-      const left = lastHeadway + STALL_MS - performance.now();
+      const left = Math.min(lastHeadway + STALL_MS, began + QUEUED_MS) - performance.now();
       if (left > 0) timer = setTimeout(check, left);
       else this.#controller.abort(new Error(`the server sent nothing for ${String(STALL_MS / 1000)} s`));
     };

@@ -41,6 +41,7 @@ export class UrlSource implements Source {
   /** The headers that tell versions of the file apart, as they first were. */
   #version: (string | null)[] | undefined;
   #whole: Blob | undefined;
+  #downloading: Promise<Blob> | undefined;
   #scan: { cursor?: Cursor } = {};
 
   constructor(name: string, href: string) {
@@ -161,7 +162,7 @@ export class UrlSource implements Source {
         );
         return { exchange, position: start, unread: new Uint8Array() };
       }
-      const whole = status === 416 ? new Blob() : (this.#whole ?? (await download(exchange, length, onDownload)));
+      const whole = status === 416 ? new Blob() : (this.#whole ?? (await this.#download(exchange, length, onDownload)));
       if (whole.size !== (this.#size ?? whole.size) && headers.get("content-type")?.startsWith("text/html")) {
         throw new Error("the server sent a web page in the file's place");
       }
@@ -173,6 +174,12 @@ export class UrlSource implements Source {
       exchange.close();
       throw thrown;
     }
+  }
+
+  /** Of the requests that are out when a server first ignores their ranges, one is read. */
+  #download(exchange: Exchange, total: number | undefined, onDownload?: OnDownload): Promise<Blob> {
+    if (this.#downloading) exchange.close();
+    return (this.#downloading ??= download(exchange, total, onDownload).finally(() => (this.#downloading = undefined)));
   }
 
   #compare(headers: Headers, size: number | undefined): void {

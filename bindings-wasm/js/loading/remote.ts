@@ -51,7 +51,8 @@ export class ModuleSource implements IndexedSource<unknown> {
 type Answer = Answers["get"][number];
 
 function rethrow({ code, message, cause }: Failed): never {
-  if (code === undefined) throw cause ?? new Error(message);
+  const thrown: unknown = cause ?? new Error(message);
+  if (code === undefined) throw thrown;
   return converting(() => {
     throw new BatchlineError(code, message, { cause });
   });

@@ -59,6 +59,7 @@ impl Files {
         self.names.get(file)
     }
 
+    #[cfg(feature = "format")]
     pub(crate) fn names(&self) -> &Strings {
         &self.names
     }

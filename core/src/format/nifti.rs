@@ -217,7 +217,7 @@ async fn describe(stream: &mut Stream<'_>) -> Result<Description> {
         ensure!(!is_scaled || intercept.is_finite(), Format, "its scaling has the intercept {intercept}");
         let start = if fields.is_wide { fields.bits(168, 8) } else { fields.float([108, 0], 0) as u64 }.max(len + 4);
         ensure!(start < 1 << 28, Format, "its voxels start at byte {start}, which is over the limit of 256 MiB");
-        stream.take(start - len).await?;
+        while stream.position() < start && !stream.take((start - stream.position()).min(1 << 16)).await?.is_empty() {}
         let affine = fields.affine(rank as usize, &shape[1..])?;
         (Header { dtype, shape, big_endian, column_major: true }, is_scaled.then_some([slope, intercept]), Some(affine))
     };

@@ -133,6 +133,7 @@ impl<'a> Dictionary<'a> {
         self.expect("(")?;
         self.items(")", |this| {
             shape.push(this.run(u8::is_ascii_digit).parse().map_err(|_| this.damaged())?);
+            ensure!(shape.len() <= 64, Format, "its header states more axes than NumPy has");
             // Python 2 marked long integers.
             this.skips("L");
             Ok(())

@@ -20,8 +20,8 @@ const PAUSE_BYTES: usize = 1 << 20;
 const MOST_INFLATION: usize = 1032;
 /// A bomb inflates to a gigabyte or more, at more than this ratio. Real data that is so large never packs so well.
 const BOMB: (u64, u64) = (1_000_000_000, 512);
-/// Where no header states the size, the ratio is judged once so much has been inflated.
-const TRIAL_BYTES: u64 = 32 << 20;
+/// What may inflate at that ratio where no header states a size.
+const SPARSE_BYTES: u64 = 64 << 20;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
 const WINDOW_BITS: u8 = 15;
 
@@ -100,6 +100,8 @@ pub(super) struct Stream<'a> {
     packed: u64,
     /// Where the content ends that a header has stated.
     stated_end: u64,
+    /// How much more beyond that may inflate at a bomb's ratio.
+    pub sparse_bytes: u64,
     /// If it is set, it takes in all that the stream gives.
     pub checksum: Option<crc32fast::Hasher>,
 }
@@ -124,6 +126,7 @@ impl<'a> Stream<'a> {
             position: 0,
             packed,
             stated_end: 0,
+            sparse_bytes: SPARSE_BYTES,
             checksum: None,
         }
         .sniffed()
@@ -137,6 +140,7 @@ impl<'a> Stream<'a> {
             file: Some((io, file, size)),
             packed: unread.end - unread.start,
             stated_end: 0,
+            sparse_bytes: SPARSE_BYTES,
             unread,
             piece: Cow::Borrowed(&[]),
             used: 0,
@@ -222,17 +226,18 @@ impl<'a> Stream<'a> {
             Codec::Deflate(None) => return Ok(None),
             Codec::Gzip(member) | Codec::Deflate(member) => member,
         };
-        if self.position > self.stated_end + TRIAL_BYTES {
-            let read = self.packed - (self.unread.end - self.unread.start) - input.len() as u64;
-            let ratio = self.position / read.max(1);
-            refuse_bomb(self.packed, if ratio > BOMB.1 { self.packed.saturating_mul(ratio) } else { self.position })?;
-        }
+        ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
         let inflater = member.get_or_insert_with(|| Decompress::new_gzip(WINDOW_BITS));
         let before = (inflater.total_in(), inflater.total_out());
         let status = inflater.decompress(input, target, FlushDecompress::None);
         let status = status.map_err(|cause| error!(Format, "the compressed data is damaged ({cause})"))?;
         let (used, count) = ((inflater.total_in() - before.0) as usize, (inflater.total_out() - before.1) as usize);
         self.used += used;
+        if self.position >= self.stated_end && count as u64 / BOMB.1 > used as u64 {
+            let bomb =
+                || error!(Format, "too much of it inflates at over the limit of 512 to 1: if it is sound, unpack it");
+            self.sparse_bytes = self.sparse_bytes.checked_sub(count as u64).ok_or_else(bomb)?;
+        }
         if status == Status::StreamEnd {
             *member = None;
         } else {

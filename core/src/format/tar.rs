@@ -7,6 +7,9 @@ use super::stream::{Stream, glimpse};
 use crate::{Result, ensure, error};
 
 const BLOCK: u64 = 512;
+/// Most writers fill an archive up to a multiple of this, and none by more than a megabyte.
+const RECORD: u64 = 20 * BLOCK;
+const MOST_ZEROS: u64 = (1 << 20) + 2 * BLOCK;
 const MAX_EXTENSION_BYTES: u64 = 1 << 20;
 
 pub(super) struct Member {
@@ -28,12 +31,14 @@ pub(super) struct Members<'a> {
     size: u64,
     /// Where the next header starts.
     next: u64,
-    /// Whether the last block was zeros. More may follow, where archives were joined.
-    closed: bool,
+    /// The bytes of the blocks of zeros that came last.
+    zeros: u64,
 }
 
+/// What is not UTF-8 is taken as Latin-1, so that different names stay different.
 fn text(field: &[u8]) -> String {
-    String::from_utf8_lossy(field.split(|&byte| byte == 0).next().unwrap_or(field)).into()
+    let bytes = field.split(|&byte| byte == 0).next().unwrap_or(field);
+    str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Into::into)
 }
 
 /// Octal, or GNU's base 256 for what does not fit.
@@ -72,7 +77,7 @@ fn records(mut data: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
 
 impl<'a> Members<'a> {
     pub fn new(stream: Stream<'a>, size: u64) -> Self {
-        Self { stream, size, next: 0, closed: false }
+        Self { stream, size, next: 0, zeros: 0 }
     }
 
     /// The next member that is no folder. The stream then stands at its first byte.
@@ -82,13 +87,31 @@ impl<'a> Members<'a> {
             let (at, mut header) = (self.next, [0; BLOCK as usize]);
             self.stream.skip(at - self.stream.position());
             let count = self.stream.fill(&mut header).await?;
-            if count == 0 && self.closed {
-                return Ok(None);
-            }
-            self.closed = header == [0; BLOCK as usize] && (self.closed || count == header.len());
+            let (zeros, is_blank) = (self.zeros, header == [0; BLOCK as usize]);
+            let hole = || {
+                error!(
+                    Format,
+                    "the archive has only zeros from byte {}, as one does that was not downloaded in full",
+                    at - zeros
+                )
+            };
             self.next += count as u64;
-            if self.closed {
-                continue;
+            if is_blank && (zeros > 0 || count == header.len()) {
+                self.zeros += count as u64;
+                match count {
+                    0 => return Ok(None),
+                    _ if self.zeros > MOST_ZEROS => return Err(hole()),
+                    _ => continue,
+                }
+            }
+            if core::mem::take(&mut self.zeros) > 0 {
+                // After an end, another archive may follow, and the rest of the last record may hold anything.
+                let has_ended = (2 * BLOCK..2 * BLOCK + RECORD).contains(&zeros) && at > zeros;
+                match is_sound(&header) {
+                    true if has_ended && (zeros == 2 * BLOCK || at.is_multiple_of(RECORD)) => {}
+                    false if has_ended && at.next_multiple_of(RECORD) == self.size => return Ok(None),
+                    _ => return Err(hole()),
+                }
             }
             ensure!(
                 at > 0 || is_sound(&header),

@@ -10,12 +10,10 @@ use alloc::{
 use super::{
     CsvOptions, Decimal, Header,
     numbers::{Reading, is_missing},
-    split::{Dialect, Split, is_blank, split},
+    split::{Dialect, MAX_COLUMNS, Split, is_blank, split},
 };
 use crate::{Result, dataset::numbered, ensure, error};
 
-/// The most columns.
-pub const MAX_COLUMNS: usize = 1 << 20;
 /// The earlier wins a tie, since it is the less likely to stand in a cell by chance.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 /// The rows that are looked at, beyond a header whose row is given.
@@ -55,19 +53,20 @@ fn is_number(cell: &str) -> bool {
 }
 
 /// The whole rows at the start of `text`, and whether they are all that is needed.
-fn rows(text: &str, ended: bool, dialect: Dialect, from: u64) -> (Vec<Row>, bool) {
+fn rows(text: &str, ended: bool, dialect: Dialect, from: u64) -> Result<(Vec<Row>, bool)> {
     let (mut rows, mut spans, mut at) = (Vec::new(), Vec::new(), 0);
     for number in 1.. {
         at = match split(text, at, dialect, ended, &mut spans) {
             Split::Row(next) => next,
             Split::Incomplete => break,
-            Split::Malformed(_) => {
+            Split::Malformed(what) => {
+                ensure!(spans.len() < MAX_COLUMNS, Format, "row {number}: {what}");
                 spans.clear();
                 text[at..].find('\n').map_or(text.len(), |end| at + end + 1)
             }
         };
         if number >= from && !is_blank(&spans, text) {
-            let cells = spans.iter().take(MAX_COLUMNS + 1).map(|span| span.verbatim(text).trim().into());
+            let cells = spans.iter().map(|span| span.verbatim(text).trim().into());
             rows.push(Row { number, cells: cells.collect() });
         }
         if rows.len() == HEAD_ROWS {
@@ -75,7 +74,7 @@ fn rows(text: &str, ended: bool, dialect: Dialect, from: u64) -> (Vec<Row>, bool
         }
     }
     let enough = ended || rows.len() >= if text.len() < 1 << 22 { 20 } else { 2 };
-    (rows, enough)
+    Ok((rows, enough))
 }
 
 /// The commonest width above 1 and how many rows have it, if they are most of the rows from the first of them.
@@ -96,7 +95,8 @@ fn is_one_column(rows: &[Row], options: &CsvOptions) -> bool {
 
 /// The one that cuts the most rows evenly, or 0 for a table of one column.
 fn find_delimiter(text: &str, ended: bool, from: u64, options: &CsvOptions) -> Result<u8> {
-    let cut = DELIMITERS.map(|delimiter| (delimiter, rows(text, ended, (delimiter, options.quoted), from).0));
+    let cut = DELIMITERS.map(|delimiter| Ok((delimiter, rows(text, ended, (delimiter, options.quoted), from)?.0)));
+    let cut = cut.into_iter().collect::<Result<Vec<_>>>()?;
     let score = |(delimiter, rows): &(u8, Vec<Row>)| {
         let (_, count) = usual_width(rows)?;
         let splits_header = !matches!(options.header, Header::Row(_)) || rows[0].cells.len() > 1;
@@ -123,7 +123,7 @@ impl Layout {
             Some(delimiter) => delimiter,
             None => find_delimiter(text, ended, from, options)?,
         };
-        let (mut head, enough) = rows(text, ended, (delimiter, options.quoted), from);
+        let (mut head, enough) = rows(text, ended, (delimiter, options.quoted), from)?;
         if !enough {
             return Ok(None);
         }
@@ -147,7 +147,6 @@ impl Layout {
         head.drain(..start);
         let widest = head.iter().filter(|row| row.cells.len() == head[0].cells.len()).map(Row::filled).max();
         let width = widest.unwrap_or(0).max(1);
-        ensure!(width <= MAX_COLUMNS, Format, "the table has more than the limit of {MAX_COLUMNS} columns");
         if options.header == Header::Absent {
             let names = (0..width).map(|at| Some(at.to_string())).collect();
             return Ok(Some(Self { delimiter, names, first_row: head[0].number, head }));

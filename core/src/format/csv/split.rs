@@ -2,6 +2,9 @@
 
 use alloc::{borrow::Cow, vec::Vec};
 
+/// The most columns.
+pub const MAX_COLUMNS: usize = 1 << 20;
+
 /// One cell of a row, as a place in the text.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
@@ -63,6 +66,9 @@ pub(super) fn split(
         return Split::Incomplete;
     }
     loop {
+        if cells.len() == MAX_COLUMNS {
+            return Split::Malformed("the row is over the limit of 2^20 columns");
+        }
         let open = if bytes.get(at) == Some(&b' ') { past_spaces(at) } else { at };
         let mut quoted = None;
         if bytes.get(open) == Some(&b'"') && quoting != Some(false) {

@@ -82,7 +82,9 @@ pub(super) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub fn new(stream: Stream<'a>, encoding: Encoding) -> Self {
+    pub fn new(mut stream: Stream<'a>, encoding: Encoding) -> Self {
+        // Cells take several times the memory of their text.
+        stream.sparse_bytes /= 8;
         Self { stream, encoding, piece: Vec::new(), buffer: String::new(), ended: false }
     }
 
@@ -93,7 +95,7 @@ impl<'a> Text<'a> {
             Format,
             "row {row} is over the limit of 64 MiB: is a quote left open?"
         );
-        let goal = 2 * self.buffer.len();
+        let goal = MAX_ROW_BYTES.min(2 * self.buffer.len());
         while !self.ended && self.buffer.len() <= goal {
             let (at_start, left, start) = (self.stream.position() == 0, self.piece.len(), self.buffer.len());
             self.piece.resize(left + PIECE_BYTES, 0);
