@@ -5,21 +5,27 @@ import { best, judge, median, ratio, rounds, table } from "./report.mjs";
 const SCANS = ["ch2", "ch2bet", "inia19-t1-brain", "ch2"];
 const scans = (length) => Array.from({ length }, (_, at) => `/usr/share/mricron/templates/${SCANS[at % 4]}.nii.gz`);
 
-/** The clock starts before the module is loaded and the workers start. */
+/** The rates of two queues in turn. The first one's clock starts before the module is loaded and the workers start. */
 const inNode = (samplesPerVolume) =>
   inProcess(`async ({ DataLoader, PatchQueue, cast }) => {
-    const [start, step, subjects] = [performance.now(), new Int32Array(new SharedArrayBuffer(4)), ${JSON.stringify(scans(16))}];
+    const [step, subjects, rates] = [new Int32Array(new SharedArrayBuffer(4)), ${JSON.stringify(scans(16))}, []];
     const options = { patchSize: 64, maxLength: 64, samplesPerVolume: ${samplesPerVolume}, transform: { t1: cast("float32") } };
-    const queue = await PatchQueue.create(subjects.map((t1) => ({ t1 })), options);
-    let patches = 0;
-    for await (const batch of await DataLoader.create(queue, { batchSize: 4, workers: 2 })) {
-      if (batch.fields.t1.data.length !== 4 * 64 ** 3 || batch.fields.t1.dtype !== "float32") throw new Error("wrong output");
-      patches += batch.size;
-      Atomics.wait(step, 0, 0, 10);
-      batch.release();
+    while (rates.length < 2) {
+      const start = performance.now();
+      const queue = await PatchQueue.create(subjects.map((t1) => ({ t1 })), options);
+      const loader = await DataLoader.create(queue, { batchSize: 4, workers: 2 });
+      let patches = 0;
+      for await (const batch of loader) {
+        if (batch.fields.t1.data.length !== 4 * 64 ** 3 || batch.fields.t1.dtype !== "float32") throw new Error("wrong output");
+        patches += batch.size;
+        Atomics.wait(step, 0, 0, 10);
+        batch.release();
+      }
+      if (patches !== queue.length) throw new Error("wrong output");
+      rates.push((1000 * patches) / (performance.now() - start));
+      await loader.close();
     }
-    if (patches !== queue.length) throw new Error("wrong output");
-    return (1000 * patches) / (performance.now() - start);
+    return rates;
   }`);
 
 function inC(program, { each, factor = 1, jitterMs = 0, stepMs = 10, subjects = 16 }) {
@@ -34,7 +40,7 @@ export function patches() {
     const rates = rounds(() => [
       run(`${PEERS}/bin/python`, ["tests/bench/patches_peers.py", String(each), ...scans(16)]),
       `batchline, C\t${inC(program, { each }).rate}`,
-      `batchline, Node\t${inNode(each)}`,
+      ...inNode(each).map((rate, later) => `batchline, Node${later ? ", a later queue of the process" : ""}\t${rate}`),
     ]);
     const peer = Math.max(best(rates, "TorchIO"), rates.MONAI);
     table(`W4 patches, ${each} a volume: patches a second`, rates);

@@ -52,8 +52,7 @@ static void subjects_come_from_files_or_from_another_dataset() {
 
   Ints both = first.values;
   both.insert(both.end(), second.values.begin(), second.values.end());
-  const size_t shape[] = {2, 1, 6, 6, 6};
-  CHECK(counts(PatchQueue(from_arrays({{"t1", BL_INT32, 5, shape, both.data()}}), options)) == expected);
+  CHECK(counts(PatchQueue(from_arrays({{"t1", Tensor(both, {2, 1, 6, 6, 6})}}), options)) == expected);
   THROWS("subject 1: a patch of [2, 2, 2] does not fit", PatchQueue({{{"t1", first.file}}, {{"t1", small.file}}}, options));
   THROWS("subject 1 has other fields", PatchQueue({{{"t1", first.file}}, {{"t2", second.file}}}, options));
 }

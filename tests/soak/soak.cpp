@@ -8,8 +8,7 @@ int main(int, char** arguments) {
   using namespace batchline;
   std::vector<uint64_t> values(4000);
   std::iota(values.begin(), values.end(), 0);
-  const size_t length = values.size();
-  const auto numbers = from_arrays({{"i", BL_UINT64, 1, &length, values.data()}});
+  const auto numbers = from_arrays({{"i", Tensor(values)}});
   const auto photos = from_image_files(std::vector<File>(64, arguments[1])).transform("image", Steps().random_resized_crop(64));
   const auto open = [&](bool cheap) { return make_data_loader(cheap ? numbers : photos, DataLoaderOptions(4).workers(2)); };
   expect(open(false)->next()->size() == 4, "the first batch");

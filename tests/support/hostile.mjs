@@ -23,7 +23,7 @@ const idx = (...axes) =>
 
 async function nifti(...axes) {
   const file = await writeNifti({ data: Uint8Array.of(1), shape: [1, 1, 1] });
-  new Int16Array(file.buffer, 40).set([axes.length, ...axes]);
+  new Int16Array(file.buffer, 40, 8).set([axes.length, ...axes]);
   return file;
 }
 
