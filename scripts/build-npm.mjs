@@ -40,10 +40,11 @@ async function compile(build) {
   const config = `--config bindings-wasm/${build}.toml --features module${threads ? ",threads" : ""}`;
   // Panic messages hold source paths, which should not show the builder's home. Their lines would cost 20 KB.
   const remap = `target.${TARGET}.rustflags = [${JSON.stringify(`--remap-path-prefix=${homedir()}=~`)}, "-Zlocation-detail=file", "--cfg=small_but_hot_loops"]`;
+  // Going by checksums, another checkout of the same sources can reuse the build.
   await run(
     "cargo",
     [...`${cargo} ${config}`.split(" "), "--target-dir", folder, "--config", remap, "--", "-Copt-level=3"],
-    { RUSTC_BOOTSTRAP: "1" },
+    { RUSTC_BOOTSTRAP: "1", CARGO_UNSTABLE_CHECKSUM_FRESHNESS: "true" },
   );
   // There is no wasm-opt pass: it folds offsets into waits, which Node 20's baseline compiler gets wrong.
   const bindgen = "--target web --omit-default-module-path --remove-name-section --remove-producers-section";

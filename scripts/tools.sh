@@ -9,4 +9,4 @@ bindgen_version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' "$root/bindings-was
 export BATCHLINE_CACHE=$cache
 export PATH=$cache/wasm-bindgen-$bindgen_version/bin:$cache/rust/bin:$cache/wasm-pack/bin:$cache/cargo-fuzz/bin:$cache/ruff/bin:$root/node_modules/.bin:$PATH
 # make names its job server there but does not pass it on, and Cargo would warn of that at every call.
-unset MAKEFLAGS
+unset MAKEFLAGS MFLAGS

@@ -6,7 +6,7 @@ source "$(dirname "$0")/tools.sh"
 cd "$root/bindings-wasm"
 
 expected=$(grep -c '^#\[wasm_bindgen_test\]' tests/exports.rs)
-export CARGO_TARGET_DIR=$root/target/wasm-test WASM_BINDGEN_TEST_WEBDRIVER_JSON=$root/target/webdriver.json
+export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_TARGET_DIR=$root/target/wasm-test WASM_BINDGEN_TEST_WEBDRIVER_JSON=$root/target/webdriver.json
 flags='"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"'
 [ "$(id -u)" != 0 ] || flags+=', "--no-sandbox"'
 mkdir -p "$root/target"

@@ -10,7 +10,7 @@ import { snapshot } from "../support/repository.mjs";
 const home = mkdtempSync(`${tmpdir()}/batchline-`);
 after(() => rmSync(home, { recursive: true }));
 const url = snapshot(`${home}/repository`);
-/** It saves compiling the dependencies again. */
+/** It saves compiling the same sources again. */
 const within = (folder, target) => ({
   cwd: `${home}/${folder}`,
   env: { ...process.env, CARGO_TARGET_DIR: `${ROOT}/${target}` },

@@ -163,7 +163,10 @@ test("CMake's FetchContent builds it from a git URL, and the manual's programs r
     target_link_libraries(squares batchline::batchline)`,
   );
   there("cmake", "-S", "consumer", "-B", "fetched");
-  there("cmake", "--build", "fetched");
+  // The other tests run the optimised library, which takes minutes to compile.
+  const quick = { OPT_LEVEL: "0", LTO: "off", CODEGEN_UNITS: "16" };
+  const profile = Object.entries(quick).map(([name, value]) => `CARGO_PROFILE_RELEASE_${name}=${value}`);
+  there("env", ...profile, "cmake", "--build", "fetched");
   assert.equal(run(`${home}/fetched/train`, [], { cwd: MNIST }).split("\n").length, 235);
   assert.equal(there("fetched/squares"), "64 samples\n36 samples");
 });

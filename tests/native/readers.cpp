@@ -60,7 +60,7 @@ struct Remote {
     remote.free = [](void* self) { ++static_cast<Remote*>(self)->frees; };
     remote.read = [](void* self, uint64_t offset, void* buffer, size_t bytes, bl_call* call) {
       for (size_t at = 0; at < bytes; ++at) static_cast<uint8_t*>(buffer)[at] = static_cast<uint8_t>(offset + at);
-      return static_cast<Remote*>(self)->broken ? bl_call_fail(call, "the link is down") : BL_OK;
+      return static_cast<Remote*>(self)->broken ? bl_call_fail(call, "the link is down", nullptr, nullptr) : BL_OK;
     };
     return remote;
   }
@@ -118,7 +118,8 @@ static void images_come_from_a_folder_a_list_and_an_archive() {
   const auto folder = from_images("images");
   CHECK(folder.classes() == Strings{"caf\xc3\xa9", "cat"} && folder.name(2) == "cat/baseline.jpg" && folder.name(4).empty());
   CHECK(all<int32_t>(folder, "label") == std::vector<int32_t>{0, 0, 1, 1});
-  const auto small = Steps().resize(20).random_resized_crop({9, 7}).color_jitter(0.1).random_crop(6, 1).random_flip().center_crop(5).channels_first();
+  Steps small;
+  small.resize(20).random_resized_crop({9, 7}).color_jitter(0.1).random_crop(6, 1).random_flip().center_crop(5).channels_first();
   const auto pixels = [&](const FieldDataset& data) { return all<uint8_t>(data.transform("image", small), "image"); };
   const auto expected = pixels(folder.subset({2}));
   CHECK(expected.size() == 75 && pixels(from_image_files({"images/cat/baseline.jpg"}, {"dog", "cat"})) == expected);

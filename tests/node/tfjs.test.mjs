@@ -109,7 +109,7 @@ test("a stream has no size, an empty loader is an error, and batches that were a
   const of = async (data, options, repeat) =>
     toTfDataset(await DataLoader.create(data, options), { xs: "i", ys: "i", repeat });
   assert.equal((await of(counter(3))).size, null);
-  await fails((await of(source(0), {}, true)).toArray(), "INVALID_DATA", "no batch");
+  await fails((await of(source(0), {}, true)).take(1).toArray(), "INVALID_DATA", "no batch");
   const flawed = source(3, (i) => (i === 1 ? assert.fail() : { i }));
   assert.equal((await (await of(flawed, { maxSkipped: 1 })).toArray()).length, 2);
 });
