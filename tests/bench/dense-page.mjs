@@ -4,7 +4,7 @@ import { DataLoader, fromIdx, normalize } from "batchline";
 
 const [SAMPLES, PIXELS, BATCH, MEAN, STD] = [60_000, 784, 256, 0.286, 0.353];
 const [FACTOR, OFFSET] = [1 / (255 * STD), -MEAN / STD];
-const FILES = { x: "/target/bench/images", y: "/target/bench/labels" };
+const FILES = { x: "/target/bench/images.idx", y: "/target/bench/labels.idx" };
 const bytes = async (url, header) => new Uint8Array(await (await fetch(url)).arrayBuffer(), header);
 const [images, labels] = [await bytes(FILES.x, 16), await bytes(FILES.y, 8)];
 

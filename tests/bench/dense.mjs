@@ -7,9 +7,11 @@ import { best, judge, medians, ratio, table } from "./report.mjs";
 
 export async function dense() {
   for (const [name, file] of Object.entries({ images: "images-idx3", labels: "labels-idx1" })) {
-    writeFileSync(`${OUT}/${name}`, gunzipSync(readFileSync(`${FASHION}/train-${file}-ubyte.gz`)));
+    writeFileSync(`${OUT}/${name}.idx`, gunzipSync(readFileSync(`${FASHION}/train-${file}-ubyte.gz`)));
   }
-  const native = medians(run(compile("tests/bench/dense.cpp", { libtorch: true }), [`${OUT}/images`, `${OUT}/labels`]));
+  const native = medians(
+    run(compile("tests/bench/dense.cpp", { libtorch: true }), [`${OUT}/images.idx`, `${OUT}/labels.idx`]),
+  );
   table("W2 dense, C: samples a second", native);
   ratio("W2 in C against index_select", best(native, "batchline") / best(native, "libtorch"), 2);
   ratio("W2 in C against the tuned loop", best(native, "batchline") / best(native, "tuned"), 0.9);
