@@ -1,11 +1,14 @@
 // W3 in a page. Each contender is a function that takes some batches.
 import * as tf from "@tensorflow/tfjs";
 import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomResizedCrop } from "batchline";
+import { fill } from "./images-canvas.mjs";
 
 const [BATCH, VALUES] = [64, 64 * 3 * 224 * 224];
 const blobs = [];
 for (let at = 0; at < 2048; at++)
   blobs.push(await (await fetch(`/target/bench/photos-420/${String(at).padStart(4, "0")}.jpg`)).blob());
+
+const pick = () => Array.from({ length: BATCH }, () => blobs[Math.floor(Math.random() * blobs.length)]);
 
 function check(values) {
   if (values.length !== VALUES || !(Math.abs(values[VALUES - 1]) < 3)) throw new Error("wrong output");
@@ -18,11 +21,8 @@ function byHand() {
     new Promise((resolve) => {
       let [asked, done] = [0, 0];
       const ask = (worker) => {
-        const [some, batch] = [
-          Array.from({ length: BATCH }, () => blobs[Math.floor(Math.random() * blobs.length)]),
-          spare.pop(),
-        ];
-        worker.postMessage({ blobs: some, batch }, [batch.buffer]);
+        const batch = spare.pop();
+        worker.postMessage({ blobs: pick(), batch }, [batch.buffer]);
         asked += 1;
       };
       for (const worker of [...workers, ...workers]) {
@@ -37,29 +37,16 @@ function byHand() {
     });
 }
 
-/** The browser decodes, crops and resizes, which is far quicker than TensorFlow.js's own operations are. */
+/** Around batches that are made by hand, which is far quicker than TensorFlow.js's own operations are. */
 async function tfData() {
   await tf.setBackend("cpu");
-  const [mean, std] = [
-    [0.485, 0.456, 0.406],
-    [0.229, 0.224, 0.225],
-  ].map((values) => tf.tensor(values).mul(255));
-  const decode = async (at) => {
-    const [width, height] = [500, 375].map((side) => Math.round(side * Math.sqrt(0.08 + 0.92 * Math.random())));
-    const part = [Math.random() * (500 - width), Math.random() * (375 - height), width, height];
-    const bitmap = await createImageBitmap(blobs[at], ...part, { resizeWidth: 224, resizeHeight: 224 });
-    const image = tf.tidy(() => tf.browser.fromPixels(bitmap).reverse(Math.random() < 0.5 ? [1] : []));
-    bitmap.close();
-    return image;
-  };
-  const data = tf.data
-    .array([...blobs.keys()])
-    .shuffle(blobs.length)
-    .mapAsync(decode)
-    .prefetch(8)
-    .batch(BATCH)
-    .map((images) => images.toFloat().sub(mean).div(std).transpose([0, 3, 1, 2]));
-  return (batches) => data.take(batches).forEachAsync((images) => check(images.dataSync()));
+  const batch = async () =>
+    tf.tensor(await fill({ blobs: pick(), batch: new Float32Array(VALUES) }), [BATCH, 3, 224, 224]);
+  return (batches) =>
+    tf.data
+      .array(Array(batches).fill(0))
+      .mapAsync(batch)
+      .forEachAsync((images) => check(images.dataSync()));
 }
 
 /** It starts with nothing prefetched and stops loading at its end, as the other does. */

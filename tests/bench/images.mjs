@@ -50,7 +50,7 @@ async function race(page) {
       [name, batches],
     );
   const [names, lines] = [await bench.evaluate(({ contenders }) => Object.keys(contenders)), []];
-  const batchesOf = (name) => (name === "tf.data" ? 4 : 32);
+  const batchesOf = (name) => (name === "tf.data" ? 8 : 32);
   for (const name of names) await take(name, batchesOf(name) / 2);
   for (let round = 0; round < 5; round++) {
     for (const name of names) {
