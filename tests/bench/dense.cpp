@@ -117,6 +117,6 @@ int main(int, char** argv) {
   ok(bl_steps_new(&steps));
   ok(bl_steps_normalize(steps, 1.0 / 255, kMean, kStd));
   ok(bl_dataset_transform(raw, &files[0].field, 1, steps, &dataset));
-  race({{"tuned loop, one thread", tuned_loop}, libtorch(0), libtorch(2), batchline(dataset, 0), batchline(dataset, 1),
-        batchline(dataset, 2)});
+  race({{"tuned loop, one thread", tuned_loop}, libtorch(0), libtorch(1), libtorch(2), batchline(dataset, 0),
+        batchline(dataset, 1), batchline(dataset, 2)});
 }

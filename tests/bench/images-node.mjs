@@ -1,6 +1,6 @@
 // W3 in Node. It prints what images.cpp does. Usage: images-node.mjs FOLDER
-import assert from "node:assert/strict";
 import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomResizedCrop } from "batchline";
+import { check } from "./images-check.mjs";
 
 const standardise = normalize({ scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] });
 const data = (await fromImages(process.argv[2])).transform(
@@ -15,7 +15,7 @@ let start;
 for (const epoch of [0, 1]) {
   start = performance.now();
   for await (const { fields } of loader) {
-    assert.ok(fields.image.data.length === 64 * 3 * 224 * 224 && Math.abs(fields.image.data.at(-1)) < 3);
+    check(fields.image.data);
     if (epoch === 0 && loader.position === 1) console.log("first batch");
   }
 }

@@ -2,17 +2,13 @@
 import * as tf from "@tensorflow/tfjs";
 import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomResizedCrop } from "batchline";
 import { fill } from "./images-canvas.mjs";
+import { BATCH, VALUES, check } from "./images-check.mjs";
 
-const [BATCH, VALUES] = [64, 64 * 3 * 224 * 224];
 const blobs = [];
 for (let at = 0; at < 2048; at++)
   blobs.push(await (await fetch(`/target/bench/photos-420/${String(at).padStart(4, "0")}.jpg`)).blob());
 
 const pick = () => Array.from({ length: BATCH }, () => blobs[Math.floor(Math.random() * blobs.length)]);
-
-function check(values) {
-  if (values.length !== VALUES || !(Math.abs(values[VALUES - 1]) < 3)) throw new Error("wrong output");
-}
 
 function byHand() {
   const workers = [0, 1].map(() => new Worker(new URL("./images-worker.mjs", import.meta.url), { type: "module" }));
@@ -66,7 +62,8 @@ async function batchline(options) {
       batch.release();
       if (loader.position === batches) break;
     }
-    loader.epoch += 1;
+    // The next epoch has been prefetched, so go past it.
+    loader.epoch += 2;
   };
 }
 

@@ -1,4 +1,4 @@
-// W3: 2,048 augmented photographs, timed after a warm-up. Says when its first batch has come, and then prints images a
+// W3: an epoch of augmented photographs, timed after a warm-up. Says when its first batch has come, and then prints images a
 // second and the consumer's share of the processor time. Usage: images FOLDER WORKERS
 #include <batchline.hpp>
 #include <cmath>
@@ -26,7 +26,7 @@ int main(int, char** arguments) {
   for (int warm = 0; warm < 23; ++warm) loader->next();
   const double start = seconds(), own = processor_seconds(CLOCK_THREAD_CPUTIME_ID), all = processor_seconds(CLOCK_PROCESS_CPUTIME_ID);
   size_t images = 0;
-  while (images < 2048) {
+  while (images < data.size()) {
     if (const auto batch = loader->next()) images += batch->size();
   }
   std::printf("%f %f\n", images / (seconds() - start),

@@ -33,7 +33,7 @@ export function imagesInC() {
   }
 }
 
-/** For each contender: its rate, the share of the time that the page's thread computed, and its long tasks. */
+/** For each contender: its rate, the share of the time that the page's thread computed, and its long tasks in all. */
 async function race(page) {
   const session = await page.context().newCDPSession(page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
@@ -49,7 +49,7 @@ async function race(page) {
       },
       [name, batches],
     );
-  const [names, lines] = [await bench.evaluate(({ contenders }) => Object.keys(contenders)), []];
+  const [names, lines, longs] = [await bench.evaluate(({ contenders }) => Object.keys(contenders)), [], {}];
   const batchesOf = (name) => (name === "tf.data" ? 8 : 32);
   for (const name of names) await take(name, batchesOf(name) / 2);
   for (let round = 0; round < 5; round++) {
@@ -58,11 +58,11 @@ async function race(page) {
       lines.push(
         `${name}\t${(64 * batchesOf(name)) / seconds}`,
         `busy ${name}\t${((await busySeconds()) - before) / seconds}`,
-        `long ${name}\t${long}`,
       );
+      longs[`long ${name}`] = (longs[`long ${name}`] ?? 0) + long;
     }
   }
-  const all = medians(lines.join("\n"));
+  const all = { ...medians(lines.join("\n")), ...longs };
   return [Object.fromEntries(names.map((name) => [name, all[name]])), all];
 }
 

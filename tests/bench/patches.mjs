@@ -5,26 +5,42 @@ import { best, judge, median, ratio, rounds, table } from "./report.mjs";
 const SCANS = ["ch2", "ch2bet", "inia19-t1-brain", "ch2"];
 const scans = (length) => Array.from({ length }, (_, at) => `/usr/share/mricron/templates/${SCANS[at % 4]}.nii.gz`);
 
+/** The peers' workers fill the cores already. */
+const ONE_THREAD = {
+  ...process.env,
+  OMP_NUM_THREADS: "1",
+  MKL_NUM_THREADS: "1",
+  ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS: "1",
+};
+
 /** The rates of two queues in turn. The first one's clock starts before the module is loaded and the workers start. */
 const inNode = (samplesPerVolume) =>
-  inProcess(`async ({ DataLoader, PatchQueue, cast }) => {
-    const [step, subjects, rates] = [new Int32Array(new SharedArrayBuffer(4)), ${JSON.stringify(scans(16))}, []];
+  inProcess(`async ({ DataLoader, PatchQueue, cast, readNifti }) => {
+    const [step, subjects, rates, checks] = [new Int32Array(new SharedArrayBuffer(4)), ${JSON.stringify(scans(16))}, [], []];
     const options = { patchSize: 64, maxLength: 64, samplesPerVolume: ${samplesPerVolume}, transform: { t1: cast("float32") } };
     while (rates.length < 2) {
       const start = performance.now();
       const queue = await PatchQueue.create(subjects.map((t1) => ({ t1 })), options);
       const loader = await DataLoader.create(queue, { batchSize: 4, workers: 2 });
-      let patches = 0;
+      let [patches, voxel] = [0];
       for await (const batch of loader) {
         if (batch.fields.t1.data.length !== 4 * 64 ** 3 || batch.fields.t1.dtype !== "float32") throw new Error("wrong output");
+        const { t1, location, subject } = batch.fields;
+        const centre = t1.data[(32 * 64 + 32) * 64 + 32];
+        if (centre) voxel = [centre, subject.data[0], ...location.data.slice(0, 3).map((start) => start + 32)];
         patches += batch.size;
         Atomics.wait(step, 0, 0, 10);
         batch.release();
       }
-      if (patches !== queue.length) throw new Error("wrong output");
       rates.push((1000 * patches) / (performance.now() - start));
       await loader.close();
+      const [value, subject, x, y, z] = voxel;
+      checks.push(async () => {
+        const { data, shape } = await readNifti(subjects[subject]);
+        return patches === queue.length && value === data[(x * shape[2] + y) * shape[3] + z];
+      });
     }
+    for (const check of checks) if (!(await check())) throw new Error("wrong output");
     return rates;
   }`);
 
@@ -38,7 +54,7 @@ export function patches() {
   const program = compile("tests/bench/patches.cpp");
   for (const each of [8, 2]) {
     const rates = rounds(() => [
-      run(`${PEERS}/bin/python`, ["tests/bench/patches_peers.py", String(each), ...scans(16)]),
+      run(`${PEERS}/bin/python`, ["tests/bench/patches_peers.py", String(each), ...scans(16)], { env: ONE_THREAD }),
       `batchline, C\t${inC(program, { each }).rate}`,
       ...inNode(each).map((rate, later) => `batchline, Node${later ? ", a later queue of the process" : ""}\t${rate}`),
     ]);

@@ -1,7 +1,7 @@
 // How W3 goes with the workers, the cores and the samples, and what starting it costs.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, linkSync, mkdirSync, readFileSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { ROOT } from "../support/node.mjs";
 import { contenders, figuresOf, photos } from "./images.mjs";
 import { OUT, compile } from "./programs.mjs";
@@ -9,10 +9,8 @@ import { judge, median, ratio, rounds, table } from "./report.mjs";
 
 function tenfold(folder) {
   const larger = `${OUT}/photos-tenfold`;
-  for (let copy = 0; copy < 10 && !existsSync(`${larger}/9/2047.jpg`); copy++) {
-    mkdirSync(`${larger}/${copy}`, { recursive: true });
-    for (const name of readdirSync(folder)) linkSync(`${folder}/${name}`, `${larger}/${copy}/${name}`);
-  }
+  for (let copy = 0; copy < 10 && !existsSync(`${larger}/9/2047.jpg`); copy++)
+    cpSync(folder, `${larger}/${copy}`, { recursive: true });
   return larger;
 }
 

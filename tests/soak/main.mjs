@@ -82,7 +82,9 @@ const HOSTS = {
   async node() {
     const program =
       'const { half } = await import("./tests/soak/rounds.mjs"); process.stdin.on("data", () => half().then(() => console.log("done")));';
-    await asChild("Node", process.execPath, ["--expose-gc", "--input-type=module", "-e", program]);
+    // Left to itself, V8 doubles its young generation at some point, which would look like a leak.
+    const flags = ["--expose-gc", "--min-semi-space-size=8", "--max-semi-space-size=8", "--input-type=module"];
+    await asChild("Node", process.execPath, [...flags, "-e", program]);
     await coldStarts("Node", () => assert.equal(inProcess(firstEpoch), "threads 5"));
   },
   async chromium() {
