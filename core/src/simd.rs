@@ -31,9 +31,11 @@ fn for_speed<R>(body: impl FnOnce() -> R) -> R {
 }
 
 /// From here to twice this, a float's last bits count whole numbers.
+#[cfg(feature = "transform")]
 pub(crate) const TWO_TO_23: f32 = 8_388_608.0;
 
 /// The same number. WebAssembly's own unsigned conversion takes several instructions on x86.
+#[cfg(feature = "transform")]
 #[inline(always)]
 pub(crate) fn float(whole: u16) -> f32 {
     if cfg!(target_arch = "wasm32") {
@@ -44,6 +46,7 @@ pub(crate) fn float(whole: u16) -> f32 {
 }
 
 /// (x − centre) × factor for as many bytes as fill whole vectors, where the compiler's own code for it is poor. Gives their count.
+#[cfg(feature = "transform")]
 #[inline(always)]
 #[allow(unused_variables)]
 pub(crate) fn scale_bytes(source: &[u8], target: &mut [f32], centre: f32, factor: f32) -> usize {
