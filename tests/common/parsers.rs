@@ -10,9 +10,10 @@ use batchline_core::{
     tensor::{DType, Field, Sample, Strings, Tensor},
     transform::Step,
 };
+use flate2::{Decompress, FlushDecompress, Status};
 
 use crate::{
-    disk::{Disk, loader},
+    disk::{Disk, gzip, loader},
     seeds,
 };
 
@@ -29,7 +30,8 @@ impl Parser {
     }
 }
 
-pub static PARSERS: [Parser; 8] = [
+pub static PARSERS: [Parser; 9] = [
+    Parser { name: "deflate", seeds: seeds::deflate, read: deflate },
     Parser { name: "idx", seeds: seeds::idx, read: |bytes| both_ways(bytes, |io, held| format::idx(io, x(), held)) },
     Parser { name: "npy", seeds: seeds::npy, read: npy },
     Parser { name: "tar", seeds: seeds::tar, read: tar },
@@ -62,6 +64,19 @@ fn both_ways(bytes: &[u8], reader: impl Fn(Io, Option<bool>) -> Reader<Dataset>)
     let by_range = load(bytes, |io| reader(io, Some(false)));
     assert_eq!(load(bytes, |io| reader(io, Some(true)))?, by_range?);
     Ok(())
+}
+
+/// What another library makes of some blocks must come out here too, as the values of a gzipped IDX file.
+fn deflate(bytes: &[u8]) -> Result<()> {
+    let (mut other, mut content) = (Decompress::new(false), Vec::with_capacity(1 << 19));
+    let status = other.decompress_vec(bytes, &mut content, FlushDecompress::Finish);
+    let is_sound = matches!(status, Ok(Status::StreamEnd)) && !content.is_empty();
+    let (blocks, size) = (if is_sound { &bytes[..other.total_in() as usize] } else { bytes }, content.len() as u32);
+    let first = gzip(&[[0, 0, 8, 2], [0, 0, 0, 1], size.to_be_bytes()].concat());
+    let file = [&first, &first[..10], blocks, &crc32fast::hash(&content).to_le_bytes(), &size.to_le_bytes()].concat();
+    let read = load(&file, |io| format::idx(io, x(), None));
+    assert!(!is_sound || read.as_ref().is_ok_and(|read| *read == content), "{:?}", read.err());
+    read.map(drop)
 }
 
 fn npy(bytes: &[u8]) -> Result<()> {

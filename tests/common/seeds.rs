@@ -16,6 +16,16 @@ fn also_gzipped(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
     files
 }
 
+/// A block with the fixed codes, one with codes of its own, and a stored one.
+pub fn deflate() -> Vec<Vec<u8>> {
+    let squares: Vec<u8> = (0..3000u32).map(|at| (at * at / 97).trailing_ones() as u8).collect();
+    let blocks = |content: &[u8]| {
+        let packed = gzip(content);
+        packed[10..packed.len() - 8].to_vec()
+    };
+    vec![blocks(b"abcabcabcabc"), blocks(&squares), vec![1, 2, 0, 0xfd, 0xff, 7, 9]]
+}
+
 pub fn idx() -> Vec<Vec<u8>> {
     let file = |code, bytes| [&[0, 0, code, 2, 0, 0, 0, 3, 0, 0, 0, 2][..], &counting(bytes)].concat();
     also_gzipped(vec![file(0x08, 6), file(0x0b, 12), file(0x0e, 48)])

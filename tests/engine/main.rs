@@ -7,6 +7,7 @@ mod data;
 mod errors;
 mod files;
 mod idx;
+mod inflate;
 mod options;
 mod pacing;
 mod parsers;

@@ -1,11 +1,13 @@
 //! Readers of file formats. Each is a future for an [`Opening`] to run, and does no I/O itself.
 
+mod crc;
 #[cfg(feature = "csv")]
 mod csv;
 mod dense;
 mod idx;
 #[cfg(feature = "image")]
 mod image;
+mod inflate;
 #[cfg(feature = "image")]
 mod names;
 #[cfg(feature = "volume")]

@@ -3,9 +3,10 @@
 use alloc::{borrow::Cow, format, string::String};
 use core::ops::Range;
 
-use flate2::{Decompress, FlushDecompress, Status};
-
-use super::Io;
+use super::{
+    Io, crc,
+    inflate::{GZIP_MAGIC, Inflater},
+};
 use crate::{Result, ensure, error, tensor::Buffer};
 
 /// The most that compressed data may inflate to: 64 GiB.
@@ -22,8 +23,6 @@ const MOST_INFLATION: usize = 1032;
 const BOMB: (u64, u64) = (1_000_000_000, 512);
 /// What may inflate at that ratio where no header states a size.
 const SPARSE_BYTES: u64 = 64 << 20;
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
-const WINDOW_BITS: u8 = 15;
 
 /// How files begin that people have in place of their data.
 const IMPOSTORS: [(&[&[u8]], &str); 6] = [
@@ -79,13 +78,6 @@ pub(super) fn refuse_bomb(packed: u64, inflated: u64) -> Result<()> {
     Ok(())
 }
 
-enum Codec {
-    Plain,
-    /// `None` between two members.
-    Gzip(Option<Decompress>),
-    Deflate(Option<Decompress>),
-}
-
 pub(super) struct Stream<'a> {
     /// With the file's number and size.
     file: Option<(&'a Io, usize, u64)>,
@@ -94,7 +86,8 @@ pub(super) struct Stream<'a> {
     piece: Cow<'a, [u8]>,
     used: usize,
     next_read: u64,
-    codec: Codec,
+    /// `None` if the file is plain.
+    inflater: Option<Inflater>,
     position: u64,
     /// Its bytes in the file.
     packed: u64,
@@ -102,8 +95,8 @@ pub(super) struct Stream<'a> {
     stated_end: u64,
     /// How much more beyond that may inflate at a bomb's ratio.
     pub sparse_bytes: u64,
-    /// If it is set, it takes in all that the stream gives.
-    pub checksum: Option<crc32fast::Hasher>,
+    /// If it is set, it is extended by all that the stream gives.
+    pub checksum: Option<u32>,
 }
 
 impl<'a> Stream<'a> {
@@ -122,7 +115,7 @@ impl<'a> Stream<'a> {
             piece,
             used: 0,
             next_read: 0,
-            codec: Codec::Plain,
+            inflater: None,
             position: 0,
             packed,
             stated_end: 0,
@@ -135,7 +128,6 @@ impl<'a> Stream<'a> {
 
     /// A member of an archive.
     pub fn part(io: &'a Io, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
-        let codec = if deflated { Codec::Deflate(Some(Decompress::new(false))) } else { Codec::Plain };
         Self {
             file: Some((io, file, size)),
             packed: unread.end - unread.start,
@@ -145,7 +137,7 @@ impl<'a> Stream<'a> {
             piece: Cow::Borrowed(&[]),
             used: 0,
             next_read: LEAST_READ,
-            codec,
+            inflater: deflated.then(Inflater::deflate),
             position: 0,
             checksum: None,
         }
@@ -154,9 +146,7 @@ impl<'a> Stream<'a> {
     async fn sniffed(mut self) -> Result<Self> {
         ensure!(self.refill().await?, Format, "the file is empty");
         refuse_impostor(&self.piece)?;
-        if self.piece.starts_with(GZIP_MAGIC) {
-            self.codec = Codec::Gzip(None);
-        }
+        self.inflater = self.piece.starts_with(GZIP_MAGIC).then(Inflater::gzip);
         Ok(self)
     }
 
@@ -167,8 +157,7 @@ impl<'a> Stream<'a> {
 
     /// Where the rest lies in the file, unless it is compressed.
     pub fn rest_in_file(&self) -> Option<Range<u64>> {
-        matches!(self.codec, Codec::Plain)
-            .then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
+        self.inflater.is_none().then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
     }
 
     /// Says that a header has stated `len` more bytes, and refuses a bomb before any of it is inflated.
@@ -194,61 +183,45 @@ impl<'a> Stream<'a> {
     pub async fn fill(&mut self, target: &mut [u8]) -> Result<usize> {
         let mut filled = 0;
         while filled < target.len() {
-            let has_input = self.refill().await?;
-            let room = &mut target[filled..];
-            let room_len = room.len().min(PAUSE_BYTES);
-            let Some(count) = self.advance(&mut room[..room_len], has_input)? else { break };
+            if self.inflater.as_ref().is_none_or(Inflater::is_hungry) {
+                self.refill().await?;
+            }
+            let Some(count) = self.advance(&mut target[filled..])? else { break };
             filled += count;
             self.position += count as u64;
-            if let (Some((io, ..)), true) = (self.file, count == PAUSE_BYTES) {
+            if let (Some((io, ..)), true) = (self.file, self.position % (PAUSE_BYTES as u64) < count as u64) {
                 io.pause().await;
             }
         }
-        self.checksum.iter_mut().for_each(|checksum| checksum.update(&target[..filled]));
+        self.checksum = self.checksum.map(|checksum| crc::extend(checksum, &target[..filled]));
         Ok(filled)
     }
 
-    /// `None` at the end.
-    fn advance(&mut self, target: &mut [u8], has_input: bool) -> Result<Option<usize>> {
+    /// Fills some of `target`, possibly none, and says how much. `None` at the end.
+    fn advance(&mut self, target: &mut [u8]) -> Result<Option<usize>> {
         let input = &self.piece[self.used..];
-        let member = match &mut self.codec {
-            Codec::Plain => {
-                let count = input.len().min(target.len());
-                target[..count].copy_from_slice(&input[..count]);
-                self.used += count;
-                return Ok(has_input.then_some(count));
-            }
-            // Tape drives and some writers pad a gzip file with zeros.
-            Codec::Gzip(None) if input.first().is_none_or(|&byte| byte == 0) => {
-                self.used += input.iter().take_while(|&&byte| byte == 0).count();
-                return Ok(has_input.then_some(0));
-            }
-            Codec::Deflate(None) => return Ok(None),
-            Codec::Gzip(member) | Codec::Deflate(member) => member,
+        let Some(inflater) = &mut self.inflater else {
+            let count = input.len().min(target.len());
+            target[..count].copy_from_slice(&input[..count]);
+            self.used += count;
+            return Ok((count > 0).then_some(count));
         };
-        ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
-        let inflater = member.get_or_insert_with(|| Decompress::new_gzip(WINDOW_BITS));
-        let before = (inflater.total_in(), inflater.total_out());
-        let status = inflater.decompress(input, target, FlushDecompress::None);
-        let status = status.map_err(|cause| error!(Format, "the compressed data is damaged ({cause})"))?;
-        let (used, count) = ((inflater.total_in() - before.0) as usize, (inflater.total_out() - before.1) as usize);
-        self.used += used;
-        if self.position >= self.stated_end && count as u64 / BOMB.1 > used as u64 {
-            let bomb =
-                || error!(Format, "too much of it inflates at over the limit of 512 to 1: if it is sound, unpack it");
-            self.sparse_bytes = self.sparse_bytes.checked_sub(count as u64).ok_or_else(bomb)?;
+        if inflater.has_ended() {
+            return Ok(None);
         }
-        if status == Status::StreamEnd {
-            *member = None;
-        } else {
-            let position = self.position;
-            ensure!(
-                used + count > 0,
-                Format,
-                "the file is cut short: its compressed data breaks off after {position} bytes"
-            );
+        if inflater.is_hungry() {
+            self.used += inflater.supply(input, self.unread.is_empty());
+        } else if inflater.fresh() == 0 {
+            ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
+            let (used, count) = (inflater.step(target.len())? as u64, inflater.fresh() as u64);
+            if self.position >= self.stated_end && count / BOMB.1 > used {
+                let bomb = || {
+                    error!(Format, "too much of it inflates at over the limit of 512 to 1: if it is sound, unpack it")
+                };
+                self.sparse_bytes = self.sparse_bytes.checked_sub(count).ok_or_else(bomb)?;
+            }
         }
-        Ok(Some(count))
+        Ok(Some(inflater.take(target)))
     }
 
     /// The next `len` bytes, or all that are left. Memory grows with the content, not with `len`.
