@@ -7,9 +7,11 @@ use batchline_core::{
 fn a_view_copies_what_its_strides_point_to() {
     let mut random = Random::new(Key::EMPTY);
     let mut below = |bound: usize| random.below(bound as u64) as usize;
-    for _ in 0..2000 {
+    for case in 0..2400 {
         let dtype = [DType::Uint8, DType::Int16, DType::Float32, DType::Int64][below(4)];
-        let shape: Shape = (0..1 + below(4)).map(|_| 1 + below(5)).collect();
+        // The last cases are large enough for tiles of vectors.
+        let (rank, longest) = if case < 2000 { (1 + below(4), 5) } else { (2 + case % 8 / 7, 50) };
+        let shape: Shape = (0..rank).map(|_| 1 + below(longest)).collect();
         let mut view = if below(2) == 0 { View::column_major(dtype, &shape) } else { View::dense(dtype, shape) };
         let source: Vec<u8> = (0..view.bytes()).map(|_| below(256) as u8).collect();
         for _ in 0..below(4) {

@@ -14,6 +14,9 @@ use crate::{
 
 /// Scattered elements are collected this many bytes at a time, so that they stay in the nearest cache.
 const LINE_BYTES: usize = 8 << 10;
+/// A transpose takes up to this many, so that it uses the whole of each cache line that it loads.
+const TRANSPOSE_BYTES: usize = 256 << 10;
+const CACHE_LINE: usize = 64;
 
 /// A decoder, or a step that is bound to its input.
 pub trait Kernel: Send + Sync {
@@ -299,9 +302,15 @@ impl Writer<'_> {
         let rank = view.shape().len();
         let planar = axis.is_some_and(|axis| axis + 1 < rank);
         let dense = view.within(self.source).filter(|_| !planar);
-        let is_long = dense.is_none() && rank > 1 && view.bytes() > LINE_BYTES;
+        let line_bytes = match (&view.shape()[..], view.steps().1) {
+            (&[rows @ (8..), _, ..], &[step, ..]) if (1..=8).contains(&step.unsigned_abs()) => (view.bytes() / rows)
+                .saturating_mul(CACHE_LINE / step.unsigned_abs())
+                .clamp(LINE_BYTES, TRANSPOSE_BYTES),
+            _ => LINE_BYTES,
+        };
+        let is_long = dense.is_none() && rank > 1 && view.bytes() > line_bytes;
         if let (false, true, rows @ 1..) =
-            (planar, is_long, LINE_BYTES / (view.bytes() / view.shape().first().unwrap_or(&1)))
+            (planar, is_long, line_bytes / (view.bytes() / view.shape().first().unwrap_or(&1)))
         {
             let row_bytes = target.len() / view.shape()[0];
             return target.chunks_mut(rows * row_bytes).enumerate().try_for_each(|(at, target)| {

@@ -55,7 +55,12 @@ impl Buffer {
     /// Changes the length. Bytes that it never held before are zero.
     pub fn resize(&mut self, len: usize) -> Result<()> {
         self.reserve(len)?;
-        self.words.resize((self.start + len).div_ceil(WORD).max(self.words.len()), 0);
+        let more = (self.start + len).div_ceil(WORD).saturating_sub(self.words.len());
+        // SAFETY: the room is reserved, and zeros are valid words. Compiled for size, `Vec::resize` goes word by word.
+        unsafe {
+            self.words.as_mut_ptr().add(self.words.len()).write_bytes(0, more);
+            self.words.set_len(self.words.len() + more);
+        }
         self.len = len;
         Ok(())
     }

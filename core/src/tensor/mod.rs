@@ -6,6 +6,8 @@ mod buffer;
 mod dtype;
 mod rows;
 mod strings;
+#[cfg(feature = "volume")]
+mod transpose;
 mod view;
 
 pub use array::{Field, MAX_RANK, Shape, Tensor, Value, byte_count, shape_of};

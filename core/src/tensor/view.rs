@@ -17,10 +17,10 @@ pub struct View {
 
 /// One axis of a copy: its length, and its steps in the source and in the target.
 #[derive(Clone, Copy)]
-struct Axis {
-    len: usize,
-    from: isize,
-    to: usize,
+pub(super) struct Axis {
+    pub len: usize,
+    pub from: isize,
+    pub to: usize,
 }
 
 impl View {
@@ -152,6 +152,10 @@ impl View {
 fn copy_axes(axes: &[Axis], run: usize, source: &[u8], offset: usize, target: &mut [u8]) {
     let Axis { len, from, to } = axes[0];
     let start = |at: usize| offset.wrapping_add_signed(at as isize * from);
+    #[cfg(feature = "volume")]
+    if axes.try_into().is_ok_and(|axes| super::transpose::plane(axes, run, source, offset, target)) {
+        return;
+    }
     if axes.len() > 1 {
         return (0..len).for_each(|at| copy_axes(&axes[1..], run, source, start(at), &mut target[at * to..]));
     }
