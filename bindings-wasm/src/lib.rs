@@ -23,3 +23,4 @@ pub mod task;
 pub mod threads;
 mod values;
 pub mod volumes;
+mod work;

@@ -49,6 +49,12 @@ impl NativeLoader {
         self.loader.runner().sends()
     }
 
+    /// Whether they will fill pieces.
+    #[wasm_bindgen(js_name = hasPieces)]
+    pub fn has_pieces(&self) -> bool {
+        self.loader.runner().has_outside()
+    }
+
     /// Whether this thread has tasks of its own: closures to call, bytes to fetch, or parcels to send.
     #[wasm_bindgen(js_name = usesCaller)]
     pub fn uses_caller(&self) -> bool {

@@ -1,24 +1,32 @@
 //! A task that only JavaScript can run, since it calls the user's closures or fetches bytes.
 
-use std::{mem, rc::Rc, sync::Arc};
+use std::{mem, ops::RangeInclusive, rc::Rc, sync::Arc};
 
 use batchline_core::{
-    Error,
+    Error, Result,
     dataset::Rows,
-    file::{FileRead, Place},
+    file::FileRead,
     loader::{Host, Loader},
     prefetch::{Outcome, Part, Snapshot, Task, Work},
-    tensor::{Buffer, Sample},
+    tensor::{Buffer, BufferPool, Sample},
 };
-use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use crate::{
     draft::Draft,
     failure::Thrown,
+    handle::{Handle, Opaque},
     host::Web,
-    values::{list, record},
+    values::list,
+    work,
 };
+
+/// Room for fetched bytes. Large reads reuse each other's, since the first touch of fresh pages would fall on the caller's thread.
+fn room(bytes: usize) -> Result<Buffer> {
+    const POOLED: RangeInclusive<usize> = 256 << 10..=8 << 20;
+    thread_local!(static POOL: BufferPool = BufferPool::new(16, 4 * POOLED.end()));
+    if POOLED.contains(&bytes) { POOL.with(|pool| pool.take(bytes, bytes, 1)) } else { Buffer::zeroed(bytes) }
+}
 
 /// Collects what the closures give, until `finish` hands it back.
 #[wasm_bindgen]
@@ -26,13 +34,14 @@ pub struct NativeTask {
     loader: Rc<Loader<Web>>,
     task: Task,
     samples: Vec<Sample>,
+    parcel: Vec<u8>,
     error: Option<Error>,
     snapshot: Option<Snapshot>,
 }
 
 impl NativeTask {
     pub(crate) fn new(loader: Rc<Loader<Web>>, task: Task) -> Self {
-        Self { loader, task, samples: Vec::new(), error: None, snapshot: None }
+        Self { loader, task, samples: Vec::new(), parcel: Vec::new(), error: None, snapshot: None }
     }
 
     fn part(&mut self) -> &mut Part {
@@ -42,6 +51,10 @@ impl NativeTask {
         }
     }
 
+    fn piece_bytes(&self) -> Vec<usize> {
+        self.loader.runner().piece_bytes(&self.task.work)
+    }
+
     fn reads(&mut self) -> &mut [FileRead] {
         self.task.work.reads().map_or(&mut [], |reads| reads.files_mut())
     }
@@ -49,57 +62,8 @@ impl NativeTask {
 
 #[wasm_bindgen]
 impl NativeTask {
-    /// What to do: see `Work` in tasks.ts.
     pub fn describe(&mut self) -> JsValue {
-        let number = |number: u64| JsValue::from(number as f64);
-        match &self.task.work {
-            Work::Start(start) => record([
-                ("kind", "start".into()),
-                ("epoch", number(start.epoch)),
-                ("state", start.load.as_deref().map(Uint8Array::new_from_slice).into()),
-                ("reset", start.reset.into()),
-                ("snapshot", start.snapshot.into()),
-            ]),
-            &Work::Pull { seed, epoch, position, size, snapshot } => record([
-                ("kind", "pull".into()),
-                ("stream", list([seed, epoch, position, 0].map(number))),
-                ("size", size.into()),
-                ("snapshot", snapshot.into()),
-            ]),
-            &Work::Load { seed, epoch, unit, .. } => {
-                record([("kind", "load".into()), ("stream", list([seed, epoch, unit].map(number)))])
-            }
-            Work::Part(part) => {
-                let rows = (0..part.len()).filter(|&row| !part.has_failed(row)).flat_map(|at| {
-                    let row = part.row(at);
-                    let (branch, index) = self.loader.runner().dataset().locate(row.index);
-                    [at as u64, row.position, branch as u64, index].map(|number| number as f64)
-                });
-                record([
-                    ("kind", "rows".into()),
-                    ("seed", number(part.row(0).seed)),
-                    ("epoch", number(part.row(0).epoch)),
-                    ("rows", js_sys::Float64Array::new_from_slice(&rows.collect::<Vec<_>>()).into()),
-                ])
-            }
-            Work::Fetch(_) => {
-                let describe = |read: &FileRead| {
-                    let Place::Caller { number, .. } = *read.files.place() else {
-                        unreachable!("JavaScript reads every file")
-                    };
-                    let ranges: Vec<_> =
-                        read.ranges.iter().flat_map(|range| [range.start as f64, range.end as f64]).collect();
-                    list([
-                        number.into(),
-                        read.file.into(),
-                        JsValue::from(js_sys::Float64Array::new_from_slice(&ranges)),
-                    ])
-                };
-                record([("kind", "fetch".into()), ("reads", list(self.reads().iter().map(describe)))])
-            }
-            Work::Send(_) => record([("kind", "send".into())]),
-            _ => unreachable!("the caller's lane has no other work"),
-        }
+        work::describe(&mut self.task.work, self.loader.runner().dataset())
     }
 
     #[wasm_bindgen(js_name = isCancelled)]
@@ -121,7 +85,7 @@ impl NativeTask {
     /// Gives the address to write a read's bytes to.
     #[wasm_bindgen(js_name = roomForRead)]
     pub fn room_for_read(&mut self, at: usize, bytes: usize) -> Thrown<usize> {
-        let mut buffer = Buffer::zeroed(bytes)?;
+        let mut buffer = room(bytes)?;
         let address = buffer.as_mut_ptr().expose_provenance();
         self.reads()[at].bytes = Some(Ok(buffer));
         Ok(address)
@@ -133,10 +97,23 @@ impl NativeTask {
         self.reads()[at].bytes = draft.take().err().map(Err);
     }
 
-    /// What to send to `helper`.
-    pub fn parcel(&mut self, helper: usize) -> Thrown<Vec<u8>> {
+    /// Packs what is to be sent to `helper`. Gives its address, its length, and the sizes of the buffers of its piece.
+    pub fn parcel(&mut self, helper: usize) -> Thrown<JsValue> {
         self.loader.lend(&mut self.task.ticket, helper);
-        Ok(self.loader.runner().parcel(&self.task.work)?)
+        self.parcel = self.loader.runner().parcel(&self.task.work)?;
+        Ok(list([self.parcel.as_ptr().expose_provenance(), self.parcel.len()].into_iter().chain(self.piece_bytes())))
+    }
+
+    #[wasm_bindgen(js_name = dropParcel)]
+    pub fn drop_parcel(&mut self) {
+        self.parcel = Vec::new();
+    }
+
+    /// Keeps the handle of the piece, now that the helper has filled it.
+    #[wasm_bindgen(js_name = keepPiece)]
+    pub fn keep_piece(&mut self, handle: u32) {
+        let piece = Opaque { handle: Arc::new(Handle(handle)), bytes: self.piece_bytes().iter().sum() };
+        *self.task.work.piece().expect("only a part has a piece") = Some(Box::new(piece));
     }
 
     /// Gives the address to write the helper's answer to.
@@ -179,8 +156,18 @@ impl NativeTask {
     }
 }
 
+#[wasm_bindgen]
+extern "C" {
+    /// Takes the rows of a piece.
+    #[wasm_bindgen(typescript_type = "{ put(field: number, row: number, bytes: Uint8Array): void }")]
+    pub type Sink;
+
+    #[wasm_bindgen(method)]
+    fn put(this: &Sink, field: usize, row: usize, bytes: &[u8]);
+}
+
 /// A helper's work on a parcel.
 #[wasm_bindgen]
-pub fn answer(parcel: &[u8]) -> Thrown<Vec<u8>> {
-    Ok(batchline_core::helper::answer(parcel)?)
+pub fn answer(parcel: &[u8], sink: &Sink) -> Thrown<Vec<u8>> {
+    Ok(batchline_core::helper::answer(parcel, &mut |field, row, bytes| sink.put(field, row, bytes))?)
 }

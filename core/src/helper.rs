@@ -19,8 +19,9 @@ fn kernels(errand: &Errand<'_>) -> Result<Vec<(u32, Arc<dyn Kernel>)>> {
     unpack(errand.recipes)?.into_iter().map(bind).collect()
 }
 
-/// Runs a parcel's errands. One that fails has its error in the answer.
-pub fn answer(parcel: &[u8]) -> Result<Vec<u8>> {
+/// Runs a parcel's errands. One that fails has its error in the answer. `put` gets each row of a field that lies
+/// [outside](crate::prefetch::Outside), after the field's place among those and the row's in its part.
+pub fn answer(parcel: &[u8], put: &mut dyn FnMut(usize, usize, &[u8])) -> Result<Vec<u8>> {
     let (&kind, parcel) = parcel.split_first().unwrap_or((&0, &[]));
     if kind == Parcel::Subject as u8 {
         let mut answer = Vec::new();
@@ -39,7 +40,13 @@ pub fn answer(parcel: &[u8]) -> Result<Vec<u8>> {
             chain.iter().try_for_each(|(place, kernel)| kernel.apply(&mut cell, key.with((*place).into())))
         });
         let (dtype, shape) = (cell.dtype(), cell.shape().to_vec());
-        let output = made.and_then(|()| cell.dense()).map(|bytes| Plain { dtype, shape, bytes });
+        let output = made.and_then(|()| cell.dense()).map(|bytes| match errand.outside {
+            Some(field) => {
+                put(field, row, bytes);
+                None
+            }
+            None => Some(Plain { dtype, shape, bytes }),
+        });
         pack(
             &Prepared { cell: errand.cell, output: output.map_err(|error| (error.kind(), error.to_string())) },
             &mut answer,

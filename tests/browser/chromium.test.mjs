@@ -63,15 +63,16 @@ async function loadImages() {
   return loader.close().then(() => loader.mode);
 }
 
-test("without COOP/COEP, a missing worker.js is an error that names it, and 50 loaders share one set of workers", async () => {
-  const before = (page) => page.context().route("**/worker.js", (route) => route.fulfill({ status: 404 }));
+test("without COOP/COEP, a missing helper.js is an error that names it, and 50 loaders share one set of workers", async () => {
+  const before = (page) => page.context().route("**/helper.js", (route) => route.fulfill({ status: 404 }));
   assert.match(
     await withPage(browser, { isolated: false, before }, (page) => page.evaluate(loadImages)),
-    /^CRASHED.*worker\.js/,
+    /^CRASHED.*helper\.js/,
   );
   await withPage(browser, { isolated: false }, async (page) => {
     for (let count = 0; count < 50; count++) assert.equal(await page.evaluate(loadImages), "workers");
-    assert.equal(page.workers().length, 2);
+    // One more reads Blobs and joins pieces.
+    assert.equal(page.workers().length, 3);
   });
 });
 

@@ -5,6 +5,7 @@ mod chunked;
 mod conformance;
 mod data;
 mod errors;
+mod fetching;
 mod files;
 mod idx;
 mod inflate;

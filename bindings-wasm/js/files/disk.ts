@@ -3,7 +3,7 @@ import type { Stats } from "node:fs";
 import { node } from "../runtime/platform.js";
 import { Limit } from "./limit.js";
 import { type Ranges, piecesOf } from "./ranges.js";
-import { CHANGED, LOCAL_GAP_BYTES, type Source } from "./source.js";
+import { type Aids, CHANGED, LOCAL_GAP_BYTES, type Source } from "./source.js";
 
 /**
  * A cached read takes a microsecond or two, and a trip through Node's thread pool twenty. So reads are synchronous
@@ -13,9 +13,10 @@ const MOST_SYNC_BYTES = 4 << 20;
 const QUICK = { ms: 1, msPerRead: 0.02, bytesPerMs: 500_000 };
 const SLOW_SPELL_MS = 1000;
 let slowUntil = 0;
+/** One slow read may only mean that this thread had to give up its core. */
+let lastWasSlow = false;
 
 const openFiles = new Limit(32);
-let scratch = new Uint8Array();
 
 export class DiskSource implements Source {
   readonly gapBytes = LOCAL_GAP_BYTES;
@@ -36,12 +37,20 @@ export class DiskSource implements Source {
     return this.#check(stats);
   }
 
-  read(ranges: Ranges, signal: AbortSignal | undefined): Uint8Array | Promise<Uint8Array> {
-    const began = performance.now();
-    const bytes = began > slowUntil ? this.#readAtOnce(ranges) : undefined;
+  read(ranges: Ranges, signal: AbortSignal | undefined, aids?: Aids): Uint8Array | Promise<Uint8Array> {
+    let began = performance.now();
+    const room = (bytes: number): Uint8Array => {
+      const asked = performance.now();
+      const place = aids?.room?.(bytes) ?? new Uint8Array(bytes);
+      began += performance.now() - asked;
+      return place;
+    };
+    const bytes = began > slowUntil ? this.#readAtOnce(ranges, room) : undefined;
     if (!bytes) return openFiles.run(signal, () => this.#readLater(ranges));
     const allowed = QUICK.ms + QUICK.msPerRead * ranges.length + bytes.length / QUICK.bytesPerMs;
-    if (performance.now() - began > allowed) slowUntil = performance.now() + SLOW_SPELL_MS;
+    const isSlow = performance.now() - began > allowed;
+    if (isSlow && lastWasSlow) slowUntil = performance.now() + SLOW_SPELL_MS;
+    lastWasSlow = isSlow;
     return bytes;
   }
 
@@ -56,19 +65,19 @@ export class DiskSource implements Source {
     return stats.size;
   }
 
-  #readAtOnce(ranges: Ranges): Uint8Array | undefined {
+  #readAtOnce(ranges: Ranges, room: (bytes: number) => Uint8Array): Uint8Array | undefined {
     const [fs, file] = [node("node:fs"), this.#file];
     const fd = typeof file === "string" ? fs.openSync(file, fs.constants.O_NONBLOCK) : this.#descriptor(file);
     try {
       const size = this.#check(fs.fstatSync(fd));
       const [pieces, total] = piecesOf(ranges.length > 0 ? ranges : [0, size]);
       if (total > MOST_SYNC_BYTES) return undefined;
-      if (scratch.length < total) scratch = new Uint8Array(MOST_SYNC_BYTES);
+      const result = room(total);
       for (const { start, end, at } of pieces) {
         // A short read is rare, and the other way deals with it.
-        if (fs.readSync(fd, scratch, at, end - start, start) < end - start) return undefined;
+        if (fs.readSync(fd, result, at, end - start, start) < end - start) return undefined;
       }
-      return scratch.subarray(0, total);
+      return result;
     } finally {
       if (typeof file === "string") fs.closeSync(fd);
     }

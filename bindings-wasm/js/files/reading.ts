@@ -94,9 +94,7 @@ export class Reading<T = NativeDataset> {
         try {
           size = await source.size(signal, report);
           if (start === undefined || end === undefined) continue;
-          const piece = source.scan?.(start, end, signal) ?? source.read([start, end], signal);
-          // Bytes that came at once last only until the next read, which the user's callback could make.
-          bytes = piece instanceof Promise ? await piece : piece.slice();
+          bytes = await (source.scan?.(start, end, signal) ?? source.read([start, end], signal));
           read = (read ?? 0) + bytes.length;
           report(end, size);
         } catch (cause) {

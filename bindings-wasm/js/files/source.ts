@@ -3,6 +3,14 @@ import type { Helpers } from "../runtime/helpers.js";
 import { readBlob, readWhole } from "./blobs.js";
 import { type Ranges, piecesOf } from "./ranges.js";
 
+/** What a loader lends to a read. */
+export interface Aids {
+  /** Reads off this thread. */
+  reader?: Helpers;
+  /** The place where the bytes are wanted. It may be written only until `read` returns. */
+  room?: (bytes: number) => Uint8Array;
+}
+
 export interface Source {
   /** What errors call it. */
   readonly name: string;
@@ -10,8 +18,8 @@ export interface Source {
   readonly gapBytes: number;
   /** Later reads by range fail if they can tell that the file has changed since. */
   size(signal: AbortSignal | undefined, onDownload?: (loaded: number, total?: number) => void): Promise<number>;
-  /** The ranges' bytes, one after another. A result that is no promise lasts only until the next read. A `reader` may help. */
-  read(ranges: Ranges, signal: AbortSignal | undefined, reader?: Helpers): Uint8Array | Promise<Uint8Array>;
+  /** The ranges' bytes, one after another. */
+  read(ranges: Ranges, signal: AbortSignal | undefined, aids?: Aids): Uint8Array | Promise<Uint8Array>;
   /** As `read`, where the next call is likely to go on from here, until `endScan`. */
   scan?(start: number, end: number, signal: AbortSignal | undefined): Promise<Uint8Array>;
   endScan?(): void;
@@ -63,8 +71,8 @@ export class BlobSource implements Source {
     return (this.#opened ??= await this.#get()).size;
   }
 
-  async read(ranges: Ranges, _signal: unknown, reader?: Helpers): Promise<Uint8Array> {
+  async read(ranges: Ranges, _signal: unknown, aids?: Aids): Promise<Uint8Array> {
     const blob = this.#opened ?? (await this.#get());
-    return ranges.length === 0 ? readWhole(blob, reader) : readBlob(blob, ranges);
+    return ranges.length === 0 ? readWhole(blob, aids?.reader) : readBlob(blob, ranges);
   }
 }

@@ -2,33 +2,52 @@
 import { BatchlineError, messageOf } from "../errors.js";
 import type { NativeBatch } from "../generated/native.js";
 import type { Engine, Failure } from "../runtime/engine.js";
-import { helpersOf } from "../runtime/instances.js";
+import { helpersOf, readerOf } from "../runtime/instances.js";
+import { builtin } from "../runtime/platform.js";
 import { type Described, type Located, copyOpaque, locate, readSample } from "../runtime/samples.js";
 import { inSlices, isSmall } from "../runtime/turns.js";
-import { tensorOver } from "../tensor.js";
+import { byteCount, tensorOver } from "../tensor.js";
 import { Batch, type Fields } from "./batch.js";
 import type { CheckedOptions, FullDataLoaderOptions } from "./options.js";
-import { Spares } from "./spares.js";
+import { type Piece, join } from "./pieces.js";
+import type { Session } from "./session.js";
+import type { Spares } from "./spares.js";
 
-type Description = [content: unknown[], indices: Float64Array, valid: number, epoch: number, skipped: Failure[]];
+/** The shape of a row in each field that lies in pieces, the pieces' handles, and which of their rows count. */
+type Outside = [rows: [name: string, shape: number[]][], handles: number[], kept: Uint8Array];
+
+/** The content lists the fields, or the samples if they are not stacked. */
+type Description = [
+  content: unknown[],
+  indices: Float64Array,
+  valid: number,
+  epoch: number,
+  skipped: Failure[],
+  outside?: Outside,
+];
 
 /** The last borrowed batch of a closed loader, kept for as long as any of its arrays is. */
 const lenders = new WeakMap<object, NativeBatch>();
 
 export class Delivery {
-  readonly spares: Spares;
+  readonly #spares: Spares;
   readonly #engine: Engine;
   readonly #options: FullDataLoaderOptions;
   readonly #collate: CheckedOptions["collate"];
-  readonly #hasThreads: boolean;
+  /** Whether a helper does large copies. That spares a page, and costs Node a worker and the trip to it. */
+  readonly #copiesElsewhere: boolean;
   #endLoan: (() => void) | undefined;
 
-  constructor(engine: Engine, options: FullDataLoaderOptions, collate: CheckedOptions["collate"], hasThreads: boolean) {
+  constructor(
+    { engine, spares, threads }: Session,
+    options: FullDataLoaderOptions,
+    collate: CheckedOptions["collate"],
+  ) {
     this.#engine = engine;
     this.#options = options;
     this.#collate = collate;
-    this.#hasThreads = hasThreads;
-    this.spares = new Spares(options.memoryLimit, hasThreads ? helpersOf(engine) : undefined);
+    this.#copiesElsewhere = threads > 0 && !builtin;
+    this.#spares = spares;
   }
 
   /** Takes back the batch that is borrowed. */
@@ -39,13 +58,12 @@ export class Delivery {
 
   close(): void {
     this.#endLoan = undefined;
-    this.spares.close();
   }
 
   /** Takes over `native`. It is asynchronous only for `collate`, and to copy a large batch. */
   receive(native: NativeBatch): Batch<unknown> | Promise<Batch<unknown>> {
     const engine = this.#engine;
-    const [content, indices, valid, epoch, failures] = engine.call(() => native.describe() as Description);
+    const [content, indices, valid, epoch, failures, outside] = engine.call(() => native.describe() as Description);
     const about = { indices, valid, epoch, skipped: failures.map((failure) => engine.errorOf(failure)) };
     const free = (): void => {
       engine.tidy(() => native.free());
@@ -65,35 +83,46 @@ export class Delivery {
         ]),
       );
     // Without shared memory, a view would be emptied whenever the instance's memory grew.
-    if (borrow && engine.pool) {
+    if (borrow && engine.pool && !outside) {
       const fields = fieldsOver(({ address }) => [engine.memory.buffer, address]);
       for (const field of Object.values(fields)) if ("data" in field) lenders.set(field.data, native);
       this.#endLoan = free;
       return new Batch(fields, about);
     }
-    const tensors = entries.flatMap(([, value]) => (Array.isArray(value) ? [] : [value]));
-    const finish = (buffers: ArrayBuffer[]): Batch<unknown> => {
+    const inPieces = (outside?.[0] ?? []).map(([name, row]) => {
+      const value = entries.find(([other]) => other === name)?.[1] as Located;
+      value.shape = [indices.length, ...row];
+      return value;
+    });
+    const tensors = entries.flatMap(([, value]) => (Array.isArray(value) || inPieces.includes(value) ? [] : [value]));
+    const finish = (filled: ArrayBuffer[][]): Batch<unknown> => {
+      const [values, buffers] = [[...tensors, ...inPieces], filled.flat()];
       const release = (): void => {
-        this.spares.giveBack(buffers);
+        this.#spares.giveBack(buffers);
       };
       free();
       if (borrow) this.#endLoan = release;
-      let next = 0;
       return new Batch(
-        fieldsOver(() => [buffers[next++] as ArrayBuffer, 0]),
+        fieldsOver((value) => [buffers[values.indexOf(value)] as ArrayBuffer, 0]),
         about,
         borrow ? undefined : release,
       );
     };
-    const filled = this.#copy(tensors);
-    return Array.isArray(filled) ? finish(filled) : filled.then(finish);
+    const filled = [this.#copy(tensors), outside ? this.#join(outside, inPieces) : []];
+    return filled.every((each) => Array.isArray(each)) ? finish(filled) : Promise.all(filled).then(finish);
+  }
+
+  #join([, handles, kept]: Outside, tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
+    const pieces = handles.map((handle) => this.#engine.held(handle) as Piece);
+    const sizes = tensors.map(({ dtype, shape }) => byteCount(dtype, shape));
+    return join(pieces, kept, sizes, this.#spares, readerOf(this.#engine));
   }
 
   #copy(tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
     const engine = this.#engine;
     const [addresses, targets] = [
       tensors.map(({ address }) => address),
-      tensors.map(({ bytes }) => this.spares.take(bytes)),
+      tensors.map(({ bytes }) => this.#spares.take(bytes)),
     ];
     const copy = (at: number, start: number, end: number): void => {
       new Uint8Array(targets[at] as ArrayBuffer, start).set(
@@ -104,8 +133,17 @@ export class Delivery {
       for (const [at, { bytes }] of tensors.entries()) copy(at, 0, bytes);
       return targets;
     }
-    if (this.#hasThreads)
-      return helpersOf(engine).ask(0, { kind: "copy", memory: engine.memory.buffer, addresses, targets }, targets);
+    if (this.#copiesElsewhere) {
+      const source = engine.memory.buffer;
+      const copies = targets.map((target, at) => ({
+        source,
+        from: addresses[at] as number,
+        target,
+        to: 0,
+        bytes: target.byteLength,
+      }));
+      return helpersOf(engine).ask(0, { kind: "copy", copies, buffers: targets }, targets);
+    }
     return (async () => {
       for (const [at, { bytes }] of tensors.entries()) await inSlices(bytes, copy.bind(null, at));
       return targets;

@@ -39,7 +39,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     this.mode = session.mode;
     this.#session = session;
     this.#given = { sampler, pad, borrow };
-    this.#delivery = new Delivery(session.engine, this.options, checked.collate, this.mode === "threads");
+    this.#delivery = new Delivery(session, this.options, checked.collate);
     this.#iterations = new Iterations(session, () => this.#next());
     this.#signal = checked.signal;
     this.#signal?.addEventListener("abort", this.#abort);
@@ -103,7 +103,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     const busyMs = owned.reduce((sum, helpers) => sum + helpers.takeBusyMs(), 0);
     const stats = this.#session.use((native) => native.stats(busyMs) as Stats);
     const workers = stats.workers.map((state, at) => (owned.some((helpers) => helpers.load(at) > 0) ? "busy" : state));
-    return { ...stats, workers, allocations: stats.allocations + this.#delivery.spares.allocations };
+    return { ...stats, workers, allocations: stats.allocations + this.#session.spares.allocations };
   }
 
   /** Cancels all work. Batches that were delivered stay valid, and `save()` still works. */

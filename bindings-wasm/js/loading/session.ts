@@ -4,10 +4,11 @@ import { BatchlineError } from "../errors.js";
 import type { NativeBatch, NativeLoader } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
 import type { Helpers } from "../runtime/helpers.js";
-import { readerOf } from "../runtime/instances.js";
+import { helpersOf, readerOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
 import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
-import type { Mode } from "./options.js";
+import type { FullDataLoaderOptions, Mode } from "./options.js";
+import { Spares } from "./spares.js";
 import { type Branch, Task, type Workplace } from "./tasks.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -20,6 +21,7 @@ export class Session {
   readonly helpers: number;
   /** Helpers that end with it. */
   readonly owned: Helpers[] = [];
+  readonly spares: Spares;
   readonly #native: NativeLoader;
   readonly #place: Workplace;
   readonly #usesCaller: boolean;
@@ -44,11 +46,14 @@ export class Session {
     this.#native = engine.call((native) => new native.NativeLoader(dataset.on(engine), options, cores, entropy));
     this.helpers = this.use((native) => native.helpers());
     this.threads = this.use((native) => native.threads());
+    const { memoryLimit } = this.use((native) => native.options() as FullDataLoaderOptions);
+    this.spares = new Spares(memoryLimit, this.threads > 0 ? helpersOf(engine) : undefined);
     this.#place = {
       engine,
       branches,
       helpers: this.helpers,
       reader: builtin || this.mode === "inline" ? undefined : readerOf(engine),
+      spares: this.spares,
       readings: dataset.kin.readings,
       stack: options.stack,
       paused: 0,
@@ -109,6 +114,7 @@ export class Session {
     this.engine.tidy(() => this.#native.close());
     for (const task of this.#tasks) task.abandon();
     this.#tasks.clear();
+    this.spares.close();
     for (const helpers of this.owned) helpers.terminate();
     this.engine.sweep();
     this.#wake?.();

@@ -1,4 +1,4 @@
-// The memory of the batches that are copied out for the user.
+// Reuses the memory that lies outside the instance: the user's batches, and what is sent to helpers.
 import { BatchlineError } from "../errors.js";
 import type { Helpers } from "../runtime/helpers.js";
 import { isSmall } from "../runtime/turns.js";
@@ -8,8 +8,8 @@ const MOST_BUFFERS = 128;
 const KEPT_AFTER = 16;
 /** Smaller ones come from memory that the allocator has touched already. */
 const LEAST_STOCKED_BYTES = 256 << 10;
-/** About what is used up between two turns of the event loop. */
-const STOCK_BYTES = 12 << 20;
+/** More than is used up in two turns of the event loop, so that the helper has orders all the while. */
+const STOCK_BYTES = 32 << 20;
 
 export class Spares {
   /** The times that a batch needed a fresh `ArrayBuffer`. */
@@ -50,7 +50,7 @@ export class Spares {
     // One that the user has transferred elsewhere is empty already.
     const transfer = buffers.filter((buffer) => buffer.byteLength > 0);
     this.#takenInARow = 0;
-    this.#keep(structuredClone(transfer, { transfer }));
+    this.keep(structuredClone(transfer, { transfer }));
   }
 
   close(): void {
@@ -59,18 +59,19 @@ export class Spares {
 
   #order(bytes: number): void {
     if (!this.#helpers || this.#bytes + this.#orderedBytes > STOCK_BYTES || this.#mostBytes < 4 * STOCK_BYTES) return;
-    const count = Math.ceil(STOCK_BYTES / 4 / bytes);
+    const count = Math.ceil(STOCK_BYTES / 8 / bytes);
     this.#orderedBytes += count * bytes;
     // Without the stock, `take` allocates for itself and reports any failure.
     const stock = this.#helpers.ask(0, { kind: "allocate", bytes, count }).catch(() => []);
     void stock.then((buffers) => {
       this.#orderedBytes -= count * bytes;
       this.allocations += buffers.length;
-      this.#keep(buffers);
+      this.keep(buffers);
     });
   }
 
-  #keep(buffers: ArrayBuffer[]): void {
+  /** For buffers that the user has no array of. */
+  keep(buffers: ArrayBuffer[]): void {
     if (this.#closed) return;
     for (const buffer of buffers) {
       this.#buffers.push(buffer);

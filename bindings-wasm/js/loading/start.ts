@@ -2,7 +2,7 @@
 import type { Dataset, Stage } from "../data/dataset.js";
 import { BatchlineError } from "../errors.js";
 import type { Engine } from "../runtime/engine.js";
-import { helpersOf, loadEngine } from "../runtime/instances.js";
+import { helpersOf, loadEngine, readerOf } from "../runtime/instances.js";
 import { builtin, cores } from "../runtime/platform.js";
 import type { PlainTransform } from "../runtime/transforms.js";
 import type { CheckedOptions } from "./options.js";
@@ -63,7 +63,10 @@ export async function start(dataset: Dataset<unknown>, options: CheckedOptions):
       throw new BatchlineError("INVALID_OPTION", `mode is "${mode}", which needs ${needs}`);
     }
     if (session.threads > 0) await engine.pool?.grow(session.threads);
-    if (session.use((native) => native.sends())) await helpersOf(engine).grow(session.helpers);
+    await Promise.all([
+      session.use((native) => native.sends()) && helpersOf(engine).grow(session.helpers),
+      session.use((native) => native.hasPieces()) && readerOf(engine).grow(1),
+    ]);
     await sendModules(session, branches);
     signal?.throwIfAborted();
   } catch (thrown) {

@@ -13,6 +13,8 @@ import { helpersOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
 import { converting, entriesOf, readDraft, writeError, writeFields, writeOpaque } from "../runtime/samples.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
+import { CallContext } from "./context.js";
+import type { Spares } from "./spares.js";
 
 /** One source, if it is a closure, and the closures that follow it, each with its place. */
 export interface Branch {
@@ -30,6 +32,7 @@ export interface Workplace {
   readonly helpers: number;
   /** Set in a page that may start workers. */
   readonly reader: Helpers | undefined;
+  readonly spares: Spares;
   readonly readings: ReadonlyMap<number, Reading>;
   /** False leaves samples as they are, for `collate`. */
   readonly stack: boolean;
@@ -119,16 +122,7 @@ export class Task {
   }
 
   #context(stream: number[]): Context {
-    const { engine } = this.#place;
-    let draws = 0;
-    const signal = (): AbortSignal => this.#signal();
-    return {
-      epoch: stream[1] as number,
-      random: () => engine.call((native) => native.draw(stream, draws++)),
-      get signal() {
-        return signal();
-      },
-    };
+    return new CallContext(this.#place.engine, stream, () => this.#signal());
   }
 
   #signal(): AbortSignal {
@@ -207,14 +201,17 @@ export class Task {
         native.failRead(at, engine.draft);
       });
     };
+    let place: Uint8Array | undefined;
+    const room = (bytes: number): Uint8Array =>
+      (place = this.#use((native) =>
+        engine.bytes(native.roomForRead(at, Math.min(bytes, 2 ** 32 - 1)), bytes),
+      ) as Uint8Array);
     const keep = (bytes: Uint8Array): undefined => {
-      this.#use((native) => {
-        engine.bytes(native.roomForRead(at, Math.min(bytes.length, 2 ** 32 - 1)), bytes.length).set(bytes);
-      });
+      if (this.#native && bytes !== place) room(bytes.length).set(bytes);
     };
     this.#place.awaits = true;
     try {
-      const bytes = source.read(ranges, this.#signal(), this.#place.reader);
+      const bytes = source.read(ranges, this.#signal(), { reader: this.#place.reader, room });
       return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
     } catch (thrown) {
       return fail(thrown);
@@ -222,14 +219,22 @@ export class Task {
   }
 
   async #send(): Promise<void> {
-    const { engine } = this.#place;
+    const { engine, spares } = this.#place;
     this.#place.awaits = true;
     try {
       const helpers = helpersOf(engine);
       const helper = helpers.idlest(this.#place.helpers);
-      const parcel = this.#use((native) => native.parcel(helper)) as Uint8Array;
-      const { bytes, tookMs } = await helpers.ask(helper, { kind: "parcel", bytes: parcel }, [parcel.buffer]);
+      const [address, length, ...sizes] = this.#use((native) => native.parcel(helper)) as [number, number, ...number[]];
+      // Sizes are rounded up so that the buffers can be reused: fresh ones would double this thread's work.
+      const parcel = new Uint8Array(spares.take(2 ** Math.ceil(Math.log2(length))), 0, length);
+      parcel.set(engine.bytes(address, length));
+      this.#use((native) => native.dropParcel());
+      const empty = sizes.map((size) => spares.take(size));
+      const request = { kind: "parcel", bytes: parcel, piece: empty } as const;
+      const { bytes, piece, spent, tookMs } = await helpers.ask(helper, request, [parcel.buffer, ...empty]);
+      spares.keep([spent]);
       this.#use((native) => {
+        if (piece.length > 0) native.keepPiece(engine.hold(piece));
         engine.bytes(native.roomForAnswer(bytes.length, tookMs), bytes.length).set(bytes);
       });
     } catch (thrown) {

@@ -117,11 +117,7 @@ export class ThreadBuffer<T> implements AsyncIterable<T> {
     const next = async (): Promise<IteratorResult<T, undefined>> => {
       const native = await session.next();
       if (!native) return { done: true, value: undefined };
-      const unbox = engine.call(() => {
-        const [[handle]] = native.describe() as [[number]];
-        native.free();
-        return engine.held(handle) as () => T;
-      });
+      const unbox = engine.call(() => engine.held(native.intoHandle()) as () => T);
       session.loadAhead();
       return { done: false, value: unbox() };
     };

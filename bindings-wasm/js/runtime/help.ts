@@ -2,6 +2,7 @@
 import type { IndexedSource } from "../data/types.js";
 import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
 import { type BlobOrder, readOrder } from "../files/blobs.js";
+import { type Copy, carryOut } from "./copies.js";
 import { Engine } from "./engine.js";
 import { type ModuleRecipe, buildModule } from "./modules.js";
 import { copyOpaque } from "./samples.js";
@@ -9,9 +10,10 @@ import { type PlainTransform, applyTransform, buildTransform } from "./transform
 
 export type Request =
   | { kind: "setUp"; build: Engine["build"]; module?: ModuleRecipe }
-  | { kind: "parcel"; bytes: Uint8Array }
-  /** Each target is filled from its address in the caller's shared memory. */
-  | { kind: "copy"; memory: ArrayBufferLike; addresses: number[]; targets: ArrayBuffer[] }
+  /** The fields that are finished here are written into `piece`. */
+  | { kind: "parcel"; bytes: Uint8Array<ArrayBuffer>; piece: ArrayBuffer[] }
+  /** `buffers` are those that were transferred, and go back. */
+  | { kind: "copy"; copies: Copy[]; buffers: ArrayBuffer[] }
   /** Fresh buffers whose pages have been touched. */
   | { kind: "allocate"; bytes: number; count: number }
   | ({ kind: "read" } & BlobOrder)
@@ -28,7 +30,8 @@ export interface Failed {
 export interface Answers {
   /** The length of the module's dataset. */
   setUp: number | undefined;
-  parcel: { bytes: Uint8Array; tookMs: number };
+  /** `spent` is the parcel's own buffer. */
+  parcel: { bytes: Uint8Array; piece: ArrayBuffer[]; spent: ArrayBuffer; tookMs: number };
   copy: ArrayBuffer[];
   allocate: ArrayBuffer[];
   read: Uint8Array;
@@ -88,15 +91,17 @@ async function answer(request: Request): Promise<[Answers[keyof Answers], Transf
       source = request.module && buildModule(request.module);
       return [(await source)?.length, []];
     case "parcel": {
-      const began = performance.now();
-      const bytes = instance().call((native) => native.answer(request.bytes));
-      return [{ bytes, tookMs: performance.now() - began }, [bytes.buffer]];
+      const [began, { piece }] = [performance.now(), request];
+      const put = (field: number, row: number, values: Uint8Array): void => {
+        new Uint8Array(piece[field] as ArrayBuffer, row * values.length).set(values);
+      };
+      const bytes = instance().call((native) => native.answer(request.bytes, { put }));
+      const spent = request.bytes.buffer;
+      return [{ bytes, piece, spent, tookMs: performance.now() - began }, [bytes.buffer, spent, ...piece]];
     }
     case "copy":
-      request.targets.forEach((target, at) => {
-        new Uint8Array(target).set(new Uint8Array(request.memory, request.addresses[at], target.byteLength));
-      });
-      return [request.targets, request.targets];
+      request.copies.forEach(carryOut);
+      return [request.buffers, request.buffers];
     case "allocate": {
       const buffers = Array.from({ length: request.count }, () => {
         const bytes = new Uint8Array(request.bytes);

@@ -19,7 +19,7 @@ class Helper {
       else this.pending.get(reply.id)?.(reply);
     };
     try {
-      this.#thread = spawn(settle, (reason) => {
+      this.#thread = spawn("helper", settle, (reason) => {
         this.end(reason);
       });
     } catch (thrown) {

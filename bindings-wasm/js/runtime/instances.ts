@@ -65,5 +65,5 @@ function sharedHelpers(owner: Engine): Helpers {
 /** The helpers that all of an instance's loaders share. They run none of the user's code. */
 export const helpersOf = perEngine(sharedHelpers);
 
-/** One more, for reading, which must not queue behind their long work. */
+/** One more, for reading and joining, which must not queue behind their long work. */
 export const readerOf = perEngine(sharedHelpers);

@@ -9,6 +9,11 @@ export const builtin: NodeJS.Process["getBuiltinModule"] | undefined = process?.
 /** As `builtin`, for code that only Node reaches. */
 export const node = builtin as NonNullable<typeof builtin>;
 
+/** Within a worker, the way to whoever started it. */
+export function parentPort(): MessagePort {
+  return (builtin?.("node:worker_threads").parentPort ?? globalThis) as unknown as MessagePort;
+}
+
 export function cores(): number {
   return builtin ? builtin("node:os").availableParallelism() : navigator.hardwareConcurrency;
 }

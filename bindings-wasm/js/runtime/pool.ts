@@ -6,7 +6,6 @@ import { type Thread, spawn } from "./spawn.js";
 
 /** What a worker is sent. The first workers get rayon's `receiver`, and those that join later do not. */
 export interface Orders {
-  kind: "serve";
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
   poisonAddress: number;
@@ -60,16 +59,17 @@ export class Pool {
         reject(engine.poison(`worker ${String(number)} died: ${reason}`));
       };
       try {
-        const thread = spawn((report: Report) => {
-          if ("crash" in report) die(report.crash);
-          else resolve();
-        }, die);
+        const thread = spawn(
+          "worker",
+          (report: Report) => {
+            if ("crash" in report) die(report.crash);
+            else resolve();
+          },
+          die,
+        );
         this.#threads.push(thread);
         const { build, memory } = engine;
-        thread.postMessage(
-          { kind: "serve", module: build.module, memory, poisonAddress, number, receiver } satisfies Orders,
-          [],
-        );
+        thread.postMessage({ module: build.module, memory, poisonAddress, number, receiver } satisfies Orders, []);
       } catch (thrown) {
         die(messageOf(thrown));
       }

@@ -8,6 +8,7 @@ const SLICE_BYTES = 4 << 20;
 
 let turnBegan = 0;
 let upcoming: Promise<void> | undefined;
+let timers: { setImmediate(callback: () => void): unknown } | undefined;
 let channel: MessageChannel | undefined;
 
 /** Says that the event loop has just had its turn. */
@@ -28,7 +29,7 @@ export function nextTurn(): Promise<void> {
       resolve();
     };
     if (builtin) {
-      builtin("node:timers").setImmediate(begin);
+      (timers ??= builtin("node:timers")).setImmediate(begin);
     } else {
       channel ??= new MessageChannel();
       channel.port1.onmessage = begin;

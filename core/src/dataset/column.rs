@@ -121,11 +121,23 @@ impl Column {
         self.errand.1 > 0
     }
 
-    /// What a helper needs for `row`: the recipes and the input. A row that cannot be read fails when it is made.
-    pub(super) fn errand<'a>(&'a self, row: u64, reads: &'a Reads) -> Option<(&'a [u8], Plain<'a>)> {
+    /// Whether it has heavy work, a helper can build all its kernels, and they make some bytes.
+    pub(crate) fn can_be_finished_by_helper(&self) -> bool {
+        self.has_errand() && self.recipes.1 == self.kernels.len() && self.layout.bytes() > Some(0)
+    }
+
+    /// Whether it is light, and no crop of it can be tied to another column's.
+    pub(crate) fn is_independent(&self) -> bool {
+        let is_flat = self.stored.shape.len() < 2 && self.layout.shape.len() < 2 && !self.has_errand();
+        is_flat || self.kernels.iter().all(|(_, kernel)| kernel.as_pointwise().is_some())
+    }
+
+    /// What a helper needs for `row`: the recipes, of the heavy work or of the `whole`, and the input. A row that cannot be
+    /// read fails when it is made.
+    pub(super) fn errand<'a>(&'a self, row: u64, reads: &'a Reads, whole: bool) -> Option<(&'a [u8], Plain<'a>)> {
         let bytes = self.has_errand().then(|| self.stored_row(row, reads))?.ok()?;
         Some((
-            &self.recipes.0[..self.errand.0],
+            if whole { &self.recipes.0 } else { &self.recipes.0[..self.errand.0] },
             Plain { dtype: self.stored.dtype, shape: self.stored_shape(bytes).to_vec(), bytes },
         ))
     }
@@ -182,7 +194,8 @@ impl Column {
     ) -> Result<Option<Field>> {
         let make = || {
             let (bytes, view, done) = match prepared.map(|prepared| &prepared.output) {
-                Some(Ok(output)) => (output.bytes, output.view()?, self.errand.1),
+                Some(Ok(None)) => return Ok(None),
+                Some(Ok(Some(output))) => (output.bytes, output.view()?, self.errand.1),
                 Some(Err((kind, message))) => return Err(Error::new(*kind, message)),
                 None => self
                     .stored_row(row, reads)

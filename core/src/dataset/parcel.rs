@@ -42,6 +42,8 @@ pub struct Errand<'a> {
     /// The kernels to run, as [`Column::push_portable`](super::Column::push_portable) wrote them.
     #[serde(with = "serde_bytes")]
     pub recipes: &'a [u8],
+    /// Set where the result goes to the host's memory: the field's place among those that do.
+    pub outside: Option<usize>,
     /// Names the row's random streams.
     pub key: u64,
     /// The row as it is stored.
@@ -54,8 +56,9 @@ pub struct Errand<'a> {
 #[allow(missing_docs)]
 pub struct Prepared<'a> {
     pub cell: (usize, usize),
+    /// `None` where it went to the host's memory.
     #[serde(borrow)]
-    pub output: Result<Plain<'a>, (ErrorKind, String)>,
+    pub output: Result<Option<Plain<'a>>, (ErrorKind, String)>,
 }
 
 fn garbled(cause: postcard::Error) -> Error {

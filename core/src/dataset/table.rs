@@ -122,17 +122,20 @@ impl Table {
         self.columns.iter().any(Column::has_errand)
     }
 
-    /// The heavy work on `row`, which stands at `place` in its part.
+    /// The heavy work on `row`, which stands at `place` in its part, and all the work on the columns that lie `outside`.
     pub(crate) fn errands<'a>(
         &'a self,
         place: usize,
         (row, key): (u64, Key),
         reads: &'a Reads,
+        outside: &'a [usize],
     ) -> impl Iterator<Item = Errand<'a>> {
         self.columns.iter().enumerate().filter_map(move |(at, column)| {
-            column.errand(row, reads).map(|(recipes, input)| Errand {
+            let outside = outside.iter().position(|&column| column == at);
+            column.errand(row, reads, outside.is_some()).map(|(recipes, input)| Errand {
                 cell: (place, at),
                 recipes,
+                outside,
                 key: key.bits(),
                 input,
             })

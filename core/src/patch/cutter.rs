@@ -108,7 +108,8 @@ impl Order<'_> {
         };
         for (row, tensors) in patches.into_iter().enumerate() {
             for (at, tensor) in tensors.iter().enumerate() {
-                let output = Ok(Plain { dtype: tensor.dtype(), shape: tensor.shape().to_vec(), bytes: tensor.bytes() });
+                let output =
+                    Ok(Some(Plain { dtype: tensor.dtype(), shape: tensor.shape().to_vec(), bytes: tensor.bytes() }));
                 pack(&Prepared { cell: (row, at), output }, answer)?;
             }
         }

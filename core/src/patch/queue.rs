@@ -168,6 +168,7 @@ impl Queue {
         for Prepared { cell: (row, at), output } in unpack(answer)? {
             let Extent { files, file, .. } = extents.get(at).unwrap_or(&extents[0]);
             let plain = output.map_err(|(kind, message)| files.blame(*file)(Error::new(kind, message)))?;
+            let plain = plain.ok_or_else(|| error!(Crashed, "a helper's answer lacks a patch"))?;
             patches.resize_with(row + 1, Vec::new);
             patches[row].push(Tensor::new(plain.dtype, &plain.shape, Buffer::copied(plain.bytes)?)?);
         }

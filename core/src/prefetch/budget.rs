@@ -17,6 +17,11 @@ pub(super) struct Budget {
     pub stale: usize,
     /// Whether a worker has stood idle for want of a slot since the depth last grew.
     pub cramped: bool,
+    /// The caller fetches no unit while so many tasks wait for the workers: the bytes would only take memory, and the
+    /// fetch a core.
+    pub lead: usize,
+    /// Whether the caller has been that far ahead since `lead` last grew.
+    pub was_ahead: bool,
     most_jobs: usize,
     buffer_size: usize,
     /// An explicit limit makes the loader learn a size from one batch or unit before it starts others.
@@ -40,6 +45,8 @@ impl Budget {
             limit: options.memory_limit,
             stale: 0,
             cramped: false,
+            lead: 2 * options.threads.max(1),
+            was_ahead: false,
             most_jobs: options.most_jobs,
             buffer_size: options.buffer_size,
             cautious: options.limit_is_explicit,
@@ -89,6 +96,13 @@ impl Budget {
     pub fn saw_wait(&mut self) {
         if core::mem::take(&mut self.cramped) {
             self.max_jobs = (self.max_jobs.max(1) * GROWTH).min(self.most_jobs);
+        }
+    }
+
+    /// A worker has nothing to do. If the caller was held back, that was too soon.
+    pub fn saw_idle_worker(&mut self) {
+        if core::mem::take(&mut self.was_ahead) {
+            self.lead = self.lead.saturating_mul(GROWTH);
         }
     }
 

@@ -6,6 +6,7 @@
 mod budget;
 mod checkpoint;
 mod meter;
+mod outside;
 mod part;
 mod placement;
 mod planned;
@@ -20,6 +21,7 @@ mod task;
 mod windows;
 
 pub use meter::{Bottleneck, SlotState, Stats};
+pub use outside::Outside;
 pub use part::{Part, Row};
 pub use reorder::Delivery;
 pub use runner::Runner;

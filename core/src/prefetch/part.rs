@@ -1,17 +1,17 @@
 //! Rows that are made one sample at a time, and put together by whichever part finishes last.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
 
 use spin::mutex::SpinMutex;
 
-use super::{Lane, placement::Placement, task::Watch};
+use super::{Lane, Outside, placement::Placement, task::Watch};
 use crate::{
     Result,
     dataset::stack,
     error,
     file::Reads,
     options::FullDataLoaderOptions,
-    tensor::{Batch, BatchRows, Buffer, BufferPool, Content, Field, Sample},
+    tensor::{Batch, BatchRows, Buffer, BufferPool, Content, Field, Item, Sample},
 };
 
 /// `None` until the row's source has run.
@@ -30,8 +30,8 @@ pub(super) struct Job {
     pub reads: Option<Arc<Reads>>,
 }
 
-/// A part's first row, its samples, and what it wrote in place.
-type Finished = (usize, Vec<Draft>, Option<BatchRows>);
+/// A part's first row, its samples, its piece, and what it wrote in place.
+type Finished = (usize, Vec<Draft>, Option<Box<dyn Item>>, Option<BatchRows>);
 
 struct Assembly {
     job: Job,
@@ -57,6 +57,8 @@ pub struct Part {
     pub(super) placed: Option<BatchRows>,
     /// What a helper has made of its heavy work.
     pub(super) answer: Option<Buffer>,
+    /// The host's memory, into which the helper has written the fields that lie outside.
+    pub(super) piece: Option<Box<dyn Item>>,
     lane: Lane,
 }
 
@@ -74,7 +76,8 @@ impl Part {
         let assembly = Arc::new(Assembly { job, finished });
         let part = |first: usize| {
             let drafts = (first..rows.min(first + rows_each)).map(|_| samples.next()).collect();
-            Self { assembly: assembly.clone(), first, drafts, placed: placed.next(), answer: None, lane: Lane::Worker }
+            let (assembly, placed) = (assembly.clone(), placed.next());
+            Self { assembly, first, drafts, placed, answer: None, piece: None, lane: Lane::Worker }
         };
         (0..rows).step_by(rows_each).map(part).collect()
     }
@@ -91,6 +94,13 @@ impl Part {
 
     pub(super) fn fetched(&self) -> Option<Arc<Reads>> {
         self.assembly.job.reads.clone()
+    }
+
+    /// Its share of what was fetched, and a little more.
+    pub(super) fn fetched_bytes(&self) -> usize {
+        let job = &self.assembly.job;
+        let each = job.reads.as_ref().map_or(0, |reads| reads.bytes()) as usize / job.indices.len();
+        each.saturating_add(each / 8).saturating_mul(self.len())
     }
 
     /// Where `row` stands.
@@ -139,14 +149,15 @@ impl Part {
         placement: Option<&Placement>,
         pool: &BufferPool,
     ) -> Result<Option<Batch>> {
-        self.assembly.finished.lock().push((self.first, self.drafts, self.placed));
+        self.assembly.finished.lock().push((self.first, self.drafts, self.piece, self.placed));
         let Some(Assembly { job, finished }) = Arc::into_inner(self.assembly) else { return Ok(None) };
         let mut parts = finished.into_inner();
         parts.sort_unstable_by_key(|(first, ..)| *first);
         let placed = parts.iter_mut().filter_map(|(.., rows)| rows.take()?.finish()).last();
+        let pieces: Vec<_> = parts.iter_mut().filter_map(|(_, _, piece, _)| piece.take()).collect();
         let mut kept = Vec::with_capacity(job.indices.len());
         let (mut samples, mut indices, mut skipped, mut valid) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let mut drafts = parts.into_iter().flat_map(|(_, drafts, _)| drafts);
+        let mut drafts = parts.into_iter().flat_map(|(_, drafts, ..)| drafts);
         for (row, &index) in job.indices.iter().enumerate() {
             let draft = drafts.next().flatten().ok_or_else(|| error!(Crashed, "a part of the batch was abandoned"))?;
             kept.push(draft.is_ok());
@@ -165,12 +176,19 @@ impl Part {
                 Sample::Item(_) => Err(error!(InvalidData, "a sample of the host's own type cannot be stacked")),
             };
             let samples = samples.into_iter().map(fields).collect::<Result<_>>()?;
-            Content::Fields(match placement.zip(placed) {
+            let fields = match placement.zip(placed) {
                 Some((placement, placed)) => {
                     placement.merge((placed, &kept), (samples, &indices), &options.pad, pool)?
                 }
                 None => stack(samples, &indices, &options.pad, pool)?,
-            })
+            };
+            match placement.filter(|placement| !placement.outside.is_empty() && !fields.is_empty()) {
+                Some(placement) => {
+                    let layouts = placement.outside_layouts().cloned().collect();
+                    Content::Item(Box::new(Outside { fields, layouts, pieces, kept }))
+                }
+                None => Content::Fields(fields),
+            }
         } else {
             Content::Samples(samples)
         };

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 use core::iter;
 
+use super::outside;
 use crate::{
     Result,
     dataset::{Dataset, Layout, stack},
@@ -16,6 +17,8 @@ pub(super) struct Placement {
     /// Each with whether it is written in place.
     fields: Vec<(Layout, bool)>,
     full_rows: usize,
+    /// The fields that lie [outside](super::Outside). They count as written in place, with no bytes.
+    pub outside: Vec<usize>,
     /// Every field is written in place, by a gather that cannot fail.
     pub is_plain: bool,
 }
@@ -29,7 +32,8 @@ impl Placement {
         let fields: Vec<_> = dataset.layout().filter(|_| options.stack)?.into_iter().map(in_place).collect();
         let is_plain = options.pad.is_empty()
             && dataset.branches().iter().all(|branch| branch.only_table().is_some_and(|table| table.is_plain()));
-        Some(Self { fields, full_rows: options.full_rows(&dataset.traits()), is_plain })
+        let outside = outside::columns(dataset, options, &fields);
+        Some(Self { fields, outside, full_rows: options.full_rows(&dataset.traits()), is_plain })
     }
 
     /// Whether each field is written in place.
@@ -37,15 +41,23 @@ impl Placement {
         self.fields.iter().map(|(_, in_place)| *in_place)
     }
 
+    /// One row of each field that lies outside.
+    pub fn outside_layouts(&self) -> impl Iterator<Item = &Layout> {
+        self.outside.iter().map(|&at| &self.fields[at].0)
+    }
+
     /// A short batch gets a full batch's room, so that it too can reuse and be reused.
     pub fn allocate(&self, rows: usize, pool: &BufferPool) -> Result<Vec<Field>> {
-        let field = |(field, _): &(Layout, bool)| {
+        let field = |(at, (field, _)): (usize, &(Layout, bool))| {
+            if self.outside.contains(&at) {
+                return Ok(Field::new(field.name.clone(), Tensor::zeroed(field.dtype, &[rows, 0])?));
+            }
             let shape = shape_of(iter::once(rows).chain(field.shape.iter().copied()))?;
             let room = field.bytes().unwrap_or(0).saturating_mul(self.full_rows);
             let buffer = pool.take(byte_count(field.dtype, &shape)?, room, self.fields.len())?;
             Ok(Field::new(field.name.clone(), Tensor::new(field.dtype, &shape, buffer)?))
         };
-        self.fields.iter().filter(|(_, in_place)| *in_place).map(field).collect()
+        self.fields.iter().enumerate().filter(|(_, (_, in_place))| *in_place).map(field).collect()
     }
 
     /// Puts a batch together from the fields that were written in place, in which only the rows that `kept` marks count,

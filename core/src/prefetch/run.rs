@@ -20,9 +20,10 @@ use crate::{
     tensor::{Batch, Content, Sample, Value},
 };
 
-const PARCELS_PER_HELPER: usize = 2;
 /// Writing so many photographs into their batch takes the caller's thread a few milliseconds.
 const MOST_PARCEL_ROWS: usize = 32;
+/// So does packing so much.
+const MOST_PARCEL_BYTES: u64 = 16 << 20;
 
 pub(super) struct Run<'a> {
     pub runner: &'a Runner,
@@ -126,10 +127,14 @@ impl Run<'_> {
         }
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() };
         let context = |place| self.context(epoch, Random::for_sample(seed, epoch, first_position, place));
-        let rows_each = match self.runner.sends_rows() {
-            true => span.rows.div_ceil(PARCELS_PER_HELPER * options.helpers).clamp(1, MOST_PARCEL_ROWS),
-            false => span.rows.div_ceil(parts).max(1),
+        let least_parts = match self.runner.sends_rows() {
+            true if self.runner.has_outside() => {
+                reads.as_ref().map_or(0, |reads| reads.bytes().div_ceil(MOST_PARCEL_BYTES) as usize)
+            }
+            true => span.rows.div_ceil(MOST_PARCEL_ROWS),
+            false => 1,
         };
+        let rows_each = span.rows.div_ceil(parts.max(least_parts)).max(1);
         match (self.source(), item, &self.runner.placement) {
             (Source::Stateful(source), Some(item), _) => {
                 Ok(batch(Content::Item(source.finish(item, &mut context(1))?), indices).into())

@@ -95,8 +95,24 @@ impl Runner {
         self.options.helpers > 0 && self.traits.has_errands
     }
 
-    pub(super) fn sends_rows(&self) -> bool {
+    pub(crate) fn sends_rows(&self) -> bool {
         self.sends() && self.traits.kind == DataKind::Indexed
+    }
+
+    /// Whether helpers write some fields [outside](super::Outside).
+    pub fn has_outside(&self) -> bool {
+        self.placement.as_ref().is_some_and(|placement| !placement.outside.is_empty())
+    }
+
+    /// For [`Work::Send`], the bytes that the helper will write of each field that lies outside.
+    pub fn piece_bytes(&self, work: &Work) -> Vec<usize> {
+        match (work, &self.placement) {
+            (Work::Send(work), _) => self.piece_bytes(work),
+            (Work::Part(part), Some(placement)) => {
+                placement.outside_layouts().map(|row| row.bytes().unwrap_or(0).saturating_mul(part.len())).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// What to send to a helper for [`Work::Send`].
@@ -112,12 +128,15 @@ impl Runner {
             _ => return Err(misrouted()),
         };
         let (reads, mut parcel) = (part.fetched().unwrap_or_default(), Vec::from([Parcel::Errands as u8]));
+        let outside = self.placement.as_ref().map_or(&[][..], |placement| &placement.outside);
+        // Growing it step by step would copy the files again.
+        _ = parcel.try_reserve(part.fetched_bytes());
         for place in 0..part.len() {
             let Row { seed, epoch, position, index } = part.row(place);
             let (branch, row) = self.dataset.locate(index);
             let Some(table) = self.dataset.branches()[branch].table() else { continue };
             table
-                .errands(place, (row, Key::of_sample(seed, epoch, position)), &reads)
+                .errands(place, (row, Key::of_sample(seed, epoch, position)), &reads, outside)
                 .try_for_each(|errand| pack(&errand, &mut parcel))?;
         }
         Ok(parcel)

@@ -120,6 +120,15 @@ impl Work {
             _ => None,
         }
     }
+
+    /// Where the host's memory goes that a helper has filled, if the runner [has](super::Runner::has_outside) such fields.
+    pub fn piece(&mut self) -> Option<&mut Option<Box<dyn Item>>> {
+        match self {
+            Self::Part(part) => Some(&mut part.piece),
+            Self::Send(work) => work.piece(),
+            _ => None,
+        }
+    }
 }
 
 /// The calls that begin a stateful dataset's epoch, in the order in which to make them.

@@ -8,6 +8,8 @@ use crate::{
 };
 
 const BRIEF_GATHER_NS: u64 = 200_000;
+/// One that it works on, and one that waits.
+const PARCELS_PER_HELPER: usize = 2;
 
 /// Who asks for a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +31,15 @@ impl Scheduler {
             {
                 Some(Lane::Worker)
             }
-            Taker::Caller => self.ring.peek(Lane::Caller).map(|_| Lane::Caller),
+            Taker::Caller => self.ring.peek(Lane::Caller).filter(|&next| !self.is_early(next)).map(|_| Lane::Caller),
         }
+    }
+
+    /// Whether the workers have so much to do that the bytes of this subject can wait.
+    fn is_early(&self, subject: Subject) -> bool {
+        self.runner.traits().needs_fetching
+            && matches!(subject, Subject::Unit { .. })
+            && self.queued() >= self.budget.lead
     }
 
     /// A waiting consumer makes batches that need none of the user's code: gathers that take less than its wait would,
@@ -72,7 +81,10 @@ impl Scheduler {
     pub fn take(&mut self, taker: Taker, now_ns: u64) -> Option<Task> {
         let Some((lane, (subject, work))) = self.lane_for(taker).and_then(|lane| Some((lane, self.ring.pop(lane)?)))
         else {
-            self.budget.cramped |= taker != Taker::Caller && self.ring.len() >= self.budget.depth();
+            if taker != Taker::Caller {
+                self.budget.cramped |= self.ring.len() >= self.budget.depth();
+                self.budget.saw_idle_worker();
+            }
             return None;
         };
         let seat = match taker {
@@ -115,7 +127,7 @@ impl Scheduler {
     fn issue(&mut self, (subject, mut work): (Subject, Work), lane: Lane, seat: Option<usize>, now_ns: u64) -> Task {
         let rows = match &mut work {
             Work::Open(request) => {
-                request.parts = self.budget.parts(request.span.rows);
+                request.parts = self.parts(subject, request.span.rows);
                 request.span.rows
             }
             Work::Part(part) => part.len(),
@@ -124,6 +136,16 @@ impl Scheduler {
         let ticket = Ticket { subject, lane, generation: self.generation, seat, taken_ns: now_ns, rows };
         self.count(&ticket, true);
         Task { ticket, work }
+    }
+
+    /// Pieces that lie outside must be joined, so such a batch is cut only if it is due next or others are too few to share.
+    fn parts(&self, subject: Subject, rows: usize) -> usize {
+        if !self.runner.sends_rows() {
+            return self.budget.parts(rows);
+        }
+        let is_next = self.ring.slots().front().map(|slot| slot.job) == subject.job();
+        let sharing = if self.runner.has_outside() && !is_next { self.ring.len() } else { 1 };
+        (PARCELS_PER_HELPER * self.runner.options().helpers).div_ceil(sharing.max(1))
     }
 
     /// Keeps the counts of what is running, as a task starts or ends.
@@ -155,6 +177,7 @@ impl Scheduler {
                 self.budget.saw_rows(ticket.rows, took_ns);
             }
             self.apply(ticket.subject, outcome);
+            self.budget.was_ahead |= ticket.lane == Lane::Caller && self.is_early(ticket.subject);
         } else {
             self.budget.stale -= usize::from(ticket.lane == Lane::Worker);
             self.ring.discard(outcome);

@@ -1,0 +1,96 @@
+//! Tells JavaScript what a task is to do: see `Work` in tasks.ts.
+
+use batchline_core::{
+    dataset::Dataset,
+    file::{FileRead, Place},
+    prefetch::Work,
+};
+use js_sys::{Array, Float64Array, Object, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+use crate::values::list;
+
+#[wasm_bindgen]
+enum Kind {
+    Start = "start",
+    Pull = "pull",
+    Load = "load",
+    Rows = "rows",
+    Fetch = "fetch",
+    Send = "send",
+}
+
+// With setters, no name is decoded for each task, as it would be by `record`.
+#[wasm_bindgen]
+extern "C" {
+    type Described;
+
+    #[wasm_bindgen(method, setter)]
+    fn set_kind(this: &Described, kind: Kind);
+    #[wasm_bindgen(method, setter)]
+    fn set_seed(this: &Described, seed: f64);
+    #[wasm_bindgen(method, setter)]
+    fn set_epoch(this: &Described, epoch: f64);
+    #[wasm_bindgen(method, setter)]
+    fn set_stream(this: &Described, stream: Array);
+    #[wasm_bindgen(method, setter)]
+    fn set_size(this: &Described, size: usize);
+    #[wasm_bindgen(method, setter)]
+    fn set_state(this: &Described, state: Option<Uint8Array>);
+    #[wasm_bindgen(method, setter)]
+    fn set_reset(this: &Described, reset: bool);
+    #[wasm_bindgen(method, setter)]
+    fn set_snapshot(this: &Described, snapshot: bool);
+    #[wasm_bindgen(method, setter)]
+    fn set_rows(this: &Described, rows: Float64Array);
+    #[wasm_bindgen(method, setter)]
+    fn set_reads(this: &Described, reads: JsValue);
+}
+
+fn describe_read(read: &FileRead) -> Array {
+    let Place::Caller { number, .. } = *read.files.place() else { unreachable!("JavaScript reads every file") };
+    let ranges: Vec<_> = read.ranges.iter().flat_map(|range| [range.start as f64, range.end as f64]).collect();
+    Array::of3(&number.into(), &read.file.into(), &Float64Array::new_from_slice(&ranges))
+}
+
+pub fn describe(work: &mut Work, dataset: &Dataset) -> JsValue {
+    let (described, number) = (Object::new().unchecked_into::<Described>(), |number: u64| JsValue::from(number as f64));
+    described.set_kind(match work {
+        Work::Start(start) => {
+            described.set_epoch(start.epoch as f64);
+            described.set_state(start.load.as_deref().map(Uint8Array::new_from_slice));
+            described.set_reset(start.reset);
+            described.set_snapshot(start.snapshot);
+            Kind::Start
+        }
+        &mut Work::Pull { seed, epoch, position, size, snapshot } => {
+            described.set_stream(Array::of4(&number(seed), &number(epoch), &number(position), &number(0)));
+            described.set_size(size);
+            described.set_snapshot(snapshot);
+            Kind::Pull
+        }
+        &mut Work::Load { seed, epoch, unit, .. } => {
+            described.set_stream(Array::of3(&number(seed), &number(epoch), &number(unit)));
+            Kind::Load
+        }
+        Work::Part(part) => {
+            let rows = (0..part.len()).filter(|&row| !part.has_failed(row)).flat_map(|at| {
+                let row = part.row(at);
+                let (branch, index) = dataset.locate(row.index);
+                [at as u64, row.position, branch as u64, index].map(|number| number as f64)
+            });
+            described.set_seed(part.row(0).seed as f64);
+            described.set_epoch(part.row(0).epoch as f64);
+            described.set_rows(Float64Array::new_from_slice(&rows.collect::<Vec<_>>()));
+            Kind::Rows
+        }
+        Work::Fetch(work) => {
+            let reads = work.reads().map_or(&mut [][..], |reads| reads.files_mut());
+            described.set_reads(list(reads.iter().map(describe_read)));
+            Kind::Fetch
+        }
+        Work::Send(_) => Kind::Send,
+        _ => unreachable!("the caller's lane has no other work"),
+    });
+    described.into()
+}
