@@ -33,7 +33,7 @@ test("whole batches, joined pieces and skipped rows give what the caller's threa
     [small, { batchSize: 8, maxJobs: 1, shuffle: true }],
     [small, { batchSize: 4, repeats: 2 }],
     [small, { batchSize: 4, borrow: true }],
-    [concat(small.subset([19, 0, 1]), small), { batchSize: 6 }],
+    [concat([small.subset([19, 0, 1]), small]), { batchSize: 6 }],
     [large, { batchSize: 7 }],
   ];
   for (const [data, options] of cases) {

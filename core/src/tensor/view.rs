@@ -177,13 +177,16 @@ fn copy_axes(axes: &[Axis], run: usize, source: &[u8], offset: usize, target: &m
 
 /// One channel of a line of RGB pixels. With its step known, the compiler uses vector shuffles.
 fn copy_channel(source: &[u8], backwards: bool, target: &mut [u8]) {
-    let last = target.len() - 1;
     simd::widest(
         #[inline(always)]
         || {
-            let pixels = &source.as_chunks::<3>().0[..last];
-            target.iter_mut().zip(pixels).for_each(|(target, pixel)| *target = pixel[0]);
-            target[last] = source[3 * last];
+            let (done, len) = (simd::every_third(source, backwards, target), target.len());
+            let (source, target) =
+                (&source[3 * done..], &mut target[if backwards { 0..len - done } else { done..len }]);
+            let Some((last, others)) = target.split_last_mut() else { return };
+            let pixels = &source.as_chunks::<3>().0[..others.len()];
+            others.iter_mut().zip(pixels).for_each(|(target, pixel)| *target = pixel[0]);
+            *last = source[3 * pixels.len()];
             if backwards {
                 target.reverse();
             }

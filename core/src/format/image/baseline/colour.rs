@@ -70,12 +70,15 @@ pub(super) fn convert(
                     red.upsample(header, y, &halves, &mut sums, &mut pairs[1]);
                     [0, 1].map(|at| &bytemuck::cast_slice(&pairs[at])[columns.start % 2..])
                 };
+                let luma = luma.line(y, columns.clone());
+                let target = &mut pixels[3 * (y * header.size[1] + columns.start)..][..3 * line.len()];
+                let done = simd::to_rgb([luma, blue, red], target);
+                let (line, target) = (&mut line[done..], &mut target[3 * done..]);
                 for (((target, &luma), &blue), &red) in
-                    line.iter_mut().zip(luma.line(y, columns.clone())).zip(blue).zip(red)
+                    line.iter_mut().zip(&luma[done..]).zip(&blue[done..]).zip(&red[done..])
                 {
                     *target = pixel(luma, blue, red);
                 }
-                let target = &mut pixels[3 * (y * header.size[1] + columns.start)..][..3 * line.len()];
                 let ((fours, others), (twelves, rest)) = (line.as_chunks::<4>(), target.as_chunks_mut::<12>());
                 for (&[a, b, c, d], target) in fours.iter().zip(twelves) {
                     target[..8]

@@ -1,5 +1,9 @@
 //! The processor-specific instructions that the hot loops use.
 
+mod wasm;
+
+pub(crate) use wasm::*;
+
 /// Runs `body` compiled for the widest vectors that this processor has.
 ///
 /// The compiler neither fuses nor reorders float operations, so every width gives the same bytes.
@@ -42,38 +46,6 @@ pub(crate) fn float(whole: u16) -> f32 {
         f32::from_bits(TWO_TO_23.to_bits() | u32::from(whole)) - TWO_TO_23
     } else {
         whole.into()
-    }
-}
-
-/// (x − centre) × factor for as many bytes as fill whole vectors, where the compiler's own code for it is poor. Gives their count.
-#[cfg(feature = "transform")]
-#[inline(always)]
-#[allow(unused_variables)]
-pub(crate) fn scale_bytes(source: &[u8], target: &mut [f32], centre: f32, factor: f32) -> usize {
-    #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
-    return 0;
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    {
-        use core::arch::wasm32::*;
-        let (sources, targets) = (source.as_chunks::<16>().0, target.as_chunks_mut::<16>().0);
-        for (source, target) in sources.iter().zip(targets.iter_mut()) {
-            for (source, target) in source.as_chunks::<8>().0.iter().zip(target.as_chunks_mut::<8>().0) {
-                // SAFETY: it has 8 bytes, and WebAssembly needs no alignment.
-                let shorts = unsafe { u16x8_load_extend_u8x8(source.as_ptr()) };
-                let top = u16x8_splat((TWO_TO_23.to_bits() >> 16) as u16);
-                let halves = [
-                    u16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(shorts, top),
-                    u16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(shorts, top),
-                ];
-                for (half, target) in halves.into_iter().zip(target.as_chunks_mut::<4>().0) {
-                    let values = f32x4_sub(half, f32x4_splat(TWO_TO_23));
-                    let scaled = f32x4_mul(f32x4_sub(values, f32x4_splat(centre)), f32x4_splat(factor));
-                    // SAFETY: it has 16 bytes.
-                    unsafe { v128_store(target.as_mut_ptr().cast(), scaled) };
-                }
-            }
-        }
-        16 * sources.len().min(targets.len())
     }
 }
 
