@@ -39,6 +39,11 @@ fn snapshot(source: &dyn StatefulDataset, wanted: bool) -> Option<Snapshot> {
     wanted.then(|| source.save().map(Arc::from))
 }
 
+/// `work` goes on once the caller has done `step` for it.
+fn via(step: fn(Box<Work>) -> Work, work: Work) -> Outcome {
+    Outcome::Next(step(work.into()).into())
+}
+
 fn built(batch: Option<Batch>) -> Outcome {
     batch.map_or(Outcome::Parts(Vec::new()), Outcome::from)
 }
@@ -56,8 +61,8 @@ impl Run<'_> {
     pub fn work(&self, work: Work) -> Result<Outcome> {
         match (work, self.source()) {
             (Work::Open(request), _) => self.open(request),
-            (Work::Part(part), _) => self.make_part(part),
-            (Work::Fetch(work) | Work::Send(work), _) => Ok(Outcome::Next(*work)),
+            (Work::Part(part), _) => self.make_part(*part),
+            (Work::Fetch(work) | Work::Send(work), _) => Ok(Outcome::Next(work)),
             (Work::Plan { seed, epoch }, _) => Ok(Outcome::Planned(Plan(match self.dataset.kind() {
                 Kind::Chunked(chunks) => PlanKind::Windows(Windows::new(chunks, &self.runner.options, seed, epoch)?),
                 _ => PlanKind::Order(self.runner.sampler.order(seed, epoch)?),
@@ -66,13 +71,7 @@ impl Run<'_> {
                 let reads = reads.unwrap_or_else(|| source.reads(unit));
                 if reads.await_caller() || (self.runner.sends() && answer.is_none()) {
                     let step = if reads.await_caller() { Work::Fetch } else { Work::Send };
-                    return Ok(Outcome::Next(step(Box::new(Work::Load {
-                        seed,
-                        epoch,
-                        unit,
-                        reads: Some(reads),
-                        answer,
-                    }))));
+                    return Ok(via(step, Work::Load { seed, epoch, unit, reads: Some(reads), answer }));
                 }
                 let reads = reads.complete();
                 let brought = Some((&reads, answer.as_deref()));
@@ -122,7 +121,7 @@ impl Run<'_> {
             let reads = self.dataset.reads(&indices);
             if reads.await_caller() {
                 let request = Request { seed, epoch, span, input: Input::Fetched { indices, reads }, parts, watch };
-                return Ok(Outcome::Next(Work::Fetch(Box::new(Work::Open(request)))));
+                return Ok(via(Work::Fetch, Work::Open(request)));
             }
         }
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() };
@@ -172,7 +171,7 @@ impl Run<'_> {
             gather(self.dataset, indices, rows.all())?;
             (0..part.len()).for_each(|row| part.put(row, Ok(Vec::new().into())));
         } else if self.runner.sends_rows() && part.lane() == Lane::Worker && part.answer.is_none() {
-            return Ok(Outcome::Next(Work::Send(Box::new(Work::Part(part)))));
+            return Ok(via(Work::Send, Work::Part(part.into())));
         } else if part.lane() == Lane::Worker {
             let answer = part.answer.take().unwrap_or_default();
             let prepared: Vec<Prepared<'_>> = unpack(&answer)?;

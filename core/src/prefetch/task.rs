@@ -77,6 +77,9 @@ impl Subject {
     }
 }
 
+// A cheap batch moves each of these several times, and a larger one would be moved by a call.
+const _: () = assert!(size_of::<Work>() <= 128 && size_of::<Outcome>() <= 128);
+
 /// What a task is to do. Each kind names the outcome that answers it; any may also end in [`Outcome::Failed`].
 #[allow(missing_docs)]
 pub enum Work {
@@ -92,7 +95,7 @@ pub enum Work {
     /// its bytes first, [`Outcome::Next`].
     Open(Request),
     /// Make some of a batch's rows. The last part to finish gives [`Outcome::Built`], the others [`Outcome::Parts`].
-    Part(Part),
+    Part(Box<Part>),
     /// Fill in this work's [`reads`](Self::reads), and then run it: [`Outcome::Next`].
     Fetch(Box<Work>),
     /// Have a helper answer this work's [`parcel`](super::Runner::parcel), give it that [`answer`](Self::answer), and
@@ -219,7 +222,7 @@ pub enum Outcome {
     Started(Option<Snapshot>),
     Pulled { rows: Result<Option<Rows>>, snapshot: Option<Snapshot> },
     Parts(Vec<Part>),
-    Next(Work),
+    Next(Box<Work>),
     Built { batch: Batch, bytes: u64 },
     Failed(Error),
 }

@@ -74,7 +74,7 @@ impl Sampler {
         let key = Key::new(Purpose::Order, seed, epoch);
         let map = match &self.rule {
             Rule::Sequential => Map::Identity,
-            Rule::Shuffled => Map::Permuted(Permutation::new(self.len, key)),
+            Rule::Shuffled => Map::Permuted(key),
             Rule::Listed(indices) => Map::Listed(indices.clone()),
             Rule::Drawn(totals) => Map::Drawn(totals.clone(), key),
             Rule::Raced(weights) => Map::Listed(Arc::new(weights.race(key, self.len as usize)?)),
@@ -126,7 +126,7 @@ pub struct Order {
 #[derive(Clone)]
 enum Map {
     Identity,
-    Permuted(Permutation),
+    Permuted(Key),
     Listed(Arc<Vec<u64>>),
     Drawn(Arc<Vec<f64>>, Key),
 }
@@ -141,7 +141,7 @@ impl Order {
             .for_each(|padding| *padding %= self.len);
         match &self.map {
             Map::Identity => {}
-            Map::Permuted(permutation) => permutation.apply(positions),
+            Map::Permuted(key) => Permutation::new(self.len, *key).apply(positions),
             Map::Listed(indices) => positions.iter_mut().for_each(|at| *at = indices[*at as usize]),
             Map::Drawn(totals, key) => {
                 positions.iter_mut().for_each(|at| *at = weights::draw(totals, key.with(*at).fraction()));

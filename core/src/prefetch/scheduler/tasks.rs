@@ -204,13 +204,15 @@ impl Scheduler {
                 ring.finish(job, Ok(batch), bytes);
             }
             (Subject::Job(_), Outcome::Parts(parts), _) => {
-                parts.into_iter().for_each(|part| ring.queue(part.lane(), subject, Work::Part(part)));
+                parts.into_iter().for_each(|part| ring.queue(part.lane(), subject, Work::Part(part.into())));
             }
-            (_, Outcome::Next(work @ (Work::Fetch(_) | Work::Send(_))), _) => ring.queue(Lane::Caller, subject, work),
+            (_, Outcome::Next(work), _) if matches!(*work, Work::Fetch(_) | Work::Send(_)) => {
+                ring.queue(Lane::Caller, subject, *work)
+            }
             (_, Outcome::Next(mut work), _) => {
                 // A unit's files are part of its own estimate.
                 self.budget.saw_fetch(subject.job().and(work.reads()).map_or(0, |reads| reads.bytes()));
-                ring.queue(Lane::Worker, subject, work);
+                ring.queue(Lane::Worker, subject, *work);
             }
             (Subject::Plan { epoch }, Outcome::Planned(plan), Feed::Planned(planned)) => {
                 planned.planned(epoch, Ok(plan))
