@@ -29,26 +29,24 @@ pub fn answer(parcel: &[u8], put: &mut dyn FnMut(usize, usize, &[u8])) -> Result
     }
     let errands: Vec<Errand<'_>> = unpack(parcel)?;
     let chains = errands.iter().map(kernels).collect::<Result<Vec<_>>>()?;
-    let (mut cell, mut answer, mut row) = (Cell::default(), Vec::new(), usize::MAX);
+    let (mut cell, mut answer) = (Cell::default(), Vec::new());
     for (errand, chain) in errands.iter().zip(&chains) {
-        if core::mem::replace(&mut row, errand.cell.0) != errand.cell.0 {
-            cell.begin_row();
-        }
+        cell.begin_row();
         let key = Key::from_bits(errand.key);
         let made = cell.load(errand.input.bytes, errand.input.view()?);
         let made = made.and_then(|()| {
             chain.iter().try_for_each(|(place, kernel)| kernel.apply(&mut cell, key.with((*place).into())))
         });
-        let (dtype, shape) = (cell.dtype(), cell.shape().to_vec());
+        let (dtype, shape, seen) = (cell.dtype(), cell.shape().to_vec(), cell.seen());
         let output = made.and_then(|()| cell.dense()).map(|bytes| match errand.outside {
             Some(field) => {
-                put(field, row, bytes);
+                put(field, errand.cell.0, bytes);
                 None
             }
             None => Some(Plain { dtype, shape, bytes }),
         });
         pack(
-            &Prepared { cell: errand.cell, output: output.map_err(|error| (error.kind(), error.to_string())) },
+            &Prepared { cell: errand.cell, seen, output: output.map_err(|error| (error.kind(), error.to_string())) },
             &mut answer,
         )?;
     }

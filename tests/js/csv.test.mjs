@@ -174,3 +174,11 @@ test("long numbers and units change no type in silence, and NA can be a name", a
   assert.deepEqual(await table("a,b\n1,NA\n2,\n", { types: { b: "string" }, missing: "drop" }), { a: [1], b: ["NA"] });
   assert.deepEqual((await table('a,b\n1,NA\n2,"1,2"\n', { label: "b", classes: ["1,2", "NA"] })).y, [1, 0]);
 });
+
+test("a gzipped table with long runs of one value is not taken for a bomb", async () => {
+  const varied = (from) => range(1000, 1000 * from).map((at) => `${(at * 7919) % 10_007}\n`);
+  const text = `a\n${range(60)
+    .map((at) => "0.0\n".repeat(60_000) + varied(at).join(""))
+    .join("")}`;
+  assert.equal((await fromCsv(await gzip(text))).length, 60 * 61_000);
+});

@@ -1,9 +1,9 @@
 // In mode `workers`, helpers write images straight into the buffers that the user gets.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DataLoader, cast, concat, fromImages, oneHot, randomFlip, resize } from "batchline";
+import { DataLoader, cast, concat, fromArrays, fromImages, oneHot, randomCrop, randomFlip, resize } from "batchline";
 import { png } from "../support/formats.mjs";
-import { all, range, take } from "../support/helpers.mjs";
+import { all, epoch, fails, range, take } from "../support/helpers.mjs";
 
 /** Every seventh file is damaged, and so are all that a batch of three has, once. */
 async function images(side, damaged = (at) => at % 7 === 5 || (at >= 9 && at < 12)) {
@@ -59,8 +59,19 @@ test("such batches count against the memory limit, and those that are kept stay 
 
 test("with batches released, the buffers are reused", async () => {
   const loader = await DataLoader.create(await images(5, () => false), { batchSize: 4, workers: 2, mode: "workers" });
-  for (let epoch = 0; epoch < 40; epoch++) for await (const batch of loader) batch.release();
+  for (let round = 0; round < 40; round++) for await (const batch of loader) batch.release();
   const { batches, allocations } = loader.stats();
   await loader.close();
   assert.ok(batches === 200 && allocations < 50, `${allocations}`);
+});
+
+test("fields that are cropped together are held against each other, wherever each is made", async () => {
+  const square = (side) => ({ data: new Uint8Array(side * side * 3), shape: [1, side, side, 3] });
+  const cropped = (await fromArrays({ a: square(10), b: square(12) })).transform(["a", "b"], randomCrop(4));
+  for (const heavy of ["a", "b", ["a", "b"]]) {
+    for (const repeats of [1, 2]) {
+      const options = { mode: "workers", workers: 1, repeats };
+      await fails(epoch(cropped.transform(heavy, resize(8)), options), "INVALID_DATA", "sizes [10, 10] and [12, 12]");
+    }
+  }
 });

@@ -143,6 +143,11 @@ impl<'a> Cell<'a> {
         Ok(())
     }
 
+    /// The draws and extents that [`agree`](Self::agree) has been given since the row began.
+    pub fn seen(&self) -> Vec<(u64, Vec<usize>)> {
+        self.seen.iter().map(|(draw, extent)| (draw.bits(), extent.to_vec())).collect()
+    }
+
     /// Puts off a pointwise change until the write.
     pub fn defer(&mut self, change: &'a dyn Pointwise) -> Result<()> {
         self.flush()?;

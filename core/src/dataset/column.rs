@@ -126,12 +126,6 @@ impl Column {
         self.has_errand() && self.recipes.1 == self.kernels.len() && self.layout.bytes() > Some(0)
     }
 
-    /// Whether it is light, and no crop of it can be tied to another column's.
-    pub(crate) fn is_independent(&self) -> bool {
-        let is_flat = self.stored.shape.len() < 2 && self.layout.shape.len() < 2 && !self.has_errand();
-        is_flat || self.kernels.iter().all(|(_, kernel)| kernel.as_pointwise().is_some())
-    }
-
     /// What a helper needs for `row`: the recipes, of the heavy work or of the `whole`, and the input. A row that cannot be
     /// read fails when it is made.
     pub(super) fn errand<'a>(&'a self, row: u64, reads: &'a Reads, whole: bool) -> Option<(&'a [u8], Plain<'a>)> {
@@ -193,6 +187,9 @@ impl Column {
         target: Option<&mut [u8]>,
     ) -> Result<Option<Field>> {
         let make = || {
+            for (draw, extent) in prepared.iter().flat_map(|prepared| &prepared.seen) {
+                cell.agree(Key::from_bits(*draw), extent)?;
+            }
             let (bytes, view, done) = match prepared.map(|prepared| &prepared.output) {
                 Some(Ok(None)) => return Ok(None),
                 Some(Ok(Some(output))) => (output.bytes, output.view()?, self.errand.1),

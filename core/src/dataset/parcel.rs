@@ -56,6 +56,8 @@ pub struct Errand<'a> {
 #[allow(missing_docs)]
 pub struct Prepared<'a> {
     pub cell: (usize, usize),
+    /// What its random crops [saw](super::Cell::seen), to hold against the row's other fields.
+    pub seen: Vec<(u64, Vec<usize>)>,
     /// `None` where it went to the host's memory.
     #[serde(borrow)]
     pub output: Result<Option<Plain<'a>>, (ErrorKind, String)>,

@@ -23,6 +23,8 @@ const MOST_INFLATION: usize = 1032;
 const BOMB: (u64, u64) = (1_000_000_000, 512);
 /// What may inflate at that ratio where no header states a size.
 const SPARSE_BYTES: u64 = 64 << 20;
+/// The ratio is judged over so much at a time, since sound data may have shorter runs of one value.
+const STRETCH_BYTES: u64 = 1 << 20;
 
 /// How files begin that people have in place of their data.
 const IMPOSTORS: [(&[&[u8]], &str); 6] = [
@@ -95,6 +97,8 @@ pub(super) struct Stream<'a> {
     stated_end: u64,
     /// How much more beyond that may inflate at a bomb's ratio.
     pub sparse_bytes: u64,
+    /// The packed and the inflated bytes of the stretch whose ratio is judged next.
+    stretch: (u64, u64),
     /// If it is set, it is extended by all that the stream gives.
     pub checksum: Option<u32>,
 }
@@ -120,6 +124,7 @@ impl<'a> Stream<'a> {
             packed,
             stated_end: 0,
             sparse_bytes: SPARSE_BYTES,
+            stretch: (0, 0),
             checksum: None,
         }
         .sniffed()
@@ -133,6 +138,7 @@ impl<'a> Stream<'a> {
             packed: unread.end - unread.start,
             stated_end: 0,
             sparse_bytes: SPARSE_BYTES,
+            stretch: (0, 0),
             unread,
             piece: Cow::Borrowed(&[]),
             used: 0,
@@ -214,6 +220,16 @@ impl<'a> Stream<'a> {
         } else if inflater.fresh() == 0 {
             ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
             let (used, count) = (inflater.step(target.len())? as u64, inflater.fresh() as u64);
+            return self.judge_ratio(used, count).map(|()| Some(0));
+        }
+        Ok(Some(inflater.take(target)))
+    }
+
+    /// `used` more bytes have inflated to `count`.
+    fn judge_ratio(&mut self, used: u64, count: u64) -> Result<()> {
+        self.stretch = (self.stretch.0 + used, self.stretch.1 + count);
+        if self.stretch.1 >= STRETCH_BYTES {
+            let (used, count) = core::mem::take(&mut self.stretch);
             if self.position >= self.stated_end && count / BOMB.1 > used {
                 let bomb = || {
                     error!(Format, "too much of it inflates at over the limit of 512 to 1: if it is sound, unpack it")
@@ -221,7 +237,7 @@ impl<'a> Stream<'a> {
                 self.sparse_bytes = self.sparse_bytes.checked_sub(count).ok_or_else(bomb)?;
             }
         }
-        Ok(Some(inflater.take(target)))
+        Ok(())
     }
 
     /// The next `len` bytes, or all that are left. Memory grows with the content, not with `len`.

@@ -101,7 +101,11 @@ impl Order<'_> {
             Ok(patches) => patches,
             Err(error) => {
                 return pack(
-                    &Prepared { cell: (0, blamed), output: Err((error.kind(), alloc::format!("{error}"))) },
+                    &Prepared {
+                        cell: (0, blamed),
+                        seen: Vec::new(),
+                        output: Err((error.kind(), alloc::format!("{error}"))),
+                    },
                     answer,
                 );
             }
@@ -110,7 +114,7 @@ impl Order<'_> {
             for (at, tensor) in tensors.iter().enumerate() {
                 let output =
                     Ok(Some(Plain { dtype: tensor.dtype(), shape: tensor.shape().to_vec(), bytes: tensor.bytes() }));
-                pack(&Prepared { cell: (row, at), output }, answer)?;
+                pack(&Prepared { cell: (row, at), seen: Vec::new(), output }, answer)?;
             }
         }
         Ok(())

@@ -165,7 +165,7 @@ impl Queue {
 
     fn unpacked(answer: &[u8], extents: &[Extent<'_>]) -> Result<Vec<Vec<Tensor>>> {
         let mut patches = Vec::<Vec<_>>::new();
-        for Prepared { cell: (row, at), output } in unpack(answer)? {
+        for Prepared { cell: (row, at), output, .. } in unpack(answer)? {
             let Extent { files, file, .. } = extents.get(at).unwrap_or(&extents[0]);
             let plain = output.map_err(|(kind, message)| files.blame(*file)(Error::new(kind, message)))?;
             let plain = plain.ok_or_else(|| error!(Crashed, "a helper's answer lacks a patch"))?;

@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, vec::Vec};
 
 use crate::{
-    dataset::{Dataset, Layout},
+    dataset::{Branch, Dataset, Layout},
     options::FullDataLoaderOptions,
     tensor::{Field, Item},
 };
@@ -26,13 +26,10 @@ impl Item for Outside {
     }
 }
 
-/// The columns that lie outside: all those with heavy work, or none. Fields that are cropped together must be checked
-/// against each other on one thread.
+/// The columns that lie outside, of the `fields` that each say whether they are written in place.
 pub(super) fn columns(dataset: &Dataset, options: &FullDataLoaderOptions, fields: &[(Layout, bool)]) -> Vec<usize> {
-    let columns = |at: usize| dataset.branches().iter().filter_map(move |branch| Some(&branch.table()?.columns()[at]));
-    let can_leave = |&at: &usize| fields[at].1 && columns(at).all(|column| column.can_be_finished_by_helper());
-    let (leaving, staying): (Vec<_>, Vec<_>) = (0..fields.len()).partition(can_leave);
-    let are_independent = staying.into_iter().flat_map(columns).all(|column| column.is_independent());
+    let tables = || dataset.branches().iter().filter_map(Branch::table);
+    let can_leave = |&at: &usize| fields[at].1 && tables().all(|table| table.columns()[at].can_be_finished_by_helper());
     // Each repeat is a copy, which the core makes.
-    if options.helpers > 0 && options.repeats == 1 && are_independent { leaving } else { Vec::new() }
+    (0..fields.len()).filter(|_| options.helpers > 0 && options.repeats == 1).filter(can_leave).collect()
 }

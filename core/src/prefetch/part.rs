@@ -92,15 +92,12 @@ impl Part {
         (&self.assembly.job.indices[self.first..][..self.drafts.len()], self.placed.as_mut())
     }
 
-    pub(super) fn fetched(&self) -> Option<Arc<Reads>> {
-        self.assembly.job.reads.clone()
+    pub(super) fn indices(&self) -> &[u64] {
+        &self.assembly.job.indices[self.first..][..self.drafts.len()]
     }
 
-    /// Its share of what was fetched, and a little more.
-    pub(super) fn fetched_bytes(&self) -> usize {
-        let job = &self.assembly.job;
-        let each = job.reads.as_ref().map_or(0, |reads| reads.bytes()) as usize / job.indices.len();
-        each.saturating_add(each / 8).saturating_mul(self.len())
+    pub(super) fn fetched(&self) -> Option<Arc<Reads>> {
+        self.assembly.job.reads.clone()
     }
 
     /// Where `row` stands.

@@ -23,7 +23,7 @@ use crate::{
 /// Writing so many photographs into their batch takes the caller's thread a few milliseconds.
 const MOST_PARCEL_ROWS: usize = 32;
 /// So does packing so much.
-const MOST_PARCEL_BYTES: u64 = 16 << 20;
+const MOST_PARCEL_BYTES: usize = 16 << 20;
 
 pub(super) struct Run<'a> {
     pub runner: &'a Runner,
@@ -127,10 +127,11 @@ impl Run<'_> {
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() };
         let context = |place| self.context(epoch, Random::for_sample(seed, epoch, first_position, place));
         let least_parts = match self.runner.sends_rows() {
-            true if self.runner.has_outside() => {
-                reads.as_ref().map_or(0, |reads| reads.bytes().div_ceil(MOST_PARCEL_BYTES) as usize)
+            true => {
+                let bytes = self.runner.parcel_bytes(&indices, reads.as_deref().unwrap_or(&Reads::default()));
+                let for_rows = if self.runner.has_outside() { 1 } else { span.rows.div_ceil(MOST_PARCEL_ROWS) };
+                for_rows.max(bytes.div_ceil(MOST_PARCEL_BYTES))
             }
-            true => span.rows.div_ceil(MOST_PARCEL_ROWS),
             false => 1,
         };
         let rows_each = span.rows.div_ceil(parts.max(least_parts)).max(1);

@@ -12,6 +12,7 @@ use crate::{
     Result,
     dataset::{Cancellation, Dataset, Kind, Parcel, Source, pack},
     ensure,
+    file::Reads,
     options::{DataKind, DataTraits, FullDataLoaderOptions},
     random::{Key, Random},
     sampler::Sampler,
@@ -115,6 +116,16 @@ impl Runner {
         }
     }
 
+    /// About the size of a parcel of the samples at `indices`.
+    pub(super) fn parcel_bytes(&self, indices: &[u64], reads: &Reads) -> usize {
+        const RECIPE_BYTES: usize = 1024;
+        let errands = indices.iter().filter_map(|&index| {
+            let (branch, row) = self.dataset.locate(index);
+            Some(self.dataset.branches()[branch].table()?.errands(0, (row, Key::EMPTY), reads, &[]))
+        });
+        errands.flatten().map(|errand| errand.input.bytes.len() + RECIPE_BYTES).fold(0, usize::saturating_add)
+    }
+
     /// What to send to a helper for [`Work::Send`].
     pub fn parcel(&self, work: &Work) -> Result<Vec<u8>> {
         let part = match work {
@@ -130,7 +141,7 @@ impl Runner {
         let (reads, mut parcel) = (part.fetched().unwrap_or_default(), Vec::from([Parcel::Errands as u8]));
         let outside = self.placement.as_ref().map_or(&[][..], |placement| &placement.outside);
         // Growing it step by step would copy the files again.
-        _ = parcel.try_reserve(part.fetched_bytes());
+        _ = parcel.try_reserve(self.parcel_bytes(part.indices(), &reads));
         for place in 0..part.len() {
             let Row { seed, epoch, position, index } = part.row(place);
             let (branch, row) = self.dataset.locate(index);
