@@ -8,7 +8,7 @@ export interface Aids {
   /** Reads off this thread. */
   reader?: Helpers;
   /** The place where the bytes are wanted. It may be written only until `read` returns. */
-  room?: (bytes: number) => Uint8Array;
+  room?: (bytes: number) => Uint8Array | undefined;
 }
 
 export interface Source {

@@ -109,7 +109,8 @@ export class Delivery {
       );
     };
     const filled = [this.#copy(tensors), outside ? this.#join(outside, inPieces) : []];
-    return filled.every((each) => Array.isArray(each)) ? finish(filled) : Promise.all(filled).then(finish);
+    if (filled.every((each) => Array.isArray(each))) return finish(filled);
+    return Promise.all(filled.map((each) => Promise.resolve(each))).then(finish);
   }
 
   #join([, handles, kept]: Outside, tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {

@@ -1,20 +1,13 @@
-// Runs one of the scheduler's tasks by calling the user's closures, or by fetching bytes.
+// Runs one of the scheduler's tasks on the caller's thread, and calls the user's closures for it.
 import { isPromise, refuse } from "../checks.js";
 import type { Stage } from "../data/dataset.js";
 import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../data/types.js";
-import { BatchlineError, messageOf } from "../errors.js";
-import type { Reading } from "../files/reading.js";
-import { reasonOf } from "../files/recognise.js";
-import type { Source } from "../files/source.js";
 import type { NativeTask } from "../generated/native.js";
-import type { Engine } from "../runtime/engine.js";
-import type { Helpers } from "../runtime/helpers.js";
-import { helpersOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
 import { converting, entriesOf, readDraft, writeError, writeFields, writeOpaque } from "../runtime/samples.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
 import { CallContext } from "./context.js";
-import type { Spares } from "./spares.js";
+import { type Read, type Supplies, fetchBytes, sendParcel } from "./errands.js";
 
 /** One source, if it is a closure, and the closures that follow it, each with its place. */
 export interface Branch {
@@ -25,15 +18,8 @@ export interface Branch {
 }
 
 /** What the tasks of one loader share. */
-export interface Workplace {
-  readonly engine: Engine;
+export interface Workplace extends Supplies {
   readonly branches: readonly Branch[];
-  /** How many of the shared helpers it may use. */
-  readonly helpers: number;
-  /** Set in a page that may start workers. */
-  readonly reader: Helpers | undefined;
-  readonly spares: Spares;
-  readonly readings: ReadonlyMap<number, Reading>;
   /** False leaves samples as they are, for `collate`. */
   readonly stack: boolean;
   /** Tasks that are waiting for the next turn. No other is begun before them. */
@@ -47,7 +33,7 @@ type Work =
   | { kind: "pull"; stream: number[]; size: number; snapshot: boolean }
   | { kind: "send" }
   | { kind: "load"; stream: number[] }
-  | { kind: "fetch"; reads: [reading: number, file: number, ranges: Float64Array][] }
+  | { kind: "fetch"; reads: Read[] }
   /** Each row is four numbers: its place in the task, its position, its branch, and its index in that. */
   | { kind: "rows"; seed: number; epoch: number; rows: Float64Array };
 
@@ -91,7 +77,8 @@ export class Task {
       }
       if (pending.length > 0) await Promise.all(pending);
     } else if (work.kind === "send") {
-      await this.#send();
+      this.#place.awaits = true;
+      await sendParcel(this.#place, this.#use);
     } else {
       try {
         ended = await (work.kind === "start" ? this.#start(work) : this.#take(work));
@@ -106,10 +93,10 @@ export class Task {
     });
   }
 
-  #use<T>(body: (native: NativeTask) => T): T | undefined {
+  readonly #use = <T>(body: (native: NativeTask) => T): T | undefined => {
     const native = this.#native;
     return native && this.#place.engine.call(() => body(native));
-  }
+  };
 
   async #pause(): Promise<void> {
     this.#place.paused += 1;
@@ -188,61 +175,9 @@ export class Task {
     return goOn(0, () => (source as IndexedSource).get(index, this.#context([seed, epoch, position, 0])));
   }
 
-  /** Gives a promise only if the bytes do not come at once. A failure is kept for the rows that it concerns. */
   #read({ reads }: Work & { kind: "fetch" }, at: number): Promise<void> | undefined {
-    const { engine, readings } = this.#place;
-    const [reading, file, ranges] = reads[at] as (typeof reads)[number];
-    const source = readings.get(reading)?.sources[file] as Source;
-    const fail = (thrown: unknown): undefined => {
-      const code = thrown instanceof BatchlineError ? thrown.code : "IO";
-      const cause = code === "CALLBACK" ? (thrown as BatchlineError).cause : thrown;
-      this.#use((native) => {
-        engine.draft.fail(code, reasonOf(source, thrown), engine.hold(cause));
-        native.failRead(at, engine.draft);
-      });
-    };
-    let place: Uint8Array | undefined;
-    const room = (bytes: number): Uint8Array =>
-      (place = this.#use((native) =>
-        engine.bytes(native.roomForRead(at, Math.min(bytes, 2 ** 32 - 1)), bytes),
-      ) as Uint8Array);
-    const keep = (bytes: Uint8Array): undefined => {
-      if (this.#native && bytes !== place) room(bytes.length).set(bytes);
-    };
     this.#place.awaits = true;
-    try {
-      const bytes = source.read(ranges, this.#signal(), { reader: this.#place.reader, room });
-      return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
-    } catch (thrown) {
-      return fail(thrown);
-    }
-  }
-
-  async #send(): Promise<void> {
-    const { engine, spares } = this.#place;
-    this.#place.awaits = true;
-    try {
-      const helpers = helpersOf(engine);
-      const helper = helpers.idlest(this.#place.helpers);
-      const [address, length, ...sizes] = this.#use((native) => native.parcel(helper)) as [number, number, ...number[]];
-      // Sizes are rounded up so that the buffers can be reused: fresh ones would double this thread's work.
-      const parcel = new Uint8Array(spares.take(2 ** Math.ceil(Math.log2(length))), 0, length);
-      parcel.set(engine.bytes(address, length));
-      this.#use((native) => native.dropParcel());
-      const empty = sizes.map((size) => spares.take(size));
-      const request = { kind: "parcel", bytes: parcel, piece: empty } as const;
-      const { bytes, piece, spent, tookMs } = await helpers.ask(helper, request, [parcel.buffer, ...empty]);
-      spares.keep([spent]);
-      this.#use((native) => {
-        if (piece.length > 0) native.keepPiece(engine.hold(piece));
-        engine.bytes(native.roomForAnswer(bytes.length, tookMs), bytes.length).set(bytes);
-      });
-    } catch (thrown) {
-      this.#use((native) => {
-        engine.draft.fail(thrown instanceof BatchlineError ? thrown.code : "CRASHED", messageOf(thrown));
-        native.push(engine.draft);
-      });
-    }
+    return fetchBytes(this.#place, this.#use, at, reads[at] as Read, this.#signal());
   }
 
   #push(sample: unknown, failed: boolean): void {
