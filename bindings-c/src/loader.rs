@@ -84,9 +84,21 @@ pub unsafe extern "C" fn bl_thread_buffer_new(
 /// Waits for the next batch. After BL_END the next call starts the next epoch, and after an error the epoch goes on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_loader_next(loader: *mut bl_loader, out: *mut *mut bl_batch) -> bl_status {
+    bl_loader_next_after(loader, ptr::null_mut(), out)
+}
+
+/// bl_batch_free() of `spent`, which may be NULL, and then bl_loader_next(). If batches of your own type take only a few
+/// microseconds, a worker frees them later, which is far quicker than freeing another thread's memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_loader_next_after(
+    loader: *mut bl_loader,
+    spent: *mut bl_batch,
+    out: *mut *mut bl_batch,
+) -> bl_status {
     guard_status(|| {
+        let spent = bl_batch::into_item(spent);
         ensure!(!out.is_null(), InvalidOption, "the output is NULL");
-        Ok(loader_of(loader)?.next_batch()?.map_or(BL_END, |batch| {
+        Ok(loader_of(loader)?.next_batch_after(spent)?.map_or(BL_END, |batch| {
             out.write(bl_batch::share(batch));
             BL_OK
         }))

@@ -2,23 +2,27 @@
 
 use std::{
     sync::{
-        Barrier, Mutex,
+        Arc, Barrier, Mutex,
         atomic::{AtomicBool, Ordering::SeqCst},
         mpsc,
     },
-    thread,
+    thread::{self, ThreadId},
     time::Duration,
 };
 
-use batchline::ThreadedLoader;
+use batchline::{Pthreads, ThreadedLoader};
 use batchline_core::{
     ErrorKind::{Closed, Crashed, Timeout},
     Result,
     dataset::{BatchDataset, Context, Dataset},
+    loader::{AtomicU32, Crew, Host, Loader},
     tensor::Item,
 };
 
-use crate::{data::*, simulation::options};
+use crate::{
+    data::*,
+    simulation::{HOST, options},
+};
 
 fn order(loader: &ThreadedLoader) -> Vec<u64> {
     loader.iter().flat_map(|batch| values::<u64>(&batch.unwrap(), "i")).collect()
@@ -137,4 +141,71 @@ fn batches_that_block_amid_brief_ones_hold_up_no_other() {
         let loader = ThreadedLoader::new(&dataset, options().workers(4).max_jobs(64)).unwrap();
         assert!(loader.iter().map(|batch| batch.unwrap().indices[0]).eq(0..2 * BLOCKER));
     }
+}
+
+/// Threads whose clock stands still, so that batches count as cheap if `WAKE_NS` is above 0.
+struct Timeless<const WAKE_NS: u64>;
+
+impl<const WAKE_NS: u64> Host for Timeless<WAKE_NS> {
+    type Lock<T: Send> = <Pthreads as Host>::Lock<T>;
+    type Parking = <Pthreads as Host>::Parking;
+    const WAKE_NS: u64 = WAKE_NS;
+
+    fn now_ns() -> u64 {
+        0
+    }
+
+    fn sleep(parking: &Self::Parking, word: &AtomicU32, expected: u32, _: Option<u64>) {
+        Pthreads::sleep(parking, word, expected, None);
+    }
+
+    fn wake(parking: &Self::Parking, word: &AtomicU32, all: bool) {
+        Pthreads::wake(parking, word, all);
+    }
+}
+
+/// It holds the list of the threads on which its like were dropped.
+struct Witness(Arc<Mutex<Vec<ThreadId>>>);
+
+impl Item for Witness {
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.0.lock().unwrap().push(thread::current().id());
+    }
+}
+
+/// Of 500 spent batches, how many a worker drops.
+fn dropped_by_workers<H: Host>() -> usize {
+    let (crew, dropped) = (Crew::<H>::new(), Arc::<Mutex<Vec<_>>>::default());
+    let loader = Loader::new(&indexed(500, |_| Ok(())), options().workers(2).max_jobs(8), &HOST, &crew).unwrap();
+    thread::scope(|scope| {
+        (0..2).for_each(|number| {
+            _ = scope.spawn({
+                let crew = &crew;
+                move || crew.work(number)
+            })
+        });
+        let alive = (0..500).map(|_| {
+            loader.next_batch_after(Some(Box::new(Witness(dropped.clone())))).unwrap();
+            Arc::strong_count(&dropped) - 1
+        });
+        let most_alive = alive.max();
+        loader.close();
+        crew.dismiss();
+        assert!(most_alive <= Some(2 * 8 + 2), "{most_alive:?}");
+    });
+    let dropped = dropped.lock().unwrap();
+    assert_eq!(dropped.len(), 500);
+    dropped.iter().filter(|&&id| id != thread::current().id()).count()
+}
+
+#[test]
+fn spent_batches_go_to_the_workers_only_where_they_are_cheap_and_none_is_left_over() {
+    assert!(dropped_by_workers::<Timeless<1>>() > 0);
+    assert_eq!(dropped_by_workers::<Timeless<0>>(), 0);
 }

@@ -86,6 +86,12 @@ struct Weigh {
   }
 };
 
+/// Whether nothing can tell when, or on which thread, a `T` is destroyed.
+template <typename T>
+struct IsPlain : std::conjunction<std::is_trivially_destructible<T>, std::is_trivially_move_assignable<T>> {};
+template <typename T>
+struct IsPlain<std::vector<T>> : std::is_trivially_destructible<T> {};
+
 /// A stream's items change type in its transforms, so one function must be able to free any.
 struct Item {
   virtual ~Item() = default;

@@ -1,6 +1,6 @@
 //! The loader as its consumer holds it.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
 
 use super::{Crew, Host, Listener, Lock, shared::Shared};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     ensure,
     options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
     prefetch::{Outcome, Poll, Runner, Scheduler, Stats, Taker, Task, Ticket},
-    tensor::Batch,
+    tensor::{Batch, Item},
 };
 
 /// Delivers a dataset's batches, epoch after epoch. Dropping it closes it, without waiting for running tasks.
@@ -40,10 +40,16 @@ impl<H: Host> Loader<H> {
 
     /// Waits for the next batch, or gives `None` at the epoch's end. After an error the epoch goes on.
     pub fn next_batch(&self) -> Result<Option<Batch>> {
+        self.next_batch_after(None)
+    }
+
+    /// As [`next_batch`](Self::next_batch). Where batches are cheap, a worker drops `spent` later, since freeing another
+    /// thread's memory takes longer than making them does. Else it is dropped here.
+    pub fn next_batch_after(&self, mut spent: Option<Box<dyn Item>>) -> Result<Option<Batch>> {
         ensure!(!self.runner().traits().uses_caller(), State, "this dataset needs a host with an event loop");
         loop {
             let seen = self.shared.to_consumer.events();
-            match self.poll() {
+            match self.poll_after(spent.take()) {
                 (Poll::Batch(batch), _) => return Ok(Some(batch)),
                 (Poll::Failed(error), _) => return Err(error),
                 (Poll::End, _) => return Ok(None),
@@ -73,9 +79,16 @@ impl<H: Host> Loader<H> {
 
     /// Takes the next batch without waiting, and says whether there is a task to [`take`](Self::take).
     pub fn poll(&self) -> (Poll<Batch>, bool) {
+        self.poll_after(None)
+    }
+
+    fn poll_after(&self, mut spent: Option<Box<dyn Item>>) -> (Poll<Batch>, bool) {
         let now_ns = H::now_ns();
-        let (poll, has_task) =
-            self.shared.update(false, |scheduler| (scheduler.poll(now_ns), scheduler.has_task(Taker::Caller)));
+        let (poll, has_task) = self.shared.update(false, |scheduler| {
+            spent = spent.take().and_then(|item| scheduler.leave(item, H::WAKE_NS));
+            (scheduler.poll(now_ns), scheduler.has_task(Taker::Caller))
+        });
+        drop(spent);
         let poll = match poll {
             Poll::Batch(delivery) => match delivery.into_batch(self.runner().pool()) {
                 Ok(batch) => Poll::Batch(batch),

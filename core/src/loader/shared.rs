@@ -1,9 +1,12 @@
 //! What a loader's consumer and its workers share, and how a worker goes from task to task.
 
-use alloc::{collections::VecDeque, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, collections::VecDeque, sync::Arc, vec::Vec};
 
 use super::{Crew, Host, Lock, signal::Signal};
-use crate::prefetch::{Outcome, Runner, Scheduler, Taker, Task, Ticket, Work};
+use crate::{
+    prefetch::{Outcome, Runner, Scheduler, Taker, Task, Ticket, Work},
+    tensor::Item,
+};
 
 const MOST_BUNDLED: usize = 16;
 
@@ -82,23 +85,35 @@ impl<H: Host> Shared<H> {
         H::contain(|| self.runner.run(ticket, work)).unwrap_or_else(Outcome::Failed)
     }
 
-    /// A task, and with it a bundle where tasks are brief.
-    fn take(&self, scheduler: &mut Scheduler, number: usize, now_ns: u64) -> Option<Task> {
+    /// A task, and with it a bundle where tasks are brief. For each there may be a `spent` batch to drop.
+    fn take(
+        &self,
+        scheduler: &mut Scheduler,
+        number: usize,
+        now_ns: u64,
+        spent: &mut Vec<Box<dyn Item>>,
+    ) -> Option<Task> {
         let task = scheduler.take(Taker::Worker(number), now_ns)?;
+        let mut count = 1;
         if let Some(bundle) = self.bundles.get(number).filter(|_| scheduler.batches_take_under(H::WAKE_NS)) {
             let more = core::iter::from_fn(|| scheduler.take_after(&task.ticket))
                 .take(MOST_BUNDLED.min(self.runner.options().max_jobs / 2).saturating_sub(1));
-            bundle.0.with(|bundle| bundle.waiting.extend(more));
+            bundle.0.with(|bundle| bundle.waiting.extend(more.inspect(|_| count += 1)));
         }
+        scheduler.take_spent(spent, count);
         Some(task)
     }
 
     /// Runs one task, and more while `stay` holds. False if there was none.
     pub fn serve(&self, number: usize, stay: impl Fn() -> bool) -> bool {
         let (now_ns, bundle) = (H::now_ns(), self.bundles.get(number).filter(|_| H::WAKE_NS > 0));
-        let mut next = self.update(self.runner.only_stacks(), |scheduler| self.take(scheduler, number, now_ns));
+        let mut spent = Vec::new();
+        let mut next =
+            self.update(self.runner.only_stacks(), |scheduler| self.take(scheduler, number, now_ns, &mut spent));
         let served = next.is_some();
         while let Some(Task { ticket, work }) = next {
+            // The task's own allocations then find these blocks in this thread's cache.
+            drop(spent.pop());
             let (outcome, now_ns) = (self.run(&ticket, work), H::now_ns());
             let goes_on = now_ns.saturating_sub(ticket.taken_ns) < H::WAKE_NS && !self.runner.is_cancelled(&ticket);
             let mut ended = Some((ticket, outcome, now_ns));
@@ -111,7 +126,7 @@ impl<H: Host> Shared<H> {
                 next = self.update(true, |scheduler| {
                     bundle.into_iter().for_each(|bundle| bundle.0.with(|bundle| bundle.empty_into(scheduler)));
                     scheduler.hand_back(ticket, outcome, now_ns);
-                    stay.then(|| self.take(scheduler, number, now_ns))?
+                    stay.then(|| self.take(scheduler, number, now_ns, &mut spent))?
                 });
             }
         }

@@ -1,9 +1,10 @@
 //! The consumer's side: asking for the next batch.
 
+use alloc::boxed::Box;
 use core::time::Duration;
 
 use super::{Feed, Iteration, Scheduler};
-use crate::{Error, Result, ensure, error, prefetch::Delivery};
+use crate::{Error, Result, ensure, error, prefetch::Delivery, tensor::Item};
 
 /// The answer to a request for a batch.
 pub enum Poll<T = Delivery> {
@@ -98,6 +99,16 @@ impl Scheduler {
         self.meter.answer(now_ns);
         self.fill();
         answer
+    }
+
+    /// Leaves `item` for a worker to drop, where batches take under `brief_ns`. Else it gives it back.
+    pub(crate) fn leave(&mut self, item: Box<dyn Item>, brief_ns: u64) -> Option<Box<dyn Item>> {
+        let has_room = self.spent.len() < self.budget.depth() && !self.closed && self.runner.options().threads > 0;
+        if !(has_room && self.batches_take_under(brief_ns)) {
+            return Some(item);
+        }
+        self.spent.push(item);
+        None
     }
 
     /// Says that the consumer got an error, so that its next iteration goes on in this epoch.

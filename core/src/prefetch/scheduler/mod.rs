@@ -4,7 +4,7 @@ mod consumer;
 mod seeking;
 mod tasks;
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 use core::mem;
 
 pub use consumer::Poll;
@@ -19,7 +19,7 @@ use super::{
     ring::{Ring, Slot, Trash},
     stream::Stream,
 };
-use crate::{dataset::Kind, sampler::Stride};
+use crate::{dataset::Kind, sampler::Stride, tensor::Item};
 
 /// Where requests come from.
 #[allow(clippy::large_enum_variant)]
@@ -59,6 +59,8 @@ pub struct Scheduler {
     seats: Vec<usize>,
     /// Tasks of the worker lane that are running.
     running: usize,
+    /// Batches that the consumer has done with, for the workers to drop.
+    spent: Vec<Box<dyn Item>>,
 }
 
 impl Scheduler {
@@ -85,6 +87,7 @@ impl Scheduler {
             generation: 0,
             seats: vec![0; options.threads.max(options.helpers)],
             running: 0,
+            spent: Vec::new(),
             runner,
         }
     }

@@ -119,6 +119,7 @@ impl Scheduler {
         self.runner.set_generation(self.generation);
         self.budget.stale = self.running;
         self.ring.clear();
+        self.ring.discard(core::mem::take(&mut self.spent));
         match &mut self.feed {
             Feed::Planned(planned) => planned.restart(&progress, &mut self.ring),
             Feed::Stream(stream) => stream.restart(&progress, restored),

@@ -1,10 +1,13 @@
 //! The workers' side: taking tasks and handing their outcomes back.
 
+use alloc::{boxed::Box, vec::Vec};
+
 use super::{Feed, Scheduler};
 use crate::{
     error,
     options::DataKind,
     prefetch::{Lane, Outcome, Task, Ticket, Work, task::Subject},
+    tensor::Item,
 };
 
 const BRIEF_GATHER_NS: u64 = 200_000;
@@ -99,6 +102,11 @@ impl Scheduler {
     pub(crate) fn take_after(&mut self, ticket: &Ticket) -> Option<Task> {
         let queued = self.ring.pop(Lane::Worker)?;
         Some(self.issue(queued, Lane::Worker, ticket.seat, ticket.taken_ns))
+    }
+
+    /// Moves what the consumer has left into `own`, until that has `count`.
+    pub(crate) fn take_spent(&mut self, own: &mut Vec<Box<dyn Item>>, count: usize) {
+        own.extend(self.spent.drain(self.spent.len().saturating_sub(count.saturating_sub(own.len()))..));
     }
 
     /// Says that the caller has sent its task to `helper`, so that the statistics count it as that one's.
