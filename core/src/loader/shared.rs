@@ -8,7 +8,7 @@ use crate::{
     tensor::Item,
 };
 
-const MOST_BUNDLED: usize = 16;
+const MOST_BUNDLED: usize = 32;
 
 /// Brief tasks that one worker takes and hands back together, since moving the scheduler between cores costs more than
 /// they do. Lock it after the scheduler, if both are needed.
@@ -21,7 +21,9 @@ struct Bundle {
 
 impl Bundle {
     fn empty_into(&mut self, scheduler: &mut Scheduler) {
-        self.done.drain(..).for_each(|(ticket, outcome, ended_ns)| scheduler.hand_back(ticket, outcome, ended_ns));
+        if !self.done.is_empty() {
+            scheduler.hand_back_all(self.done.drain(..));
+        }
         self.waiting.drain(..).for_each(|task| scheduler.put_back(task));
     }
 }

@@ -175,6 +175,18 @@ impl Scheduler {
 
     /// Takes what came of a task. An outcome from before a seek is discarded.
     pub fn hand_back(&mut self, ticket: Ticket, outcome: Outcome, now_ns: u64) {
+        self.hand_back_all([(ticket, outcome, now_ns)]);
+    }
+
+    /// The same for several, each with the time at which it ended.
+    pub(crate) fn hand_back_all(&mut self, ended: impl IntoIterator<Item = (Ticket, Outcome, u64)>) {
+        ended.into_iter().for_each(|(ticket, outcome, now_ns)| self.accept(ticket, outcome, now_ns));
+        self.fill();
+        self.budget.cramped |=
+            (self.runner.traits().uses_caller() || self.runner.sends()) && self.ring.finished() >= self.budget.depth();
+    }
+
+    fn accept(&mut self, ticket: Ticket, outcome: Outcome, now_ns: u64) {
         self.count(&ticket, false);
         let took_ns = now_ns.saturating_sub(ticket.taken_ns);
         self.meter.busy_ns += ticket.seat.map_or(0, |_| took_ns);
@@ -190,9 +202,6 @@ impl Scheduler {
             self.budget.stale -= usize::from(ticket.lane == Lane::Worker);
             self.ring.discard(outcome);
         }
-        self.fill();
-        self.budget.cramped |=
-            (self.runner.traits().uses_caller() || self.runner.sends()) && self.ring.finished() >= self.budget.depth();
     }
 
     fn apply(&mut self, subject: Subject, outcome: Outcome) {
