@@ -19,7 +19,7 @@ use batchline_core::{
 /// Longer spins are ruinous where threads outnumber cores.
 const SPINS: u32 = 32;
 const YIELDS: u32 = 64;
-/// Enough more for the lock to outlast a worker that hands back a bundle.
+/// Enough more for the lock to outlast most workers that hand back a bundle.
 const LOCK_SPINS: u32 = 128;
 
 /// The host for programs with an operating system.

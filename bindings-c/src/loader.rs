@@ -1,10 +1,11 @@
 //! The loader.
 
-use std::{ffi::c_void, ptr};
+use std::{ffi::c_void, mem, ptr};
 
 use batchline_core::{
     Result, ensure,
     options::{DataKind, DataLoaderOptions},
+    tensor::Item,
 };
 
 use crate::{
@@ -84,25 +85,22 @@ pub unsafe extern "C" fn bl_thread_buffer_new(
 /// Waits for the next batch. After BL_END the next call starts the next epoch, and after an error the epoch goes on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_loader_next(loader: *mut bl_loader, out: *mut *mut bl_batch) -> bl_status {
-    bl_loader_next_after(loader, ptr::null_mut(), out)
+    guard_status(|| next_after(loader, None, out))
 }
 
-/// bl_batch_free() of `spent`, which may be NULL, and then bl_loader_next(). If batches of your own type take only a few
-/// microseconds, a worker frees them later, which is far quicker than freeing another thread's memory.
+/// Frees `*batch` unless it is NULL, and puts the next batch there, or NULL if the status is not BL_OK. If batches of your
+/// own type take only a few microseconds, a worker frees them later, which is far quicker than freeing its memory here.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_loader_next_after(
-    loader: *mut bl_loader,
-    spent: *mut bl_batch,
-    out: *mut *mut bl_batch,
-) -> bl_status {
-    guard_status(|| {
-        let spent = bl_batch::into_item(spent);
-        ensure!(!out.is_null(), InvalidOption, "the output is NULL");
-        Ok(loader_of(loader)?.next_batch_after(spent)?.map_or(BL_END, |batch| {
-            out.write(bl_batch::share(batch));
-            BL_OK
-        }))
-    })
+pub unsafe extern "C" fn bl_loader_advance(loader: *mut bl_loader, batch: *mut *mut bl_batch) -> bl_status {
+    guard_status(|| next_after(loader, batch.as_mut().and_then(|batch| bl_batch::into_item(mem::take(batch))), batch))
+}
+
+unsafe fn next_after(loader: *mut bl_loader, spent: Option<Box<dyn Item>>, out: *mut *mut bl_batch) -> Result<bl_status> {
+    ensure!(!out.is_null(), InvalidOption, "the output is NULL");
+    Ok(loader_of(loader)?.next_batch_after(spent)?.map_or(BL_END, |batch| {
+        out.write(bl_batch::share(batch));
+        BL_OK
+    }))
 }
 
 /// Optional, before a loop. If the loop before stopped early without an error, this passes over the rest of its epoch.

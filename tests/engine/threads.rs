@@ -16,7 +16,7 @@ use batchline_core::{
     Result,
     dataset::{BatchDataset, Context, Dataset},
     loader::{AtomicU32, Crew, Host, Loader},
-    tensor::Item,
+    tensor::{Content, Item},
 };
 
 use crate::{
@@ -116,7 +116,8 @@ fn a_batch_outlives_its_loader() {
 #[test]
 fn batches_that_block_amid_brief_ones_hold_up_no_other() {
     const BLOCKER: u64 = 5000;
-    struct Blocks(AtomicBool);
+    /// With the way to a second blocker, which lies within the first one's bundle or beyond it.
+    struct Blocks(AtomicBool, u64);
     struct Nothing;
     impl Item for Nothing {
         fn bytes(&self) -> usize {
@@ -129,15 +130,15 @@ fn batches_that_block_amid_brief_ones_hold_up_no_other() {
         }
 
         fn get_batch(&self, indices: &[u64], _: &mut Context<'_>) -> Result<Box<dyn Item>> {
-            while [BLOCKER, BLOCKER + 20].contains(&indices[0]) && !self.0.load(SeqCst) {
+            while [BLOCKER, BLOCKER + self.1].contains(&indices[0]) && !self.0.load(SeqCst) {
                 thread::yield_now();
             }
-            self.0.fetch_or(indices[0] == BLOCKER + 21, SeqCst);
+            self.0.fetch_or(indices[0] == BLOCKER + self.1 + 1, SeqCst);
             Ok(Box::new(Nothing))
         }
     }
-    for _ in 0..30 {
-        let dataset = Dataset::batched(Blocks(AtomicBool::new(false))).unwrap();
+    for way in 15..45 {
+        let dataset = Dataset::batched(Blocks(AtomicBool::new(false), way)).unwrap();
         let loader = ThreadedLoader::new(&dataset, options().workers(4).max_jobs(64)).unwrap();
         assert!(loader.iter().map(|batch| batch.unwrap().indices[0]).eq(0..2 * BLOCKER));
     }
@@ -197,7 +198,7 @@ fn dropped_by_workers<H: Host>() -> usize {
         let most_alive = alive.max();
         loader.close();
         crew.dismiss();
-        assert!(most_alive <= Some(2 * 8 + 2), "{most_alive:?}");
+        assert!(most_alive <= Some(2 * 8), "{most_alive:?}");
     });
     let dropped = dropped.lock().unwrap();
     assert_eq!(dropped.len(), 500);
@@ -208,4 +209,34 @@ fn dropped_by_workers<H: Host>() -> usize {
 fn spent_batches_go_to_the_workers_only_where_they_are_cheap_and_none_is_left_over() {
     assert!(dropped_by_workers::<Timeless<1>>() > 0);
     assert_eq!(dropped_by_workers::<Timeless<0>>(), 0);
+}
+
+#[test]
+fn a_dataset_that_waits_for_its_spent_batches_does_not_hang() {
+    /// It has three batches out at most.
+    struct Pool(Arc<Mutex<Vec<ThreadId>>>);
+    impl BatchDataset for Pool {
+        fn len(&self) -> u64 {
+            300
+        }
+
+        fn get_batch(&self, _: &[u64], context: &mut Context<'_>) -> Result<Box<dyn Item>> {
+            while Arc::strong_count(&self.0) > 3 && !context.is_cancelled() {
+                thread::yield_now();
+            }
+            Ok(Box::new(Witness(self.0.clone())))
+        }
+    }
+    let (crew, data) = (Crew::<Timeless<1>>::new(), Dataset::batched(Pool(Arc::default())).unwrap());
+    let loader = Loader::new(&data, options().workers(1).max_jobs(16), &HOST, &crew).unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| crew.work(0));
+        let (mut spent, mut count) = (None, 0);
+        while let Some(Content::Item(item)) = loader.next_batch_after(spent).unwrap().map(|batch| batch.content) {
+            (spent, count) = (Some(item), count + 1);
+        }
+        loader.close();
+        crew.dismiss();
+        assert_eq!(count, 300);
+    });
 }

@@ -380,6 +380,38 @@ static void closing_has_a_deadline_and_the_data_is_freed_once_the_callback_retur
   await(&freed, 1);
 }
 
+static int items;
+
+static void free_item(void *item) { free(item), __atomic_sub_fetch(&items, 1, __ATOMIC_SEQ_CST); }
+
+static bl_status first_index(void *self, const uint64_t *indices, size_t count, bl_call *call) {
+  uint64_t *item = (uint64_t *)malloc(sizeof *item);
+  (void)self, *item = indices[0], __atomic_add_fetch(&items, 1, __ATOMIC_SEQ_CST);
+  return bl_call_put_item(call, item, count, sizeof *item);
+}
+
+static void advancing_frees_each_batch_once(void) {
+  bl_indexed_callbacks callbacks = BL_INDEXED_CALLBACKS_INIT;
+  bl_options options = BL_OPTIONS_INIT;
+  bl_dataset *dataset;
+  bl_loader *loader;
+  bl_batch *batch = NULL;
+  callbacks.get_batch = first_index, callbacks.free_item = free_item, options.workers = 2, options.max_jobs = 16;
+  OK(bl_dataset_from_indexed(&callbacks, 3000, &dataset));
+  OK(bl_loader_new(dataset, &options, &loader));
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    uint64_t count = 0;
+    while (bl_loader_advance(loader, &batch) == BL_OK) CHECK(*(uint64_t *)bl_batch_item(batch) == count++);
+    CHECK(count == 3000 && !batch);
+  }
+  OK(bl_loader_advance(loader, &batch));
+  FAILS(bl_loader_advance(loader, NULL), INVALID_OPTION, "NULL");
+  OK(bl_loader_close(loader, BL_UNSET));
+  FAILS(bl_loader_advance(loader, &batch), CLOSED, "closed");
+  bl_loader_free(loader), bl_dataset_free(dataset);
+  CHECK(!batch && items == 0);
+}
+
 int main(void) {
   RUN(closing_has_a_deadline_and_the_data_is_freed_once_the_callback_returns);
   RUN(epochs_follow_each_other_and_can_be_left_or_rewound);
@@ -391,6 +423,7 @@ int main(void) {
   RUN(a_stream_resumes_and_can_be_a_thread_buffer);
   RUN(maps_pads_samplers_and_compositions_work_together);
   RUN(a_dlpack_tensor_is_no_copy_and_outlives_its_batch);
+  RUN(advancing_frees_each_batch_once);
   RUN(the_program_can_supply_the_threads);
   return 0;
 }

@@ -88,7 +88,7 @@ struct Weigh {
 
 /// Whether nothing can tell when, or on which thread, a `T` is destroyed.
 template <typename T>
-struct IsPlain : std::conjunction<std::is_trivially_destructible<T>, std::is_trivially_move_assignable<T>> {};
+struct IsPlain : std::is_trivially_destructible<T> {};
 template <typename T>
 struct IsPlain<std::vector<T>> : std::is_trivially_destructible<T> {};
 

@@ -70,7 +70,7 @@ class Iterator {
     Place& place = *place_;
     if (place.state != Place::kFetched) {
       place.state = Place::kFailed;
-      if constexpr (detail::IsPlain<Batch>::value) {
+      if constexpr (detail::IsPlain<Batch>::value && !std::is_trivially_destructible_v<Batch>) {
         if (place.batch) detail::held<Batch>(bl_batch_item(place.shell.get())) = std::move(*place.batch);
       }
       place.batch.reset();
@@ -160,8 +160,8 @@ class DataLoader {
 
   /// Hands `shell` back, and leaves the next one in it if batches are plain.
   std::optional<Batch> next_after(detail::Handle<bl_batch>& shell) {
-    bl_batch* batch = nullptr;
-    if (detail::check(bl_loader_next_after(handle(), shell.release(), &batch)) == BL_END) return std::nullopt;
+    bl_batch* batch = shell.release();
+    if (detail::check(bl_loader_advance(handle(), &batch)) == BL_END) return std::nullopt;
     valid_ = bl_batch_valid(batch);
     detail::Handle<bl_batch> owner(batch);
     if constexpr (std::is_same_v<Batch, FieldBatch>) {

@@ -10,6 +10,9 @@ use crate::{
 
 const MOST_BUNDLED: usize = 32;
 
+/// A batch that the consumer has done with.
+type Spent = Option<Box<dyn Item>>;
+
 /// Brief tasks that one worker takes and hands back together, since moving the scheduler between cores costs more than
 /// they do. Lock it after the scheduler, if both are needed.
 #[derive(Default)]
@@ -17,6 +20,8 @@ struct Bundle {
     waiting: VecDeque<Task>,
     /// Each with the time at which it ended.
     done: Vec<(Ticket, Outcome, u64)>,
+    /// One is dropped before each task, whose own allocations then find its blocks in this thread's cache.
+    spent: Vec<Box<dyn Item>>,
 }
 
 impl Bundle {
@@ -25,6 +30,7 @@ impl Bundle {
             scheduler.hand_back_all(self.done.drain(..));
         }
         self.waiting.drain(..).for_each(|task| scheduler.put_back(task));
+        self.spent.drain(..).for_each(|item| scheduler.discard(item));
     }
 }
 
@@ -87,40 +93,39 @@ impl<H: Host> Shared<H> {
         H::contain(|| self.runner.run(ticket, work)).unwrap_or_else(Outcome::Failed)
     }
 
-    /// A task, and with it a bundle where tasks are brief. For each there may be a `spent` batch to drop.
-    fn take(
-        &self,
-        scheduler: &mut Scheduler,
-        number: usize,
-        now_ns: u64,
-        spent: &mut Vec<Box<dyn Item>>,
-    ) -> Option<Task> {
+    /// A task, and with it a bundle where tasks are brief.
+    fn take(&self, scheduler: &mut Scheduler, number: usize, now_ns: u64, spent: &mut Spent) -> Option<Task> {
         let task = scheduler.take(Taker::Worker(number), now_ns)?;
-        let mut count = 1;
+        *spent = scheduler.take_spent(1).next();
         if let Some(bundle) = self.bundles.get(number).filter(|_| scheduler.batches_take_under(H::WAKE_NS)) {
-            let more = core::iter::from_fn(|| scheduler.take_after(&task.ticket))
-                .take(MOST_BUNDLED.min(self.runner.options().max_jobs / 2).saturating_sub(1));
-            bundle.0.with(|bundle| bundle.waiting.extend(more.inspect(|_| count += 1)));
+            let most = MOST_BUNDLED.min(self.runner.options().max_jobs / 2).saturating_sub(1);
+            bundle.0.with(|bundle| {
+                bundle.waiting.extend(core::iter::from_fn(|| scheduler.take_after(&task.ticket)).take(most));
+                bundle.spent.extend(scheduler.take_spent(bundle.waiting.len()));
+            });
         }
-        scheduler.take_spent(spent, count);
         Some(task)
     }
 
     /// Runs one task, and more while `stay` holds. False if there was none.
     pub fn serve(&self, number: usize, stay: impl Fn() -> bool) -> bool {
         let (now_ns, bundle) = (H::now_ns(), self.bundles.get(number).filter(|_| H::WAKE_NS > 0));
-        let mut spent = Vec::new();
+        let mut spent = None;
         let mut next =
             self.update(self.runner.only_stacks(), |scheduler| self.take(scheduler, number, now_ns, &mut spent));
         let served = next.is_some();
         while let Some(Task { ticket, work }) = next {
-            // The task's own allocations then find these blocks in this thread's cache.
-            drop(spent.pop());
+            drop(spent.take());
             let (outcome, now_ns) = (self.run(&ticket, work), H::now_ns());
             let goes_on = now_ns.saturating_sub(ticket.taken_ns) < H::WAKE_NS && !self.runner.is_cancelled(&ticket);
             let mut ended = Some((ticket, outcome, now_ns));
             next = bundle.filter(|_| goes_on).and_then(|bundle| {
-                bundle.0.with(|bundle| bundle.waiting.pop_front().inspect(|_| bundle.done.extend(ended.take())))
+                bundle.0.with(|bundle| {
+                    bundle.waiting.pop_front().inspect(|_| {
+                        bundle.done.extend(ended.take());
+                        spent = bundle.spent.pop();
+                    })
+                })
             });
             next.iter_mut().for_each(|task| task.ticket.taken_ns = now_ns);
             if let Some((ticket, outcome, _)) = ended {

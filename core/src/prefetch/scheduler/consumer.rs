@@ -6,6 +6,10 @@ use core::time::Duration;
 use super::{Feed, Iteration, Scheduler};
 use crate::{Error, Result, ensure, error, prefetch::Delivery, tensor::Item};
 
+/// The memory limit does not count spent batches, so they are few and small.
+const MOST_SPENT: usize = 64;
+const MOST_SPENT_BYTES: usize = 16 << 10;
+
 /// The answer to a request for a batch.
 pub enum Poll<T = Delivery> {
     /// The next batch.
@@ -101,10 +105,12 @@ impl Scheduler {
         answer
     }
 
-    /// Leaves `item` for a worker to drop, where batches take under `brief_ns`. Else it gives it back.
+    /// Leaves a small `item` for a worker to drop, where batches take under `brief_ns`. Else it gives it back.
     pub(crate) fn leave(&mut self, item: Box<dyn Item>, brief_ns: u64) -> Option<Box<dyn Item>> {
-        let has_room = self.spent.len() < self.budget.depth() && !self.closed && self.runner.options().threads > 0;
-        if !(has_room && self.batches_take_under(brief_ns)) {
+        let options = self.runner.options();
+        let is_from_worker = options.threads > 0 && options.repeats == 1 && !self.closed;
+        let has_room = self.spent.len() < MOST_SPENT.min(self.budget.depth()) && item.bytes() <= MOST_SPENT_BYTES;
+        if !(is_from_worker && has_room && self.batches_take_under(brief_ns)) {
             return Some(item);
         }
         self.spent.push(item);

@@ -1,6 +1,6 @@
 //! The workers' side: taking tasks and handing their outcomes back.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::boxed::Box;
 
 use super::{Feed, Scheduler};
 use crate::{
@@ -70,9 +70,12 @@ impl Scheduler {
         is_plain && !self.doubts_brevity && self.budget.time_for(options.batch_size) < ns
     }
 
-    /// No batch counts as brief until the consumer has its next answer.
+    /// No batch counts as brief until the consumer has its next answer. A task may be waiting for a spent one's memory.
     pub(crate) fn doubt_brevity(&mut self) {
         self.doubts_brevity = true;
+        if !self.spent.is_empty() {
+            self.ring.discard(core::mem::take(&mut self.spent));
+        }
     }
 
     /// Whether any task of the workers' lane is running.
@@ -104,9 +107,14 @@ impl Scheduler {
         Some(self.issue(queued, Lane::Worker, ticket.seat, ticket.taken_ns))
     }
 
-    /// Moves what the consumer has left into `own`, until that has `count`.
-    pub(crate) fn take_spent(&mut self, own: &mut Vec<Box<dyn Item>>, count: usize) {
-        own.extend(self.spent.drain(self.spent.len().saturating_sub(count.saturating_sub(own.len()))..));
+    /// Up to `count` of the batches that the consumer has left.
+    pub(crate) fn take_spent(&mut self, count: usize) -> impl Iterator<Item = Box<dyn Item>> {
+        self.spent.drain(self.spent.len().saturating_sub(count)..)
+    }
+
+    /// Puts `value` in the [trash](Self::take_trash).
+    pub(crate) fn discard(&mut self, value: impl Send + 'static) {
+        self.ring.discard(value);
     }
 
     /// Says that the caller has sent its task to `helper`, so that the statistics count it as that one's.
