@@ -95,7 +95,11 @@ pub unsafe extern "C" fn bl_loader_advance(loader: *mut bl_loader, batch: *mut *
     guard_status(|| next_after(loader, batch.as_mut().and_then(|batch| bl_batch::into_item(mem::take(batch))), batch))
 }
 
-unsafe fn next_after(loader: *mut bl_loader, spent: Option<Box<dyn Item>>, out: *mut *mut bl_batch) -> Result<bl_status> {
+unsafe fn next_after(
+    loader: *mut bl_loader,
+    spent: Option<Box<dyn Item>>,
+    out: *mut *mut bl_batch,
+) -> Result<bl_status> {
     ensure!(!out.is_null(), InvalidOption, "the output is NULL");
     Ok(loader_of(loader)?.next_batch_after(spent)?.map_or(BL_END, |batch| {
         out.write(bl_batch::share(batch));

@@ -1,8 +1,34 @@
 //! The processor-specific instructions that the hot loops use.
 
+#[cfg(feature = "image")]
+mod pixels;
+#[cfg(all(feature = "transform", target_arch = "wasm32", target_feature = "simd128"))]
 mod wasm;
 
-pub(crate) use wasm::*;
+#[cfg(feature = "image")]
+pub(crate) use pixels::{every_third, to_rgb};
+#[cfg(all(feature = "transform", target_arch = "wasm32", target_feature = "simd128"))]
+pub(crate) use wasm::scale_bytes;
+
+/// Without the feature, the caller's plain loop does all.
+#[cfg(not(feature = "image"))]
+pub(crate) fn every_third(_: &[u8], _: bool, _: &mut [u8]) -> usize {
+    0
+}
+
+/// Elsewhere the compiler's own loop is as good.
+#[cfg(all(feature = "transform", not(all(target_arch = "wasm32", target_feature = "simd128"))))]
+pub(crate) fn scale_bytes(_: &[u8], _: &mut [f32], _: f32, _: f32) -> usize {
+    0
+}
+
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+#[inline(always)]
+fn has_avx2() -> bool {
+    std::is_x86_feature_detected!("avx2")
+        && std::is_x86_feature_detected!("bmi1")
+        && std::is_x86_feature_detected!("bmi2")
+}
 
 /// Runs `body` compiled for the widest vectors that this processor has.
 ///
@@ -16,10 +42,7 @@ pub(crate) fn widest<R>(body: impl FnOnce() -> R) -> R {
         fn avx2<R>(body: impl FnOnce() -> R) -> R {
             body()
         }
-        if std::is_x86_feature_detected!("avx2")
-            && std::is_x86_feature_detected!("bmi1")
-            && std::is_x86_feature_detected!("bmi2")
-        {
+        if has_avx2() {
             // SAFETY: the processor has all three.
             return unsafe { avx2(body) };
         }
