@@ -24,12 +24,18 @@ export const contenders = (folder) => ({
 
 export const figuresOf = ([command, ...args]) => run(command, args).split("\n").at(-1).split(" ").map(Number);
 
+/** Grain allocates each batch afresh, and glibc can be told not to give that memory back. */
+const TUNED = "Grain, with malloc tuned";
+const KEEP_FREED_PAGES = ["MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=2000000000", "MALLOC_TOP_PAD_=268435456"];
+
 export function imagesInC() {
   for (const subsampling of ["4:2:0", "4:4:4"]) {
-    const commands = Object.entries(contenders(photos(subsampling)));
+    const usual = contenders(photos(subsampling));
+    const commands = Object.entries({ ...usual, [TUNED]: ["env", ...KEEP_FREED_PAGES, ...usual.Grain] });
     const rates = rounds(() => commands.map(([name, command]) => `${name}\t${figuresOf(command)[0]}`));
     table(`W3 images, ${subsampling}: images a second`, rates);
     ratio(`W3 in C, ${subsampling}`, rates["batchline, C"] / Math.max(...NATIVE_PEERS.map((peer) => rates[peer])), 1.8);
+    ratio(`W3 in C, ${subsampling}, tuned malloc`, rates["batchline, C"] / rates[TUNED], 1.8);
   }
 }
 
@@ -79,7 +85,8 @@ export async function imagesInChromium() {
         `Chromium ${isolated ? "with" : "without"} COOP/COEP`,
       ];
       table(`W3 images, ${where}: images a second`, rates);
-      console.log(`  tf.data keeps the page's thread ${(100 * all["busy tf.data"]).toFixed(0)}% busy.`);
+      for (const peer of ["tf.data", "by hand"])
+        console.log(`  ${peer} keeps the page's thread ${(100 * all[`busy ${peer}`]).toFixed(0)}% busy.`);
       for (const [how, target] of Object.entries(targets)) {
         const [busy, long] = [all[`busy batchline, ${how}`], all[`long batchline, ${how}`]];
         ratio(

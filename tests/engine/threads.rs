@@ -144,10 +144,11 @@ fn batches_that_block_amid_brief_ones_hold_up_no_other() {
     }
 }
 
-/// Threads whose clock stands still, so that batches count as cheap if `WAKE_NS` is above 0.
-struct Timeless<const WAKE_NS: u64>;
+/// Threads whose clock stands still, so that batches count as cheap if `WAKE_NS` is above 0. A `PATIENT` consumer
+/// never sleeps, and so takes nothing back from the workers.
+struct Timeless<const WAKE_NS: u64, const PATIENT: bool = true>;
 
-impl<const WAKE_NS: u64> Host for Timeless<WAKE_NS> {
+impl<const WAKE_NS: u64, const PATIENT: bool> Host for Timeless<WAKE_NS, PATIENT> {
     type Lock<T: Send> = <Pthreads as Host>::Lock<T>;
     type Parking = <Pthreads as Host>::Parking;
     const WAKE_NS: u64 = WAKE_NS;
@@ -162,6 +163,11 @@ impl<const WAKE_NS: u64> Host for Timeless<WAKE_NS> {
 
     fn wake(parking: &Self::Parking, word: &AtomicU32, all: bool) {
         Pthreads::wake(parking, word, all);
+    }
+
+    fn linger(_: u32) -> bool {
+        thread::yield_now();
+        PATIENT
     }
 }
 
@@ -227,7 +233,7 @@ fn a_dataset_that_waits_for_its_spent_batches_does_not_hang() {
             Ok(Box::new(Witness(self.0.clone())))
         }
     }
-    let (crew, data) = (Crew::<Timeless<1>>::new(), Dataset::batched(Pool(Arc::default())).unwrap());
+    let (crew, data) = (Crew::<Timeless<1, false>>::new(), Dataset::batched(Pool(Arc::default())).unwrap());
     let loader = Loader::new(&data, options().workers(1).max_jobs(16), &HOST, &crew).unwrap();
     thread::scope(|scope| {
         scope.spawn(|| crew.work(0));

@@ -173,6 +173,10 @@ test("a batch of many megabytes arrives whole, and its memory is reused", async 
       batch.release();
     }
   }
-  assert.ok(loader.stats().allocations <= 2 * (loader.options.maxJobs + 2));
+  // In mode `workers`, parcels and the pieces of a first batch are buffers too. With no reuse, each batch would take three.
+  const most = (loader.mode === "workers" ? 6 : 2) * (loader.options.maxJobs + 2);
+  for (let round = 0; round < most && loader.mode === "workers"; round++)
+    for await (const batch of loader) batch.release();
+  assert.ok(loader.stats().allocations <= most);
   await loader.close();
 });

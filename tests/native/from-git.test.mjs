@@ -38,6 +38,8 @@ test("Cargo takes it as a dependency, and the manual's programs run", () => {
 
 test("cargo package makes both crates, and they build", () => {
   const packages = "package --quiet --locked --package batchline-core --package batchline-c".split(" ");
-  run("cargo", packages, within("repository", "target/consumer"));
-  assert.match(run("sh", ["-c", "tar -tf target/consumer/package/batchline-core-*.crate"]), /LICENSE-MIT/);
+  // Cargo caches the packed core by its version and the target folder's path, so that must be a fresh one.
+  const there = { cwd: `${home}/repository`, env: { ...process.env, CARGO_TARGET_DIR: `${home}/packed` } };
+  run("cargo", packages, there);
+  assert.match(run("sh", ["-c", "tar -tf ../packed/package/batchline-core-*.crate"], there), /LICENSE-MIT/);
 });
