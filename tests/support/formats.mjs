@@ -88,3 +88,19 @@ export async function png(width, height, pixels, claimed = [width, height]) {
     await chunk("IEND", join()),
   );
 }
+
+/** A ustar archive of `members`, each a name and its content. */
+export function tar(members) {
+  const blocks = members.flatMap(([name, given]) => {
+    const [header, content] = [new Uint8Array(512), join(given)];
+    const put = (at, text) => header.set(join(text), at);
+    put(0, name);
+    put(124, content.length.toString(8).padStart(11, "0"));
+    put(148, "        0");
+    put(257, "ustar\x0000");
+    const sum = header.reduce((total, byte) => total + byte);
+    put(148, `${sum.toString(8).padStart(6, "0")}\0`);
+    return [header, content, new Uint8Array(-content.length & 511)];
+  });
+  return join(...blocks, new Uint8Array(1024));
+}

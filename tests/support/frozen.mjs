@@ -1,12 +1,26 @@
-// The loaders of tests/checkpoints-v1.json: one for each kind of data, order and place. Neither file's cases ever change.
-import { concat, fromChunks, fromCsv, fromIdx, fromNpy, fromTokens } from "batchline";
-import { join, npy } from "./formats.mjs";
+// The loaders of the stored checkpoints: one for each kind of data, order and place. Cases are added, and never changed.
+import { concat, fromChunks, fromCsv, fromIdx, fromNpy, fromTar, fromTokens } from "batchline";
+import { join, npy, tar } from "./formats.mjs";
 import { CASES } from "./golden.mjs";
 import { counter, numbers, range, source } from "./helpers.mjs";
 
 const shuffled = { batchSize: 2, shuffle: true };
 const draws = (length) => source(length, (i, { random }) => ({ i, r: random() }));
 const flawed = source(9, (i) => (i % 3 === 1 ? Promise.reject(new Error("bad")) : { i }));
+
+/** A table of nine rows, whose last column is the number `y`. */
+const table = (names, row, options) =>
+  fromCsv(new File([[`${names},y`, ...range(9).map((i) => `${row(i)},${i}`)].join("\n")], "t.csv"), options);
+const onlyY = async (data) => [(await data).select("y"), shuffled];
+const categories = (names, options) =>
+  onlyY(table("c", (i) => names[i % names.length], { label: "y", categorical: ["c"], missing: "nan", ...options }));
+const labelled = (stems) =>
+  tar(
+    stems.flatMap((stem, i) => [
+      [`${stem}.cls`, `${i}`],
+      [`${stem}.bin`, [i]],
+    ]),
+  );
 
 /** Each gives its data and its options. */
 export const FROZEN = {
@@ -49,6 +63,27 @@ export const FROZEN = {
   ],
   images: CASES.images,
   patches: CASES.patches,
+  "named token shards": () => [
+    fromTokens(
+      [9, 13].map((count) => new File([Uint8Array.from(range(count, count))], `${count}.bin`)),
+      { sequenceLength: 2, dtype: "uint8" },
+    ),
+    shuffled,
+  ],
+  "tar shards": () => [fromTar([labelled([..."abcd"]), labelled([..."efg"])]), shuffled],
+  // Version 1 read the rest with other fields or shapes than later releases do.
+  "tar shard with a dot in a name": async () => [
+    (await fromTar(labelled([..."abcdefgh", "i v2.0"]))).select("label").subset(range(8)),
+    shuffled,
+  ],
+  "table with pandas' index": () => onlyY(table("Unnamed: 0,a", (i) => `${i},${2 * i}`, { label: "y" })),
+  "table with true and false": () => onlyY(table("flag", (i) => i % 2 === 0)),
+  "table with a column of question marks": () => onlyY(table("unknown", () => "?")),
+  "table with a question mark among categories": () => categories(["a", "?", "b"]),
+  "table with NA among categories": () => categories(["EU", "NA", "AS"], { types: { c: "string" } }),
+  "table with two spellings of a category": () => categories(["\u00e9 a", "e\u0301 a", "\u00e9\u00a0a", "b"]),
+  "tables in a concat": async () =>
+    onlyY(concat(await Promise.all(["a,b", "b,a"].map((names) => table(names, (i) => `${i},1`, { label: "y" }))))),
 };
 
 /** The next ten batches, over the ends of epochs: each one's epoch, its indices, and the last value of each field. */
