@@ -1,12 +1,14 @@
-// Builds the npm package into bindings-wasm/dist: two WebAssembly modules, their glue, and the TypeScript.
+// Builds the npm package into bindings-wasm/dist: two WebAssembly modules, a few bundled scripts, and the types.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
+import * as esbuild from "esbuild";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const generated = "bindings-wasm/js/generated";
+const source = "bindings-wasm/js";
+const generated = `${source}/generated`;
 const dist = "bindings-wasm/dist";
 const TARGET = "wasm32-unknown-unknown";
 
@@ -50,15 +52,42 @@ async function compile(build) {
   const bindgen = "--target web --omit-default-module-path --remove-name-section --remove-producers-section";
   const module = `${folder}/${TARGET}/small/module.wasm`;
   await run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
-  cpSync(`${folder}/glue/native_bg.wasm`, `${dist}/generated/${build}.wasm`);
-  writeFileSync(`${dist}/generated/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));
+  cpSync(`${folder}/glue/native_bg.wasm`, `${dist}/${build}.wasm`);
+  writeFileSync(`${generated}/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));
   const signature = "export function bind(startWorkers: unknown, registry: unknown): typeof import('./native.js');\n";
   writeFileSync(`${generated}/${build}.d.ts`, signature);
   if (threads) cpSync(`${folder}/glue/native.d.ts`, `${generated}/native.d.ts`);
 }
 
+/**
+ * A page then needs a handful of requests. Each worker's script stands alone, so that any bundler can copy it as it is.
+ * @type {() => Promise<void>}
+ */
+async function bundle() {
+  const common = /** @type {const} */ ({
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    outdir: dist,
+    entryNames: "[name]",
+  });
+  await esbuild.build({ ...common, entryPoints: ["worker", "helper"].map((name) => `${source}/runtime/${name}.ts`) });
+  const embedded = {
+    threads: readFileSync(`${dist}/threads.wasm`, "base64"),
+    plain: readFileSync(`${dist}/plain.wasm`, "base64"),
+    worker: readFileSync(`${dist}/worker.js`, "utf8"),
+    helper: readFileSync(`${dist}/helper.js`, "utf8"),
+  };
+  writeFileSync(`${generated}/embedded.js`, `export const EMBEDDED = ${JSON.stringify(embedded)};\n`);
+  writeFileSync(`${generated}/embedded.d.ts`, "export const EMBEDDED: import('../runtime/assets.js').Embedded;\n");
+  // Each entry point imports index.ts, so that all they share is one chunk.
+  const entries = ["index", "development", "tfjs"].map((name) => `${source}/${name}.ts`);
+  await esbuild.build({ ...common, entryPoints: entries, splitting: true, external: ["@tensorflow/tfjs"] });
+}
+
 process.chdir(root);
 rmSync(dist, { recursive: true, force: true });
-for (const folder of [generated, `${dist}/generated`]) mkdirSync(folder, { recursive: true });
+for (const folder of [generated, dist]) mkdirSync(folder, { recursive: true });
 await Promise.all([compile("threads"), compile("plain")]);
+await bundle();
 await run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings-wasm"]);

@@ -22,18 +22,21 @@ export const ISOLATION = {
 
 /**
  * @param {string} folder
- * @param {{ port?: number, isolated?: boolean }} options
- * @returns {Promise<{ url: string, close: () => void }>}
+ * @param {{ port?: number, isolated?: boolean, headers?: Record<string, string> }} options
+ * @returns {Promise<{ url: string, requests: string[], close: () => void }>}
  */
-export async function serve(folder, { port = 0, isolated = true } = {}) {
+export async function serve(folder, { port = 0, isolated = true, headers: extra = {} } = {}) {
+  /** @type {string[]} */
+  const requests = [];
   const server = createServer(async (request, response) => {
     try {
       // An absolute path, once normalised, has no way up.
       const path = normalize(decodeURIComponent(new URL(request.url ?? "/", "http://host").pathname));
+      requests.push(path);
       const file = join(folder, path.endsWith("/") ? `${path}index.html` : path);
       const { size } = await stat(file);
       const type = TYPES[extname(file)] ?? "application/octet-stream";
-      const headers = { "Content-Type": type, ...(isolated && ISOLATION) };
+      const headers = { "Content-Type": type, ...(isolated && ISOLATION), ...extra };
       const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? "") ?? [];
       const [start, end] = [Number(first), Math.min(size - 1, Number(last || Infinity))];
       if (start <= end) {
@@ -48,7 +51,7 @@ export async function serve(folder, { port = 0, isolated = true } = {}) {
   });
   await new Promise((resolve, reject) => server.once("error", reject).listen(port, "127.0.0.1", () => resolve(null)));
   const address = /** @type {import("node:net").AddressInfo} */ (server.address());
-  return { url: `http://127.0.0.1:${address.port}`, close: () => server.close().closeAllConnections() };
+  return { url: `http://127.0.0.1:${address.port}`, requests, close: () => server.close().closeAllConnections() };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

@@ -38,7 +38,7 @@ struct DLManagedTensorVersioned;
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL}
 #define BL_CSV_OPTIONS_INIT \
-  {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, BL_UNSET, NULL, NULL, 0, 0}
+  {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, BL_UNSET, NULL, NULL, 0, 0, NULL, 0}
 #define BL_PATCH_OPTIONS_INIT \
   {sizeof(bl_patch_options), {0, 0, 0}, 0, 0, NULL, NULL, 0, NULL, NULL, 0, NULL, 1, true, true}
 #define BL_GRID_OPTIONS_INIT {sizeof(bl_grid_options), {0, 0, 0}, {0, 0, 0}, 0, 0, NULL, 0}
@@ -118,7 +118,7 @@ typedef struct bl_field {
 typedef struct bl_file {
   // The field that it becomes, for readers that take a file for each.
   const char *field;
-  // With `data` or `read`, only a name for errors, and optional.
+  // With `data` or `read`, only a name for errors, classes and checkpoints, and optional.
   const char *path;
   // Its `size` bytes. They are copied, unless there is a `free` to say when they are no longer used.
   const void *data;
@@ -143,13 +143,13 @@ typedef struct bl_read_options {
 // What a table's column holds.
 typedef int32_t bl_column_type;
 
-// What becomes of a row with an empty or NA cell.
+// What becomes of a row with a missing value.
 typedef int32_t bl_missing;
 
 // Columns are named in any letter case and with any spaces. With no header they are called "0", "1" and so on.
 typedef struct bl_csv_options {
   size_t struct_size;
-  // The columns of `x`, which is BL_FLOAT32. With none, all but the label.
+  // The columns of `x`, which is BL_FLOAT32. With none, all but the label and pandas' index.
   const char *const *features;
   size_t feature_count;
   // The column of `y`: BL_FLOAT32 for numbers, and BL_INT32 named by bl_dataset_class() for text.
@@ -170,12 +170,15 @@ typedef struct bl_csv_options {
   int64_t quoted;
   // "utf-8" (or NULL), "utf-16le", "utf-16be" or "windows-1252". A byte order mark overrules it.
   const char *encoding;
-  // Optional. Classes and categories are numbered as this dataset's are.
+  // Optional. Another table, whose options, columns, classes and categories are taken where these leave them unset.
   const struct bl_dataset *like;
-  // 0 finds it.
+  // 0 finds it. A space stands for any run of spaces and tabs.
   char delimiter;
   // '.' or ',', or 0 to find it.
   char decimal;
+  // The cells that stand for a missing value, beside empty ones. With NULL they are "NA", "?" and the like.
+  const char *const *missing_values;
+  size_t missing_value_count;
 } bl_csv_options;
 
 // How a resize makes new pixels.
@@ -254,7 +257,7 @@ typedef struct bl_sampler {
   const double *weights;
   const int64_t *labels;
   const uint64_t *indices;
-  // Writes the indices of bl_call_epoch(). A worker calls it, possibly during the epoch before, and after an early
+  // Writes the indices of bl_call_epoch(). A worker calls it when that epoch's first batch is asked for, after an early
   // exit possibly while an older call runs. If it depends only on the epoch and bl_call_random(), it resumes exactly.
   bl_status (*fill)(void *user_data, uint64_t *indices, size_t count, struct bl_call *call);
   void *user_data;
@@ -568,7 +571,7 @@ const char *bl_last_error(void);
 // The library's version, such as "1.2.3".
 const char *bl_version(void);
 
-// The epoch that the result is for. During prefetch it may be ahead of the consumer's.
+// The epoch that the result is for.
 uint64_t bl_call_epoch(const struct bl_call *call);
 
 // Which worker makes this sample or batch, from 0. Two such calls at once never share a number.

@@ -153,7 +153,7 @@ unsafe fn change(call: *mut bl_call, edit: impl FnOnce(&mut bl_call) -> Result<(
     })
 }
 
-/// The epoch that the result is for. During prefetch it may be ahead of the consumer's.
+/// The epoch that the result is for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_call_epoch(call: *const bl_call) -> u64 {
     call.as_ref().map_or(0, |call| call.context.epoch)

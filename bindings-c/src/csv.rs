@@ -3,9 +3,7 @@
 use std::ffi::c_char;
 
 use batchline_core::{
-    Result,
-    dataset::Vocabulary,
-    ensure, error,
+    Result, ensure, error,
     format::{self, ColumnType, CsvOptions, Decimal, Encoding, Header, Missing},
 };
 
@@ -17,7 +15,7 @@ use crate::{
     status::bl_status,
 };
 
-/// What becomes of a row with an empty or NA cell.
+/// What becomes of a row with a missing value.
 pub type bl_missing = i32;
 /// An error in `x` and `y`, and else as BL_MISSING_NAN.
 pub const BL_MISSING_DEFAULT: bl_missing = 0;
@@ -36,7 +34,7 @@ pub const BL_COLUMN_STRING: bl_column_type = 2;
 #[repr(C)]
 pub struct bl_csv_options {
     pub struct_size: usize,
-    /// The columns of `x`, which is BL_FLOAT32. With none, all but the label.
+    /// The columns of `x`, which is BL_FLOAT32. With none, all but the label and pandas' index.
     pub features: *const *const c_char,
     pub feature_count: usize,
     /// The column of `y`: BL_FLOAT32 for numbers, and BL_INT32 named by bl_dataset_class() for text.
@@ -57,12 +55,15 @@ pub struct bl_csv_options {
     pub quoted: i64,
     /// "utf-8" (or NULL), "utf-16le", "utf-16be" or "windows-1252". A byte order mark overrules it.
     pub encoding: *const c_char,
-    /// Optional. Classes and categories are numbered as this dataset's are.
+    /// Optional. Another table, whose options, columns, classes and categories are taken where these leave them unset.
     pub like: *const bl_dataset,
-    /// 0 finds it.
+    /// 0 finds it. A space stands for any run of spaces and tabs.
     pub delimiter: c_char,
     /// '.' or ',', or 0 to find it.
     pub decimal: c_char,
+    /// The cells that stand for a missing value, beside empty ones. With NULL they are "NA", "?" and the like.
+    pub missing_values: *const *const c_char,
+    pub missing_value_count: usize,
 }
 
 pub(crate) fn choice<T: Copy>(name: &str, number: i32, choices: &[T]) -> Result<Option<T>> {
@@ -85,20 +86,28 @@ impl bl_csv_options {
         }
         let [delimiter, decimal] = [self.delimiter, self.decimal].map(|mark| mark.to_ne_bytes()[0]);
         ensure!(b"\0.,".contains(&decimal), InvalidOption, "decimal takes '.', ',' or 0");
-        Ok(CsvOptions {
+        let has_marks = !self.missing_values.is_null() || self.missing_value_count > 0;
+        let options = CsvOptions {
             features: Some(texts(self.features, self.feature_count, "features")?).filter(|names| !names.is_empty()),
             label: optional(self.label, "label")?.map(Into::into),
             categorical: texts(self.categorical, self.categorical_count, "categorical")?,
             missing: choice("missing", self.missing, &[Missing::Error, Missing::Drop, Missing::Nan])?,
+            missing_values: has_marks
+                .then(|| texts(self.missing_values, self.missing_value_count, "missing_values"))
+                .transpose()?,
             delimiter: (delimiter != 0).then_some(delimiter),
             decimal: (decimal != 0).then_some(if decimal == b',' { Decimal::Comma } else { Decimal::Point }),
             header: number("header", self.header)?
                 .map_or(Header::Found, |row| if row == 0 { Header::Absent } else { Header::Row(row) }),
             quoted: number("quoted", self.quoted)?.map(|quoted| quoted > 0),
-            encoding: optional(self.encoding, "encoding")?.map_or(Ok(Encoding::Utf8), Encoding::named)?,
+            encoding: optional(self.encoding, "encoding")?.map(Encoding::named).transpose()?,
             types,
             all_types: column_type(self.all_types)?,
-            known: self.like.as_ref().map_or_else(Vocabulary::default, |like| like.0.vocabulary().clone()),
+            ..CsvOptions::default()
+        };
+        Ok(match self.like.as_ref() {
+            Some(like) => options.like(&like.0),
+            None => options,
         })
     }
 }

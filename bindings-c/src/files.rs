@@ -18,7 +18,7 @@ use crate::{
     call::bl_call,
     options::number,
     status::{bl_free_fn, bl_status},
-    storage::{Entry, files_of},
+    storage::{Entry, Listed, files_of},
 };
 
 /// A file: on disk, in memory, or behind your own function. Leave unused members zero.
@@ -26,7 +26,7 @@ use crate::{
 pub struct bl_file {
     /// The field that it becomes, for readers that take a file for each.
     pub field: *const c_char,
-    /// With `data` or `read`, only a name for errors, and optional.
+    /// With `data` or `read`, only a name for errors, classes and checkpoints, and optional.
     pub path: *const c_char,
     /// Its `size` bytes. They are copied, unless there is a `free` to say when they are no longer used.
     pub data: *const c_void,
@@ -63,7 +63,7 @@ pub(crate) unsafe fn path_of<'a>(path: *const c_char, name: &str) -> Result<&'a 
 }
 
 impl bl_file {
-    unsafe fn entry(&self, at: usize, user_data: Owned) -> Result<(String, Entry)> {
+    unsafe fn entry(&self, at: usize, user_data: Owned) -> Result<Listed> {
         let path = path_of(self.path, "a file's path");
         let name = path.as_ref().map_or_else(|_| format!("file {at}"), |path| path.display().to_string());
         ensure!(self.read.is_none() || self.data.is_null(), InvalidOption, "{name} has both data and read");
@@ -77,7 +77,7 @@ impl bl_file {
                 }
             },
         };
-        Ok((name, entry))
+        Ok(Listed { name, is_named: !self.path.is_null(), entry })
     }
 }
 

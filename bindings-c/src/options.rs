@@ -117,6 +117,7 @@ impl bl_options {
             max_skipped: number("max_skipped", self.max_skipped)?,
             stack: None,
             isolated: None,
+            sends_closures: None,
         })
     }
 

@@ -43,7 +43,7 @@ pub struct bl_sampler {
     pub weights: *const f64,
     pub labels: *const i64,
     pub indices: *const u64,
-    /// Writes the indices of bl_call_epoch(). A worker calls it, possibly during the epoch before, and after an early
+    /// Writes the indices of bl_call_epoch(). A worker calls it when that epoch's first batch is asked for, after an early
     /// exit possibly while an older call runs. If it depends only on the epoch and bl_call_random(), it resumes exactly.
     pub fill: Option<
         unsafe extern "C" fn(user_data: *mut c_void, indices: *mut u64, count: usize, call: *mut bl_call) -> bl_status,

@@ -66,16 +66,31 @@ impl Entry {
     }
 }
 
+/// One file of a dataset.
+pub(crate) struct Listed {
+    /// What errors call it.
+    pub name: String,
+    /// False where `name` was made up, since the file came without one.
+    pub is_named: bool,
+    pub entry: Entry,
+}
+
 /// The files of one dataset.
-pub(crate) fn files_of(entries: Vec<(String, Entry)>) -> Result<Files> {
-    let names = Strings::collect(entries.iter().map(|(name, _)| name))?;
-    Ok(Files::new(names, Place::Storage(Arc::new(Entries(entries.into_iter().map(|(_, entry)| entry).collect())))))
+pub(crate) fn files_of(files: Vec<Listed>) -> Result<Files> {
+    let names = Strings::collect(files.iter().map(|file| &file.name))?;
+    let paths = Strings::collect(files.iter().map(|file| match &file.entry {
+        Entry::Disk { path, .. } => path.to_string_lossy(),
+        _ => if file.is_named { &file.name } else { "" }.into(),
+    }))?;
+    let entries = Entries(files.into_iter().map(|file| file.entry).collect());
+    Ok(Files::new(names, Place::Storage(Arc::new(entries))).with_paths(paths))
 }
 
 /// Files on disk, for a reader of [`batchline_core::format`].
 pub fn files_at(paths: &[impl AsRef<Path>]) -> Result<Files> {
-    let entry = |path: &Path| Ok((path.display().to_string(), Entry::on_disk(path)?));
-    files_of(paths.iter().map(|path| entry(path.as_ref())).collect::<Result<_>>()?)
+    let listed =
+        |path: &Path| Ok(Listed { name: path.display().to_string(), is_named: true, entry: Entry::on_disk(path)? });
+    files_of(paths.iter().map(|path| listed(path.as_ref())).collect::<Result<_>>()?)
 }
 
 struct Entries(Vec<Entry>);

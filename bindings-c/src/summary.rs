@@ -26,7 +26,7 @@ pub(crate) struct Names {
 }
 
 impl From<&Vocabulary> for Names {
-    fn from(Vocabulary { classes, categories, features }: &Vocabulary) -> Self {
+    fn from(Vocabulary { classes, categories, features, .. }: &Vocabulary) -> Self {
         let convert = |names: &[String]| names.iter().map(|name| c_string(name)).collect();
         let categories = categories.iter().map(|(column, names)| (c_string(column), convert(names))).collect();
         Self { classes: convert(classes), features: convert(features), categories }

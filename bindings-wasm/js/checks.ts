@@ -122,3 +122,16 @@ export function options<C extends Record<string, Check<unknown>>>(
   }
   return checked as Checked<C>;
 }
+
+/**
+ * Refuses an argument after the last one that `owner` takes, which would otherwise be ignored. The place and the list that
+ * `Array.prototype.map` gives its callback pass.
+ */
+export function nothingMore(owner: string, [extra, next]: unknown[]): void {
+  if (extra === undefined || (typeof extra === "number" && Array.isArray(next))) return;
+  const [option] = isRecord(extra) ? Object.keys(extra) : [];
+  if (isRecord(extra) && option === undefined) return;
+  const what =
+    option === undefined ? `takes no further argument, but got ${show(extra)}` : `has no option ${show(option)}`;
+  throw new BatchlineError("INVALID_OPTION", `${owner} ${what}`);
+}

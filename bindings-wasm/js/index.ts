@@ -7,6 +7,7 @@ export { type DatasetLike, concat, fromChunks, fromSource } from "./data/sources
 export { type NormalizeOptions, type Step, cast, normalize, oneHot, rescale, reshape, zScore } from "./data/steps.js";
 export type * from "./data/types.js";
 export { BatchlineError, type ErrorCode } from "./errors.js";
+export type { NetworkOptions } from "./files/endpoint.js";
 export type { DirectoryHandleLike, FolderLike } from "./files/folders.js";
 export type { Progress, ReadOptions } from "./files/reading.js";
 export type { FileHandleLike, FileLike } from "./files/recognise.js";

@@ -31,6 +31,8 @@ export interface TensorLike {
   /** By default, one axis. */
   shape?: readonly number[];
   dtype?: DType;
+  /** The shape, as ONNX Runtime and transformers.js call it. */
+  dims?: readonly number[];
 }
 
 interface ArrayType {
@@ -90,13 +92,31 @@ function typed(data: ArrayLike<unknown>, name: string): TypedArray {
   return Float64Array.from(data, item);
 }
 
+/** The shape that a tensor states, under batchline's name for it or under another library's. */
+function statedShape({ shape, dims, width, height }: Record<string, unknown>, length: number): unknown {
+  const isPicture = isWhole(width) && isWhole(height) && length % (width * height) === 0;
+  return shape ?? dims ?? (isPicture ? [height, width, length / (width * height)] : [length]);
+}
+
+/** Refuses a view such as a transposed ndarray, whose `data` is not its values in row-major order. */
+function refuseStrides({ stride, strides = stride }: Record<string, unknown>, axes: number[], name: string): void {
+  const isRowMajor = (step: unknown, axis: number): boolean =>
+    axes[axis] === 1 || step === elements(axes.slice(axis + 1));
+  if (Array.isArray(strides) && strides.length === axes.length && !strides.every(isRowMajor)) {
+    const has = `${name} has the strides [${strides.join(", ")}]`;
+    throw new BatchlineError("INVALID_DATA", `${has}, so its data is not in row-major order: give a contiguous copy`);
+  }
+}
+
 /** @internal Checks a user's tensor, typed array or array of numbers. It shares their memory where it can. */
 export function toTensor(value: unknown, name: string): Tensor {
   const given: Record<string, unknown> = isRecord(value) ? value : { data: value };
   if (!isList(given.data)) refuse(name, value, "a typed array, or a tensor { data, shape }", "INVALID_DATA");
   const data = typed(given.data, name);
   const own = DTYPE_OF_ARRAY.get(data[Symbol.toStringTag]) as DType;
-  const { dtype: stated = own, shape = [data.length] } = given;
+  // ONNX Runtime's `type` tells bool from uint8, and float16 from uint16.
+  const stated = given.dtype ?? (given.dims === undefined ? undefined : given.type) ?? own;
+  const shape = statedShape(given, data.length);
   const dtype = DTYPES.find((known) => known === stated);
   if (dtype === undefined || ARRAY_TYPES[dtype] !== ARRAY_TYPES[own]) {
     throw new BatchlineError(
@@ -112,5 +132,6 @@ export function toTensor(value: unknown, name: string): Tensor {
     const needs = `${name} has the shape [${axes.join(", ")}], which needs ${String(elements(axes))} values`;
     throw new BatchlineError("INVALID_DATA", `${needs}, but its data has ${String(data.length)}`);
   }
+  refuseStrides(given, axes, name);
   return { data, shape: axes, dtype } as Tensor;
 }

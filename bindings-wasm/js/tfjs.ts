@@ -1,9 +1,7 @@
 // The entry point batchline/tfjs: a loader as a dataset of TensorFlow.js.
 import * as tf from "@tensorflow/tfjs";
 import * as check from "./checks.js";
-import { BatchlineError } from "./errors.js";
-import type { Fields } from "./loading/batch.js";
-import { DataLoader } from "./loading/loader.js";
+import { BatchlineError, DataLoader, type Fields } from "./index.js";
 
 /** One field; a list, for a model with several inputs or outputs; or the field for each of their names. */
 export type FieldChoice<K extends string = string> = K | readonly K[] | Readonly<Record<string, K>>;

@@ -9,7 +9,7 @@ use crate::{handle::Handle, values::record};
 
 /// The options whose names JavaScript spells otherwise.
 const OPTIONS: &str = "batch_size buffer_size drop_last enforce_ordering epoch_size max_jobs max_length max_skipped \
-    memory_limit patch_overlap patch_size prefetch_filling_subject_factor samples_per_volume sequence_length world_size";
+    memory_limit missing_values patch_overlap patch_size prefetch_filling_subject_factor samples_per_volume sequence_length world_size";
 
 fn camel_case(name: &str) -> String {
     let word =
@@ -54,8 +54,8 @@ impl From<Failure> for JsValue {
     }
 }
 
-/// An error that JavaScript reports: `code` is its kind's, and `cause` the handle of what was thrown.
-pub(crate) fn reported(code: &str, message: String, cause: Option<u32>) -> Error {
+/// The kind of an error that JavaScript reports.
+pub(crate) fn kind_of(code: &str) -> ErrorKind {
     let kinds = [
         ErrorKind::InvalidOption,
         ErrorKind::InvalidData,
@@ -64,7 +64,12 @@ pub(crate) fn reported(code: &str, message: String, cause: Option<u32>) -> Error
         ErrorKind::Memory,
         ErrorKind::Crashed,
     ];
-    let error = Error::new(kinds.into_iter().find(|kind| kind.code() == code).unwrap_or(ErrorKind::Callback), message);
+    kinds.into_iter().find(|kind| kind.code() == code).unwrap_or(ErrorKind::Callback)
+}
+
+/// An error that JavaScript reports: `code` is its kind's, and `cause` the handle of what was thrown.
+pub(crate) fn reported(code: &str, message: String, cause: Option<u32>) -> Error {
+    let error = Error::new(kind_of(code), message);
     match cause {
         Some(number) => error.caused_by(Arc::new(Handle(number))),
         None => error,

@@ -12,7 +12,7 @@ use wasm_bindgen::prelude::*;
 use crate::{
     batch::NativeBatch,
     dataset::NativeDataset,
-    failure::{Thrown, respell},
+    failure::{Thrown, kind_of, respell},
     host::{Web, crew},
     options,
     task::NativeTask,
@@ -75,14 +75,26 @@ impl NativeLoader {
         self.loader.ask();
     }
 
-    pub fn interrupt(&self) {
-        self.loader.interrupt();
+    /// Says that the user has the batch that `poll` gave, or in its place an error with the code `failure`.
+    #[wasm_bindgen(js_name = handOver)]
+    pub fn hand_over(&self, failure: Option<String>) {
+        self.loader.hand_over(failure.as_deref().map(kind_of));
+    }
+
+    #[wasm_bindgen(js_name = isHandingOver)]
+    pub fn is_handing_over(&self) -> bool {
+        self.loader.is_handing_over()
+    }
+
+    pub fn suspend(&self) {
+        self.loader.suspend();
     }
 
     /// A batch; `null` at the epoch's end; or, while there is none, the milliseconds that it may still be waited for.
+    /// No other batch follows one until `handOver`.
     #[wasm_bindgen(unchecked_return_type = "NativeBatch | number | null")]
     pub fn poll(&self) -> Thrown<JsValue> {
-        Ok(match self.loader.poll().0 {
+        Ok(match self.loader.begin_handover() {
             Poll::Batch(batch) => NativeBatch(batch).into(),
             Poll::Failed(error) => return Err(error.into()),
             Poll::End => JsValue::NULL,

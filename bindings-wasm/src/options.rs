@@ -84,6 +84,7 @@ pub fn read(options: JsValue) -> Result<DataLoaderOptions> {
         max_skipped: given.number("maxSkipped"),
         stack: given.flag("stack"),
         isolated: given.flag("isolated"),
+        sends_closures: given.flag("sendsClosures"),
     })
 }
 

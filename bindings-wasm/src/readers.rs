@@ -26,8 +26,9 @@ pub struct NativeFiles(pub(crate) Files);
 #[wasm_bindgen]
 impl NativeFiles {
     #[wasm_bindgen(constructor)]
-    pub fn new(number: u32, names: &Array, gap_bytes: u32) -> Thrown<Self> {
-        Ok(Self(Files::new(collected(names)?, Place::Caller { number, gap_bytes: gap_bytes.into() })))
+    pub fn new(number: u32, names: &Array, paths: &Array, gap_bytes: u32) -> Thrown<Self> {
+        let place = Place::Caller { number, gap_bytes: gap_bytes.into() };
+        Ok(Self(Files::new(collected(names)?, place).with_paths(collected(paths)?)))
     }
 }
 
@@ -64,21 +65,20 @@ impl NativeOpening {
 
     pub fn images(
         files: NativeFiles,
-        paths: &Array,
         folder: Option<String>,
+        subfolders: Vec<String>,
         classes: Option<Vec<String>>,
-    ) -> Thrown<Self> {
-        let options = ImageOptions { paths: collected(paths)?, folder, classes };
-        Ok(Self::of_dataset(files, |io| format::images(io, options)))
+    ) -> Self {
+        Self::of_dataset(files, |io| format::images(io, ImageOptions { folder, subfolders, classes }))
     }
 
     pub fn shards(files: NativeFiles, preload: Option<bool>) -> Self {
         Self::of_dataset(files, |io| format::shards(io, preload))
     }
 
-    /// `options` are as `fromCsv` has checked them.
-    pub fn csv(files: NativeFiles, options: &JsValue) -> Thrown<Self> {
-        let options = csv_options(options)?;
+    /// `options` are as `fromCsv` has checked them. It consumes the handle `like`: give it a copy.
+    pub fn csv(files: NativeFiles, options: &JsValue, like: Option<NativeDataset>) -> Thrown<Self> {
+        let options = like.iter().fold(csv_options(options)?, |options, like| options.like(&like.0));
         Ok(Self::of_dataset(files, |io| format::csv(io, options)))
     }
 
@@ -118,18 +118,20 @@ fn csv_options(given: &JsValue) -> Result<CsvOptions> {
             "nan" => Missing::Nan,
             _ => Missing::Error,
         }),
+        missing_values: names("missingValues"),
         delimiter: text("delimiter").and_then(|delimiter| delimiter.bytes().next()),
         quoted: entry(given, "quoted").and_then(|quoted| quoted.as_bool()),
         decimal: text("decimal").map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point }),
         header: entry(given, "header")
             .map_or(Header::Found, |row| row.as_f64().map_or(Header::Absent, |row| Header::Row(row as u64))),
-        encoding: text("encoding").map_or(Ok(Encoding::Utf8), |name| Encoding::named(&name))?,
+        encoding: text("encoding").map(|name| Encoding::named(&name)).transpose()?,
         types: pairs("types").map(|(column, name)| (column, column_type(name))).collect(),
         all_types: entry(given, "allTypes").map(column_type),
         known: Vocabulary {
             classes: names("classes").unwrap_or_default(),
             categories: pairs("categories").map(|(column, names)| (column, strings(&names))).collect(),
-            features: Vec::new(),
+            ..Vocabulary::default()
         },
+        model: None,
     })
 }

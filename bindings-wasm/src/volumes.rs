@@ -93,8 +93,12 @@ impl NativeOpening {
             sampler: by_label.or(text("weights").map(PatchSampler::Weighted)).unwrap_or_default(),
             prefetch_filling_subject_factor: number("prefetchFillingSubjectFactor"),
         };
-        let checked = number("checked") as usize;
-        Self::of_dataset(files, |io| patch::queue(io, names, checked, options))
+        // Of subjects that the user's function makes, only the first exists yet.
+        let on_demand = flag("onDemand");
+        let checked = if on_demand { 1 } else { options.counts.len() };
+        Self::of_dataset(files, |io| {
+            Box::pin(async move { Ok(patch::queue(io, names, checked, options).await?.calling_user_code(on_demand)) })
+        })
     }
 
     pub fn grid(

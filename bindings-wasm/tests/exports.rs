@@ -22,7 +22,7 @@ fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
 
 #[wasm_bindgen_test]
 fn an_idx_file_flows_through_the_loader() {
-    let files = NativeFiles::new(1, &Array::of1(&"labels".into()), 0).unwrap();
+    let files = NativeFiles::new(1, &Array::of1(&"labels".into()), &Array::of1(&"".into()), 0).unwrap();
     let mut opening = NativeOpening::idx(files, vec!["y".into()], None);
     assert_eq!(JSON::stringify(&opening.resume(None, None).unwrap()).unwrap(), "[0]");
     assert_eq!(JSON::stringify(&opening.resume(Some(11.0), None).unwrap()).unwrap(), "[0,0,11]");
@@ -30,6 +30,7 @@ fn an_idx_file_flows_through_the_loader() {
     let dataset = NativeDataset::try_from_js_value(opened).unwrap();
     let loader = loader(&dataset, r#"{ "batchSize": 2 }"#);
     while !loader.poll().unwrap().is_null() {
+        loader.hand_over(None);
         assert!(loader.step().is_none());
     }
     assert_eq!((loader.epoch(), Reflect::get(&loader.stats(0.0), &"samples".into()).unwrap()), (1.0, 3.into()));

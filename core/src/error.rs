@@ -74,6 +74,12 @@ impl ErrorKind {
     pub fn is_skippable(self) -> bool {
         matches!(self, Self::Format | Self::Callback)
     }
+
+    /// Whether the fault lies in the machine or the network rather than in the data, so that a later run may not meet
+    /// it. A checkpoint that is saved after such an error still has the batch that failed.
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Io | Self::Memory | Self::Crashed)
+    }
 }
 
 /// The host's own value behind an error, such as an exception, carried to the consumer untouched.

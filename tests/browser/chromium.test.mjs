@@ -43,7 +43,7 @@ test("where shared memory is refused, the batches come all the same and mode say
     };
   };
   const before = (page) => page.addInitScript(refuse);
-  assert.deepEqual(await withPage(browser, { before }, (page) => page.evaluate(loadNumbers)), ["workers", [0, 1, 2]]);
+  assert.deepEqual(await withPage(browser, { before }, (page) => page.evaluate(loadNumbers)), ["inline", [0, 1, 2]]);
 });
 
 for (const [file, code] of Object.entries({ "worker.js": "CRASHED", "threads.wasm": "IO" })) {

@@ -1,4 +1,4 @@
-// One tarball in fresh projects: with no bundler, Vite and webpack; on a page and in a worker; in Chromium and Firefox.
+// One tarball in fresh projects: with no bundler, from a CDN, with Vite and webpack; on a page and in a worker; in Chromium and Firefox.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -6,11 +6,14 @@ import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
-import * as vite from "vite";
+import * as vite8 from "vite";
+import * as vite6 from "vite6";
+import * as vite7 from "vite7";
 import webpack from "webpack";
 import { ISOLATION, serve } from "../../scripts/serve.mjs";
 import { ROOT, launch } from "../support/chromium.mjs";
 import { GOLDEN } from "../support/golden.mjs";
+import { textOf } from "../support/manual.mjs";
 import { freshProject } from "../support/project.mjs";
 
 const [project, browser] = [freshProject(), await launch()];
@@ -39,13 +42,39 @@ function write(folder, sources = {}) {
 }
 
 write(project, SOURCES);
-const plain = write(
-  `${project}/plain`,
+const DIST = `${project}/node_modules/batchline/bindings-wasm/dist`;
+const importingFrom = (url) =>
   Object.fromEntries(
-    Object.entries(SOURCES).map(([name, text]) => [name, text.replace('"batchline"', '"/batchline/index.js"')]),
-  ),
-);
-cpSync(`${project}/node_modules/batchline/bindings-wasm/dist`, `${plain}/batchline`, { recursive: true });
+    Object.entries(SOURCES).map(([name, text]) => [name, text.replace('"batchline"', `"${url}/index.js"`)]),
+  );
+const plain = write(`${project}/plain`, importingFrom("/batchline"));
+cpSync(DIST, `${plain}/batchline`, { recursive: true });
+
+const cdn = await serve(DIST, { isolated: false, headers: { "Access-Control-Allow-Origin": "*" } });
+after(() => cdn.close());
+const remote = write(`${project}/remote`, importingFrom(cdn.url));
+
+/** The manual's two policies. The page's own worker needs `'self'`. */
+const [OWN_POLICY, CDN_POLICY] = textOf("docs/javascript.md")
+  .match(/script-src [^`]+/g)
+  .map((policy) => policy.replaceAll("https://cdn.example", cdn.url).replace("worker-src blob:", "$& 'self'"))
+  .map((policy) => ({ "Content-Security-Policy": `default-src 'none'; ${policy}` }));
+
+const withVite = (name, vite) => ({
+  [`${name}'s build`]: async () => {
+    await vite.build({ root: project, logLevel: "error", build: { outDir: name } });
+    return (isolated) => serve(write(`${project}/${name}`), { isolated, headers: OWN_POLICY });
+  },
+  [`${name}'s dev server`]: () => async (isolated) => {
+    const server = await vite.createServer({
+      root: project,
+      logLevel: "error",
+      optimizeDeps: { entries: "index.html", force: true },
+      server: { host: "127.0.0.1", headers: isolated ? ISOLATION : {} },
+    });
+    return { url: (await server.listen()).resolvedUrls.local[0], close: () => server.close() };
+  },
+});
 
 const expected = (isolated) =>
   Array(2).fill(
@@ -56,18 +85,12 @@ const expected = (isolated) =>
 /** Each builds the project with no settings for batchline, and gives a way to serve it. */
 const TOOLS = {
   "no bundler": () => (isolated) => serve(plain, { isolated }),
-  "Vite's build": async () => {
-    await vite.build({ root: project, logLevel: "error", build: { outDir: "vite" } });
-    return (isolated) => serve(write(`${project}/vite`), { isolated });
-  },
-  "Vite's dev server": () => async (isolated) => {
-    const server = await vite.createServer({
-      root: project,
-      logLevel: "error",
-      server: { host: "127.0.0.1", headers: isolated ? ISOLATION : {} },
-    });
-    return { url: (await server.listen()).resolvedUrls.local[0], close: () => server.close() };
-  },
+  "the manual's Content-Security-Policy": () => (isolated) => serve(plain, { isolated, headers: OWN_POLICY }),
+  "the package on another origin": () => (isolated) => serve(remote, { isolated }),
+  "another origin and its policy": () => (isolated) => serve(remote, { isolated, headers: CDN_POLICY }),
+  ...withVite("Vite 6", vite6),
+  ...withVite("Vite 7", vite7),
+  ...withVite("Vite 8", vite8),
   webpack: async () => {
     const stats = await promisify(webpack)({
       context: project,
@@ -84,6 +107,8 @@ const TOOLS = {
 
 for (const [tool, prepare] of Object.entries(TOOLS)) {
   test(`with ${tool}, Chromium runs every mode, with and without COOP/COEP`, async () => {
+    // Vite sets this, and the next tool in the same process would go by it.
+    delete process.env.NODE_ENV;
     const start = await prepare();
     for (const isolated of [true, false]) {
       const [server, page] = [await start(isolated), await browser.newPage()];
@@ -99,9 +124,9 @@ for (const [tool, prepare] of Object.entries(TOOLS)) {
 }
 
 for (const isolated of [true, false]) {
-  test(`Firefox runs every mode ${isolated ? "with" : "without"} COOP/COEP`, async (context) => {
+  test(`Firefox runs every mode from another origin, ${isolated ? "with" : "without"} COOP/COEP`, async (context) => {
     const [server, inbox, profile] = [
-      await serve(plain, { isolated }),
+      await serve(remote, { isolated }),
       createServer().listen(0, "127.0.0.1"),
       `${project}/firefox-${isolated}`,
     ];

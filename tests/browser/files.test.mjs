@@ -10,7 +10,7 @@ after(() => [server.close(), browser.close()]);
 
 test("servers of another origin that misbehave", (suite) =>
   withPage(browser, {}, async (page) => {
-    for (const [path, [, words = "right"]] of Object.entries(SERVERS)) {
+    for (const [path, [, inNode = "right", words = inNode]] of Object.entries(SERVERS)) {
       await suite.test(`${path}: ${words}`, async () => {
         const result = await page.evaluate(readTokensAt, `${server.url}/${path}`);
         assert.ok(result.includes(words), result);

@@ -7,7 +7,7 @@ use batchline_core::{
     loader::{Loader, NoThreads},
     options::{DataLoaderOptions, MAX_EXACT},
     patch::{self, PatchOptions, PatchSampler},
-    tensor::{DType, Field, Sample, Strings, Tensor},
+    tensor::{DType, Field, Sample, Tensor},
     transform::Step,
 };
 use flate2::{Decompress, FlushDecompress, Status};
@@ -132,7 +132,7 @@ fn jpeg(bytes: &[u8]) -> Result<()> {
     if !bytes.starts_with(&[0xff, 0xd8]) || bytes.windows(9).any(is_large) {
         return Ok(());
     }
-    let options = ImageOptions { paths: Strings::collect(["a.jpg"])?, folder: None, classes: None };
+    let options = ImageOptions::default();
     let images = Disk::of([bytes]).open(|io| format::images(io, options))?;
     let crop = || Step::CenterCrop([9, 9]);
     let late = vec![Step::Cast(DType::Int16), Step::Cast(DType::Uint8), crop()];

@@ -1,5 +1,6 @@
 use batchline_core::{
-    ErrorKind::{Checkpoint, State},
+    Error,
+    ErrorKind::{Callback, Checkpoint, Crashed, Format, Io, Memory, State},
     options::DataLoaderOptions,
 };
 
@@ -120,7 +121,7 @@ fn a_hole_where_no_batch_starts_is_refused() {
     let sim = || Sim::new(&numbers(11), options().batch_size(2).repeats(2));
     for start in [1, 7] {
         let mut checkpoint = after(3, sim());
-        forge(&mut checkpoint, 104, start);
+        forge(&mut checkpoint, 128, start);
         assert_error(sim().scheduler.restore(&checkpoint), Checkpoint, "damaged");
     }
 }
@@ -128,8 +129,8 @@ fn a_hole_where_no_batch_starts_is_refused() {
 #[test]
 fn a_newer_checkpoint_is_refused() {
     let mut checkpoint = after(0, Sim::new(&numbers(1), options()));
-    forge(&mut checkpoint, 4, 2);
-    assert_error(Sim::new(&numbers(1), options()).scheduler.restore(&checkpoint), Checkpoint, "format version 2");
+    forge(&mut checkpoint, 4, 3);
+    assert_error(Sim::new(&numbers(1), options()).scheduler.restore(&checkpoint), Checkpoint, "format version 3");
 }
 
 #[test]
@@ -160,4 +161,32 @@ fn with_ranks_an_early_exit_needs_the_epoch_set() {
     assert_error(sim.scheduler.begin_iteration(), State, "set the epoch");
     sim.scheduler.set_epoch(0).unwrap();
     assert_eq!(sim.order().len(), 5);
+}
+
+#[test]
+fn a_checkpoint_after_a_transient_error_still_has_the_failed_batch() {
+    for (kind, is_kept) in [(Io, true), (Memory, true), (Crashed, true), (Format, false), (Callback, false)] {
+        let data = indexed(4, move |index| if index == 1 { Err(Error::new(kind, "it broke")) } else { Ok(()) });
+        let rest =
+            |sim: &Sim| restored(&sim.scheduler.save().unwrap(), Sim::new(&indexed(4, |_| Ok(())), options())).order();
+        let mut sim = Sim::new(&data, options().workers(2));
+        sim.batch();
+        assert_error(sim.next(), kind, "it broke");
+        assert_eq!(rest(&sim), if is_kept { vec![1, 2, 3] } else { vec![2, 3] });
+        assert_eq!((sim.batch().indices, rest(&sim)), (vec![2], vec![3]));
+    }
+}
+
+#[test]
+fn suspending_at_any_step_changes_no_batch() {
+    for data in [numbers(23), shards(&[5, 9, 0, 9], 6, |_| Ok(()))] {
+        let new = || Sim::new(&data, shuffled().batch_size(4).repeats(2)).jittered(3);
+        let (mut plain, mut suspended) = (new(), new());
+        for _ in 0..30 {
+            suspended.scheduler.suspend();
+            let [expected, actual] =
+                [&mut plain, &mut suspended].map(|sim| sim.next().unwrap().map(|batch| batch.indices));
+            assert_eq!(actual, expected);
+        }
+    }
 }

@@ -2,10 +2,10 @@
 
 use batchline_core::{
     ErrorKind::Memory,
-    dataset::Dataset,
+    dataset::{BatchDataset, Context, Dataset},
     options::{Count, DataLoaderOptions},
     prefetch::{Bottleneck, SlotState},
-    tensor::{DType, Field, Tensor},
+    tensor::{DType, Field, Item, Tensor},
 };
 
 use crate::{
@@ -37,16 +37,68 @@ fn a_slow_batch_is_spread_over_the_workers() {
 }
 
 #[test]
-fn prefetch_runs_over_the_end_of_an_epoch() {
+fn prefetch_runs_over_the_end_of_an_epoch_only_without_the_users_code() {
     let spending = |_| {
         spend(10 * MS);
         Ok(())
     };
     for data in [slow(3, |_| 10 * MS), shards(&[1, 1, 1], 2, spending)] {
-        let mut sim = train(&data, options().workers(2).shuffle(true), 50 * MS);
-        let end_ns = sim.now_ns;
-        assert_eq!((sim.batch().epoch, sim.now_ns), (1, end_ns));
+        for calls_user_code in [false, true] {
+            let data = data.clone().calling_user_code(calls_user_code);
+            let mut sim = train(&data, options().workers(2).shuffle(true), 50 * MS);
+            sim.pass(50 * MS);
+            let end_ns = sim.now_ns;
+            assert_eq!((sim.batch().epoch, sim.now_ns > end_ns), (1, calls_user_code));
+        }
     }
+}
+
+/// A batch that only says how large it is.
+struct Claimed(usize);
+
+impl Item for Claimed {
+    fn bytes(&self) -> usize {
+        self.0
+    }
+}
+
+/// Counts the batches that it has made, each of which claims so many bytes for each sample.
+struct Claiming(usize, Tally);
+
+impl BatchDataset for Claiming {
+    fn len(&self) -> u64 {
+        240
+    }
+
+    fn get_batch(&self, indices: &[u64], _: &mut Context<'_>) -> batchline_core::Result<Box<dyn Item>> {
+        spend(10 * MS);
+        self.1.add();
+        Ok(Box::new(Claimed(self.0 * indices.len())))
+    }
+}
+
+#[test]
+fn the_default_limit_bounds_batches_of_unknown_size_and_refuses_none() {
+    // Two batches of twelve photographs fit in 1 GiB, and one that is larger than that is made alone.
+    for (sample_bytes, ahead) in [(36_000_000, 2), (200_000_000, 1)] {
+        let made = Tally::default();
+        let data = Dataset::batched(Claiming(sample_bytes, made.clone())).unwrap();
+        let mut sim = Sim::new(&data, options().batch_size(12).workers(8));
+        sim.batch();
+        sim.pass(1000 * MS);
+        assert_eq!((made.get(), sim.stats().peak_bytes), (1 + ahead, ahead * 12 * sample_bytes as u64));
+        assert_eq!((1..20).map(|_| sim.batch().size()).sum::<usize>(), 228);
+    }
+}
+
+#[test]
+fn batches_that_turn_out_larger_than_assumed_wait_until_they_fit() {
+    let made = Tally::default();
+    let data = Dataset::batched(Claiming(500_000_000, made.clone())).unwrap();
+    let mut sim = Sim::new(&data, options().workers(1).max_jobs(16));
+    sim.batch();
+    sim.pass(1000 * MS);
+    assert_eq!((made.get(), sim.stats().peak_bytes), (3, 1_000_000_000));
 }
 
 #[test]

@@ -5,23 +5,28 @@ import { DataLoader } from "batchline";
 import { FROZEN, following } from "../support/frozen.mjs";
 import { bytesAt, fails, range } from "../support/helpers.mjs";
 
-const STORED = JSON.parse(new TextDecoder().decode(await bytesAt("tests/checkpoints-v1.json")));
+const STORED = {};
+for (const version of [1, 2])
+  STORED[version] = JSON.parse(new TextDecoder().decode(await bytesAt(`tests/checkpoints-v${version}.json`)));
 
-async function open(name) {
+async function open(name, version = 2) {
   const [data, options] = await FROZEN[name]();
   return [
     await DataLoader.create(await data, options),
-    Uint8Array.from(atob(STORED[name].checkpoint), (letter) => letter.charCodeAt()),
+    Uint8Array.from(atob(STORED[version][name].checkpoint), (letter) => letter.charCodeAt()),
   ];
 }
 
-for (const [name, { batches }] of Object.entries(STORED)) {
-  test(`version 1, ${name}`, async () => {
-    const [loader, checkpoint] = await open(name);
-    loader.restore(checkpoint);
-    assert.deepEqual(await following(loader), batches);
-    await loader.close();
-  });
+for (const [version, cases] of Object.entries(STORED)) {
+  for (const [name, { batches }] of Object.entries(cases)) {
+    test(`version ${version}, ${name}`, async () => {
+      const [loader, checkpoint] = await open(name, version);
+      assert.equal(checkpoint[4], Number(version));
+      loader.restore(checkpoint);
+      assert.deepEqual(await following(loader), batches);
+      await loader.close();
+    });
+  }
 }
 
 test("any flipped bit, and any cut, is refused", async () => {

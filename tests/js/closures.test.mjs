@@ -186,7 +186,7 @@ test("a loop whose batches are always ready still lets timers run", async () => 
 
 test("maxJobs auto grows for a stream that stalls now and then", async () => {
   const loader = await DataLoader.create(
-    counter(12, (first) => first === 6 && sleep(50)),
+    counter(12, (first) => first === 6 && help.until(() => loader.stats().maxJobs > 2)),
     { maxJobs: "auto" },
   );
   for await (const batch of loader)
@@ -197,7 +197,7 @@ test("maxJobs auto grows for a stream that stalls now and then", async () => {
 test("leaving an endless stream early loses nothing that was prefetched, and agrees with its checkpoint", async () => {
   const create = () => DataLoader.create({ ...counter(200), reset() {} }, { epochSize: 20, maxJobs: 8 });
   const [loader, resumed] = [await create(), await create()];
-  await take(loader, 1);
+  await help.pauseAfter(loader, 1);
   await help.until(() => loader.stats().slots.every((slot) => slot === "ready"));
   loader.epoch = 1;
   resumed.restore(loader.save());

@@ -82,13 +82,13 @@ test("a stray word among numbers is an error with its row and column, however la
   for (const options of [{}, { label: "b" }, { features: ["b"] }]) {
     await fails(open(`a,b\n${rows.join("")}`, options), "FORMAT", 'row 39002, column "b": "twelve" is not a number');
   }
-  await fails(open("a,b\n1,?\n2,?\n3,5\n"), "FORMAT", 'row 2, column "b": "?" is not a number');
+  await fails(open("a,b\n1,-\n2,-\n3,5\n"), "FORMAT", 'row 2, column "b": "-" is not a number');
   assert.equal((await table(`a,b\n${rows.join("")}`, { types: { B: "string" } })).b[39_000], "twelve");
 });
 
 test("what the first rows do not show is settled by the later ones", async () => {
-  const { a, b } = await table(`a;b\n${"1.000;\n".repeat(1000)}2,5;text\n`);
-  assert.deepEqual([a[0], a[1000], b[0], b[1000]], [1000, 2.5, "", "text"]);
+  const { a, b } = await table(`a;b\n${"1.000;\n".repeat(1000)}1.002,5;text\n`);
+  assert.deepEqual([a[0], a[1000], b[0], b[1000]], [1000, 1002.5, "", "text"]);
 });
 
 test("where a file is ambiguous or foreign, the error names the option that settles it", async () => {
@@ -124,7 +124,7 @@ test("a broken table is an error with its place, and loses no row in silence", a
   ];
   for (const [content, words] of cases) await fails(open(content), "FORMAT", words);
   await fails(open(CLEAN, { label: "weight" }), "INVALID_OPTION", 'label names "weight", but the columns are ["mass"');
-  await fails(open(",a,b\n0,5,6\n", { label: "b" }), "INVALID_OPTION", "has no name: list the features");
+  await fails(open("a,,b\n0,5,6\n", { label: "b" }), "INVALID_OPTION", "has no name: list the features");
   await fails(open(CLEAN, { label: "kind", missing: "nan" }), "FORMAT", "list it in categorical");
 });
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DataLoader, centerCrop, fromImages, randomCrop, resize } from "batchline";
+import { DataLoader, centerCrop, fromImages, fromTar, randomCrop, resize } from "batchline";
 import { IMAGES, augmented, digest } from "../support/digest.mjs";
-import { join, nested, png } from "../support/formats.mjs";
+import { join, nested, png, tar } from "../support/formats.mjs";
 import { GOLDEN } from "../support/golden.mjs";
 import { HAS_THREADS, bytesAt, epoch, fails, range, whole } from "../support/helpers.mjs";
 
@@ -53,9 +53,11 @@ test("an image is upright RGB, and unequal sizes are an error unless they are pa
   );
 });
 
-test("a file that is cut anywhere is an error that names it, whatever the crop", async () => {
+test("a file that is cut anywhere in its pixels is an error that names it, whatever the crop", async () => {
   for (const file of FILES) {
-    const ends = range(40).map((at) => Math.floor(((file.size - 3) * at) / 39));
+    // A PNG's last 12 bytes are its end chunk, and a JPEG's last 2 its end marker.
+    const lastEnd = file.size - (file.name.endsWith(".png") ? 13 : 3);
+    const ends = range(40).map((at) => Math.floor((lastEnd * at) / 39));
     const data = await fromImages(ends.map((end) => new File([file.slice(0, end)], `${end}/${file.name}`)));
     const [{ size, skipped }] = await epoch(data.transform("image", randomCrop(1)), { batchSize: 40, maxSkipped: 40 });
     assert.deepEqual(
@@ -122,7 +124,6 @@ test("classes come from the folders, however those are nested", async () => {
     "a/old/2.png: a",
     "b/1.png: b",
   ]);
-  assert.deepEqual(await labelled(inFolder("val/a/1.png", "train/b/2.png")), ["train/b/2.png: b", "val/a/1.png: a"]);
   assert.deepEqual(await labelled(inFolder("a/images/1.png", "b/images/2.png")), [
     "a/images/1.png: a",
     "b/images/2.png: b",
@@ -179,4 +180,48 @@ test("a batch of many megabytes arrives whole, and its memory is reused", async 
     for await (const batch of loader) batch.release();
   assert.ok(loader.stats().allocations <= most);
   await loader.close();
+});
+
+test("the folders of splits are neither merged nor taken for classes, unless classes is given", async () => {
+  const inFolders = (folders) => inFolder(...folders.split(" ").map((folder) => `${folder}/1.png`));
+  for (const [folders, named] of [
+    ["train/a val/b", '"train/", "val/"'],
+    ["trainval test", '"test/", "trainval/"'],
+    ["train holdout", '"holdout/", "train/"'],
+    ["Train Test", '"Test/", "Train/"'],
+    ["data/seg_train/a data/seg_test/a data/seg_pred", '"data/seg_test/", "data/seg_train/"'],
+    ["training_set/a test1/a", '"test1/", "training_set/"'],
+    ["train2017 val2017", '"train2017/", "val2017/"'],
+    ["a/train a/valid b/train", '"a/train/", "a/valid/"'],
+    ["train/a train/b unlabelled", '"train/"'],
+  ])
+    await fails(fromImages(inFolders(folders)), "INVALID_DATA", `open each of ${named} on its own, or give classes`);
+  await fails(fromImages([new File([DOT], "train/1.png"), new File([DOT], "test/1.png")]), "INVALID_DATA", "splits");
+  assert.equal((await fromImages(inFolders("train/a val/b"), { classes: ["a", "b"] })).length, 2);
+  for (const classes of ["bus train truck", "bullet_train test_tube valley", "invalid valid"])
+    assert.equal((await fromImages(inFolders(classes))).classes.join(" "), classes);
+});
+
+test("a dot in a member's stem spoils no sample, and a dotted field stays a field", async () => {
+  const samples = async (...shards) => {
+    const members = (names) => names.split(",").map((name) => [name, name.endsWith("cls") ? "1" : DOT]);
+    const data = await fromTar(shards.map((names) => tar(members(names))));
+    return [range(data.length).map((at) => data.name(at)), Object.keys(await whole(data)).sort()].join(" | ");
+  };
+  const pairs = (...stems) => stems.map((stem) => `${stem}.png,${stem}.cls`).join();
+  assert.equal(await samples(pairs("a", "b v2.0", "c", "c.1")), "a,b v2.0,c,c.1 | image,label");
+  assert.equal(await samples(pairs("a", "b"), pairs("my.photo")), "a,b,my.photo | image,label");
+  assert.equal(await samples("cat.0.png,cat.1.png,dog.0.png,dog.1.png"), "cat.0,cat.1,dog.0,dog.1 | image");
+  assert.equal(
+    await samples("a.rf.x.png,a.rf.x.mask.png,b.rf.y.png,b.rf.y.mask.png"),
+    "a.rf.x,b.rf.y | image,mask.png",
+  );
+  assert.equal(await samples("a.l.png,a.r.png,b.l.png,b.r.png,c.1.l.png,c.1.r.png"), "a,b,c.1 | l.png,r.png");
+  assert.equal(await samples("a.0.png,a.1.png,a.cls,b.0.png,b.1.png,b.cls"), "a,b | 0.png,1.png,label");
+  const rareField = samples(`${pairs("a", "b", "c")},c.mask.png`);
+  await fails(
+    rareField,
+    "FORMAT",
+    'no member for the field "mask.png", which select can leave out (a field is all that follows the first dot',
+  );
 });

@@ -156,7 +156,7 @@ test("stats show the totals, the ring and a verdict", async () => {
   await all(loader);
   const stats = loader.stats();
   assert.deepEqual([stats.batches, stats.samples, stats.peakBytes, stats.maxJobs], [10, 40, 96, 3]);
-  assert.equal(stats.workers.length, 2);
+  assert.equal(stats.workers.length, MODE === "threads" ? 2 : 0);
   assert.ok(/^The (loader|model) is the bottleneck/.test(stats.verdict) && !stats.verdict.includes("_"));
 });
 

@@ -1,7 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader, fromArrays } from "batchline";
-import { all, epoch, fails, numbers, range, sleep, source, take, until } from "../support/helpers.mjs";
+import {
+  HAS_THREADS,
+  all,
+  epoch,
+  fails,
+  numbers,
+  pauseAfter,
+  range,
+  sleep,
+  source,
+  take,
+  until,
+} from "../support/helpers.mjs";
 
 const growMemory = () => fromArrays({ x: new Uint8Array(64 << 20) });
 
@@ -62,7 +74,7 @@ test("an idle consumer has only the depth computed for it", async () => {
   for (const data of [counted, (await numbers(100)).map(counted.get)]) {
     calls = 0;
     const loader = await DataLoader.create(data, { maxJobs: 3, bufferSize: 1 });
-    await take(loader, 1);
+    await pauseAfter(loader, 1);
     await until(() => loader.stats().slots.every((slot) => slot === "ready"));
     await sleep(5);
     assert.equal(calls, 1 + 4);
@@ -89,4 +101,65 @@ test("each repeat is its own copy, with collate too", async () => {
       range(6).map((at) => Math.floor(at / 3)),
     );
   }
+});
+
+test("a borrowed batch stays whole after closing, however many loaders follow", async () => {
+  const rows = 6 << 20;
+  const data = await fromArrays({
+    x: { data: new Uint8Array(2 * rows).fill(7, 0, rows).fill(9, rows), shape: [2, rows] },
+  });
+  const borrowed = [];
+  for (const index of range(30).map((count) => count % 2)) {
+    const loader = await DataLoader.create(data.subset([index]), { borrow: true });
+    borrowed.push(...(await take(loader, 1)));
+    await loader.close();
+  }
+  const ends = borrowed.map(({ fields: { x } }) => [x.data.length, x.data[0], x.data.at(-1)]);
+  assert.deepEqual(
+    ends,
+    range(30).map((count) => (count % 2 ? [rows, 9, 9] : [rows, 7, 7])),
+  );
+  // The oldest have given their place in the instance's memory back.
+  assert.deepEqual(
+    [borrowed[0], borrowed[29]].map(({ fields }) => fields.x.data.buffer instanceof ArrayBuffer),
+    [true, !HAS_THREADS],
+  );
+});
+
+test("released batches of varying size reuse each other's memory", async () => {
+  const lengthOf = (i) => 2000 + ((i * 7919) % 4000);
+  const clips = source(800, (i) => ({ x: new Float32Array(lengthOf(i)).fill(i) }));
+  const loader = await DataLoader.create(clips, { batchSize: 2, pad: "x" });
+  for await (const batch of loader) {
+    const [{ data, shape }, [first, second]] = [batch.fields.x, batch.indices];
+    assert.deepEqual([data.length, shape[1]], [2 * shape[1], Math.max(lengthOf(first), lengthOf(second))]);
+    assert.deepEqual([data[0], data.at(-1)], [first, lengthOf(second) === shape[1] ? second : 0]);
+    batch.release();
+  }
+  assert.ok(loader.stats().allocations < 40, String(loader.stats().allocations));
+});
+
+test("a field of fixed shape has a buffer of just its size, also in a short batch", async () => {
+  const loader = await DataLoader.create(await numbers(25), { batchSize: 10 });
+  for (let count = 0; count < 3; count++) {
+    for await (const batch of loader) {
+      assert.equal(batch.fields.i.data.buffer.byteLength, 8 * batch.size);
+      batch.release();
+    }
+  }
+});
+
+test("a loader that others have put to rest gives up what it prefetched, and then the same batches", async () => {
+  const [data, options] = [await numbers(20), { batchSize: 2, shuffle: true, seed: 1, repeats: 2 }];
+  const [loader, twin] = [await DataLoader.create(data, options), await DataLoader.create(data, options)];
+  const expected = [await all(twin), await take(twin, 3), await all(twin)];
+  const seen = [];
+  for (const iterate of [all, (loader) => take(loader, 3), all]) {
+    seen.push(await iterate(loader));
+    await all(await DataLoader.create(data));
+    await epoch(data);
+    assert.ok(loader.stats().slots.every((slot) => slot === "free"));
+  }
+  const contents = (batches) => batches.map(({ epoch, fields }) => [epoch, ...fields.i.data]);
+  assert.deepEqual(seen.map(contents), expected.map(contents));
 });

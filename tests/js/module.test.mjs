@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader, concat, fromModule, fromSource, normalize, randomFlip } from "batchline";
-import { all, epoch, fails, inCheckout, range } from "../support/helpers.mjs";
+import { all, epoch, fails, inCheckout, range, timesOutOn } from "../support/helpers.mjs";
 import build from "../support/module.mjs";
 
 const MODULE = inCheckout("tests/support/module.mjs");
@@ -55,7 +55,7 @@ test("a call that never returns is named by the timeout, and closing stops it", 
   const loader = await DataLoader.create((await fromModule(MODULE, { length: 6, fault: "spin" })).subset(range(3, 3)), {
     timeout: 300,
   });
-  await fails(all(loader), "TIMEOUT", "sample 0");
+  await timesOutOn(loader, "sample 0");
   await loader.close();
 });
 

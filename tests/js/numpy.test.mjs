@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader, concat, fromNpy, fromNpz, normalize } from "batchline";
 import { gzip, join, nested, npy, zip } from "../support/formats.mjs";
-import { all, epoch, fails, range, take, whole } from "../support/helpers.mjs";
+import { all, epoch, fails, range, take, whole, timesOutOn } from "../support/helpers.mjs";
 
 const TYPES = {
   b1: [Uint8Array, "bool"],
@@ -127,5 +127,5 @@ test("a read that never returns is named by the timeout", async () => {
   };
   const data = await fromNpy({ x: { getFile: async () => file } }, { preload: false });
   stuck = true;
-  await fails(epoch(data.subset([5]), { timeout: 200 }), "TIMEOUT", "sample 0");
+  await timesOutOn(await DataLoader.create(data.subset([5]), { timeout: 20 }), "sample 0");
 });

@@ -1,7 +1,20 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader, PatchQueue, cast, randomFlip, rescale, writeNifti, zScore } from "batchline";
-import { all, epoch, fails, gate, range, sleep, sorted, take, until } from "../support/helpers.mjs";
+import {
+  all,
+  epoch,
+  fails,
+  gate,
+  patiently,
+  pauseAfter,
+  range,
+  sleep,
+  sorted,
+  take,
+  timesOutOn,
+  until,
+} from "../support/helpers.mjs";
 import { address, rows, subjects, tally, volume } from "../support/volumes.mjs";
 
 const SMALL = { patchSize: 2, maxLength: 8, samplesPerVolume: 4 };
@@ -174,7 +187,7 @@ test("the next filling loads while this one is consumed, as far as the factor sa
       { maxLength: 16, prefetchFillingSubjectFactor: factor, shuffleSubjects: false },
     );
     const loader = await DataLoader.create(data, { workers, maxJobs: 2 });
-    await take(loader, 1);
+    await pauseAfter(loader, 1);
     await until(() => asked.size >= 4 + ahead);
     await sleep(20);
     assert.deepEqual([data.prefetchSubjects, asked.size], [ahead, 4 + ahead]);
@@ -186,9 +199,9 @@ test("a subject that never comes is named by the timeout, and nothing is lost", 
   const [late, given] = [gate(), subjects(2)];
   const data = await queue({ length: 2, get: async (at) => (at === 1 && (await late.opened), given[at]) });
   const loader = await DataLoader.create(data, { timeout: 300 });
-  await fails(all(loader), "TIMEOUT", "subject 1");
+  const early = await timesOutOn(loader, "subject 1");
   late.open();
-  assert.deepEqual(tally(owners(await all(loader)), 2), [4, 4]);
+  assert.deepEqual(tally(owners(await patiently(loader, early)), 2), [4, 4]);
 });
 
 test("an image and its label map are flipped together", async () => {

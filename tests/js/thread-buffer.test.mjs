@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DataLoader, ThreadBuffer } from "batchline";
-import { all, fails, gate, numbers, order, range, sleep, take, until } from "../support/helpers.mjs";
+import { all, fails, gate, numbers, order, patiently, range, sleep, take, until } from "../support/helpers.mjs";
 
 test("it gives the items of any iterable as they are, each time afresh", async () => {
   const items = [undefined, null, 0, "text", new Map(), [1]];
@@ -57,7 +57,7 @@ test("its timeout is a deadline that loses nothing", async () => {
   const buffer = new ThreadBuffer([late.opened, 2], { timeout: 200 });
   await fails(all(buffer), "TIMEOUT", "timeout of 200ms");
   late.open(1);
-  assert.deepEqual(await all(buffer), [1, 2]);
+  assert.deepEqual(await patiently(buffer), [1, 2]);
   await buffer.close();
   await fails(all(buffer), "CLOSED", "closed");
 });

@@ -41,7 +41,15 @@ writeLargeShard(`${home}/large`);
 cpSync(`${ROOT}/tests/images`, `${home}/images`, { recursive: true });
 there("tar", "-cf", "images.tar", "--sort=name", "-C", "images", ".");
 
-for (const file of ["interface.c", "indexed.cpp", "stateful.cpp", "readers.cpp", "volumes.cpp", "faults.cpp"]) {
+for (const file of [
+  "interface.c",
+  "indexed.cpp",
+  "stateful.cpp",
+  "ported.cpp",
+  "readers.cpp",
+  "volumes.cpp",
+  "faults.cpp",
+]) {
   test(`${file} passes under AddressSanitizer and LeakSanitizer`, () => {
     const source = readFileSync(`${ROOT}/tests/native/${file}`, "utf8");
     const expected = [...source.matchAll(/^static void (\w+)\((?:void)?\) \{$/gm)].map((match) => `ok ${match[1]}`);

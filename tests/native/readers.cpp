@@ -49,6 +49,39 @@ static void a_table_has_classes_categories_and_moments() {
   THROWS("missing is 9", from_csv(in_memory(text), options));
 }
 
+static void tables_line_up_by_name() {
+  CsvOptions options;
+  options.label = "y";
+  const auto train = from_csv(in_memory("a,b,y\n1,2,3\n"), options);
+  CHECK(all<float>(concat({train, from_csv(in_memory("y,b,a\n6,5,4\n"), options)}), "x") == std::vector<float>{1, 2, 4, 5});
+  CsvOptions test;
+  test.like = train;
+  CHECK(all<float>(from_csv(in_memory("id,B,a\n9,5,4\n"), test), "x") == std::vector<float>{4, 5});
+}
+
+static void the_marks_of_missing_values_can_be_listed() {
+  CsvOptions options;
+  options.label = "y", options.missing = BL_MISSING_DROP;
+  const std::string text = "a,y\n-999,1\n?,2\n3,3\n";
+  CHECK(from_csv(in_memory(text), options).size() == 2);
+  options.missing_values = Strings{"-999", "?"};
+  CHECK(from_csv(in_memory(text), options).size() == 1);
+  options.missing_values = Strings{};
+  THROWS("\"?\" is not a number", from_csv(in_memory(text), options));
+}
+
+static void a_checkpoint_knows_the_order_of_its_files() {
+  std::filesystem::create_directory("moved");
+  for (const char* name : {"first", "second", "moved/first", "moved/second"}) std::ofstream(name) << "nine byte";
+  const auto over = [](const char* a, const char* b) { return make_data_loader(from_tokens({a, b}, 2, BL_UINT8), in_order(1)); };
+  const auto loader = over("first", "second");
+  loader->next();
+  const auto moved = over("moved/first", "moved/second");
+  moved->restore(loader->save());
+  CHECK(moved->position() == 1);
+  THROWS("order", over("second", "first")->restore(loader->save()));
+}
+
 struct Remote {
   std::atomic<int> frees{0};
   std::atomic<bool> broken{false};
@@ -126,12 +159,21 @@ static void images_come_from_a_folder_a_list_and_an_archive() {
   CHECK(pixels(from_tar({"images.tar"}, &kByRange).subset({0})) == expected);
   THROWS("sample 0 (x.npy.jpg): No such file", pixels(from_image_files({"x.npy.jpg"})));
   THROWS("nowhere: No such file", from_images("nowhere"));
+
+  std::filesystem::create_directory("images/ant");
+  CHECK(all<int32_t>(from_images("images"), "label") == std::vector<int32_t>{1, 1, 2, 2});
+  std::filesystem::create_directory("splits");
+  for (const char* split : {"splits/train", "splits/val"}) std::filesystem::create_directory_symlink("../images/cat", split);
+  THROWS("open each of \"train/\", \"val/\"", from_images("splits"));
 }
 
 int main() {
   RUN(a_token_file_of_over_4_gib_is_right_at_its_far_end);
   RUN(arrays_read_alike_held_and_by_range);
   RUN(a_table_has_classes_categories_and_moments);
+  RUN(tables_line_up_by_name);
+  RUN(the_marks_of_missing_values_can_be_listed);
+  RUN(a_checkpoint_knows_the_order_of_its_files);
   RUN(a_read_callback_serves_ranges_and_is_freed_once);
   RUN(progress_is_reported_and_can_stop_the_opening);
   RUN(images_come_from_a_folder_a_list_and_an_archive);

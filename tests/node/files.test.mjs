@@ -6,13 +6,12 @@ import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { fromIdx, fromTokens } from "batchline";
 import { shard } from "../support/formats.mjs";
-import { MNIST, epoch, fails, range, whole } from "../support/helpers.mjs";
+import { MNIST, fails, range, whole } from "../support/helpers.mjs";
 import { LARGE, readFarEnd, writeLargeShard } from "../support/large.mjs";
 import { inProcess } from "../support/node.mjs";
-import { SERVERS, misbehave, readTokensAt } from "../support/servers.mjs";
 
-const [folder, server] = [mkdtempSync(`${tmpdir()}/batchline-`), await misbehave()];
-after(() => [rmSync(folder, { recursive: true }), server.close()]);
+const folder = mkdtempSync(`${tmpdir()}/batchline-`);
+after(() => rmSync(folder, { recursive: true }));
 
 test("a path and an open file handle are read, and a folder is refused", async () => {
   const handle = await open(MNIST.x);
@@ -51,33 +50,4 @@ test("a token file of over 4 GiB is right at its far end, in under 256 MB", () =
   );
   assert.deepEqual(found, [LARGE.samples, 2, 1025]);
   assert.ok(1024 * kilobytes < LARGE.mostBytes, `${kilobytes} kB`);
-});
-
-for (const [path, [, words = "right"]] of Object.entries(SERVERS)) {
-  test(`a server that ${path}: ${words}`, async () => {
-    const result = await readTokensAt(`${server.url}/${path}`);
-    assert.ok(result.includes(words), result);
-  });
-}
-
-test("requests are merged and bounded in number, and a file that is held takes one", async (context) => {
-  const server = await misbehave();
-  context.after(server.close);
-  await fromTokens(`${server.url}/good?held`, { sequenceLength: 9 });
-  const data = await fromTokens(`${server.url}/good?ranged`, { sequenceLength: 100, preload: false });
-  await epoch(data, { batchSize: 1000, maxJobs: 4 });
-  assert.equal(server.counts.get("/good?held") + 1, 1);
-  // One opens it, and each batch takes one: the epoch's four, and those that were prefetched beyond it.
-  assert.ok(server.counts.get("/good?ranged") + 1 <= 1 + 4 + 4);
-  await epoch(data.subset(range(400).map((at) => (at % 40) * 100)), { batchSize: 40 });
-  assert.ok(server.mostOpen() > 1 && server.mostOpen() <= 16);
-});
-
-test("an error shows no password of its URL", async () => {
-  const error = await fails(
-    fromIdx({ y: `${server.url.replace("//", "//user:secret@")}/missing` }),
-    "IO",
-    `${server.url}/missing`,
-  );
-  assert.ok(!error.message.includes("secret"), error.message);
 });

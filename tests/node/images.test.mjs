@@ -50,6 +50,87 @@ test("a folder as people have it loads as a clean one does", async () => {
   await fails(fromImages(`${path}/nowhere`), "IO", "nowhere: ENOENT");
 });
 
+test("an empty class folder keeps its number, and one with only other files is refused where that matters", async () => {
+  const labels = async (name, files, ...empty) => {
+    const path = folder(name, Object.fromEntries(files.split(" ").map((file) => [file, fixture("dog/palette.png")])));
+    for (const inner of empty) mkdirSync(`${path}/${inner}`, { recursive: true });
+    const data = await fromImages(path);
+    return `${data.classes}: ${(await data.column("label")).data}`;
+  };
+  assert.equal(
+    await labels("e1", "ant/1.png cow/1.png dog/.gitkeep", "bee", ".git", "__MACOSX"),
+    "ant,bee,cow,dog: 0,2",
+  );
+  assert.equal(await labels("e2", "set/b/images/1.png set/c/images/1.png", "set/a/images", "out"), "a,b,c: 1,2");
+  assert.equal(await labels("e3", "b/images/1.png", "a"), "a,b: 1");
+  assert.equal(await labels("e4", "a/1.png b/1.png notes/about.txt", "a/old"), "a,b: 0,1");
+  await fails(
+    labels("e5", "ant/1.png bee/about.txt cow/1.png"),
+    "INVALID_DATA",
+    '"bee/" has files such as bee/about.txt but no image',
+  );
+});
+
+/** A picture that Pillow has saved with these arguments, and the RGB pixels that Pillow reads from it. */
+function savedByPillow(mode, noise, args) {
+  const program = `
+import io, random
+from PIL import Image
+random.seed(1)
+levels = bytes(min(255, at % 111 + random.randrange(${noise})) for at in range(37 * 29 * 3))
+saved = io.BytesIO()
+Image.frombytes("RGB", (37, 29), levels).convert("${mode}").save(saved, ${args})
+print(saved.getvalue().hex(), Image.open(saved).convert("RGB").tobytes().hex())`;
+  return run("/usr/bin/python3", ["-c", program])
+    .split(" ")
+    .map((hex) => Buffer.from(hex, "hex"));
+}
+
+const pixelsOf = async (file) => (await whole(fromImages([file]))).image.data;
+
+test("a JPEG of any kind that stops early is an error at every length, though its end marker is there", async () => {
+  for (const mode of ["RGB", "L", "CMYK"]) {
+    for (const [noise, args] of [
+      [256, "progressive=True"],
+      [9, "progressive=True, subsampling=0, quality=30"],
+      [40, "quality=50"],
+    ]) {
+      const [file] = savedByPillow(mode, noise, `"JPEG", ${args}`);
+      // One byte fewer than the data would keep it whole, where that byte is only the zero after 0xff.
+      const lengths = range(file.length - (file.at(-3) === 0 ? 3 : 2));
+      const cuts = await fromImages([file, ...lengths.map((length) => join(file.subarray(0, length), [0xff, 0xd9]))]);
+      const [{ indices, skipped }] = await epoch(cuts, { batchSize: 1 << 20, maxSkipped: 1 << 20 });
+      assert.deepEqual(
+        [[...indices], new Set(skipped.map(({ code }) => code))],
+        [[0], new Set(["FORMAT"])],
+        `${mode}, ${args}`,
+      );
+    }
+  }
+});
+
+test("a picture whose pixels are all there is read, whatever its trailer", async () => {
+  const junk = join(range(300).map((at) => (at * 37) % 256));
+  const exif = 'exif=b"Exif\\0\\0MM\\0*\\0\\0\\0\\x08" + bytes(90)';
+  for (const [mode, args, trailer] of [
+    ["RGB", '"JPEG"', 2],
+    ["L", '"JPEG"', 2],
+    ["RGB", '"JPEG", progressive=True', 2],
+    ["RGB", '"PNG"', 12],
+    ["RGB", `"WEBP", lossless=True, ${exif}`, 90],
+  ]) {
+    const [file, expected] = savedByPillow(mode, 60, args);
+    const right = await pixelsOf(file);
+    assert.ok(
+      right.length === expected.length && right.every((level, at) => Math.abs(level - expected[at]) <= 4),
+      args,
+    );
+    const [bare, half] = [trailer, trailer / 2].map((missing) => file.subarray(0, -missing));
+    for (const changed of [bare, half, join(file, junk), join(bare, junk), join(bare, new Uint8Array(99))])
+      assert.deepEqual(await pixelsOf(changed), right, args);
+  }
+});
+
 test("10,000 images stream within a memoryLimit of 128 MB", () => {
   const path = folder("many", { "0/0.jpg": fixture("cat/baseline.jpg") });
   for (let at = 1; at < 10_000; at++) linkSync(`${path}/0/0.jpg`, `${path}/0/${at}.jpg`);

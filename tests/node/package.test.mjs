@@ -20,10 +20,9 @@ test("publint and arethetypeswrong find nothing", () => {
 
 test("each WebAssembly build is at most 600 KB gzipped", (context) => {
   for (const build of ["threads", "plain"]) {
-    const { length } = gzipSync(
-      readFileSync(`${project}/node_modules/batchline/bindings-wasm/dist/generated/${build}.wasm`),
-      { level: 9 },
-    );
+    const { length } = gzipSync(readFileSync(`${project}/node_modules/batchline/bindings-wasm/dist/${build}.wasm`), {
+      level: 9,
+    });
     context.diagnostic(`${build}: ${length} bytes`);
     assert.ok(length <= 600_000);
   }
@@ -58,7 +57,7 @@ test("the table example learns from text columns and missing cells", () => {
 });
 
 test("a missing worker script is an error that names it", () => {
-  rmSync(`${project}/node_modules/batchline/bindings-wasm/dist/runtime/worker.js`);
+  rmSync(`${project}/node_modules/batchline/bindings-wasm/dist/worker.js`);
   const program = `import { DataLoader, fromArrays } from "batchline";
     await DataLoader.create(await fromArrays({ x: [1] })).catch((error) => console.log(error.code, error.message));`;
   assert.match(

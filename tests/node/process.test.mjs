@@ -121,3 +121,33 @@ test("an array too large for the instance is an error that poisons nothing", () 
   });
   assert.deepEqual(result, ["MEMORY", [0, 1]]);
 });
+
+test("a loader for each epoch takes no more memory or workers as the epochs go on, closed or not", () => {
+  const results = inProcess(async ({ DataLoader, all, fromArrays, fromModule, take, until }) => {
+    const [memories, { Memory }] = [[], WebAssembly];
+    WebAssembly.Memory = function (descriptor) {
+      return memories[memories.push(new Memory(descriptor)) - 1];
+    };
+    // With every loader still reachable, the garbage collector can free nothing.
+    const loaders = [];
+    const data = await fromArrays({ x: { data: new Uint8Array(32 << 20), shape: [4, 8 << 20] } });
+    const ways = [(loader) => take(loader, 1).then(() => loader.close()), (loader) => take(loader, 1), all];
+    for (const use of ways) {
+      for (let count = 0; count < 80; count++) {
+        loaders.push(await DataLoader.create(data, { borrow: true, workers: 2 }));
+        await use(loaders.at(-1));
+      }
+    }
+    let [alive, started] = [0, 0];
+    process.on("worker", (worker) => ((alive += 1), (started += 1), worker.once("exit", () => (alive -= 1))));
+    const module = await fromModule("tests/support/module.mjs", { length: 4 });
+    for (let count = 0; count < 4; count++) {
+      loaders.push(await DataLoader.create(module, { workers: 2 }));
+      await all(loaders.at(-1));
+    }
+    await until(() => alive === 0);
+    return [memories[0].buffer.byteLength, started, (await all(loaders.at(-1))).length];
+  });
+  assert.ok(results[0] < 500 << 20, `${results[0]} bytes`);
+  assert.deepEqual(results.slice(1), [8, 4]);
+});

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { DataLoader, PatchQueue, gridPatches, readNifti, writeNifti } from "batchline";
 import { CONFORMANCE, eachFile, sha256, skip } from "../support/conformance.mjs";
-import { all, epoch, fails, range } from "../support/helpers.mjs";
+import { all, epoch, fails, range, whole } from "../support/helpers.mjs";
 import { inProcess, run } from "../support/node.mjs";
 import { address, rows, subjects, volume } from "../support/volumes.mjs";
 
@@ -153,4 +153,32 @@ test("the example finds the brain in a real scan, and writes it where the scan l
   const agreeing = input.data.reduce((count, value, at) => count + (value > 0 === mask.data[at] > 0), 0);
   assert.deepEqual([mask.shape, mask.affine], [input.shape, input.affine]);
   assert.ok(agreeing / input.data.length > 0.98, String(agreeing / input.data.length));
+});
+
+test("labels that nibabel has stored with a scale are whole numbers again, and other fractions are refused", async () => {
+  const program = `
+import nibabel, numpy
+def save(name, values, dtype):
+    image = nibabel.Nifti1Image(values.reshape(1, 1, -1), numpy.eye(4))
+    image.set_data_dtype(dtype)
+    image.to_filename("${folder}/" + name + ".nii")
+for dtype in ("u1", "i2", "u2", "i4"):
+    save(dtype, numpy.array([0.0, 1, 2, 7, 116]), dtype)
+save("measured", numpy.array([0.0, 1, 2.3, 7]), "i2")`;
+  run("/usr/bin/python3", ["-c", program]);
+  for (const name of ["u1", "i2", "u2", "i4"])
+    assert.deepEqual([...(await readNifti(`${folder}/${name}.nii`)).data], [0, 1, 2, 7, 116]);
+  const { data } = await readNifti(`${folder}/measured.nii`);
+  assert.ok(data[1] !== 1 && Math.abs(data[2] - 2.3) < 1e-3, String(data));
+  const options = {
+    patchSize: 1,
+    maxLength: 1,
+    samplesPerVolume: 1,
+    sampler: { label: "seg", probabilities: { 1: 1 } },
+  };
+  await fails(
+    whole(PatchQueue.create([{ seg: `${folder}/measured.nii` }], options)),
+    "INVALID_DATA",
+    "must be whole numbers",
+  );
 });

@@ -1,6 +1,6 @@
 // Faults that need a process or a page to themselves. Each gives the error that it ended in.
 import { fromArrays, fromModule, fromTokens, oneHot } from "batchline";
-import { inCheckout, range } from "./helpers.mjs";
+import { gate, inCheckout, range } from "./helpers.mjs";
 import { resumesAfter } from "./resuming.mjs";
 
 const OPTIONS = { batchSize: 2, workers: 2, shuffle: true, seed: 3 };
@@ -19,8 +19,7 @@ export function exhaustedMemory() {
       .map(({ x }) => ({ x }));
   };
   return resumesAfter(open, OPTIONS, async () => {
-    const { currentEngine } = await import("../../bindings-wasm/dist/runtime/instances.js");
-    const engine = currentEngine();
+    const engine = (await fromArrays({ x: [1] })).openEngine();
     for (const bytes of [1 << 22, 1 << 18]) {
       try {
         for (;;) {
@@ -48,8 +47,12 @@ export function endedWorker() {
 
 /** The server answers nothing after its first requests. `how` is what ends the wait. */
 export function stalledServer([server, how]) {
-  const paths = [`stalls?${Math.random()}`, "good"];
-  const open = () => fromTokens(`${server}/${paths.shift()}`, { sequenceLength: 10_000, preload: false });
-  const options = { ...OPTIONS, timeout: how === "timeout" ? 1000 : undefined };
-  return resumesAfter(open, options, (loader) => void (how === "closing" && setTimeout(() => loader.close(), 500)));
+  const [queries, stalled] = [[`late${Math.random()}`, "sound"], gate()];
+  let requests = 0;
+  const counted = (url, init) => (++requests > 20 && stalled.open(), fetch(url, init));
+  const open = () =>
+    fromTokens(`${server}/stalls?${queries.shift()}`, { sequenceLength: 10_000, preload: false, fetch: counted });
+  const options = { ...OPTIONS, timeout: how === "timeout" ? 50 : undefined };
+  const fault = (loader) => void (how === "closing" && stalled.opened.then(() => loader.close()));
+  return resumesAfter(open, options, fault, ({ message }) => requests > 20 && message.startsWith("sample"));
 }

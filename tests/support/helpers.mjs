@@ -4,8 +4,8 @@ import { BatchlineError, DataLoader, fromArrays } from "batchline";
 
 export const HAS_THREADS = typeof SharedArrayBuffer === "function";
 
-/** The mode that the package chooses here for built-in data. */
-export const MODE = HAS_THREADS ? "threads" : "workers";
+/** The mode that the package chooses here for plain arrays. */
+export const MODE = HAS_THREADS ? "threads" : "inline";
 
 export const inCheckout = (path) => new URL(`../../${path}`, import.meta.url);
 
@@ -79,6 +79,36 @@ export async function take(loader, count) {
   const batches = [];
   if (count > 0) for await (const batch of loader) if (batches.push(batch) === count) break;
   return batches;
+}
+
+/** Takes `count` batches and stays in the iteration, so that the loader goes on prefetching however long that takes. */
+export async function pauseAfter(loader, count) {
+  const iterator = loader[Symbol.asyncIterator]();
+  for (let taken = 0; taken < count; taken++) await iterator.next();
+  return iterator;
+}
+
+/** The rest of an iteration. A slow machine may meet a short timeout anywhere, so it goes on after each. */
+export async function patiently(iterable, items = [], isFinal = () => false) {
+  for (;;) {
+    try {
+      for await (const item of iterable) items.push(item);
+      return items;
+    } catch (error) {
+      if (error.code !== "TIMEOUT" || isFinal(error)) throw error;
+    }
+  }
+}
+
+/** Iterates until a timeout has `words` in its message, and gives the items that came before. */
+export async function timesOutOn(iterable, words) {
+  const items = [];
+  await fails(
+    patiently(iterable, items, ({ message }) => message.includes(words)),
+    "TIMEOUT",
+    words,
+  );
+  return items;
 }
 
 export async function until(holds) {

@@ -1,10 +1,14 @@
 // Presents the user's dataset classes to the library as callbacks.
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "datasets.hpp"
 #include "fields.hpp"
 #include "items.hpp"
 #include "options.hpp"
+#include "rows.hpp"
 
 namespace batchline::detail {
 
@@ -37,39 +41,63 @@ FieldDataset adapt_indexed(Data dataset, size_t length, const DataLoaderOptions&
   return FieldDataset::make(bl_dataset_from_indexed, &callbacks, uint64_t{length});
 }
 
+/// A stream's transform, which workers call at the same time. Each gets a copy of its own, as in libtorch, since a
+/// transform may keep scratch space in its members. One that cannot be copied is called by one worker at a time.
+template <typename Transform>
+class WorkerCopies {
+ public:
+  explicit WorkerCopies(Transform& original) : original_(original) {}
+
+  template <typename Batch>
+  auto apply_batch(Batch batch) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    if constexpr (is_copyable<Transform>::value && std::is_copy_constructible_v<Transform>) {
+      Transform& own = copies_.try_emplace(this_call().worker(), original_).first->second;
+      lock.unlock();
+      return own.apply_batch(std::move(batch));
+    } else {
+      return original_.apply_batch(std::move(batch));
+    }
+  }
+
+ private:
+  Transform& original_;
+  std::map<size_t, Transform> copies_;
+  std::mutex mutex_;
+};
+
 /// Takes a stream apart into its source, whose calls keep their order, and its transforms, which run in parallel.
-template <typename Data>
+/// What lies within a SharedBatchDataset is never copied.
+template <typename Data, bool kShared = false>
 struct Stages {
   using Source = Data;
   static constexpr bool kMapped = false;
-  static Source& source(Data& data) { return data; }
+  explicit Stages(Data& data) : source(data) {}
 
   template <typename Batch>
-  static Batch finish(Data&, Batch batch) {
+  Batch finish(Batch batch) {
     return batch;
   }
+
+  Source& source;
 };
 
-template <typename Inner, typename Transform>
-struct Stages<MapDataset<Inner, Transform>> {
-  using Source = typename Stages<Inner>::Source;
+template <typename Inner, typename Transform, bool kShared>
+struct Stages<MapDataset<Inner, Transform>, kShared> : Stages<Inner, kShared> {
   static constexpr bool kMapped = true;
-  static Source& source(MapDataset<Inner, Transform>& data) { return Stages<Inner>::source(data.dataset()); }
+  explicit Stages(MapDataset<Inner, Transform>& data) : Stages<Inner, kShared>(data.dataset()), transform(data.transform()) {}
 
   template <typename Batch>
-  static auto finish(MapDataset<Inner, Transform>& data, Batch batch) {
-    return data.transform().apply_batch(Stages<Inner>::finish(data.dataset(), std::move(batch)));
+  auto finish(Batch batch) {
+    return transform.apply_batch(Stages<Inner, kShared>::finish(std::move(batch)));
   }
+
+  std::conditional_t<kShared, Transform&, WorkerCopies<Transform>> transform;
 };
 
-template <typename Inner>
-struct Stages<SharedBatchDataset<Inner>> : Stages<Inner> {
-  static auto& source(SharedBatchDataset<Inner>& data) { return Stages<Inner>::source(*data); }
-
-  template <typename Batch>
-  static auto finish(SharedBatchDataset<Inner>& data, Batch batch) {
-    return Stages<Inner>::finish(*data, std::move(batch));
-  }
+template <typename Inner, bool kShared>
+struct Stages<SharedBatchDataset<Inner>, kShared> : Stages<Inner, true> {
+  explicit Stages(SharedBatchDataset<Inner>& data) : Stages<Inner, true>(*data) {}
 };
 
 template <typename Self, typename Batch, typename Request>
@@ -88,23 +116,30 @@ struct Stream {
   using Source = typename Stages<Data>::Source;
   using Pulled = typename Unwrapped<typename Source::BatchType>::type;
   using Batch = typename Unwrapped<typename Data::BatchType>::type;
-  static constexpr bool kCounted = std::is_same_v<decltype(rows_of(std::declval<Pulled&>(), Prefer<3>())), size_t>;
 
-  static Source& source(void* self) { return Stages<Data>::source(*static_cast<Data*>(self)); }
+  Stream(Data dataset, const DataLoaderOptions& options)
+      : data(std::move(dataset)), stages(data), rows(options.drop_last() || options.epoch_size()) {}
+
+  Data data;
+  Stages<Data> stages;
+  RowCounter<Pulled> rows;
+
+  static Stream& of(void* self) { return *static_cast<Stream*>(self); }
+  static Source& source(void* self) { return of(self).stages.source; }
 
   static bl_status get_batch(void* self, size_t size, bl_call* call) {
     return invoke(call, [&] {
       std::optional<Pulled> batch = source(self).get_batch(size);
       if (!batch) return BL_END;
       // An endless source's epoch counts what was asked for, as libtorch's does.
-      if constexpr (Source::is_stateful && kCounted) size = rows_of(*batch, Prefer<3>());
+      if constexpr (Source::is_stateful) size = of(self).rows.count(*batch, size);
       return put_item<Pulled>(call, std::move(*batch), size);
     });
   }
 
   static bl_status finish(void* self, void* item, bl_call* call) {
     return invoke(call, [&] {
-      return put_item<Batch>(call, Stages<Data>::finish(*static_cast<Data*>(self), std::move(held<Pulled>(item))), 0);
+      return put_item<Batch>(call, of(self).stages.finish(std::move(held<Pulled>(item))), 0);
     });
   }
 
@@ -129,7 +164,8 @@ struct Stream {
     bl_stateful_callbacks callbacks = BL_STATEFUL_CALLBACKS_INIT;
     callbacks.get_batch = &get_batch;
     if constexpr (Source::is_stateful) {
-      require(kCounted || !options.drop_last(), "drop_last needs stateful batches that have a size()");
+      require(RowCounter<Pulled>::kCanCount || !options.drop_last(),
+              "drop_last needs stateful batches that have a size(), or a specialisation of batchline::batch_size_of");
       callbacks.reset = [](void* self, bl_call* call) { return invoke(call, [&] { source(self).reset(); }); };
     }
     if constexpr (Resumable<Source>::value) {
@@ -139,8 +175,8 @@ struct Stream {
     if constexpr (Stages<Data>::kMapped) callbacks.finish = &finish;
     callbacks.copy_item = copier<Batch>();
     callbacks.free_item = &destroy<Item>;
-    callbacks.free = &destroy<Data>;
-    callbacks.user_data = new Data(std::move(dataset));
+    callbacks.free = &destroy<Stream>;
+    callbacks.user_data = new Stream(std::move(dataset), options);
     return FieldDataset::make(bl_dataset_from_stateful, &callbacks);
   }
 };

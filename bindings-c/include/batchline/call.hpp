@@ -20,7 +20,7 @@ class Call {
     return static_cast<double>(outside_any_loader() >> 11) * 0x1p-53;
   }
 
-  /// The epoch that the result is for. During prefetch it may be ahead of the consumer's.
+  /// The epoch that the result is for.
   uint64_t epoch() const { return bl_call_epoch(call_); }
   size_t worker() const { return bl_call_worker(call_); }
   /// Whether the result is no longer wanted. Slow code should then return.
@@ -48,6 +48,14 @@ class Call {
 namespace detail {
 
 inline thread_local bl_call* current_call = nullptr;
+/// How often this thread has asked for its call. It shows whether some code depends on that.
+inline thread_local uint64_t call_lookups = 0;
+
+/// Of two overloads that both fit, the one with the higher rank is chosen.
+template <int kRank>
+struct Prefer : Prefer<kRank - 1> {};
+template <>
+struct Prefer<0> {};
 
 /// Runs a callback's body. An exception must not cross the library, so it travels as the error's cause.
 template <typename Body>
@@ -76,6 +84,9 @@ bl_status invoke(bl_call* call, Body body) noexcept {
 }  // namespace detail
 
 /// The call that this thread is in.
-inline Call this_call() { return Call(detail::current_call); }
+inline Call this_call() {
+  ++detail::call_lookups;
+  return Call(detail::current_call);
+}
 
 }  // namespace batchline

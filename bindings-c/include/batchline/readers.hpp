@@ -40,10 +40,12 @@ struct CsvOptions {
   char decimal = 0;
   int64_t header = BL_UNSET;
   int64_t quoted = BL_UNSET;
-  std::string encoding = "utf-8";
+  /// Left empty, it is UTF-8, or that of `like`.
+  std::string encoding;
   std::vector<std::pair<std::string, bl_column_type>> types;
   bl_column_type all_types = BL_COLUMN_INFERRED;
   std::optional<FieldDataset> like;
+  std::optional<std::vector<std::string>> missing_values;
 };
 
 namespace detail {
@@ -109,6 +111,9 @@ inline FieldDataset from_csv(const File& file, const CsvOptions& table = {}, con
     typed.push_back(name.c_str());
     types.push_back(type);
   }
+  // An empty list must not read as none, so the pointer is kept from being null.
+  std::vector<const char*> marks;
+  if (table.missing_values) (marks = detail::c_strings(*table.missing_values)).push_back(nullptr);
   const bl_csv_options plain = {sizeof(bl_csv_options),
                                 features.data(),
                                 features.size(),
@@ -122,10 +127,12 @@ inline FieldDataset from_csv(const File& file, const CsvOptions& table = {}, con
                                 table.missing,
                                 table.header,
                                 table.quoted,
-                                table.encoding.c_str(),
+                                table.encoding.empty() ? nullptr : table.encoding.c_str(),
                                 table.like ? table.like->handle() : nullptr,
                                 table.delimiter,
-                                table.decimal};
+                                table.decimal,
+                                table.missing_values ? marks.data() : nullptr,
+                                table.missing_values ? table.missing_values->size() : 0};
   const bl_file source = file.as_file();
   return FieldDataset::make(bl_dataset_from_csv, &source, &plain, options);
 }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "call.hpp"
+#include "copies.hpp"
 #include "options.hpp"
 
 namespace batchline {
@@ -111,8 +111,9 @@ struct IndexSampler {
 
 /// The base of your own sampler. Its epochs must be equally long, and only an epoch's last batch may be short.
 ///
-/// The loader runs through it once to count, and then once for each epoch, on a worker and ahead of time. If its order
-/// depends only on this_call(), it is the same on every rank and after a restore.
+/// The loader runs through it once for each epoch, when that epoch begins. The pass for epoch 0 is made already by
+/// make_data_loader(), which needs its length. If its order depends only on this_call(), it is the same on every rank and
+/// after a restore.
 template <typename BatchRequest = std::vector<size_t>>
 class Sampler {
  public:
@@ -132,23 +133,45 @@ namespace detail {
 template <typename Custom>
 class CustomSampler {
  public:
-  CustomSampler(Custom sampler, size_t batch_size) : sampler_(std::move(sampler)), batch_size_(batch_size) {}
+  CustomSampler(Custom sampler, size_t batch_size) : sampler_(std::make_unique<Custom>(std::move(sampler))), batch_size_(batch_size) {}
 
   /// The loader that is made from `plan` then owns it.
   static void describe(std::unique_ptr<CustomSampler> self, Plan& plan) {
     require(self->batch_size_ > 0, "batch_size is 0, but takes a whole number from 1");
-    bl_sampler& sampler = plan.choose(BL_SAMPLER_CUSTOM, 0, self->drain().size());
+    bl_sampler& sampler = plan.choose(BL_SAMPLER_CUSTOM, 0, self->count());
     sampler.fill = &fill;
     sampler.free = &destroy<CustomSampler>;
     sampler.user_data = self.release();
   }
 
  private:
-  std::vector<uint64_t> drain() {
+  /// Makes the first pass to learn its length, and keeps it for epoch 0.
+  size_t count() {
+    if constexpr (is_copyable<Custom>::value && std::is_copy_constructible_v<Custom>) {
+      untouched_ = std::make_unique<Custom>(*sampler_);
+    }
+    const uint64_t lookups = call_lookups;
+    std::vector<uint64_t> indices = drain();
+    const size_t length = indices.size();
+    // There is no loader yet, so a pass that has asked for its call has not followed the loader's seed.
+    if (call_lookups == lookups) first_pass_ = std::move(indices);
+    return length;
+  }
+
+  std::vector<uint64_t> pass_for(uint64_t epoch) {
     const std::lock_guard<std::mutex> lock(mutex_);
+    std::optional<std::vector<uint64_t>> first_pass = std::exchange(first_pass_, std::nullopt);
+    std::unique_ptr<Custom> untouched = std::move(untouched_);
+    if (first_pass && epoch == 0) return std::move(*first_pass);
+    // The first pass is of no use, so the sampler goes back to before it.
+    if (untouched) sampler_ = std::move(untouched);
+    return drain();
+  }
+
+  std::vector<uint64_t> drain() {
     std::vector<uint64_t> indices;
-    sampler_.reset(std::nullopt);
-    while (auto batch = sampler_.next(batch_size_)) {
+    sampler_->reset(std::nullopt);
+    while (auto batch = sampler_->next(batch_size_)) {
       const bool regular = indices.size() % batch_size_ == 0 && batch->size() > 0 && batch->size() <= batch_size_;
       require(regular, "a sampler's batches must have batch_size indices, and only the last may have fewer");
       indices.insert(indices.end(), batch->begin(), batch->end());
@@ -158,13 +181,16 @@ class CustomSampler {
 
   static bl_status fill(void* self, uint64_t* indices, size_t count, bl_call* call) {
     return invoke(call, [&] {
-      const std::vector<uint64_t> drawn = static_cast<CustomSampler*>(self)->drain();
+      const std::vector<uint64_t> drawn = static_cast<CustomSampler*>(self)->pass_for(bl_call_epoch(call));
       require(drawn.size() == count, "a sampler must give the same number of indices in every epoch");
       std::copy(drawn.begin(), drawn.end(), indices);
     });
   }
 
-  Custom sampler_;
+  std::unique_ptr<Custom> sampler_;
+  /// Both last until the first epoch begins.
+  std::unique_ptr<Custom> untouched_;
+  std::optional<std::vector<uint64_t>> first_pass_;
   size_t batch_size_;
   std::mutex mutex_;
 };

@@ -6,11 +6,12 @@ import { Dataset } from "./dataset.js";
 import { Resident } from "./resident.js";
 
 /** A dataset of copies of your arrays. The first axis of each is the sample. */
-export async function fromArrays<K extends string>(
+export function fromArrays<K extends string>(
   arrays: Record<K, TensorLike | Numbers>,
-): Promise<Dataset<Record<K, Tensor>>> {
+): Promise<Dataset<Record<K, Tensor>>>;
+export async function fromArrays(given: unknown, ...more: unknown[]): Promise<Dataset<unknown>> {
+  check.nothingMore("fromArrays", more);
   const engine = await loadEngine();
-  const given: unknown = arrays;
   if (!check.isRecord(given)) check.refuse("fromArrays's argument", given, "an object with an entry for each field");
   const columns: [string, Resident][] = [];
   for (const [name, value] of Object.entries(given)) {

@@ -132,13 +132,17 @@ export class Dataset<S = Sample> {
   }
 
   /** Passes each sample through your function, which may be asynchronous. It runs on the caller's thread. */
-  map<T>(fn: (sample: S, context: Context) => Awaitable<T>): Dataset<T> {
+  map<T>(fn: (sample: S, context: Context) => Awaitable<T>): Dataset<T>;
+  map<T>(fn: (sample: S, context: Context) => Awaitable<T>, ...more: unknown[]): Dataset<T> {
+    check.nothingMore("map", more);
     check.callable(fn, "map's function");
     return this.#then((sample, context) => fn(sample as S, context));
   }
 
   /** Only the named fields. A built-in dataset then neither reads nor decodes the others. */
-  select<K extends keyof S & string>(fields: K | readonly K[]): Dataset<Pick<S, K>> {
+  select<K extends keyof S & string>(fields: K | readonly K[]): Dataset<Pick<S, K>>;
+  select<K extends keyof S & string>(fields: K | readonly K[], ...more: unknown[]): Dataset<Pick<S, K>> {
+    check.nothingMore("select", more);
     const names = [fields].flat().map((name) => check.text(name, "a field's name"));
     if (this.kin.closures.size === 0)
       return new Dataset((engine) => this.on(engine).select(names), this.kin, this.#length);
@@ -161,7 +165,9 @@ export class Dataset<S = Sample> {
   }
 
   /** The samples at `indices`, in that order. */
-  subset(indices: Numbers): Dataset<S> {
+  subset(indices: Numbers): Dataset<S>;
+  subset(indices: Numbers, ...more: unknown[]): Dataset<S> {
+    check.nothingMore("subset", more);
     const list = check.wholeNumbers(indices, "subset's indices");
     return new Dataset((engine) => this.on(engine).subset(list), this.kin, list.length);
   }

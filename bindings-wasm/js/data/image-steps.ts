@@ -37,7 +37,9 @@ export function resize(to: Size, options?: ResizeOptions): Step {
 }
 
 /** Where the image is smaller, it is padded with zeros. */
-export function centerCrop(to: Size): Step {
+export function centerCrop(to: Size): Step;
+export function centerCrop(to: Size, ...more: unknown[]): Step {
+  check.nothingMore("centerCrop", more);
   return new Step(["centerCrop", size(to, "centerCrop's size")]);
 }
 
@@ -73,6 +75,8 @@ export function colorJitter(options: ColorJitterOptions): Step {
 }
 
 /** Turns [height, width, channels] into [channels, height, width]. */
-export function channelsFirst(): Step {
+export function channelsFirst(): Step;
+export function channelsFirst(...more: unknown[]): Step {
+  check.nothingMore("channelsFirst", more);
   return new Step(["channelsFirst"]);
 }

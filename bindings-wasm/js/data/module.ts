@@ -14,7 +14,9 @@ import type { Sample } from "./types.js";
  * An indexed dataset from a module whose default export builds it from `args`, once in each worker. `args` and the
  * samples must be values that `structuredClone` takes.
  */
-export async function fromModule<S = Sample>(url: string | URL, args?: unknown): Promise<Dataset<S>> {
+export function fromModule<S = Sample>(url: string | URL, args?: unknown): Promise<Dataset<S>>;
+export async function fromModule<S>(url: string | URL, args?: unknown, ...more: unknown[]): Promise<Dataset<S>> {
+  check.nothingMore("fromModule", more);
   const address = addressOf(url instanceof URL ? url.href : check.text(url, "fromModule's url"), "the module");
   let copy: unknown;
   try {

@@ -31,13 +31,17 @@ export function toDataset<S>(given: DatasetLike<S>, name = "the dataset"): Datas
 }
 
 /** Gives your own indexed or stateful object the methods of a dataset. A loader also takes the object as it is. */
-export async function fromSource<S>(source: IndexedSource<S> | StatefulSource<S>): Promise<Dataset<S>> {
+export function fromSource<S>(source: IndexedSource<S> | StatefulSource<S>): Promise<Dataset<S>>;
+export async function fromSource<S>(source: DatasetLike<S>, ...more: unknown[]): Promise<Dataset<S>> {
+  check.nothingMore("fromSource", more);
   await loadEngine();
   return toDataset(source);
 }
 
 /** Data that comes a unit at a time, such as shards. Units load at the same time, and their samples are mixed. */
-export async function fromChunks<S>(source: ChunkedSource<S>): Promise<Dataset<S>> {
+export function fromChunks<S>(source: ChunkedSource<S>): Promise<Dataset<S>>;
+export async function fromChunks<S>(source: ChunkedSource<S>, ...more: unknown[]): Promise<Dataset<S>> {
+  check.nothingMore("fromChunks", more);
   const given: unknown = source;
   if (!check.isRecord(given)) check.refuse("fromChunks's argument", given, "{ counts, load, window }");
   // An instance of the user's class has state of its own beside these.
@@ -52,10 +56,12 @@ export async function fromChunks<S>(source: ChunkedSource<S>): Promise<Dataset<S
   return new Dataset(({ native }) => native.NativeDataset.chunked(number, counts, window), kin);
 }
 
-/** The samples of each dataset in turn. */
-export function concat<S>(datasets: readonly (Dataset<S> | IndexedSource<S>)[]): Dataset<S> {
+/** The samples of each dataset in turn. The columns of tables are lined up by name, in the first one's order. */
+export function concat<S>(datasets: readonly (Dataset<S> | IndexedSource<S>)[]): Dataset<S>;
+export function concat<S>(datasets: readonly DatasetLike<S>[], ...more: unknown[]): Dataset<S> {
   const given: unknown = datasets;
   if (!Array.isArray(given)) check.refuse("concat's argument", given, "a list of datasets");
+  check.nothingMore("concat", more);
   const parts = datasets.map((dataset, at) => toDataset(dataset, `concat's dataset ${String(at)}`));
   return new Dataset(
     (engine) => engine.native.NativeDataset.concat(parts.map((part) => part.on(engine).copy())),

@@ -43,25 +43,33 @@ export function normalize(options: NormalizeOptions): Step {
 }
 
 /** Converts to `dtype`. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0. */
-export function cast(dtype: DType): Step {
+export function cast(dtype: DType): Step;
+export function cast(dtype: DType, ...more: unknown[]): Step {
+  check.nothingMore("cast", more);
   const number = DTYPES.indexOf(check.oneOf(DTYPES)(dtype, "cast's dtype"));
   return new Step(["cast", number]);
 }
 
 /** Gives each sample another shape. One axis may be −1, for whatever is left. */
-export function reshape(shape: Numbers): Step {
+export function reshape(shape: Numbers): Step;
+export function reshape(shape: Numbers, ...more: unknown[]): Step {
+  check.nothingMore("reshape", more);
   const axes = check.numbers("a whole number, or -1", Number.isSafeInteger)(shape, "reshape's shape");
   return new Step(["reshape", axes]);
 }
 
 /** Turns each label into `float32` zeros with a one in its place. It takes the number of classes, or their names. */
-export function oneHot(classes: number | readonly string[]): Step {
+export function oneHot(classes: number | readonly string[]): Step;
+export function oneHot(classes: number | readonly string[], ...more: unknown[]): Step {
+  check.nothingMore("oneHot", more);
   const count = Array.isArray(classes) ? classes.length : check.whole(classes, "oneHot's classes");
   return new Step(["oneHot", count]);
 }
 
 /** Subtracts each sample's own mean and divides by its deviation, as `float32`. */
-export function zScore(): Step {
+export function zScore(): Step;
+export function zScore(...more: unknown[]): Step {
+  check.nothingMore("zScore", more);
   return new Step(["zScore"]);
 }
 

@@ -19,7 +19,7 @@ type StackedValue<V> = V extends string
 export interface Context {
   /** A float in [0, 1). Draw only from this, and the batches follow from the seed alone. */
   readonly random: () => number;
-  /** The epoch that the result is for. During prefetch it may be ahead of the consumer's. */
+  /** The epoch that the result is for. */
   readonly epoch: number;
   /** Aborted once the result is no longer wanted, since the loader closed or left the epoch. */
   readonly signal: AbortSignal;

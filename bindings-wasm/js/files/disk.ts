@@ -30,6 +30,10 @@ export class DiskSource implements Source {
     this.#file = file;
   }
 
+  get path(): string {
+    return typeof this.#file === "string" ? this.#file.replaceAll("\\", "/") : "";
+  }
+
   async size(): Promise<number> {
     const [fs, file] = [node("node:fs"), this.#file];
     const stats = typeof file === "string" ? await fs.promises.stat(file) : fs.fstatSync(this.#descriptor(file));

@@ -1,22 +1,36 @@
-/** Runs at most so many tasks at once, in the order of their coming. */
+/** Lets at most so many tasks run at once, in the order of their coming. */
 export class Limit {
-  #free: number;
+  readonly #most: number;
+  #running = 0;
   readonly #waiting = new Set<() => void>();
 
   constructor(most: number) {
-    this.#free = most;
+    this.#most = most;
+  }
+
+  get isIdle(): boolean {
+    return this.#running === 0;
+  }
+
+  /** Waits for a turn, which lasts until `leave`. */
+  async enter(): Promise<void> {
+    if (this.#running < this.#most) this.#running += 1;
+    else await new Promise<void>((resolve) => this.#waiting.add(resolve));
+  }
+
+  leave(): void {
+    const [next] = this.#waiting;
+    if (next && this.#waiting.delete(next)) next();
+    else this.#running -= 1;
   }
 
   async run<T>(signal: AbortSignal | undefined, task: () => Promise<T>): Promise<T> {
-    if (this.#free > 0) this.#free -= 1;
-    else await new Promise<void>((resolve) => this.#waiting.add(resolve));
+    await this.enter();
     try {
       signal?.throwIfAborted();
       return await task();
     } finally {
-      const [next] = this.#waiting;
-      if (next && this.#waiting.delete(next)) next();
-      else this.#free += 1;
+      this.leave();
     }
   }
 }

@@ -1,8 +1,11 @@
 // Runs one of the core's readers by bringing it the bytes that it asks for.
 import * as check from "../checks.js";
 import type { NativeDataset, NativeFiles, NativeOpening } from "../generated/native.js";
+import { sharedController, unlessAborted } from "../runtime/aborting.js";
 import type { Engine, Native } from "../runtime/engine.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
+import { NETWORK_OPTIONS, type NetworkOptions } from "./endpoint.js";
+import { Lookahead } from "./lookahead.js";
 import { unreadable } from "./recognise.js";
 import type { Source } from "./source.js";
 
@@ -15,17 +18,28 @@ export interface Progress {
   total: number | undefined;
 }
 
-export interface ReadOptions {
+export interface ReadOptions extends NetworkOptions {
   /** Stops the opening, which then rejects with the signal's reason. */
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
 
 /** @internal */
-export const READ_OPTIONS = { signal: check.signal, onProgress: check.callable };
+export const READ_OPTIONS = { ...NETWORK_OPTIONS, signal: check.signal, onProgress: check.callable };
 
 /** @internal */
-export type Reader = (native: Native, files: NativeFiles) => NativeOpening;
+export type Reader = (native: Native, files: NativeFiles, engine: Engine) => NativeOpening;
+
+/** @internal What only some readers need. */
+export interface Extras {
+  /** The files' paths, in place of their own. */
+  paths?: string[];
+  /** Runs before the reader does, for each instance. */
+  before?: (engine: Engine, signal: AbortSignal | undefined) => Promise<void>;
+}
+
+/** A reader may reach the end of a file that is smaller than this only because it wants the header. */
+const HEADER_BYTES = 16 << 10;
 
 /** What the user's `onProgress` threw, on its way past the handling of read errors. */
 class Interruption extends Error {}
@@ -39,11 +53,13 @@ export class Reading<T = NativeDataset> {
   /** Never touched, so it takes no pages. It tells the garbage collector how much freeing this object would gain. */
   ballast: ArrayBuffer | undefined;
   readonly #reader: Reader;
+  readonly #extras: Extras;
   readonly #opened = new WeakMap<Engine, T>();
   readonly #openings = new WeakMap<Engine, Promise<void>>();
 
-  constructor(sources: readonly Source[], reader: Reader) {
+  constructor(sources: readonly Source[], reader: Reader, extras: Extras = {}) {
     this.sources = sources;
+    this.#extras = extras;
     this.#reader = reader;
   }
 
@@ -60,13 +76,22 @@ export class Reading<T = NativeDataset> {
         throw thrown;
       });
     this.#openings.set(engine, opening);
-    return opening;
+    return unlessAborted(opening, options.signal);
   }
 
   async #read(engine: Engine, { signal, onProgress }: ReadOptions): Promise<void> {
+    const { before, paths = this.sources.map(({ path }) => path) } = this.#extras;
+    await before?.(engine, signal);
     const names = this.sources.map(({ name }) => name);
     const gapBytes = this.sources.reduce((most, source) => Math.max(most, source.gapBytes), 0);
-    const opening = engine.call((native) => this.#reader(native, new native.NativeFiles(this.number, names, gapBytes)));
+    const opening = engine.call((native) =>
+      this.#reader(native, new native.NativeFiles(this.number, names, paths, gapBytes), engine),
+    );
+    // It ends the requests that are still out when the opening is over, for whatever reason.
+    const requests = sharedController();
+    const abort = (): void => requests.abort(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    const lookahead = new Lookahead(this.sources, requests.signal);
     let [current, size, bytes, read]: [Source?, number?, Uint8Array?, number?] = [];
     const report = (loaded: number, total?: number): void => {
       try {
@@ -92,9 +117,11 @@ export class Reading<T = NativeDataset> {
         if (source !== current) current?.endScan?.();
         current = source;
         try {
-          size = await source.size(signal, report);
+          lookahead.openAll();
+          size = await source.size(requests.signal, report);
           if (start === undefined || end === undefined) continue;
-          bytes = await (source.scan?.(start, end, signal) ?? source.read([start, end], signal));
+          bytes = await (source.scan?.(start, end, requests.signal) ?? source.read([start, end], requests.signal));
+          if (end === size && end > HEADER_BYTES) lookahead.fetchAfter(file as number);
           read = (read ?? 0) + bytes.length;
           report(end, size);
         } catch (cause) {
@@ -103,7 +130,9 @@ export class Reading<T = NativeDataset> {
         }
       }
     } finally {
-      current?.endScan?.();
+      signal?.removeEventListener("abort", abort);
+      requests.abort();
+      for (const source of this.sources) source.endOpening?.();
       engine.tidy(() => opening.free());
     }
   }

@@ -4,6 +4,7 @@ import { BatchlineError, messageOf } from "../errors.js";
 import { builtin, node } from "../runtime/platform.js";
 import { bytesOf } from "../tensor.js";
 import { DiskSource } from "./disk.js";
+import { Endpoint, type NetworkOptions } from "./endpoint.js";
 import { BlobSource, BytesSource, type Source } from "./source.js";
 import { UrlSource } from "./url.js";
 
@@ -18,23 +19,34 @@ export function pathOf(file: unknown): string | undefined {
   if (!builtin || !(typeof file === "string" || file instanceof URL)) return undefined;
   const href = String(file);
   if (/^file:/i.test(href)) return builtin("node:url").fileURLToPath(href);
-  return /^(https?|data|blob):/i.test(href) ? undefined : builtin("node:path").resolve(href);
+  if (/^(https?|data|blob):/i.test(href)) return undefined;
+  // The rest of such a URL may hold a secret.
+  const [scheme] = /^[a-z][a-z\d+.-]+:\/\//i.exec(href) ?? [];
+  if (scheme) throw new BatchlineError("INVALID_OPTION", `${scheme} URLs are not read: give a path, or an HTTP URL`);
+  return builtin("node:path").resolve(href);
+}
+
+/** A URL that has no query, without its origin and with its escapes undone. */
+function pathInUrl(url: string): string {
+  const path = url.replace(/^\w+:\/\/[^/]*/, "");
+  return path.replace(/(%[\da-f]{2})+/gi, (escaped) => new URLSearchParams(`=${escaped}`).get("") ?? escaped);
 }
 
 /** @internal `unnamed` is what to call a file that has no name of its own. */
-export function recognise(file: unknown, unnamed: string): Source {
+export function recognise(file: unknown, unnamed: string, network: NetworkOptions): Source {
   if (typeof file === "string" || file instanceof URL) {
     const path = pathOf(file);
     if (path !== undefined) return new DiskSource(String(file), path);
     const { name, url } = addressOf(String(file), unnamed);
-    return new UrlSource(name, url);
+    return new UrlSource(name, /^(data|blob):/i.test(url) ? "" : pathInUrl(name), new Endpoint(url, network));
   }
   if (file instanceof ArrayBuffer) return new BytesSource(unnamed, new Uint8Array(file));
   if (ArrayBuffer.isView(file)) return new BytesSource(unnamed, bytesOf(file));
   const handle = Object(file) as FileHandleLike & { name?: string; webkitRelativePath?: string };
-  const name = [handle.webkitRelativePath, handle.name].find(Boolean) ?? unnamed;
-  if (file instanceof Blob) return new BlobSource(name, () => file);
-  if ("getFile" in handle) return new BlobSource(name, () => handle.getFile());
+  const own = [handle.webkitRelativePath, handle.name].find(Boolean);
+  const [name, path] = [own ?? unnamed, own?.replaceAll("\\", "/") ?? ""];
+  if (file instanceof Blob) return new BlobSource(name, path, () => file);
+  if ("getFile" in handle) return new BlobSource(name, path, () => handle.getFile());
   if (builtin && "fd" in handle) return new DiskSource(name, handle);
   return check.refuse(unnamed, file, "a path, a URL, a Blob, a File, a file handle or bytes");
 }
@@ -52,7 +64,7 @@ export function addressOf(href: string, unnamed: string): { url: string; name: s
 /** @internal Why `source` could not be read, in words that hold none of a URL's secrets. */
 export function reasonOf(source: Source, thrown: unknown): string {
   const words = messageOf(thrown);
-  return source instanceof UrlSource ? words.replaceAll(source.href, () => source.name) : words;
+  return source instanceof UrlSource ? words.replaceAll(source.endpoint.href, () => source.name) : words;
 }
 
 /** @internal */

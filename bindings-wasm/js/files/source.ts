@@ -14,6 +14,8 @@ export interface Aids {
 export interface Source {
   /** What errors call it. */
   readonly name: string;
+  /** Where it lies, with `/` between folders, for classes and checkpoints. It is empty if the file has no name. */
+  readonly path: string;
   /** Ranges that lie at most this far apart are cheaper to read as one. */
   readonly gapBytes: number;
   /** Later reads by range fail if they can tell that the file has changed since. */
@@ -23,6 +25,12 @@ export interface Source {
   /** As `read`, where the next call is likely to go on from here, until `endScan`. */
   scan?(start: number, end: number, signal: AbortSignal | undefined): Promise<Uint8Array>;
   endScan?(): void;
+  /** Learns the size and the first bytes before they are asked for. A failure is kept for `size` to report. */
+  openAhead?(signal: AbortSignal): Promise<void>;
+  /** Begins to fetch the whole file for a coming scan, if it has at most `mostBytes`. Gives the bytes that it fetches. */
+  scanAhead?(mostBytes: number, signal: AbortSignal): number | undefined;
+  /** Lets go of all that it has kept for the opening. */
+  endOpening?(): void;
 }
 
 export const CHANGED = "the file has changed since it was opened";
@@ -32,6 +40,7 @@ export const LOCAL_GAP_BYTES = 4096;
 export class BytesSource implements Source {
   readonly gapBytes = 0;
   readonly name: string;
+  readonly path = "";
   readonly #bytes: Uint8Array;
   readonly #size: number;
 
@@ -59,11 +68,13 @@ export class BytesSource implements Source {
 export class BlobSource implements Source {
   readonly gapBytes = 8 * LOCAL_GAP_BYTES;
   readonly name: string;
+  readonly path: string;
   readonly #get: () => Blob | Promise<Blob>;
   #opened: Blob | undefined;
 
-  constructor(name: string, get: () => Blob | Promise<Blob>) {
+  constructor(name: string, path: string, get: () => Blob | Promise<Blob>) {
     this.name = name;
+    this.path = path;
     this.#get = get;
   }
 

@@ -1,16 +1,22 @@
-// A file on a server, read by range requests. If the server ignores those, it is downloaded once.
-import { Exchange, Transient, retrying } from "./http.js";
-import { Limit } from "./limit.js";
+// A file on a server, read by range requests. Where those cannot be trusted, it is downloaded once.
+import { BatchlineError } from "../errors.js";
+import { builtin } from "../runtime/platform.js";
 import { readBlob } from "./blobs.js";
+import type { Endpoint } from "./endpoint.js";
+import type { Exchange } from "./http.js";
+import { Limit } from "./limit.js";
+import { MOST_REQUESTS } from "./origins.js";
 import { type Ranges, piecesOf } from "./ranges.js";
+import { type OnDownload, download, isEncoded, isWhole, lengthOf, rangeOf } from "./responses.js";
+import { ConnectionFailure, Transient, retrying } from "./retries.js";
 import { CHANGED, type Source } from "./source.js";
 
 /** A scan passes over so many bytes rather than ask anew. */
 const MOST_DISCARDED_BYTES = 1 << 20;
-/** A browser may move a Blob to disk, so a download is made of those. */
-const BLOB_PART_BYTES = 16 << 20;
-
-const requests = new Limit(16);
+/** What a reader asks for first. For most formats it holds the whole header. */
+const HEAD_BYTES = 4096;
+/** A checksum and a size (RFC 1952). */
+const GZIP_TRAILER_BYTES = 8;
 
 /** A response that is partly read. */
 interface Cursor {
@@ -20,66 +26,73 @@ interface Cursor {
   unread: Uint8Array;
 }
 
-type OnDownload = Parameters<Source["size"]>[1];
-
-async function download(exchange: Exchange, total: number | undefined, onDownload?: OnDownload): Promise<Blob> {
-  const parts: Blob[] = [];
-  let [pieces, loaded] = [[] as BlobPart[], 0];
-  for (let piece = await exchange.next(); piece; piece = await exchange.next()) {
-    pieces.push(piece as Uint8Array<ArrayBuffer>);
-    onDownload?.((loaded += piece.length), total);
-    if (loaded > (parts.length + 1) * BLOB_PART_BYTES) [parts[parts.length], pieces] = [new Blob(pieces), []];
-  }
-  return new Blob([...parts, ...pieces]);
-}
+type Signal = AbortSignal | undefined;
 
 export class UrlSource implements Source {
   readonly gapBytes = 32 << 10;
   readonly name: string;
-  readonly href: string;
+  readonly path: string;
+  readonly endpoint: Endpoint;
   #size: number | undefined;
   /** The headers that tell versions of the file apart, as they first were. */
   #version: (string | null)[] | undefined;
   #whole: Blob | undefined;
   #downloading: Promise<Blob> | undefined;
-  #scan: { cursor?: Cursor } = {};
+  /** Ranges wait here before they choose a redirect's target, which might otherwise expire while they wait. */
+  #reads: Limit | undefined;
+  #scan: { cursor?: Cursor; hasBegun?: boolean } = {};
+  /** These three last only as long as the opening. */
+  #opening: Promise<void> | undefined;
+  #onDownload: OnDownload | undefined;
+  #firstBytes: Promise<Uint8Array | undefined> | undefined;
 
-  constructor(name: string, href: string) {
-    this.name = name;
-    this.href = href;
+  constructor(name: string, path: string, endpoint: Endpoint) {
+    [this.name, this.path, this.endpoint] = [name, path, endpoint];
   }
 
-  /** It asks for everything, since a page may see the length of another origin's response but not its range. */
-  async size(signal: AbortSignal | undefined, onDownload?: OnDownload): Promise<number> {
-    if (this.#size === undefined)
-      this.#scan.cursor = await retrying(signal, () => this.#ask(0, undefined, signal, onDownload));
+  async size(signal: Signal, onDownload?: OnDownload): Promise<number> {
+    this.#onDownload = onDownload;
+    // The response for the whole file stays open, since a scan is likely to follow.
+    if (this.#size === undefined) this.#opening ??= retrying(signal, () => this.#open(undefined, signal));
+    await this.#opening;
     return this.#size as number;
   }
 
-  async read(ranges: Ranges, signal: AbortSignal | undefined): Promise<Uint8Array> {
+  async openAhead(signal: AbortSignal): Promise<void> {
+    if (this.#size !== undefined) return;
+    // No response may stay open until its turn: a browser has only six connections to a server.
+    await (this.#opening ??= retrying(signal, () => this.#open(HEAD_BYTES, signal))).catch(() => undefined);
+  }
+
+  scanAhead(mostBytes: number, signal: AbortSignal): number | undefined {
+    if (this.#size === undefined || this.#size > mostBytes) return undefined;
+    if (this.#whole || this.#size <= HEAD_BYTES) return 0;
+    this.#firstBytes = this.read([0, this.#size], signal).catch(() => undefined);
+    return this.#size;
+  }
+
+  async read(ranges: Ranges, signal: Signal): Promise<Uint8Array> {
     if (this.#whole) return readBlob(this.#whole, ranges);
-    if (ranges.length === 0) return requests.run(signal, () => retrying(signal, () => this.#readWhole(signal)));
+    if (ranges.length === 0) return readBlob(await retrying(signal, () => this.#fetchWhole("default", signal)), []);
     const [pieces, total] = piecesOf(ranges);
-    const result = new Uint8Array(total);
+    const [result, reads] = [new Uint8Array(total), (this.#reads ??= new Limit(MOST_REQUESTS))];
     let failed = false;
     const fetchPiece = async (start: number, end: number, at: number): Promise<void> => {
-      const own: { cursor?: Cursor } = {};
       try {
-        if (!failed) await this.#fill(result.subarray(at, at + end - start), start, own, signal);
-        // Reading to its end leaves the connection fit for the next request.
-        await own.cursor?.exchange.next().catch(() => undefined);
+        if (!failed) await this.#fillAndClose(result.subarray(at, at + end - start), start, {}, signal);
       } catch (thrown) {
         failed = true;
         throw thrown;
-      } finally {
-        own.cursor?.exchange.close();
       }
     };
-    await Promise.all(pieces.map(({ start, end, at }) => requests.run(signal, () => fetchPiece(start, end, at))));
+    await Promise.all(pieces.map(({ start, end, at }) => reads.run(signal, () => fetchPiece(start, end, at))));
     return result;
   }
 
-  async scan(start: number, end: number, signal: AbortSignal | undefined): Promise<Uint8Array> {
+  async scan(start: number, end: number, signal: Signal): Promise<Uint8Array> {
+    this.#scan.hasBegun = true;
+    const firstBytes = await this.#firstBytes;
+    if (firstBytes && end <= firstBytes.length) return firstBytes.subarray(start, end);
     const ahead = start - (this.#scan.cursor?.position ?? start);
     if (ahead < 0 || ahead > MOST_DISCARDED_BYTES) this.endScan();
     const result = new Uint8Array(end - start);
@@ -89,21 +102,161 @@ export class UrlSource implements Source {
 
   endScan(): void {
     this.#scan.cursor?.exchange.close();
+    if (this.#scan.hasBegun) this.#firstBytes = undefined;
     this.#scan = {};
   }
 
-  async #readWhole(signal: AbortSignal | undefined): Promise<Uint8Array> {
-    const exchange = new Exchange(signal);
+  endOpening(): void {
+    this.endScan();
+    this.#opening = this.#onDownload = this.#firstBytes = undefined;
+  }
+
+  /** Learns the size from a request for the bytes up to `end`, or for all. */
+  async #open(end: number | undefined, signal: Signal): Promise<void> {
+    const exchange = await this.#sendFirst(end, signal);
+    const { response } = exchange;
+    const [range, cursor] = [rangeOf(response), { exchange, position: 0, unread: new Uint8Array() }];
+    // A page may not see that a server which answers ranges with 200 has sent only the range.
+    if (isWhole(response) && (end === undefined || lengthOf(response) !== end))
+      return this.#keepWhole(exchange, signal);
+    if (range?.start === 0 && range.size !== undefined && !isEncoded(response) && !exchange.mayHideHeaders) {
+      this.#compare(exchange, range.size);
+      if (end === undefined) this.#scan.cursor = cursor;
+      else await this.#keepFirstBytes({ cursor }, signal);
+      return;
+    }
+    exchange.close();
+    if (!isEncoded(response)) {
+      // The length of a 206 is the file's only if the server does not cap its ranges, so each size is put to a test.
+      const likely = range?.size ?? (end === undefined ? lengthOf(response) : undefined);
+      if ((await this.#trySize(likely, signal)) || (await this.#trySize(await this.#plainLength(signal), signal))) {
+        if (end !== undefined) await this.#keepFirstBytes({}, signal);
+        return;
+      }
+    }
+    await this.#keepWhole(undefined, signal);
+  }
+
+  /** Chromium fails a request for a range if the answer has a `Content-Encoding`. This then gives the whole file. */
+  async #sendFirst(end: number | undefined, signal: Signal): Promise<Exchange> {
+    const askForRange = (): Promise<Exchange | ConnectionFailure> =>
+      this.#send(0, end, signal).catch((thrown: unknown) => {
+        if (thrown instanceof ConnectionFailure && !builtin && !signal?.aborted) return thrown;
+        throw thrown;
+      });
+    const first = await askForRange();
+    if (!(first instanceof ConnectionFailure)) return first;
+    const plain = await this.endpoint.send(undefined, "no-cache", signal);
+    if (isEncoded(plain.response)) return plain;
+    plain.close();
+    // The failure may have been chance, and a large file must not be downloaded for that.
+    const second = await askForRange();
+    if (!(second instanceof ConnectionFailure)) return second;
+    if (plain.mayHideHeaders) return this.endpoint.send(undefined, "no-cache", signal);
+    throw second;
+  }
+
+  async #plainLength(signal: Signal): Promise<number | undefined> {
+    // A URL that is signed for GET is refused for HEAD.
+    const exchange = await this.endpoint.send(undefined, "no-store", signal);
+    exchange.close();
+    return isEncoded(exchange.response) ? undefined : lengthOf(exchange.response);
+  }
+
+  /**
+   * Takes `size` for the file's if a request for its last byte and the one after gives just one byte. A longer file
+   * gives two. A file with a `Content-Encoding` that the page cannot see gives none, or a failure to decode.
+   */
+  async #trySize(size: number | undefined, signal: Signal, triesLeft = 2): Promise<boolean> {
+    if (!size || triesLeft === 0) return false;
+    let exchange: Exchange | undefined;
     try {
-      await exchange.send(this.href, {});
-      return await readBlob(await download(exchange, undefined), []);
+      exchange = await this.#send(size - 1, size + 1, signal);
+      if (exchange.response.status !== 206 || (await exchange.next())?.length !== 1 || (await exchange.next()))
+        return false;
+      this.#compare(exchange, size);
+      return true;
+    } catch (thrown) {
+      signal?.throwIfAborted();
+      if (!(thrown instanceof ConnectionFailure)) throw thrown;
+    } finally {
+      exchange?.close();
+    }
+    return this.#trySize(size, signal, triesLeft - 1);
+  }
+
+  async #keepFirstBytes(held: { cursor?: Cursor }, signal: Signal): Promise<void> {
+    const bytes = new Uint8Array(Math.min(HEAD_BYTES, this.#size as number));
+    await this.#fillAndClose(bytes, 0, held, signal);
+    this.#firstBytes ??= Promise.resolve(bytes);
+  }
+
+  /** Downloads the file from `exchange`, or by a request of its own. Of several at once, one is read. */
+  async #keepWhole(exchange: Exchange | undefined, signal: Signal): Promise<void> {
+    if (this.#whole ?? this.#downloading) exchange?.close();
+    this.#whole ??= await (this.#downloading ??= this.#fetchWhole("no-cache", signal, exchange, true).finally(
+      () => (this.#downloading = undefined),
+    ));
+  }
+
+  /** A file whose size was never asked for, such as an image, is whatever the server has at each read. */
+  async #fetchWhole(
+    cache: RequestCache,
+    signal: Signal,
+    sent?: Exchange,
+    isOpened = this.#size !== undefined,
+  ): Promise<Blob> {
+    const exchange = sent ?? (await this.endpoint.send(undefined, cache, signal));
+    try {
+      const whole = await download(exchange, (loaded, total) => this.#onDownload?.(loaded, total));
+      const isPage = exchange.response.headers.get("content-type")?.startsWith("text/html");
+      if (isPage && whole.size !== (this.#size ?? whole.size))
+        throw new Error("the server sent a web page in the file's place");
+      if (isOpened) this.#compare(exchange, whole.size);
+      exchange.close();
+      if (isOpened) await this.#refuseCutGzip(exchange.response, whole.size, signal);
+      return whole;
     } finally {
       exchange.close();
     }
   }
 
+  /**
+   * `fetch` decodes a gzip file that is cut short without a word. A whole one ends in a trailer that holds no content, so
+   * this asks for all but those bytes, which must decode to the same `size`.
+   */
+  async #refuseCutGzip(response: Response, size: number, signal: Signal): Promise<void> {
+    const end = (lengthOf(response) ?? 0) - GZIP_TRAILER_BYTES;
+    // A browser does not decode such a range.
+    if (!builtin || end <= 0 || !/gzip/i.test(response.headers.get("content-encoding") ?? "")) return;
+    const exchange = await this.#send(0, end, signal);
+    let decoded = 0;
+    try {
+      if (exchange.response.status !== 206) return;
+      for (let piece = await exchange.next(); piece; piece = await exchange.next()) decoded += piece.length;
+    } finally {
+      exchange.close();
+    }
+    // A server that encodes as it sends, or that caps its ranges, has not answered the question.
+    if (decoded === end || lengthOf(exchange.response) !== end || decoded >= size) return;
+    throw new BatchlineError(
+      "FORMAT",
+      `the file is cut short: its compressed data breaks off after ${String(size)} bytes`,
+    );
+  }
+
+  async #fillAndClose(target: Uint8Array, start: number, held: { cursor?: Cursor }, signal: Signal): Promise<void> {
+    try {
+      await this.#fill(target, start, held, signal);
+      // Reading to its end leaves the connection fit for the next request.
+      await held.cursor?.exchange.next().catch(() => undefined);
+    } finally {
+      held.cursor?.exchange.close();
+    }
+  }
+
   /** After a dropped connection it goes on from the byte that it had reached. */
-  #fill(target: Uint8Array, start: number, held: { cursor?: Cursor }, signal: AbortSignal | undefined): Promise<void> {
+  #fill(target: Uint8Array, start: number, held: { cursor?: Cursor }, signal: Signal): Promise<void> {
     const end = start + target.length;
     let at = start;
     const attempt = async (): Promise<void> => {
@@ -135,59 +288,47 @@ export class UrlSource implements Source {
     return retrying(signal, attempt, () => at);
   }
 
-  /** Gives nothing if the answer was the whole file, which is then at hand. */
-  async #ask(
-    start: number,
-    end: number | undefined,
-    signal: AbortSignal | undefined,
-    onDownload?: OnDownload,
-  ): Promise<Cursor | undefined> {
-    const exchange = new Exchange(signal);
-    try {
-      const { status, headers } = await exchange.send(this.href, {
-        headers: { Range: `bytes=${String(start)}-${end === undefined ? "" : String(end - 1)}` },
-        // A cached copy may be another version, and Chromium lets only one request at a time use the cache's entry.
-        cache: this.#size === undefined ? "no-cache" : "no-store",
-      });
-      const length =
-        headers.has("content-length") && !headers.has("content-encoding")
-          ? Number(headers.get("content-length"))
-          : undefined;
-      if (status === 206) {
-        const [, first = start, total] = /^bytes (\d+)-\d+\/(\d+)?/i.exec(headers.get("content-range") ?? "") ?? [];
-        if (Number(first) !== start) throw new Error("the server sent another range than was asked for");
-        this.#compare(
-          headers,
-          total === undefined ? (this.#size ?? (headers.has("content-range") ? undefined : length)) : Number(total),
-        );
-        return { exchange, position: start, unread: new Uint8Array() };
-      }
-      const whole = status === 416 ? new Blob() : (this.#whole ?? (await this.#download(exchange, length, onDownload)));
-      if (whole.size !== (this.#size ?? whole.size) && headers.get("content-type")?.startsWith("text/html")) {
-        throw new Error("the server sent a web page in the file's place");
-      }
-      this.#compare(headers, whole.size);
-      this.#whole = whole;
-      exchange.close();
+  /** Asks for a range of a file whose size is known. It gives nothing if the whole file is at hand instead. */
+  async #ask(start: number, end: number | undefined, signal: Signal): Promise<Cursor | undefined> {
+    const exchange = await this.#send(start, end, signal);
+    const [{ response }, range] = [exchange, rangeOf(exchange.response)];
+    if (isWhole(response) || isEncoded(response) || response.status === 416) {
+      if (!isWhole(response)) exchange.close();
+      await this.#keepWhole(isWhole(response) ? exchange : undefined, signal);
       return undefined;
-    } catch (thrown) {
-      exchange.close();
-      throw thrown;
     }
+    if (range && range.start !== start) {
+      exchange.close();
+      throw new Error("the server sent another range than was asked for");
+    }
+    this.#compare(exchange, range?.size ?? (this.#size as number));
+    return { exchange, position: start, unread: new Uint8Array() };
   }
 
-  /** Of the requests that are out when a server first ignores their ranges, one is read. */
-  #download(exchange: Exchange, total: number | undefined, onDownload?: OnDownload): Promise<Blob> {
-    if (this.#downloading) exchange.close();
-    return (this.#downloading ??= download(exchange, total, onDownload).finally(() => (this.#downloading = undefined)));
+  #send(start: number, end: number | undefined, signal: Signal): Promise<Exchange> {
+    const range = `bytes=${String(start)}-${end === undefined ? "" : String(end - 1)}`;
+    // A cached copy may be another version, and Chromium lets only one request at a time use the cache's entry.
+    return this.endpoint.send(
+      range,
+      this.#size === undefined && start === 0 && end === undefined ? "no-cache" : "no-store",
+      signal,
+    );
   }
 
-  #compare(headers: Headers, size: number | undefined): void {
-    if (size === undefined) throw new Error("the server does not say how large the file is");
+  /** Records the file's size and version, or closes the exchange and fails if they differ from those on record. */
+  #compare(exchange: Exchange, size: number): void {
+    const { headers } = exchange.response;
     const version = [headers.get("etag")?.replace(/^W\//, "") ?? null, headers.get("last-modified")];
     const first = (this.#version ??= version);
-    // An ETag is the better witness: mirrors of one file may differ in their dates.
+    // An ETag is the better witness: mirrors of one file may differ in their dates. A server that encodes an answer
+    // on the way often gives it an ETag of its own.
     const witness = version.findIndex((header, at) => header !== null && first[at] !== null);
-    if ((this.#size ??= size) !== size || version[witness] !== first[witness]) throw new Error(CHANGED);
+    const isSameVersion =
+      version[witness] === first[witness] ||
+      isEncoded(exchange.response) ||
+      (exchange.mayHideHeaders && isWhole(exchange.response));
+    if ((this.#size ??= size) === size && isSameVersion) return;
+    exchange.close();
+    throw new Error(CHANGED);
   }
 }

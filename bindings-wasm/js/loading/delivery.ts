@@ -6,8 +6,9 @@ import { helpersOf, readerOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
 import { type Described, type Located, copyOpaque, locate, readSample } from "../runtime/samples.js";
 import { inSlices, isSmall } from "../runtime/turns.js";
-import { byteCount, tensorOver } from "../tensor.js";
+import { type Tensor, byteCount, tensorOver } from "../tensor.js";
 import { Batch, type Fields } from "./batch.js";
+import { Loan } from "./loans.js";
 import type { CheckedOptions, FullDataLoaderOptions } from "./options.js";
 import { type Piece, join } from "./pieces.js";
 import type { Session } from "./session.js";
@@ -26,8 +27,11 @@ type Description = [
   outside?: Outside,
 ];
 
-/** The last borrowed batch of a closed loader, kept for as long as any of its arrays is. */
-const lenders = new WeakMap<object, NativeBatch>();
+/** A batch for the user, and its loan if it is borrowed. */
+export interface Received {
+  batch: Batch<unknown>;
+  loan?: Loan;
+}
 
 export class Delivery {
   readonly #spares: Spares;
@@ -36,7 +40,8 @@ export class Delivery {
   readonly #collate: CheckedOptions["collate"];
   /** Whether a helper does large copies. That spares a page, and costs Node a worker and the trip to it. */
   readonly #copiesElsewhere: boolean;
-  #endLoan: (() => void) | undefined;
+  /** For each field, the first sizes that it has had: those of a full batch and a short one, if its shape is fixed. */
+  readonly #usualSizes = new Map<string, number[]>();
 
   constructor(
     { engine, spares, threads }: Session,
@@ -50,18 +55,8 @@ export class Delivery {
     this.#spares = spares;
   }
 
-  /** Takes back the batch that is borrowed. */
-  endLoan(): void {
-    this.#endLoan?.();
-    this.#endLoan = undefined;
-  }
-
-  close(): void {
-    this.#endLoan = undefined;
-  }
-
   /** Takes over `native`. It is asynchronous only for `collate`, and to copy a large batch. */
-  receive(native: NativeBatch): Batch<unknown> | Promise<Batch<unknown>> {
+  receive(native: NativeBatch): Received | Promise<Received> {
     const engine = this.#engine;
     const [content, indices, valid, epoch, failures, outside] = engine.call(() => native.describe() as Description);
     const about = { indices, valid, epoch, skipped: failures.map((failure) => engine.errorOf(failure)) };
@@ -71,10 +66,10 @@ export class Delivery {
     if (this.#collate) {
       const samples = (content as (Described[] | number)[]).map((sample) => readSample(engine, sample));
       free();
-      return this.#collated(samples).then((fields) => new Batch(fields, about));
+      return this.#collated(samples).then((fields) => ({ batch: new Batch(fields, about) }));
     }
     const { borrow } = this.#options;
-    const entries = (content as Described[]).map((field) => [field[0], locate(field)] as const);
+    const entries = (content as Described[]).map((field): [string, Located | string[]] => [field[0], locate(field)]);
     const fieldsOver = (place: (value: Located) => [ArrayBufferLike, number]): Fields =>
       Object.fromEntries(
         entries.map(([name, value]) => [
@@ -85,32 +80,43 @@ export class Delivery {
     // Without shared memory, a view would be emptied whenever the instance's memory grew.
     if (borrow && engine.pool && !outside) {
       const fields = fieldsOver(({ address }) => [engine.memory.buffer, address]);
-      for (const field of Object.values(fields)) if ("data" in field) lenders.set(field.data, native);
-      this.#endLoan = free;
-      return new Batch(fields, about);
+      const tensors = Object.values(fields).filter((field): field is Tensor => "data" in field);
+      return { batch: new Batch(fields, about), loan: new Loan(free, tensors) };
     }
     const inPieces = (outside?.[0] ?? []).map(([name, row]) => {
       const value = entries.find(([other]) => other === name)?.[1] as Located;
       value.shape = [indices.length, ...row];
       return value;
     });
-    const tensors = entries.flatMap(([, value]) => (Array.isArray(value) || inPieces.includes(value) ? [] : [value]));
-    const finish = (filled: ArrayBuffer[][]): Batch<unknown> => {
-      const [values, buffers] = [[...tensors, ...inPieces], filled.flat()];
+    const copied = entries.filter((entry): entry is [string, Located] => {
+      return !Array.isArray(entry[1]) && !inPieces.includes(entry[1]);
+    });
+    const finish = (filled: ArrayBuffer[][]): Received => {
+      const [values, buffers] = [[...copied.map(([, value]) => value), ...inPieces], filled.flat()];
       const release = (): void => {
         this.#spares.giveBack(buffers);
       };
-      free();
-      if (borrow) this.#endLoan = release;
-      return new Batch(
-        fieldsOver((value) => [buffers[values.indexOf(value)] as ArrayBuffer, 0]),
-        about,
-        borrow ? undefined : release,
-      );
+      const fields = fieldsOver((value) => [buffers[values.indexOf(value)] as ArrayBuffer, 0]);
+      return borrow
+        ? { batch: new Batch(fields, about), loan: new Loan(release) }
+        : { batch: new Batch(fields, about, release) };
     };
-    const filled = [this.#copy(tensors), outside ? this.#join(outside, inPieces) : []];
-    if (filled.every((each) => Array.isArray(each))) return finish(filled);
-    return Promise.all(filled.map((each) => Promise.resolve(each))).then(finish);
+    let filled: (ArrayBuffer[] | Promise<ArrayBuffer[]>)[] = [];
+    try {
+      filled = [this.#copy(copied), outside ? this.#join(outside, inPieces) : []];
+      if (filled.every((each) => Array.isArray(each))) return finish(filled);
+      return Promise.all(filled.map((each) => Promise.resolve(each)))
+        .then(finish)
+        .finally(free);
+    } finally {
+      if (filled.every((each) => Array.isArray(each))) free();
+    }
+  }
+
+  #bufferFor(name: string, bytes: number): ArrayBuffer {
+    const sizes = this.#usualSizes.get(name) ?? [];
+    if (sizes.length < 2 && !sizes.includes(bytes)) this.#usualSizes.set(name, [...sizes, bytes]);
+    return sizes.length < 2 || sizes.includes(bytes) ? this.#spares.take(bytes) : this.#spares.takeAtLeast(bytes);
   }
 
   #join([, handles, kept]: Outside, tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
@@ -119,12 +125,10 @@ export class Delivery {
     return join(pieces, kept, sizes, this.#spares, readerOf(this.#engine));
   }
 
-  #copy(tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
-    const engine = this.#engine;
-    const [addresses, targets] = [
-      tensors.map(({ address }) => address),
-      tensors.map(({ bytes }) => this.#spares.take(bytes)),
-    ];
+  #copy(fields: [name: string, Located][]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
+    const [engine, tensors] = [this.#engine, fields.map(([, tensor]) => tensor)];
+    const addresses = tensors.map(({ address }) => address);
+    const targets = fields.map(([name, { bytes }]) => this.#bufferFor(name, bytes));
     const copy = (at: number, start: number, end: number): void => {
       new Uint8Array(targets[at] as ArrayBuffer, start).set(
         engine.bytes((addresses[at] as number) + start, end - start),
@@ -141,7 +145,7 @@ export class Delivery {
         from: addresses[at] as number,
         target,
         to: 0,
-        bytes: target.byteLength,
+        bytes: (tensors[at] as Located).bytes,
       }));
       return helpersOf(engine).ask(0, { kind: "copy", copies, buffers: targets }, targets);
     }

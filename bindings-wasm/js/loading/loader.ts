@@ -1,11 +1,14 @@
 import * as check from "../checks.js";
 import { type DatasetLike, toDataset } from "../data/sources.js";
 import type { Stacked } from "../data/types.js";
+import { BatchlineError } from "../errors.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import { loadEngine } from "../runtime/instances.js";
 import { type Tensor, bytesOf } from "../tensor.js";
 import type { Batch, Fields } from "./batch.js";
 import { Delivery } from "./delivery.js";
 import { Iterations } from "./iteration.js";
+import type { Loan } from "./loans.js";
 import {
   type CheckedOptions,
   type CollateOptions,
@@ -14,7 +17,8 @@ import {
   type Mode,
   checkOptions,
 } from "./options.js";
-import type { Session } from "./session.js";
+import { Rest } from "./resting.js";
+import { Session } from "./session.js";
 import { start } from "./start.js";
 import type { Stats } from "./stats.js";
 
@@ -34,13 +38,25 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   readonly #iterations: Iterations<Batch<F>>;
   readonly #given: Pick<FullDataLoaderOptions, "sampler" | "pad" | "borrow">;
   readonly #signal: AbortSignal | undefined;
+  readonly #rest: Rest;
+  #loan: Loan | undefined;
 
-  private constructor(session: Session, checked: CheckedOptions, { sampler, pad, borrow = false }: DataLoaderOptions) {
+  private constructor(session: Session, checked: CheckedOptions, given: DataLoaderOptions) {
+    if (!(session instanceof Session)) {
+      throw new BatchlineError("STATE", "a loader is not made with new: use await DataLoader.create(dataset, options)");
+    }
+    const { sampler, pad, borrow = false } = given;
     this.mode = session.mode;
     this.#session = session;
     this.#given = { sampler, pad, borrow };
     this.#delivery = new Delivery(session, this.options, checked.collate);
     this.#iterations = new Iterations(session, () => this.#next());
+    const suspend = (): void => {
+      this.#loan?.abandon();
+      session.suspend();
+    };
+    this.#rest = new Rest(suspend, checked.timeout !== undefined);
+    this.#rest.begin();
     this.#signal = checked.signal;
     this.#signal?.addEventListener("abort", this.#abort);
   }
@@ -54,8 +70,11 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   static async create(dataset: DatasetLike<unknown>, options?: DataLoaderOptions): Promise<DataLoader<unknown>> {
     const checked = checkOptions(options);
     checked.signal?.throwIfAborted();
-    await loadEngine();
-    return new DataLoader(await start(toDataset(dataset), checked), checked, options ?? {});
+    await unlessAborted(loadEngine(), checked.signal);
+    Rest.makeRoom();
+    const loader = new DataLoader(await start(toDataset(dataset), checked), checked, options ?? {});
+    if (checked.signal?.aborted) loader.#abort();
+    return loader;
   }
 
   /** The options as they were resolved, with the seed in use. */
@@ -117,7 +136,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<Batch<F>, undefined> {
-    return this.#iterations.open();
+    return this.#iterations.open(() => this.#rest.begin());
   }
 
   readonly #abort = (): void => {
@@ -126,20 +145,24 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
 
   #close(reason?: unknown): void {
     this.#signal?.removeEventListener("abort", this.#abort);
-    this.#delivery.close();
+    this.#rest.end();
+    this.#loan?.abandon();
+    this.#loan = undefined;
     this.#session.close(reason);
   }
 
   async #next(): Promise<IteratorResult<Batch<F>, undefined>> {
-    this.#delivery.endLoan();
-    const native = await this.#session.next();
-    if (!native) return { done: true, value: undefined };
+    this.#rest.end();
+    this.#loan?.end();
+    this.#loan = undefined;
     try {
-      const batch = this.#delivery.receive(native);
-      this.#session.loadAhead();
-      return { done: false, value: (batch instanceof Promise ? await batch : batch) as Batch<F> };
+      const result = await this.#session.next((native) => this.#delivery.receive(native));
+      if (result.done) this.#rest.begin();
+      this.#loan = result.value?.loan;
+      return result.done ? result : { done: false, value: result.value.batch as Batch<F> };
     } catch (thrown) {
-      this.#session.use((loader) => loader.interrupt());
+      // After a timeout the work that is under way is still awaited.
+      if (thrown instanceof BatchlineError && !["TIMEOUT", "CLOSED"].includes(thrown.code)) this.#rest.begin();
       throw thrown;
     }
   }

@@ -33,18 +33,18 @@ export class ModuleSource implements IndexedSource<unknown> {
   }
 
   /** They are one loader's own, so that closing it can stop a call that never returns. */
-  async start({ build }: Engine, count: number): Promise<Helpers> {
+  takeHelpers({ build }: Engine): Helpers {
     const helpers = this.#spare ?? new Helpers({ kind: "setUp", build, module: this.#module });
     this.#spare = undefined;
-    try {
-      const other = (await helpers.grow(count)).find((length) => length !== this.length);
-      if (other === undefined) return helpers;
-      const lengths = `${String(this.length)} samples in one worker, but ${String(other)} in another`;
-      throw new BatchlineError("INVALID_DATA", `${this.#module.name} gives ${lengths}`);
-    } catch (thrown) {
-      helpers.terminate();
-      throw thrown;
-    }
+    return helpers;
+  }
+
+  /** Resolves once `count` of them have built the module's dataset. */
+  async start(helpers: Helpers, count: number): Promise<void> {
+    const other = (await helpers.grow(count)).find((length) => length !== this.length);
+    if (other === undefined) return;
+    const lengths = `${String(this.length)} samples in one worker, but ${String(other)} in another`;
+    throw new BatchlineError("INVALID_DATA", `${this.#module.name} gives ${lengths}`);
   }
 }
 

@@ -13,6 +13,11 @@ import { type Branch, Task, type Workplace } from "./tasks.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/** A batch that is being copied or collated. It has its outcome once that is over. */
+interface Handover<T = unknown> {
+  outcome?: { value: T } | { thrown: unknown };
+}
+
 export class Session {
   readonly engine: Engine;
   /** The workers that serve this loader. */
@@ -29,6 +34,8 @@ export class Session {
   readonly #word: Int32Array | undefined;
   readonly #tasks = new Set<Task>();
   #wake: (() => void) | undefined;
+  /** It outlasts a timeout, so that the batch is not lost. */
+  #handover: Handover | undefined;
   #watching = false;
   #pumping = false;
   #closed: { reason: unknown } | undefined;
@@ -38,7 +45,7 @@ export class Session {
     engine: Engine,
     dataset: Dataset<unknown>,
     branches: Branch[],
-    options: { stack: boolean; isolated?: boolean },
+    options: { stack: boolean; isolated?: boolean; workers?: number | "auto" },
     cores: number,
   ) {
     const entropy = crypto.getRandomValues(new BigUint64Array(1))[0] as bigint;
@@ -52,7 +59,8 @@ export class Session {
       engine,
       branches,
       helpers: this.helpers,
-      reader: builtin || this.mode === "inline" ? undefined : readerOf(engine),
+      reader:
+        !builtin && (this.threads > 0 || (options.isolated && options.workers !== 0)) ? readerOf(engine) : undefined,
       spares: this.spares,
       readings: dataset.kin.readings,
       stack: options.stack,
@@ -75,6 +83,7 @@ export class Session {
   seek(change: (native: NativeLoader) => void): void {
     this.throwIfClosed();
     this.use(change);
+    if (this.#handover && !this.use((native) => native.isHandingOver())) this.#handover = undefined;
     for (const task of this.#tasks) task.review();
     this.engine.sweep();
     this.#wake?.();
@@ -84,22 +93,63 @@ export class Session {
     if (this.#closed) throw this.#closed.reason;
   }
 
-  /** The next batch, or `null` at the epoch's end. One call runs at a time. */
-  async next(): Promise<NativeBatch | null> {
+  /**
+   * What `receive` makes of the next batch. One call runs at a time. The batch counts as delivered only when this
+   * resolves, and a promise from `receive` is awaited under the loader's timeout and until it closes.
+   */
+  async next<T>(receive: (batch: NativeBatch) => T | Promise<T>): Promise<IteratorResult<T, undefined>> {
     this.use((native) => native.ask());
     for (;;) {
       // Batches that are always ready would otherwise keep the consumer's loop among microtasks for ever.
       if (turnIsOver()) await nextTurn();
       this.throwIfClosed();
-      const seen = this.#word && Atomics.load(this.#word, 0);
-      const answer = this.use((native) => native.poll());
-      if (typeof answer !== "number") return answer;
-      if (!this.#step()) await this.#wait(seen, answer);
+      if (!this.#handover?.outcome) {
+        const seen = this.#word && Atomics.load(this.#word, 0);
+        const answer = this.use((native) => native.poll());
+        if (answer === null) return { done: true, value: undefined };
+        if (typeof answer !== "number") this.#receive(answer, receive);
+        else if (!this.#step()) await this.#wait(seen, answer);
+      }
+      const outcome = (this.#handover as Handover<T> | undefined)?.outcome;
+      if (!outcome) continue;
+      this.throwIfClosed();
+      this.#handover = undefined;
+      const failure = "thrown" in outcome ? ((outcome.thrown as Partial<BatchlineError>).code ?? "CRASHED") : undefined;
+      this.use((native) => native.handOver(failure));
+      if ("thrown" in outcome) throw outcome.thrown;
+      this.#loadAhead();
+      return { done: false, value: outcome.value };
     }
   }
 
-  /** Sets the work for later batches going. Call it once a batch has been taken over. */
-  loadAhead(): void {
+  /** Gives up what was prefetched, and the workers of modules. The next batch that is asked for starts them again. */
+  suspend(): void {
+    if (this.#closed || this.#handover || this.#wake || this.engine.isPoisoned) return;
+    this.seek((native) => native.suspend());
+    this.spares.empty();
+    for (const helpers of this.owned) helpers.terminate();
+  }
+
+  #receive<T>(batch: NativeBatch, receive: (batch: NativeBatch) => T | Promise<T>): void {
+    const handover: Handover<T> = (this.#handover = {});
+    const settle = (outcome: Handover<T>["outcome"]): void => {
+      handover.outcome = outcome;
+      this.#wake?.();
+    };
+    try {
+      const result = receive(batch);
+      if (!(result instanceof Promise)) return settle({ value: result });
+      result.then(
+        (value) => settle({ value }),
+        (thrown: unknown) => settle({ thrown }),
+      );
+    } catch (thrown) {
+      settle({ thrown });
+    }
+  }
+
+  /** Sets the work for later batches going. */
+  #loadAhead(): void {
     this.engine.sweep();
     if (this.threads > 0 && !this.#usesCaller) return;
     // A consumer that never awaits anything else still gains from calls that are out while it computes.
@@ -110,7 +160,7 @@ export class Session {
   /** Cancels all work. `reason` is what later calls reject with. */
   close(reason: unknown = new BatchlineError("CLOSED", "the loader is closed")): void {
     if (this.#closed) return;
-    this.#closed = { reason };
+    [this.#closed, this.#handover] = [{ reason }, undefined];
     this.engine.tidy(() => this.#native.close());
     for (const task of this.#tasks) task.abandon();
     this.#tasks.clear();

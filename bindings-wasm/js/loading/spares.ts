@@ -21,6 +21,8 @@ export class Spares {
   #bytes = 0;
   #orderedBytes = 0;
   #takenInARow = 0;
+  /** Whether the user gives batches back. */
+  #isReused = false;
   #closed = false;
 
   /** The first touch of fresh pages costs more than loading does, so a helper, if one may run, does that ahead. */
@@ -33,10 +35,27 @@ export class Spares {
   take(bytes: number): ArrayBuffer {
     if (bytes >= LEAST_STOCKED_BYTES && isSmall(bytes) && ++this.#takenInARow > KEPT_AFTER) this.#order(bytes);
     const at = this.#buffers.findLastIndex((buffer) => buffer.byteLength === bytes);
-    if (at >= 0) {
-      this.#bytes -= bytes;
-      return this.#buffers.splice(at, 1)[0] as ArrayBuffer;
-    }
+    return at >= 0 ? this.#remove(at) : this.#allocate(bytes);
+  }
+
+  /** For a field whose size varies, and would hardly ever meet a buffer of just that size. It may be twice as large. */
+  takeAtLeast(bytes: number): ArrayBuffer {
+    if (!this.#isReused || bytes === 0) return this.#allocate(bytes);
+    const at = this.#buffers.findLastIndex(({ byteLength }) => byteLength >= bytes && byteLength <= 2 * bytes);
+    if (at >= 0) return this.#remove(at);
+    // The new buffer has room to spare, and replaces one that was a little too small, which would otherwise lie idle.
+    const outgrown = this.#buffers.findLastIndex(({ byteLength }) => byteLength < bytes && 2 * byteLength > bytes);
+    if (outgrown >= 0) this.#remove(outgrown);
+    return this.#allocate(8 * Math.ceil((1.25 * bytes) / 8));
+  }
+
+  #remove(at: number): ArrayBuffer {
+    const [buffer] = this.#buffers.splice(at, 1) as [ArrayBuffer];
+    this.#bytes -= buffer.byteLength;
+    return buffer;
+  }
+
+  #allocate(bytes: number): ArrayBuffer {
     this.allocations += 1;
     try {
       return new ArrayBuffer(bytes);
@@ -49,12 +68,17 @@ export class Spares {
   giveBack(buffers: ArrayBuffer[]): void {
     // One that the user has transferred elsewhere is empty already.
     const transfer = buffers.filter((buffer) => buffer.byteLength > 0);
-    this.#takenInARow = 0;
+    [this.#takenInARow, this.#isReused] = [0, true];
     this.keep(structuredClone(transfer, { transfer }));
   }
 
+  empty(): void {
+    [this.#buffers, this.#bytes] = [[], 0];
+  }
+
   close(): void {
-    [this.#buffers, this.#closed] = [[], true];
+    this.empty();
+    this.#closed = true;
   }
 
   #order(bytes: number): void {
@@ -77,8 +101,6 @@ export class Spares {
       this.#buffers.push(buffer);
       this.#bytes += buffer.byteLength;
     }
-    while (this.#buffers.length > MOST_BUFFERS || this.#bytes > this.#mostBytes) {
-      this.#bytes -= this.#buffers.shift()?.byteLength ?? this.#bytes;
-    }
+    while (this.#buffers.length > MOST_BUFFERS || this.#bytes > this.#mostBytes) this.#remove(0);
   }
 }

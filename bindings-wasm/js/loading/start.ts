@@ -1,6 +1,7 @@
 // Chooses where a loader's work runs, and sees to its workers.
 import type { Dataset, Stage } from "../data/dataset.js";
 import { BatchlineError } from "../errors.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import type { Engine } from "../runtime/engine.js";
 import { helpersOf, loadEngine, readerOf } from "../runtime/instances.js";
 import { builtin, cores } from "../runtime/platform.js";
@@ -28,8 +29,10 @@ async function sendModules(session: Session, branches: Branch[]): Promise<void> 
       for (const branch of own) branch.source = await source.onThisThread();
       continue;
     }
-    const helpers = await source.start(session.engine, session.helpers);
+    session.throwIfClosed();
+    const helpers = source.takeHelpers(session.engine);
     session.owned.push(helpers);
+    await source.start(helpers, session.helpers);
     for (const branch of own) {
       const transforms: [number, PlainTransform][] = [];
       for (let next = branch.stages[0]; next?.[1].plain; next = branch.stages[0]) {
@@ -39,6 +42,16 @@ async function sendModules(session: Session, branches: Branch[]): Promise<void> 
       branch.remote = remoteGet(helpers, session.helpers, transforms);
     }
   }
+}
+
+async function startWorkers(session: Session, branches: Branch[]): Promise<void> {
+  const { engine } = session;
+  if (session.threads > 0) await engine.pool?.grow(session.threads);
+  await Promise.all([
+    session.use((native) => native.sends()) && helpersOf(engine).grow(session.helpers),
+    session.use((native) => native.hasPieces()) && readerOf(engine).grow(1),
+  ]);
+  await sendModules(session, branches);
 }
 
 export async function start(dataset: Dataset<unknown>, options: CheckedOptions): Promise<Session> {
@@ -51,9 +64,12 @@ export async function start(dataset: Dataset<unknown>, options: CheckedOptions):
     (hasModules || branches.some(({ source }) => !source)) && (!!builtin || typeof Worker === "function");
   const isolated = canLeave && (mode ? mode === "workers" : hasModules || !engine.pool);
   const usable = isolated || (engine.pool && (mode ?? "threads") === "threads") ? cores() : 0;
-  const session = new Session(engine, dataset, branches, { ...options, stack: !collate, isolated }, usable);
+  const settled = { ...options, stack: !collate, isolated, sendsClosures: hasModules };
+  const session = new Session(engine, dataset, branches, settled, usable);
   try {
-    if (mode && mode !== session.mode) {
+    // Where no work is worth sending, mode "workers" starts none, and the loader says that it runs inline.
+    const mayStayInline = isolated && options.workers !== 0;
+    if (mode && mode !== session.mode && !mayStayInline) {
       const needs =
         mode === "threads" && !engine.pool
           ? "a cross-origin isolated page"
@@ -62,13 +78,7 @@ export async function start(dataset: Dataset<unknown>, options: CheckedOptions):
             : "workers, and data that is not all closures";
       throw new BatchlineError("INVALID_OPTION", `mode is "${mode}", which needs ${needs}`);
     }
-    if (session.threads > 0) await engine.pool?.grow(session.threads);
-    await Promise.all([
-      session.use((native) => native.sends()) && helpersOf(engine).grow(session.helpers),
-      session.use((native) => native.hasPieces()) && readerOf(engine).grow(1),
-    ]);
-    await sendModules(session, branches);
-    signal?.throwIfAborted();
+    await unlessAborted(startWorkers(session, branches), signal);
   } catch (thrown) {
     session.close();
     throw thrown;

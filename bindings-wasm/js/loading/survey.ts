@@ -1,6 +1,7 @@
 // Goes through a dataset once, for `column` and `moments`.
 import type { Dataset } from "../data/dataset.js";
-import type { NativeSummary } from "../generated/native.js";
+import type { NativeBatch, NativeSummary } from "../generated/native.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import type { Engine } from "../runtime/engine.js";
 import { loadEngine } from "../runtime/instances.js";
 import { type Described, readFields } from "../runtime/samples.js";
@@ -12,7 +13,7 @@ export async function survey(
   signal: AbortSignal | undefined,
   begin: (engine: Engine) => NativeSummary,
 ): Promise<Fields> {
-  const engine = await loadEngine();
+  const engine = await unlessAborted(loadEngine(), signal);
   await dataset.open(engine, signal);
   const batchSize = engine.call(() => dataset.on(engine).surveyRows());
   const session = await start(dataset, { batchSize, seed: 0, workers: "auto", maxJobs: "auto", signal });
@@ -21,11 +22,10 @@ export async function survey(
   };
   signal?.addEventListener("abort", abort);
   try {
+    signal?.throwIfAborted();
     const summary = engine.call(() => begin(engine));
-    for (let batch = await session.next(); batch; batch = await session.next()) {
-      engine.call(() => summary.add(batch));
-      session.loadAhead();
-    }
+    const add = (batch: NativeBatch): void => engine.call(() => summary.add(batch));
+    while (!(await session.next(add)).done);
     const result = engine.call(() => summary.finish());
     try {
       return readFields(

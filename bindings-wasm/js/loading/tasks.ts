@@ -3,7 +3,7 @@ import { isPromise, refuse } from "../checks.js";
 import type { Stage } from "../data/dataset.js";
 import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../data/types.js";
 import type { NativeTask } from "../generated/native.js";
-import { builtin } from "../runtime/platform.js";
+import { sharedController } from "../runtime/aborting.js";
 import { converting, entriesOf, readDraft, writeError, writeFields, writeOpaque } from "../runtime/samples.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
 import { CallContext } from "./context.js";
@@ -114,9 +114,8 @@ export class Task {
 
   #signal(): AbortSignal {
     if (!this.#controller) {
-      this.#controller = new AbortController();
-      // Every sample of a batch may listen, and Node would take that for a leak.
-      builtin?.("node:events").setMaxListeners(0, this.#controller.signal);
+      // Every sample of a batch may listen.
+      this.#controller = sharedController();
       if (this.#cancelled) this.#controller.abort();
     }
     return this.#controller.signal;

@@ -2,6 +2,7 @@ import * as check from "../checks.js";
 import { toDataset } from "../data/sources.js";
 import type { StatefulSource } from "../data/types.js";
 import { BatchlineError } from "../errors.js";
+import type { NativeBatch } from "../generated/native.js";
 import { loadEngine } from "../runtime/instances.js";
 import { Iterations } from "./iteration.js";
 import { DataLoader } from "./loader.js";
@@ -114,13 +115,8 @@ export class ThreadBuffer<T> implements AsyncIterable<T> {
     const options = { ...this.#options, threadBuffer: true, stack: false };
     const dataset = toDataset(this.#items);
     const session = new Session(engine, dataset, branchesOf(engine, dataset), options, 0);
-    const next = async (): Promise<IteratorResult<T, undefined>> => {
-      const native = await session.next();
-      if (!native) return { done: true, value: undefined };
-      const unbox = engine.call(() => engine.held(native.intoHandle()) as () => T);
-      session.loadAhead();
-      return { done: false, value: unbox() };
-    };
+    const unbox = (batch: NativeBatch): T => engine.call(() => engine.held(batch.intoHandle()) as () => T)();
+    const next = (): Promise<IteratorResult<T, undefined>> => session.next(unbox);
     return [session, new Iterations(session, next)];
   }
 }

@@ -1,6 +1,7 @@
 // Arrays in files. Small files are held in memory, and large ones are read by range.
 import * as check from "../checks.js";
 import type { Dataset } from "../data/dataset.js";
+import type { NetworkOptions } from "../files/endpoint.js";
 import { READ_OPTIONS, type ReadOptions } from "../files/reading.js";
 import { type FileLike, recognise } from "../files/recognise.js";
 import type { Source } from "../files/source.js";
@@ -28,9 +29,9 @@ export interface TokenOptions extends PreloadOptions {
 export const PRELOAD_OPTIONS = { ...READ_OPTIONS, preload: check.flag };
 
 /** @internal One file, or a list of them. */
-export function recogniseAll(owner: string, files: unknown): Source[] {
+export function recogniseAll(owner: string, files: unknown, network: NetworkOptions): Source[] {
   const list: unknown[] = check.isIterable(files) ? [...files] : [files];
-  return list.map((file, at) => recognise(file, `${owner}'s file ${String(at)}`));
+  return list.map((file, at) => recognise(file, `${owner}'s file ${String(at)}`, network));
 }
 
 async function fromEach<S>(
@@ -41,7 +42,7 @@ async function fromEach<S>(
 ): Promise<Dataset<S>> {
   const checked = check.options(owner, options, PRELOAD_OPTIONS);
   if (!check.isRecord(files)) check.refuse(`${owner}'s argument`, files, "an object with a file for each field");
-  const sources = Object.entries(files).map(([field, file]) => recognise(file, `the file for "${field}"`));
+  const sources = Object.entries(files).map(([field, file]) => recognise(file, `the file for "${field}"`, checked));
   const fields = Object.keys(files);
   return open(sources, checked, (native, files) => native.NativeOpening[format](files, fields, checked.preload));
 }
@@ -69,7 +70,7 @@ export async function fromNpz<K extends string = string>(
 ): Promise<Dataset<Record<K, Tensor>>> {
   const checked = check.options("fromNpz", options, { ...PRELOAD_OPTIONS, fields: check.texts });
   const { fields, preload } = checked;
-  return open([recognise(file, "the NPZ file")], checked, (native, files) =>
+  return open([recognise(file, "the NPZ file", checked)], checked, (native, files) =>
     native.NativeOpening.npz(files, fields, preload),
   );
 }
@@ -83,7 +84,7 @@ export async function fromTokens(
   const checked = check.options("fromTokens", options, checks);
   const length = check.whole(checked.sequenceLength, "sequenceLength");
   const dtype = checked.dtype && DTYPES.indexOf(checked.dtype);
-  return open(recogniseAll("fromTokens", files), checked, (native, files) =>
+  return open(recogniseAll("fromTokens", files, checked), checked, (native, files) =>
     native.NativeOpening.tokens(files, length, dtype, checked.preload),
   );
 }

@@ -3,6 +3,7 @@ import type { Dataset } from "../data/dataset.js";
 import { type FolderLike, list } from "../files/folders.js";
 import { READ_OPTIONS, type ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import type { Tensor } from "../tensor.js";
 import { PRELOAD_OPTIONS, type PreloadOptions, recogniseAll } from "./arrays.js";
 import { open } from "./open.js";
@@ -22,18 +23,13 @@ export interface LabelledImage {
 /** JPEG, PNG and WebP files, with classes from the names of their folders. */
 export async function fromImages(images: FolderLike, options?: ImageOptions): Promise<Dataset<LabelledImage>> {
   const checked = check.options("fromImages", options, { ...READ_OPTIONS, classes: check.texts });
-  const { folder, entries } = await list(images, checked.signal, (file, loaded) =>
-    checked.onProgress?.({ file, loaded, total: undefined }),
-  );
-  // macOS may spell an accent as a character of its own.
-  const [paths, classes] = [
-    entries.map(([path]) => path.normalize()),
-    checked.classes?.map((name) => name.normalize()),
-  ];
+  const report = (file: string, loaded: number): unknown => checked.onProgress?.({ file, loaded, total: undefined });
+  const { folder, subfolders, entries } = await unlessAborted(list(images, checked, report), checked.signal);
   return open(
     entries.map(([, source]) => source),
     checked,
-    (native, files) => native.NativeOpening.images(files, paths, folder?.normalize(), classes),
+    (native, files) => native.NativeOpening.images(files, folder, subfolders, checked.classes),
+    { paths: entries.map(([path]) => path) },
   );
 }
 
@@ -43,7 +39,7 @@ export async function fromTar<S = LabelledImage>(
   options?: PreloadOptions,
 ): Promise<Dataset<S>> {
   const checked = check.options("fromTar", options, PRELOAD_OPTIONS);
-  return open(recogniseAll("fromTar", files), checked, (native, files) =>
+  return open(recogniseAll("fromTar", files, checked), checked, (native, files) =>
     native.NativeOpening.shards(files, checked.preload),
   );
 }

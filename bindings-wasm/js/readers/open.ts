@@ -1,13 +1,19 @@
 import { Dataset, NO_KIN } from "../data/dataset.js";
-import { type ReadOptions, type Reader, Reading } from "../files/reading.js";
+import { type Extras, type ReadOptions, type Reader, Reading } from "../files/reading.js";
 import type { Source } from "../files/source.js";
 import type { NativeDataset } from "../generated/native.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import { loadEngine } from "../runtime/instances.js";
 
 /** The dataset that `reader` makes of `sources`. */
-export async function open<S>(sources: readonly Source[], options: ReadOptions, reader: Reader): Promise<Dataset<S>> {
+export async function open<S>(
+  sources: readonly Source[],
+  options: ReadOptions,
+  reader: Reader,
+  extras?: Extras,
+): Promise<Dataset<S>> {
   options.signal?.throwIfAborted();
-  const [engine, reading] = [await loadEngine(), new Reading(sources, reader)];
+  const [engine, reading] = [await unlessAborted(loadEngine(), options.signal), new Reading(sources, reader, extras)];
   await reading.open(engine, options);
   const [classes, features, categories] = engine.call(
     () => reading.on(engine)?.vocabulary() as [string[], string[], [string, string[]][]],

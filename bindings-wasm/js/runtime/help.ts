@@ -5,6 +5,7 @@ import { type BlobOrder, readOrder } from "../files/blobs.js";
 import { type Copy, carryOut } from "./copies.js";
 import { Engine } from "./engine.js";
 import { type ModuleRecipe, buildModule } from "./modules.js";
+import { builtin } from "./platform.js";
 import { copyOpaque } from "./samples.js";
 import { type PlainTransform, applyTransform, buildTransform } from "./transforms.js";
 
@@ -84,10 +85,17 @@ async function get({ rows, transforms }: Request & { kind: "get" }): Promise<Ans
   return Promise.all(rows.map(row));
 }
 
+/** A worker that was started from a Blob has no address that a module's `fetch("/data.json")` could start from. */
+function resolveFetchesAgainst(base: string): void {
+  const original = globalThis.fetch;
+  globalThis.fetch = (input, init) => original(typeof input === "string" ? new URL(input, base) : input, init);
+}
+
 async function answer(request: Request): Promise<[Answers[keyof Answers], Transferable[]]> {
   switch (request.kind) {
     case "setUp":
       build = request.build;
+      if (request.module && !builtin && location.protocol === "blob:") resolveFetchesAgainst(request.module.url);
       source = request.module && buildModule(request.module);
       return [(await source)?.length, []];
     case "parcel": {

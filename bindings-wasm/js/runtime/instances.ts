@@ -1,7 +1,8 @@
 // Loads the build that suits this host, and keeps the instance that new work goes to.
+import { compile } from "./assets.js";
 import { Engine } from "./engine.js";
 import { Helpers } from "./helpers.js";
-import { canShareMemory, compile } from "./platform.js";
+import { canShareMemory } from "./platform.js";
 import { Pool } from "./pool.js";
 
 let build: Engine["build"] | undefined;
@@ -14,7 +15,7 @@ function start(chosen: Engine["build"]): Engine {
 
 async function load(): Promise<void> {
   if (canShareMemory()) {
-    const module = await compile(new URL("../generated/threads.wasm", import.meta.url));
+    const module = await compile("threads");
     try {
       engine = start({ module, shared: true });
       build = engine.build;
@@ -24,7 +25,7 @@ async function load(): Promise<void> {
       if (!(thrown instanceof RangeError)) throw thrown;
     }
   }
-  build = { module: await compile(new URL("../generated/plain.wasm", import.meta.url)), shared: false };
+  build = { module: await compile("plain"), shared: false };
 }
 
 /** The instance that new work goes to, once the module has been loaded. After a crash it is a fresh one. */

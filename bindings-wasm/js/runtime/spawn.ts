@@ -1,5 +1,6 @@
 // Starts a worker, in Node or in a browser.
 import { messageOf } from "../errors.js";
+import { type Script, urlOf, workerUrlOf } from "./assets.js";
 import { builtin } from "./platform.js";
 
 export interface Thread {
@@ -9,17 +10,12 @@ export interface Thread {
   unref?(): void;
 }
 
-export function spawn(
-  name: "worker" | "helper",
-  onReport: (report: never) => void,
-  onDeath: (reason: string) => void,
-): Thread {
+export function spawn(name: Script, onReport: (report: never) => void, onDeath: (reason: string) => void): Thread {
   if (builtin) {
     // The program's own flags, such as --input-type, need not suit this script.
-    const script = builtin("node:url")
-      .fileURLToPath(import.meta.url)
-      .replace(/spawn\.js$/, `${name}.js`);
-    const worker = new (builtin("node:worker_threads").Worker)(script, { execArgv: [] });
+    const worker = new (builtin("node:worker_threads").Worker)(builtin("node:url").fileURLToPath(urlOf(name).href), {
+      execArgv: [],
+    });
     worker.on("message", onReport as (report: unknown) => void);
     worker.on("error", (error) => {
       onDeath(messageOf(error));
@@ -29,17 +25,13 @@ export function spawn(
     });
     return worker as Thread;
   }
-  // Bundlers recognise exactly this form.
-  const worker =
-    name === "worker"
-      ? new Worker(new URL("./worker.js", import.meta.url), { type: "module" })
-      : new Worker(new URL("./helper.js", import.meta.url), { type: "module" });
+  const worker = new Worker(workerUrlOf(name), { type: "module" });
   worker.onmessage = (event: MessageEvent) => {
     onReport(event.data as never);
   };
   worker.onerror = (event: Event) => {
     event.preventDefault();
-    const missing = `its script, ${name}.js beside ${import.meta.url}, did not load`;
+    const missing = `its script, ${urlOf(name).href}, is missing or barred by the Content-Security-Policy`;
     onDeath(event instanceof ErrorEvent ? event.message : missing);
   };
   return worker;

@@ -48,7 +48,7 @@ export async function gridPatches<K extends string>(
     namesOf(subject, "the subject"),
     { patchOverlap: [0], ...checked, patchSize: SIDES(checked.patchSize, "patchSize") },
   ];
-  return open(sourcesOf(subject, "the subject", names), checked, (native, files) =>
+  return open(sourcesOf(subject, "the subject", names, checked), checked, (native, files) =>
     native.NativeOpening.grid(files, names, plain, ...(checked.transform?.(native) ?? [[], []])),
   );
 }

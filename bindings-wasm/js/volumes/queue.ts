@@ -1,7 +1,9 @@
 import * as check from "../checks.js";
 import { Dataset } from "../data/dataset.js";
+import { BatchlineError } from "../errors.js";
 import { READ_OPTIONS, type ReadOptions } from "../files/reading.js";
 import { open } from "../readers/open.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import { loadEngine } from "../runtime/instances.js";
 import type { Numbers, Tensor } from "../tensor.js";
 import {
@@ -74,8 +76,12 @@ export class PatchQueue<K extends string = string> extends Dataset<Patch<K> & { 
   /** The most bytes that its patches and the volumes in flight take, whatever the workers. */
   readonly memoryEstimate: number;
 
-  private constructor({ on, kin, length }: Dataset<unknown>, [subjects, bytes]: Float64Array) {
-    super(on, kin, length);
+  private constructor(dataset: Dataset<unknown>, plan: Float64Array) {
+    if (!(dataset instanceof Dataset)) {
+      throw new BatchlineError("STATE", "a queue is not made with new: use await PatchQueue.create(subjects, options)");
+    }
+    super(dataset.on, dataset.kin, dataset.length);
+    const [subjects, bytes] = plan;
     this.prefetchSubjects = subjects as number;
     this.memoryEstimate = bytes as number;
   }
@@ -92,14 +98,14 @@ export class PatchQueue<K extends string = string> extends Dataset<Patch<K> & { 
     if (!isList) check.callable((given as { get?: unknown }).get, "the get of subjects that are no list");
     if (check.whole(given.length, "the subjects' length") === 0)
       check.refuse("the number of subjects", 0, "at least 1");
-    const first = isList ? given[0] : await ask(given, 0);
+    const first = isList ? given[0] : await unlessAborted(ask(given, 0), checked.signal);
     const names = namesOf(first, "subject 0");
     const each = <T>(of: (at: number, who: string) => T): T[] =>
       Array.from({ length: given.length }, (_, at) => of(at, `subject ${String(at)}`));
     const sources = each((at, who) =>
       isList
-        ? sourcesOf(given[at], who, names)
-        : madeOnDemand(given, at, names, at === 0 ? sourcesOf(first, who, names) : []),
+        ? sourcesOf(given[at], who, names, checked)
+        : madeOnDemand(given, at, names, checked, at === 0 ? sourcesOf(first, who, names, checked) : []),
     );
     if (!isList && (given.numSamples ?? given).length !== given.length) {
       check.refuse("numSamples", given.numSamples, "a list with a place for each subject");
@@ -108,7 +114,7 @@ export class PatchQueue<K extends string = string> extends Dataset<Patch<K> & { 
       const count = isList ? given[at]?.numSamples : given.numSamples?.[at];
       return count === undefined ? -1 : check.whole(count, `the numSamples of ${who}`);
     });
-    const plain = { ...checked, ...checked.sampler, counts, checked: isList ? given.length : 1 };
+    const plain = { ...checked, ...checked.sampler, counts, onDemand: !isList };
     const dataset = await open(sources.flat(), checked, (native, files) =>
       native.NativeOpening.queue(files, names, plain, ...(checked.transform?.(native) ?? [[], []])),
     );

@@ -3,6 +3,7 @@ import * as check from "../checks.js";
 import { Step } from "../data/steps.js";
 import type { Awaitable } from "../data/types.js";
 import { BatchlineError, messageOf } from "../errors.js";
+import type { NetworkOptions } from "../files/endpoint.js";
 import type { FileLike } from "../files/recognise.js";
 import type { Source } from "../files/source.js";
 import type { NativeStep } from "../generated/native.js";
@@ -49,7 +50,7 @@ export function namesOf(subject: unknown, who: string): string[] {
 }
 
 /** @internal */
-export function sourcesOf(subject: unknown, who: string, names: string[]): Source[] {
+export function sourcesOf(subject: unknown, who: string, names: string[], network: NetworkOptions): Source[] {
   const own = namesOf(subject, who);
   if (own.length !== names.length || !names.every((name) => own.includes(name))) {
     throw new BatchlineError(
@@ -57,7 +58,7 @@ export function sourcesOf(subject: unknown, who: string, names: string[]): Sourc
       `${who} has the fields ${JSON.stringify(own)}, but the first has ${JSON.stringify(names)}`,
     );
   }
-  return names.map((name) => sourceOf((subject as Subject)[name], `"${name}" of ${who}`));
+  return names.map((name) => sourceOf((subject as Subject)[name], `"${name}" of ${who}`, network));
 }
 
 /** @internal A subject's fields, copied before `get` can be called again and reuse its arrays. */
@@ -82,17 +83,27 @@ export async function ask(subjects: SubjectSource, index: number): Promise<Subje
 }
 
 /** @internal The fields of a subject that is made anew for each load. `opened` serves the opening, which reads headers. */
-export function madeOnDemand(subjects: SubjectSource, index: number, names: string[], opened: Source[] = []): Source[] {
+export function madeOnDemand(
+  subjects: SubjectSource,
+  index: number,
+  names: string[],
+  network: NetworkOptions,
+  opened: Source[],
+): Source[] {
   const who = `subject ${String(index)}`;
   let making: Promise<Source[]> | undefined;
   return names.map((name, at) => ({
     name: `"${name}" of ${who}`,
+    path: "",
     gapBytes: 0,
-    size: (signal) => (opened[at] as Source).size(signal),
+    async size(signal) {
+      const source = opened[at] as Source;
+      return source.size(signal).finally(() => source.endOpening?.());
+    },
     async read(ranges, signal) {
       if (ranges.length > 0) return (await (opened[at] as Source).read(ranges, signal)).slice();
       // A load reads every field once, in their order.
-      if (at === 0) making = ask(subjects, index).then((subject) => sourcesOf(subject, who, names));
+      if (at === 0) making = ask(subjects, index).then((subject) => sourcesOf(subject, who, names, network));
       const made = making as Promise<Source[]>;
       if (at === names.length - 1) making = undefined;
       const bytes = ((await made)[at] as Source).read(ranges, signal);

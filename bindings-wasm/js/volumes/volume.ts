@@ -1,9 +1,11 @@
 // Volumes, and NIfTI files.
 import * as check from "../checks.js";
+import type { NetworkOptions } from "../files/endpoint.js";
 import { READ_OPTIONS, type ReadOptions, Reading } from "../files/reading.js";
 import { type FileLike, recognise } from "../files/recognise.js";
 import type { Source } from "../files/source.js";
 import type { NativeTensor, NativeVolume } from "../generated/native.js";
+import { unlessAborted } from "../runtime/aborting.js";
 import type { Engine } from "../runtime/engine.js";
 import { loadEngine } from "../runtime/instances.js";
 import { type Described, readFields } from "../runtime/samples.js";
@@ -44,8 +46,8 @@ function asFile(value: unknown, name: string): unknown {
 }
 
 /** @internal */
-export function sourceOf(value: unknown, name: string): Source {
-  return recognise(asFile(value, name), name);
+export function sourceOf(value: unknown, name: string, network: NetworkOptions): Source {
+  return recognise(asFile(value, name), name, network);
 }
 
 /** @internal The same file or volume, safe from later changes to its memory. */
@@ -83,10 +85,10 @@ export function withTensor<T>(engine: Engine, { data, shape, dtype }: Tensor, us
 /** NIfTI-1 or NIfTI-2, plain or gzipped. Scaling is applied, and axes beyond the third become channels. */
 export async function readNifti(file: FileLike, options?: ReadOptions): Promise<Volume> {
   const checked = check.options("readNifti", options, READ_OPTIONS);
-  const reading = new Reading<NativeVolume>([recognise(file, "the NIfTI file")], (native, files) =>
+  const reading = new Reading<NativeVolume>([recognise(file, "the NIfTI file", checked)], (native, files) =>
     native.NativeOpening.nifti(files),
   );
-  const engine = await loadEngine();
+  const engine = await unlessAborted(loadEngine(), checked.signal);
   await reading.open(engine, checked);
   return takeVolume(engine, reading.on(engine) as NativeVolume);
 }

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 
 use super::{
-    Closure, Context, Dataset, Kind, Source, Stage, Vocabulary, check_length,
+    Closure, Context, Dataset, Fingerprint, Kind, Source, Stage, Vocabulary, check_length,
     route::{Leg, Route},
 };
 use crate::{
@@ -26,6 +26,7 @@ impl Dataset {
                 None => branch.stages.push((branch.places, stage.clone())),
             }
             branch.random |= stage.is_random();
+            branch.has_user_code |= !stage.is_built_in();
             branch.places += 1;
         }
         Ok(dataset)
@@ -44,6 +45,7 @@ impl Dataset {
         let mut dataset = self.with_room_for_stage()?;
         for branch in &mut dataset.branches {
             branch.closures.push((branch.places, closure));
+            branch.has_user_code = true;
             branch.places += 1;
         }
         Ok(dataset)
@@ -60,7 +62,7 @@ impl Dataset {
     pub fn subset(&self, indices: Vec<u64>) -> Result<Self> {
         let (len, inner) = self.routed("subset")?;
         check_indices("subset", &indices, len)?;
-        let fingerprint = self.fingerprint.with(4).with_all(indices.iter().copied());
+        let fingerprint = self.fingerprint.extended(|key| key.with(4).with_all(indices.iter().copied()));
         self.rerouted(indices.len() as u64, Route::Listed { indices, inner }, self.branches.clone(), fingerprint)
     }
 
@@ -84,16 +86,18 @@ impl Dataset {
         let part = |(number, size): (u64, u64)| {
             let size = size + left / count + u64::from(number < left % count);
             let route = Route::Permuted { permutation: permutation.clone(), start, inner: inner.clone() };
-            let fingerprint = self.fingerprint.with(5).with(seed).with(start).with(size);
+            let fingerprint = self.fingerprint.extended(|key| key.with(5).with(seed).with(start).with(size));
             start += size;
             self.rerouted(size, route, self.branches.clone(), fingerprint)
         };
         (0..).zip(sizes).map(part).collect()
     }
 
-    /// The samples of each dataset in turn.
+    /// The samples of each dataset in turn. The columns of tables are lined up by name, in the first one's order.
     pub fn concat(datasets: &[Self]) -> Result<Self> {
         ensure!(!datasets.is_empty(), InvalidOption, "concat needs at least one dataset");
+        let named =
+            datasets.iter().find(|dataset| *dataset.vocabulary != Vocabulary::default()).unwrap_or(&datasets[0]);
         let (mut legs, mut branches, mut len) = (Vec::new(), Vec::new(), 0);
         for dataset in datasets {
             let (more, route) = dataset.routed("concat")?;
@@ -108,19 +112,11 @@ impl Dataset {
                 Route::Joined(inner) => legs.extend(inner.iter().map(shifted)),
                 _ => legs.push(Leg { first_index: len, first_branch: branches.len(), route }),
             }
-            branches.extend_from_slice(&dataset.branches);
+            branches.extend(dataset.lined_up_with(named)?);
             len += more;
             check_length(len)?;
         }
-        let fingerprint = Key::EMPTY.with(6).with_all(datasets.iter().map(|dataset| dataset.fingerprint.bits()));
-        let named =
-            datasets.iter().find(|dataset| *dataset.vocabulary != Vocabulary::default()).unwrap_or(&datasets[0]);
-        if let Some(part) = datasets.iter().find_map(|other| named.vocabulary.conflict(&other.vocabulary)) {
-            return Err(error!(
-                InvalidData,
-                "concat's datasets have different {part}: open the others with the first one's"
-            ));
-        }
+        let fingerprint = Fingerprint::joined(datasets.iter().map(|dataset| &dataset.fingerprint));
         named.rerouted(len, Route::Joined(legs), branches, fingerprint)
     }
 
@@ -140,7 +136,7 @@ impl Dataset {
         }
     }
 
-    fn rerouted(&self, len: u64, route: Route, branches: Vec<super::Branch>, fingerprint: Key) -> Result<Self> {
+    fn rerouted(&self, len: u64, route: Route, branches: Vec<super::Branch>, fingerprint: Fingerprint) -> Result<Self> {
         ensure!(
             route.depth() <= MOST_NESTING,
             InvalidOption,

@@ -26,7 +26,7 @@ impl Cancellation<'_> {
 
 /// What a callback is told about its call.
 pub struct Context<'a> {
-    /// The epoch that the result is for. During prefetch it may be ahead of the consumer's.
+    /// The epoch that the result is for.
     pub epoch: u64,
     /// Which of the loader's workers calls. Two calls at once never share a number.
     pub worker: usize,
@@ -172,6 +172,11 @@ pub trait Stage: Send + Sync {
 
     /// Whether it is known to draw random numbers, so that ranks must agree on a seed.
     fn is_random(&self) -> bool {
+        false
+    }
+
+    /// Whether it is one of batchline's own, whose result depends on nothing that the user can change between epochs.
+    fn is_built_in(&self) -> bool {
         false
     }
 

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::{any::Any, iter};
 
-use super::{Cell, Chunks, Context, Dataset, Kind, Pacing, Source, Vocabulary};
+use super::{Cell, Chunks, Context, Dataset, FileSummary, Kind, Pacing, Source, Vocabulary};
 use crate::{
     Result, ensure, error,
     tensor::{Field, Sample},
@@ -36,11 +36,24 @@ impl Dataset {
         self.about.as_ref()?.downcast_ref()
     }
 
+    /// This dataset, whose checkpoints are refused where its files differ from `files` in their names or sizes.
+    pub fn read_from(self, files: FileSummary) -> Self {
+        Self { fingerprint: self.fingerprint.of_files(files), ..self }
+    }
+
+    /// This dataset, saying whether its sources call the user's code. Any source but a table is taken to, unless this
+    /// says otherwise. Only data that does not is prefetched across the end of an epoch.
+    pub fn calling_user_code(mut self, calls: bool) -> Self {
+        self.branches.iter_mut().for_each(|branch| branch.has_user_code = calls);
+        self
+    }
+
     /// This chunked dataset, whose units draw random numbers and are loaded as `pacing` says.
     pub fn paced(mut self, pacing: Pacing) -> Self {
         if let Kind::Chunked(chunks) = &mut self.kind {
             *chunks = Arc::new(Chunks { pacing, ..(**chunks).clone() });
-            self.fingerprint = self.fingerprint.with_all(pacing.shuffles.into_iter().flatten().map(u64::from));
+            let switches = || pacing.shuffles.into_iter().flatten().map(u64::from);
+            self.fingerprint = self.fingerprint.extended(|key| key.with_all(switches()));
             self.branches[0].random = true;
         }
         self

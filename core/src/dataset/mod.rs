@@ -7,7 +7,9 @@ mod column;
 mod compose;
 mod contracts;
 mod facts;
+mod fingerprint;
 mod layout;
+mod line_up;
 mod parcel;
 mod route;
 mod shared;
@@ -25,6 +27,8 @@ pub(crate) use collate::stack;
 pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
+pub use fingerprint::FileSummary;
+pub(crate) use fingerprint::{FileHashes, Fingerprint};
 pub use layout::{Layout, VARIES};
 pub use parcel::{Errand, Parcel, Plain, Prepared, pack, unpack};
 use route::Route;
@@ -32,6 +36,8 @@ pub use shared::{SharedDataset, make_shared_dataset};
 pub use summary::Summary;
 pub use table::{Table, no_such_field};
 pub use vocabulary::Vocabulary;
+#[cfg(feature = "csv")]
+pub(crate) use vocabulary::folded;
 #[cfg(any(feature = "csv", feature = "image"))]
 pub(crate) use vocabulary::numbered;
 
@@ -51,7 +57,7 @@ use crate::{
 pub struct Dataset {
     kind: Kind,
     branches: Vec<Branch>,
-    fingerprint: Key,
+    fingerprint: Fingerprint,
     vocabulary: Arc<Vocabulary>,
     about: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -78,6 +84,8 @@ pub struct Branch {
     shared: bool,
     /// One of its stages, fused or not, is known to draw random numbers.
     random: bool,
+    /// Its source or one of its stages is the user's own code.
+    has_user_code: bool,
 }
 
 #[derive(Clone)]
@@ -123,9 +131,9 @@ impl Branch {
 
 impl Dataset {
     fn new(kind: Kind, source: Source, fingerprint: Key) -> Self {
-        let branch =
-            Branch { source, stages: Vec::new(), closures: Vec::new(), places: 1, shared: false, random: false };
-        Self { kind, branches: vec![branch], fingerprint, vocabulary: Arc::default(), about: None }
+        let (stages, closures, has_user_code) = (Vec::new(), Vec::new(), !matches!(source, Source::Table(_)));
+        let branch = Branch { source, stages, closures, places: 1, shared: false, random: false, has_user_code };
+        Self { kind, branches: vec![branch], fingerprint: fingerprint.into(), vocabulary: Arc::default(), about: None }
     }
 
     fn with_length(len: u64, source: Source) -> Result<Self> {
@@ -158,9 +166,9 @@ impl Dataset {
 
     /// Columns in memory or in files.
     pub fn from_table(table: Table) -> Result<Self> {
-        let shapes = table.fingerprint();
+        let shapes = table.shape_hashes();
         let mut dataset = Self::with_length(table.len(), Source::Table(table))?;
-        dataset.fingerprint = dataset.fingerprint.with(shapes);
+        dataset.fingerprint = dataset.fingerprint.of_table(shapes);
         Ok(dataset)
     }
 
@@ -226,6 +234,7 @@ impl Dataset {
             has_errands: branches().filter_map(Branch::table).any(Table::has_errands) || unit_files.is_some(),
             needs_fetching: branches().filter_map(Branch::table).any(Table::needs_fetching)
                 || unit_files.is_some_and(Files::need_caller),
+            has_user_code: branches().any(|branch| branch.has_user_code),
             has_closures: branches().any(Branch::needs_caller),
             only_closures: branches().all(|branch| branch.source_closure().is_some()),
             random: branches().any(|branch| branch.random),
@@ -270,9 +279,8 @@ impl Dataset {
         &self.kind
     }
 
-    /// A hash of the kind, lengths, shapes, subsets and window. It leaves out the content and the stages.
-    pub(crate) fn fingerprint(&self) -> Key {
-        self.fingerprint
+    pub(crate) fn fingerprint(&self) -> &Fingerprint {
+        &self.fingerprint
     }
 
     /// Whether each index is its own index in the only branch.

@@ -27,6 +27,10 @@ impl Stage for Selection {
         Ok(())
     }
 
+    fn is_built_in(&self) -> bool {
+        true
+    }
+
     fn fuse(&self, table: &Table, _: u32) -> Result<Option<Table>> {
         let mut all = table.clone();
         let columns = self.0.iter().map(|name| all.column_mut(name).cloned());

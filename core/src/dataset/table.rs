@@ -2,7 +2,10 @@
 
 use alloc::{collections::BTreeSet, format, sync::Arc, vec::Vec};
 
-use super::{Cell, Column, Errand, Layout, Prepared};
+use super::{
+    Cell, Column, Errand, Layout, Prepared,
+    fingerprint::{ShapeHashes, hash_sample_names, hash_shapes},
+};
 use crate::{
     Error, Result, ensure, error,
     file::{Extent, Reads},
@@ -14,7 +17,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Table {
     columns: Vec<Column>,
-    fingerprint: u64,
+    shape_hashes: ShapeHashes,
     names: Option<Arc<Strings>>,
 }
 
@@ -41,27 +44,31 @@ impl Table {
                 column.len()
             );
         }
-        // The same on 32-bit hosts, and whatever the order of the fields.
-        let axis = |&axis: &usize| if axis == super::VARIES { u64::MAX } else { axis as u64 };
-        let axes = |column: &Column| {
-            Key::EMPTY.with_all([column.len()].into_iter().chain(column.layout().shape.iter().map(axis)))
-        };
-        let fingerprint = columns.iter().map(|column| axes(column).bits()).fold(0, u64::wrapping_add);
-        Ok(Self { columns, fingerprint, names: None })
+        let hash = hash_shapes(columns[0].len(), columns.iter().map(Column::layout));
+        Ok(Self { columns, shape_hashes: ShapeHashes { current: hash, version_1: hash }, names: None })
     }
 
-    /// Gives each row a name. Checkpoints depend on those, but not on any folders that all of them start with.
+    /// Gives each row a name that is part of the data, such as a stem in an archive. Checkpoints depend on those, but not
+    /// on any folders that all of them start with.
     pub fn with_names(self, names: Strings) -> Self {
-        let first = names.iter().next().unwrap_or_default();
-        let shared = |name: &str| first.bytes().zip(name.bytes()).take_while(|(a, b)| a == b).count();
-        let shared = &first.as_bytes()[..names.iter().map(shared).min().unwrap_or(0)];
-        let start = shared.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
-        let sums = names.iter().map(|name| crc32fast::hash(&name.as_bytes()[start..]).into());
-        Self {
-            fingerprint: Key::EMPTY.with_all(sums).with(self.fingerprint).bits(),
-            names: Some(Arc::new(names)),
-            ..self
-        }
+        let current = hash_sample_names(self.shape_hashes.current, names.iter());
+        let table = self.with_file_names(names);
+        Self { shape_hashes: ShapeHashes { current, ..table.shape_hashes }, ..table }
+    }
+
+    /// Names each row after its file. A file may have no name on another host, so checkpoints compare these apart from
+    /// the shapes: see [`Dataset::read_from`](super::Dataset::read_from).
+    pub fn with_file_names(mut self, names: Strings) -> Self {
+        self.shape_hashes.version_1 = hash_sample_names(self.shape_hashes.version_1, names.iter());
+        Self { names: Some(Arc::new(names)), ..self }
+    }
+
+    /// Lets checkpoints of version 1 open, where the reader that wrote those gave the same samples other `fields`, or
+    /// other `names`.
+    pub fn as_read_by_version_1(mut self, fields: &[Layout], names: Option<&[&str]>) -> Self {
+        let shapes = hash_shapes(self.len(), fields.iter());
+        self.shape_hashes.version_1 = names.map_or(shapes, |names| hash_sample_names(shapes, names.iter().copied()));
+        self
     }
 
     pub(super) fn name(&self, row: u64) -> Option<&str> {
@@ -87,15 +94,15 @@ impl Table {
     }
 
     pub(super) fn with_only(&self, columns: Vec<Column>) -> Self {
-        Self { columns, fingerprint: self.fingerprint, names: self.names.clone() }
+        Self { columns, shape_hashes: self.shape_hashes, names: self.names.clone() }
     }
 
     pub(super) fn layout(&self) -> Vec<Layout> {
         self.columns.iter().map(|column| column.layout().clone()).collect()
     }
 
-    pub(super) fn fingerprint(&self) -> u64 {
-        self.fingerprint
+    pub(super) fn shape_hashes(&self) -> ShapeHashes {
+        self.shape_hashes
     }
 
     /// Whether every column can be gathered in one sweep.

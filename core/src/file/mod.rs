@@ -38,6 +38,8 @@ pub enum Place {
 /// The files behind one dataset.
 pub struct Files {
     names: Strings,
+    /// `None` where the names are the paths.
+    paths: Option<Strings>,
     place: Place,
     /// For each file from the first, its whole content if that is in memory.
     held: Vec<Option<Buffer>>,
@@ -46,7 +48,18 @@ pub struct Files {
 impl Files {
     /// `names` are what errors call the files.
     pub fn new(names: Strings, place: Place) -> Self {
-        Self { names, place, held: Vec::new() }
+        Self { names, paths: None, place, held: Vec::new() }
+    }
+
+    /// Says where each file lies, with `/` between folders, for classes and checkpoints. The path is empty for a file that
+    /// has no name of its own. Without this, the names are taken for the paths.
+    pub fn with_paths(self, paths: Strings) -> Self {
+        Self { paths: Some(paths), ..self }
+    }
+
+    /// Where `file` lies: see [`with_paths`](Self::with_paths).
+    pub fn path(&self, file: usize) -> &str {
+        self.paths.as_ref().unwrap_or(&self.names).get(file)
     }
 
     /// The number of files.

@@ -197,7 +197,7 @@ impl Array {
 
 /// A dataset of named arrays, each with the number of its file. `remedy` ends the error for unequal lengths.
 pub(super) fn dataset_of(io: Io, arrays: Vec<(String, usize, Array)>, remedy: &str) -> Result<Dataset> {
-    let files = io.into_files();
+    let (summary, files) = (io.summary(io.files.len()), io.into_files());
     if let Some([(first, first_file, a), (name, file, b)]) =
         arrays.array_windows().find(|[a, b]| a.2.len() != b.2.len())
     {
@@ -207,7 +207,7 @@ pub(super) fn dataset_of(io: Io, arrays: Vec<(String, usize, Array)>, remedy: &s
         return Err(error.in_file(files.name(*file)));
     }
     let columns = arrays.into_iter().map(|(name, _, array)| array.column(name, &files));
-    Dataset::from_table(Table::new(columns.collect::<Result<_>>()?)?)
+    Ok(Dataset::from_table(Table::new(columns.collect::<Result<_>>()?)?)?.read_from(summary))
 }
 
 /// A dataset with one array from each file, which `open` reads.

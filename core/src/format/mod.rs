@@ -8,7 +8,6 @@ mod idx;
 #[cfg(feature = "image")]
 mod image;
 mod inflate;
-#[cfg(feature = "image")]
 mod names;
 #[cfg(feature = "volume")]
 mod nifti;
@@ -23,7 +22,7 @@ mod tar;
 mod tokens;
 
 #[cfg(feature = "csv")]
-pub use csv::{ColumnType, CsvOptions, Decimal, Encoding, Header, Missing, csv};
+pub use csv::{ColumnType, CsvOptions, Decimal, Encoding, Header, Missing, Model, csv};
 pub use idx::idx;
 #[cfg(feature = "image")]
 pub(crate) use image::Decode;

@@ -69,8 +69,8 @@ impl Description {
             .saturating_add(self.scaling.map_or(0, |_| voxels.saturating_mul(self.dtype().size() as u64)))
     }
 
-    /// The values in the order of the file, and how to look at them. They go into `values` if that has the room.
-    async fn read(&self, stream: &mut Stream<'_>, mut values: Buffer) -> Result<(Buffer, View)> {
+    /// The values go into `values` if that has the room.
+    async fn read(&self, stream: &mut Stream<'_>, mut values: Buffer) -> Result<Voxels> {
         let (&Header { dtype, column_major, .. }, stated) = (&self.stored, self.stored.bytes());
         let bytes = byte_count(self.dtype(), &self.shape)?;
         if values.capacity() < bytes {
@@ -94,22 +94,55 @@ impl Description {
             scale(&mut values, dtype, scaling);
         }
         if !column_major {
-            return Ok((values, View::dense(self.dtype(), self.shape.clone())));
+            return Ok((values, View::dense(self.dtype(), self.shape.clone()), self.affine));
         }
         let mut view = View::column_major(self.dtype(), &[1, 2, 3, 0].map(|axis| self.shape[axis]).into());
         view.rotate();
-        Ok((values, view))
+        Ok((values, view, self.affine))
     }
+}
+
+/// Values are scaled so many at a time.
+const RUN: usize = 4096;
+
+/// It never gives −0.
+fn nearest_whole(value: f64) -> f64 {
+    libm::floor(value + 0.5)
+}
+
+/// Whether the `stored` integers are whole numbers that a writer spread over the range of their type, as nibabel does
+/// with labels that it holds as floats. Each then scales to within half a step of a whole number, so that 1 would read
+/// as 0.99998. Measurements soon have a value that lies further from one.
+fn stands_for_whole_numbers(stored: &[u8], dtype: DType, [slope, intercept]: [f64; 2]) -> bool {
+    // With larger steps, most numbers are within half a step of a whole one.
+    let mut all_are_near = !dtype.is_float() && slope.abs() <= 0.5;
+    let is_near = |stored: &f64| {
+        let (product, value) = (stored * slope, stored * slope + intercept);
+        // The header keeps the slope and the intercept in 32 bits, and the writer may have computed in those too.
+        let rounding = 2.0 * f64::from(f32::EPSILON) * (product.abs() + intercept.abs());
+        (value - nearest_whole(value)).abs() <= (slope.abs() / 2.0 + rounding).min(0.26)
+    };
+    for run in stored.chunks(RUN * dtype.size()) {
+        if !all_are_near {
+            break;
+        }
+        widened(run, dtype, |values| all_are_near &= values.iter().all(is_near));
+    }
+    all_are_near
 }
 
 /// Widens the values where they lie, from the last one back. `values` has the length of the result.
 fn scale<T: Element>(values: &mut [u8], from: DType, [slope, intercept]: [f64; 2]) {
-    const RUN: usize = 4096;
     let (count, mut run) = (values.len() / size_of::<T>(), Vec::with_capacity(RUN));
+    let rounds = stands_for_whole_numbers(&values[..count * from.size()], from, [slope, intercept]);
     for start in (0..count).step_by(RUN).rev() {
         run.clear();
         widened(&values[start * from.size()..count.min(start + RUN) * from.size()], from, |values| {
-            run.extend(values.iter().map(|value| T::from_f64(value * slope + intercept)));
+            let scaled = values.iter().map(|value| value * slope + intercept);
+            match rounds {
+                true => run.extend(scaled.map(|value| T::from_f64(nearest_whole(value)))),
+                false => run.extend(scaled.map(T::from_f64)),
+            }
         });
         bytemuck::cast_slice_mut(values)[start..][..run.len()].copy_from_slice(&run);
     }
@@ -230,28 +263,40 @@ async fn describe(stream: &mut Stream<'_>) -> Result<Description> {
     Ok(Description { shape: stored.axes(0)?, stored, scaling, affine })
 }
 
+/// Leaves the stream of `file` at the first voxel, and gives the file's size too.
+async fn open(io: &Io, file: usize) -> Result<(Description, Stream<'_>, u64)> {
+    let size = io.size(file).await?;
+    let mut stream = Stream::open(io, file, size).await?;
+    let description = describe(&mut stream).await?;
+    if stream.rest_in_file().is_some() {
+        // Hosts put different headers on a volume that is in memory, and checkpoints must not depend on those.
+        io.record_size(file, description.stored.bytes());
+    }
+    Ok((description, stream, size))
+}
+
 /// Reads only the header of `file`, and gives its size too.
 pub(crate) async fn describe_file(io: &Io, file: usize) -> Result<(Description, u64)> {
-    let size = io.size(file).await?;
-    let described = async { describe(&mut Stream::open(io, file, size).await?).await };
-    Ok((described.await.map_err(io.files.blame(file))?, size))
+    let (description, _, size) = open(io, file).await.map_err(io.files.blame(file))?;
+    Ok((description, size))
 }
 
 /// A volume's values in the order of its file, how to look at them, and its affine.
 pub(crate) type Voxels = (Buffer, View, Option<Affine>);
 
-async fn voxels(mut stream: Stream<'_>, room: Buffer) -> Result<Voxels> {
-    let description = describe(&mut stream).await?;
-    description.read(&mut stream, room).await.map(|(values, view)| (values, view, description.affine))
-}
-
 pub(crate) fn voxels_in(file: &[u8], room: Buffer) -> Result<Voxels> {
-    at_once(async { voxels(Stream::over(file).await?, room).await })
+    at_once(async {
+        let mut stream = Stream::over(file).await?;
+        describe(&mut stream).await?.read(&mut stream, room).await
+    })
 }
 
 pub(crate) async fn voxels_of(io: &Io, file: usize) -> Result<Voxels> {
-    let size = io.size(file).await?;
-    async { voxels(Stream::open(io, file, size).await?, Buffer::default()).await }.await.map_err(io.files.blame(file))
+    let voxels = async {
+        let (description, mut stream, _) = open(io, file).await?;
+        description.read(&mut stream, Buffer::default()).await
+    };
+    voxels.await.map_err(io.files.blame(file))
 }
 
 /// Reads the one file, plain or gzipped. Scaling is applied, and axes beyond the third become channels.

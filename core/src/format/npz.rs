@@ -171,7 +171,7 @@ impl Archive<'_> {
 
 /// A size, a stored size and an offset. Those that overflow 32 bits stand in that order in the zip64 extra field.
 fn widen(mut numbers: [u64; 3], mut extra: &[u8]) -> Result<[u64; 3]> {
-    for (at, overflowed) in numbers.iter_mut().filter(|number| **number == u32::MAX.into()).enumerate() {
+    for (at, overflowed) in numbers.iter_mut().filter(|number| **number == u64::from(u32::MAX)).enumerate() {
         while number(extra, 0, 2)? != 1 {
             extra = extra.get(4 + number(extra, 2, 2)? as usize..).ok_or_else(damaged)?;
         }

@@ -1,8 +1,8 @@
 //! Runs a reader, which does no I/O: it stops whenever it needs bytes, and the host brings them.
 
-use alloc::{boxed::Box, rc::Rc, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, rc::Rc, sync::Arc, vec, vec::Vec};
 use core::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     future::poll_fn,
     ops::Range,
     pin::Pin,
@@ -10,8 +10,11 @@ use core::{
     task::{Context, Poll, Waker},
 };
 
+use super::names::composed;
 use crate::{
-    Result, ensure, error,
+    Result,
+    dataset::FileSummary,
+    ensure, error,
     file::{Files, Place},
 };
 
@@ -50,10 +53,18 @@ struct Mailbox {
     answer: Cell<Option<Answer>>,
 }
 
+/// What the opening has learnt of one file, for checkpoints.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    size: Option<u64>,
+    is_gzipped: bool,
+}
+
 /// A reader's side of an [`Opening`].
 pub struct Io {
     pub(crate) files: Files,
     mailbox: Rc<Mailbox>,
+    seen: RefCell<Vec<Seen>>,
 }
 
 impl Io {
@@ -72,7 +83,10 @@ impl Io {
 
     pub(super) async fn size(&self, file: usize) -> Result<u64> {
         match self.ask(Want::Size { file }).await {
-            Some(Answer::Size(size)) => Ok(size),
+            Some(Answer::Size(size)) => {
+                self.record_size(file, size);
+                Ok(size)
+            }
             _ => Err(error!(Crashed, "the host gave no size")),
         }
     }
@@ -96,6 +110,24 @@ impl Io {
         }
     }
 
+    /// Sets the size by which checkpoints know `file`.
+    pub(super) fn record_size(&self, file: usize, size: u64) {
+        self.seen.borrow_mut()[file].size = Some(size);
+    }
+
+    pub(super) fn record_gzipped(&self, file: usize) {
+        self.seen.borrow_mut()[file].is_gzipped = true;
+    }
+
+    /// The files as checkpoints know them. Each run of `together` files holds the fields of the same samples.
+    pub(crate) fn summary(&self, together: usize) -> FileSummary {
+        let paths: Vec<_> = (0..self.files.len()).map(|file| composed(self.files.path(file))).collect();
+        let seen = self.seen.borrow();
+        let sizes: Vec<_> = seen.iter().map(|seen| seen.size).collect();
+        let gzipped = seen.iter().filter(|seen| seen.is_gzipped).count() as u64;
+        FileSummary::new(&paths.iter().map(|path| &**path).collect::<Vec<_>>(), &sizes, together, gzipped)
+    }
+
     pub(crate) fn into_files(self) -> Arc<Files> {
         Arc::new(self.files)
     }
@@ -116,7 +148,8 @@ impl<T> Opening<T> {
     /// Sets `reader`, such as [`idx`](super::idx), to work on `files`.
     pub fn new<F: Future<Output = Result<T>> + 'static>(files: Files, reader: impl FnOnce(Io) -> F) -> Self {
         let (mailbox, place, names) = (Rc::<Mailbox>::default(), files.place().clone(), files.names().clone());
-        Self { reader: Box::pin(reader(Io { files, mailbox: mailbox.clone() })), mailbox, place, names }
+        let seen = RefCell::new(vec![Seen::default(); files.len()]);
+        Self { reader: Box::pin(reader(Io { files, mailbox: mailbox.clone(), seen })), mailbox, place, names }
     }
 
     /// Goes on with what was last wanted. After an error or [`Progress::Done`] it must not be called again.
@@ -142,7 +175,7 @@ impl<T> Opening<T> {
                     Some(Answer::Size(storage.size(file).map_err(|error| error.in_file(self.names.get(file)))?))
                 }
                 Progress::Wants(Want::Bytes { file, range, size }) => {
-                    let (name, mut bytes) = (self.names.get(file), alloc::vec![0; (range.end - range.start) as usize]);
+                    let (name, mut bytes) = (self.names.get(file), vec![0; (range.end - range.start) as usize]);
                     storage.read(file, slice::from_ref(&range), &mut bytes).map_err(|error| error.in_file(name))?;
                     watch(name, range.end, size)?;
                     Some(Answer::Bytes(bytes))

@@ -49,7 +49,7 @@ const IMPOSTORS: [(&[&[u8]], &str); 6] = [
     (&[b"BZh91AY"], "compressed with bzip2: unpack it, or use gzip"),
     (&[b"\xfd7zXZ\0"], "compressed with xz: unpack it, or use gzip"),
     (&[b"\x28\xb5\x2f\xfd"], "compressed with zstd: unpack it, or use gzip"),
-    (&[b"\xd0\xcf\x11\xe0\xa1\xb1"], "an old Excel or Office document: save it as CSV"),
+    (&[b"\xd0\xcf\x11\xe0\xa1\xb1"], "an old Excel spreadsheet or Office document: save it as CSV"),
 ];
 
 /// Refuses a file that starts as something that is never data.
@@ -106,7 +106,11 @@ pub(super) struct Stream<'a> {
 impl<'a> Stream<'a> {
     /// A whole file, plain or gzipped.
     pub async fn open(io: &'a Io, file: usize, size: u64) -> Result<Self> {
-        Self::part(io, file, size, 0..size, false).sniffed().await
+        let stream = Self::part(io, file, size, 0..size, false).sniffed().await?;
+        if stream.inflater.is_some() {
+            io.record_gzipped(file);
+        }
+        Ok(stream)
     }
 
     /// As [`open`](Self::open), for a file that is in memory.

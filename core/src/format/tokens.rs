@@ -67,10 +67,10 @@ pub fn tokens(mut io: Io, options: TokenOptions) -> Reader<Dataset> {
             InvalidOption,
             "sequence_length is {length}, which needs one token more, but the longest shard has {longest}"
         );
-        let files = io.into_files();
+        let (summary, files) = (io.summary(1), io.into_files());
         let parts =
             shards.iter().enumerate().map(|(file, (header, start))| samples(&files, file, header, *start, length));
-        Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)
+        Ok(Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)?.read_from(summary))
     })
 }
 

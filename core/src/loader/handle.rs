@@ -4,7 +4,7 @@ use alloc::{boxed::Box, sync::Arc, vec::Vec};
 
 use super::{Crew, Host, Listener, Lock, shared::Shared};
 use crate::{
-    Result,
+    ErrorKind, Result,
     dataset::Dataset,
     ensure,
     options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
@@ -49,7 +49,7 @@ impl<H: Host> Loader<H> {
         ensure!(!self.runner().traits().uses_caller(), State, "this dataset needs a host with an event loop");
         loop {
             let seen = self.shared.to_consumer.events();
-            match self.poll_after(spent.take()) {
+            match self.poll_after(spent.take(), false) {
                 (Poll::Batch(batch), _) => return Ok(Some(batch)),
                 (Poll::Failed(error), _) => return Err(error),
                 (Poll::End, _) => return Ok(None),
@@ -79,21 +79,46 @@ impl<H: Host> Loader<H> {
 
     /// Takes the next batch without waiting, and says whether there is a task to [`take`](Self::take).
     pub fn poll(&self) -> (Poll<Batch>, bool) {
-        self.poll_after(None)
+        self.poll_after(None, false)
     }
 
-    fn poll_after(&self, mut spent: Option<Box<dyn Item>>) -> (Poll<Batch>, bool) {
+    /// See [`Scheduler::begin_handover`]. Each batch that it gives must be followed by [`hand_over`](Self::hand_over).
+    pub fn begin_handover(&self) -> Poll<Batch> {
+        self.poll_after(None, true).0
+    }
+
+    /// See [`Scheduler::hand_over`].
+    pub fn hand_over(&self, failure: Option<ErrorKind>) {
         let now_ns = H::now_ns();
+        // Another thread may be waiting for the batch after this one.
+        self.shared.update(self.options().repeats > 1, |scheduler| scheduler.hand_over(failure, now_ns));
+    }
+
+    /// See [`Scheduler::is_handing_over`].
+    pub fn is_handing_over(&self) -> bool {
+        self.inspect(Scheduler::is_handing_over)
+    }
+
+    fn poll_after(&self, mut spent: Option<Box<dyn Item>>, host_hands_over: bool) -> (Poll<Batch>, bool) {
+        // A repeat is copied outside the lock, and that can fail.
+        let (now_ns, copies) = (H::now_ns(), self.options().repeats > 1);
         let (poll, has_task) = self.shared.update(false, |scheduler| {
             spent = spent.take().and_then(|item| scheduler.leave(item, H::WAKE_NS));
-            (scheduler.poll(now_ns), scheduler.has_task(Taker::Caller))
+            let poll =
+                if host_hands_over || copies { scheduler.begin_handover(now_ns) } else { scheduler.poll(now_ns) };
+            (poll, scheduler.has_task(Taker::Caller))
         });
         drop(spent);
         let poll = match poll {
-            Poll::Batch(delivery) => match delivery.into_batch(self.runner().pool()) {
-                Ok(batch) => Poll::Batch(batch),
+            Poll::Batch(delivery) => match H::contain(|| delivery.into_batch(self.runner().pool())).flatten() {
+                Ok(batch) => {
+                    if copies && !host_hands_over {
+                        self.hand_over(None);
+                    }
+                    Poll::Batch(batch)
+                }
                 Err(error) => {
-                    self.interrupt();
+                    self.hand_over(Some(error.kind()));
                     Poll::Failed(error)
                 }
             },
@@ -155,9 +180,10 @@ impl<H: Host> Loader<H> {
         self.shared.scheduler.0.with(|scheduler| scheduler.ask(now_ns));
     }
 
-    /// See [`Scheduler::interrupt`].
-    pub fn interrupt(&self) {
-        self.shared.scheduler.0.with(Scheduler::interrupt);
+    /// Gives up the memory of what was prefetched, and of the pool. See [`Scheduler::suspend`].
+    pub fn suspend(&self) {
+        self.runner().pool().close();
+        self.seek(Scheduler::suspend);
     }
 
     /// See [`Scheduler::set_epoch`].

@@ -40,6 +40,8 @@ pub struct DataTraits {
     pub len: Option<u64>,
     /// The bytes of one sample, where all are known to be alike.
     pub sample_bytes: Option<usize>,
+    /// A source or a stage is the user's own code, in any language.
+    pub has_user_code: bool,
     /// Some of its stages run on the caller's event loop.
     pub has_closures: bool,
     /// All of them do, so that threads would have nothing to run.
@@ -57,11 +59,12 @@ pub struct DataTraits {
 impl DataTraits {
     /// Data of which only the kind is known.
     pub fn of_kind(kind: DataKind) -> Self {
-        let (has_closures, only_closures, needs_fetching, has_errands, random) = Default::default();
+        let (has_user_code, has_closures, only_closures, needs_fetching, has_errands, random) = Default::default();
         Self {
             kind,
             len: None,
             sample_bytes: None,
+            has_user_code,
             has_closures,
             only_closures,
             needs_fetching,
@@ -111,7 +114,7 @@ pub struct FullDataLoaderOptions {
     pub stack: bool,
     /// The threads that the host must supply: the workers, or one for a `buffer_size` without any.
     pub threads: usize,
-    /// With `isolated`, the workers that the host must supply in their place.
+    /// With `isolated`, the workers that the host must supply in their place: none, if no work is worth sending.
     pub helpers: usize,
     /// The value that `max_jobs` may grow to.
     pub most_jobs: usize,
@@ -132,7 +135,7 @@ fn within(name: &str, value: u64, range: RangeInclusive<u64>) -> Result<u64> {
 impl FullDataLoaderOptions {
     /// Fills in the defaults, and refuses what cannot work with this data on this host.
     pub fn new(asked: DataLoaderOptions, data: &DataTraits, host: &Environment) -> Result<Self> {
-        let isolated = asked.isolated.unwrap_or(false);
+        let (isolated, sends_closures) = (asked.isolated.unwrap_or(false), asked.sends_closures.unwrap_or(false));
         let workers = match asked.workers {
             None => 0,
             Some(Count::Exactly(workers)) => within("workers", workers, 0..=MAX_WORKERS)? as usize,
@@ -186,7 +189,7 @@ impl FullDataLoaderOptions {
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
             stack: asked.stack.unwrap_or(true),
             threads: if data.only_closures || host.cores == 0 || isolated { 0 } else { wanted_threads },
-            helpers: if isolated { wanted_threads } else { 0 },
+            helpers: if isolated && (data.has_errands || sends_closures) { wanted_threads } else { 0 },
             most_jobs,
             seed_is_explicit: asked.seed.is_some(),
             limit_is_explicit: asked.memory_limit.is_some(),
@@ -271,7 +274,7 @@ impl FullDataLoaderOptions {
         }
         let (depth, limit) = (self.depth(self.max_jobs), self.memory_limit);
         ensure!(
-            depth <= fitting,
+            depth <= fitting || !self.limit_is_explicit,
             InvalidOption,
             "memory_limit is {limit} bytes, too few for {depth} × {bytes} bytes of batches: raise it, or lower {}",
             if depth > 1 { "batch_size, max_jobs or buffer_size" } else { "batch_size" }

@@ -25,7 +25,7 @@ pub trait CustomSampler: Send + Sync {
     /// The number of indices in every epoch, over all ranks.
     fn len(&self) -> u64;
 
-    /// Writes the indices of `epoch`. It is called on a worker, possibly during the epoch before.
+    /// Writes the indices of `epoch`. It is called on a worker, when the epoch's first batch is asked for.
     ///
     /// A sampler that depends on `epoch` and `random` alone gives the same order on every rank and after a restore.
     fn fill(&self, epoch: u64, random: &mut Random, indices: &mut [u64]) -> Result<()>;
@@ -119,7 +119,7 @@ options! {
     world_size: u64,
     /// The fields whose samples may differ in shape.
     pad: Vec<Pad>,
-    /// The bytes that may be prefetched.
+    /// The bytes that may be prefetched. Unset, it is 1 GiB, or one batch or window where that is more.
     memory_limit: u64,
     /// Bad samples that a rank may leave out of an epoch before one is an error.
     max_skipped: u64,
@@ -127,6 +127,8 @@ options! {
     stack: bool,
     /// The workers share no memory with the loader: the host sends them parcels.
     isolated: bool,
+    /// With `isolated`: the host also sends them the calls of some closures.
+    sends_closures: bool,
 }
 
 impl From<u64> for DataLoaderOptions {

@@ -172,6 +172,7 @@ pub fn grid(io: Io, names: Vec<String>, options: GridOptions) -> Reader<Dataset>
             (0..last).step_by(patch[axis] - overlap[axis]).chain([last]).collect()
         });
         let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY) };
-        Ok(Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?.with_about(grid))
+        let patches = Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?;
+        Ok(patches.with_about(grid).read_from(io.summary(io.files.len())).calling_user_code(false))
     })
 }

@@ -136,7 +136,9 @@ pub fn queue(io: Io, names: Vec<String>, checked: usize, options: PatchOptions) 
             survey.admit(&cutter, volumes).map_err(in_subject(subject)).map_err(io.files.blame(subject * width))?;
         }
         survey.level(&mut cutter.recipe);
-        options.dataset(Subjects::Files(io.into_files()), cutter, &survey)
+        let summary = io.summary(width);
+        let queue = options.dataset(Subjects::Files(io.into_files()), cutter, &survey)?;
+        Ok(queue.read_from(summary).calling_user_code(false))
     })
 }
 
@@ -152,7 +154,8 @@ pub fn queue_over(subjects: &Dataset, options: &PatchOptions) -> Result<Dataset>
     let mut survey = Survey::default();
     let outline = |field: &Field| (Layout::of(field).dtype, Layout::of(field).shape, None, field.bytes() as u64, 0);
     survey.admit(&cutter, first.iter().map(outline).collect()).map_err(in_subject(0))?;
-    options.dataset(Subjects::Samples(subjects.clone()), cutter, &survey)
+    let queue = options.dataset(Subjects::Samples(subjects.clone()), cutter, &survey)?;
+    Ok(queue.calling_user_code(subjects.traits().has_user_code))
 }
 
 impl Queue {

@@ -5,7 +5,7 @@ use alloc::{string::String, vec, vec::Vec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Result, ensure,
+    Result, ensure, error,
     error::try_vec,
     random::Random,
     tensor::{Buffer, View},
@@ -45,6 +45,19 @@ impl Lines<'_> {
         self.values.clear();
         widened(&self.line, view.dtype(), |values| self.values.extend_from_slice(values));
         Ok(&self.values)
+    }
+
+    /// The first value that has a fraction, and is none of the `labels`.
+    fn stray_fraction(&mut self, view: &View, labels: &[(f64, f64)]) -> Result<Option<f64>> {
+        let is_stray = |value: &f64| {
+            *value != *value as i64 as f64 && value.is_finite() && labels.iter().all(|(label, _)| label != value)
+        };
+        for number in 0..Self::count(view) {
+            if let Some(value) = self.get(view, number)?.iter().copied().find(is_stray) {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
     }
 
     fn census(&mut self, view: &View, labels: &[(f64, f64)]) -> Result<Vec<usize>> {
@@ -104,6 +117,17 @@ impl PatchSampler {
         let mut lines = Lines { source, line: Buffer::default(), values: Vec::new() };
         let edge = "so near the edge that no patch can be centred there: pad the volume, or use smaller patches";
         let mut shares = if let Self::Label(_, shares) = self { shares.clone() } else { Vec::new() };
+        // A label that reads as 0.99998 would match no share, and every patch would land on the background.
+        if !shares.is_empty()
+            && map.dtype().is_float()
+            && let Some(value) = lines.stray_fraction(&centres, &shares)?
+        {
+            return Err(error!(
+                InvalidData,
+                "\"{name}\" has the value {value}, but the sampler's labels must be whole numbers: the file may have \
+                 been scaled or interpolated, so round it and save it as integers"
+            ));
+        }
         shares.retain(|(_, share)| *share > 0.0);
         for (inside, (label, share)) in lines.census(&centres, &shares.clone())?.into_iter().zip(&mut shares) {
             let is_reachable = inside > 0 || lines.census(map, &[(*label, 0.0)])? == [0];

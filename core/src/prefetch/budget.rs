@@ -9,6 +9,8 @@ const PARTS_PER_THREAD: usize = 4;
 const LEAST_PART_LIMIT: usize = 32;
 /// A depth that was too small is paid for in stalls, and one that is too large only in memory.
 const GROWTH: usize = 4;
+/// Until a batch has shown the real size, the default limit takes each sample for a 12-megapixel photograph.
+const ASSUMED_SAMPLE_BYTES: u64 = 36_000_000;
 
 pub(super) struct Budget {
     pub max_jobs: usize,
@@ -24,8 +26,10 @@ pub(super) struct Budget {
     pub was_ahead: bool,
     most_jobs: usize,
     buffer_size: usize,
-    /// An explicit limit makes the loader learn a size from one batch or unit before it starts others.
-    cautious: bool,
+    /// A limit that the user set is never exceeded. The default one gives way to a single batch or window.
+    limit_is_strict: bool,
+    /// How many batches may be requested before the size of one is known.
+    jobs_of_unknown_size: usize,
     /// The largest batch so far.
     batch_bytes: Option<u64>,
     /// While a batch is stacked, its samples exist as well.
@@ -40,6 +44,11 @@ impl Budget {
     pub fn new(options: &FullDataLoaderOptions, data: &DataTraits) -> Self {
         let batch_bytes = options.batch_bytes(data);
         let stacked = batch_bytes.is_none() && data.whole_batches.is_none() && options.stack;
+        let copies_in_making = if stacked { 2 } else { 1 };
+        let assumed_bytes = ASSUMED_SAMPLE_BYTES * copies_in_making * options.full_rows(data).max(1) as u64;
+        // Without ordering, a slow first batch must not hold up all the others.
+        let least_jobs = if options.enforce_ordering { 1 } else { 2 };
+        let assumed_jobs = least_jobs.max(options.memory_limit / assumed_bytes) as usize;
         Self {
             max_jobs: options.max_jobs,
             limit: options.memory_limit,
@@ -49,9 +58,10 @@ impl Budget {
             was_ahead: false,
             most_jobs: options.most_jobs,
             buffer_size: options.buffer_size,
-            cautious: options.limit_is_explicit,
+            limit_is_strict: options.limit_is_explicit,
+            jobs_of_unknown_size: if options.limit_is_explicit { 1 } else { assumed_jobs },
             batch_bytes,
-            copies_in_making: if stacked { 2 } else { 1 },
+            copies_in_making,
             fetched_bytes: (!data.needs_fetching).then_some(0),
             row_ns: None,
             most_parts: if data.only_closures { 1 } else { LEAST_PART_LIMIT.max(PARTS_PER_THREAD * options.threads) },
@@ -62,8 +72,13 @@ impl Budget {
         self.max_jobs.max(1) + self.buffer_size
     }
 
-    pub fn is_cautious(&self) -> bool {
-        self.cautious
+    pub fn limit_is_strict(&self) -> bool {
+        self.limit_is_strict
+    }
+
+    /// Whether work that needs `bytes` at once is an error.
+    pub fn refuses(&self, bytes: u64) -> bool {
+        self.limit_is_strict && bytes > self.limit
     }
 
     /// The bytes that a batch is expected to take while it is being made.
@@ -79,8 +94,25 @@ impl Budget {
         let more = self.job_bytes().saturating_mul(1 + self.stale as u64);
         ring.len() == 0
             || (ring.len() + self.stale < self.depth()
-                && (self.batch_bytes.and(self.fetched_bytes).is_some() || !self.cautious)
+                && (self.batch_bytes.and(self.fetched_bytes).is_some() || ring.len() < self.jobs_of_unknown_size)
                 && ring.bytes(self.job_bytes()).saturating_add(more).saturating_add(other_bytes) <= self.limit)
+    }
+
+    /// The bytes of the oldest batches that fit in the limit beside `other_bytes`, and the job of the first that does
+    /// not. The oldest `least` always count as fitting. All fit unless batches have grown since they were requested.
+    pub fn affordable(&self, ring: &Ring, other_bytes: u64, least: usize) -> (u64, Option<u64>) {
+        let (room, job_bytes) = (self.limit.saturating_sub(other_bytes), self.job_bytes());
+        if ring.bytes(job_bytes) <= room {
+            return (ring.bytes(job_bytes), None);
+        }
+        let mut bytes = ring.bytes(0);
+        for (at, slot) in ring.slots().iter().enumerate().filter(|(_, slot)| slot.result.is_none()) {
+            if at >= least && bytes.saturating_add(job_bytes) > room {
+                return (bytes, Some(slot.job));
+            }
+            bytes = bytes.saturating_add(job_bytes);
+        }
+        (bytes, None)
     }
 
     pub fn saw_batch(&mut self, bytes: u64) {

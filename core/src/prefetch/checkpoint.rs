@@ -4,20 +4,23 @@ use alloc::{sync::Arc, vec::Vec};
 
 use super::progress::{Hole, Progress};
 use crate::{
-    Error, Result, ensure, error,
+    Error, Result,
+    dataset::{FileHashes, Fingerprint},
+    ensure, error,
     options::{FullDataLoaderOptions, MAX_EXACT},
     sampler::Stride,
 };
 
 const MAGIC: [u8; 4] = *b"BLCK";
-const VERSION: u32 = 1;
+/// The version that is written. Version 1 lacks the three words about files, and is still read.
+const VERSION: u32 = 2;
 const HAS_STATE: u64 = 1;
 const RESET_DONE: u64 = 2;
 
 /// The loader that a checkpoint is from or for.
 pub(super) struct Identity<'a> {
     pub options: &'a FullDataLoaderOptions,
-    pub data: u64,
+    pub data: &'a Fingerprint,
     pub order: u64,
     /// `None` for a stream.
     pub stride: Option<Stride>,
@@ -39,10 +42,11 @@ impl Identity<'_> {
         let state = progress.snapshot.clone().transpose()?;
         let flags = u64::from(state.is_some()) * HAS_STATE + u64::from(progress.reset_done) * RESET_DONE;
         let Progress { epoch, next, skips, batches, ref holes, .. } = *progress;
-        let words = [self.data, self.order, seed, epoch, next, skips, batches, flags]
+        let FileHashes { names, sizes, gzipped } = self.data.file_hashes();
+        let words = [self.data.structure.bits(), self.order, seed, epoch, next, skips, batches, flags]
             .into_iter()
             .chain(self.ties(progress))
-            .chain([holes.len() as u64])
+            .chain([holes.len() as u64, names, sizes, gzipped])
             .chain(holes.iter().flat_map(|hole| [hole.start, hole.served]));
         let mut bytes = [MAGIC, VERSION.to_le_bytes()].concat();
         bytes.extend(words.flat_map(u64::to_le_bytes));
@@ -53,14 +57,18 @@ impl Identity<'_> {
 
     /// The seed and the progress.
     pub fn decode(&self, bytes: &[u8]) -> Result<(u64, Progress)> {
-        let mut rest = unwrap(bytes)?;
+        let (version, mut rest) = unwrap(bytes)?;
         let [data, order, seed, epoch, next, skips, batches, flags, rank, world_size, batch_size, holes] =
             words(&mut rest)?;
         ensure!(
-            data == self.data,
+            data == if version == 1 { self.data.version_1 } else { self.data.structure }.bits(),
             Checkpoint,
             "the checkpoint is for other data: the kind, length, shapes, subset or window differs"
         );
+        if version > 1 {
+            let [names, sizes, gzipped] = words(&mut rest)?;
+            self.check_files(FileHashes { names, sizes, gzipped })?;
+        }
         ensure!(order == self.order, Checkpoint, "the checkpoint is for another order: shuffle or sampler differs");
         let asked = self.options.seed;
         ensure!(
@@ -78,6 +86,21 @@ impl Identity<'_> {
             return Err(damaged());
         }
         Ok((seed, progress))
+    }
+
+    fn check_files(&self, saved: FileHashes) -> Result<()> {
+        let own = self.data.file_hashes();
+        let differ = |saved: u64, own: u64| saved != 0 && own != 0 && saved != own;
+        let what = match () {
+            () if differ(saved.names, own.names) => "names",
+            () if differ(saved.sizes, own.sizes) && saved.gzipped == own.gzipped => "sizes",
+            () => return Ok(()),
+        };
+        Err(error!(
+            Checkpoint,
+            "the checkpoint is for other data: the files have other {what}, or come in another order. Give the same \
+             files in the order that they had when it was saved"
+        ))
     }
 
     fn check_ties(&self, saved: [u64; 3], progress: &Progress) -> Result<()> {
@@ -131,8 +154,8 @@ fn damaged() -> Error {
     error!(Checkpoint, "the checkpoint is damaged or cut short")
 }
 
-/// What lies between the version and the checksum.
-fn unwrap(bytes: &[u8]) -> Result<&[u8]> {
+/// The version, and what lies between that and the checksum.
+fn unwrap(bytes: &[u8]) -> Result<(u32, &[u8])> {
     ensure!(bytes.starts_with(&MAGIC), Checkpoint, "these {} bytes are not a batchline checkpoint", bytes.len());
     let (checked, _) = bytes
         .split_last_chunk()
@@ -141,11 +164,11 @@ fn unwrap(bytes: &[u8]) -> Result<&[u8]> {
     let (version, body) = checked.get(MAGIC.len()..).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
     let version = u32::from_le_bytes(*version);
     ensure!(
-        version == VERSION,
+        (1..=VERSION).contains(&version),
         Checkpoint,
-        "the checkpoint has format version {version}, but this batchline reads only version {VERSION}: upgrade it"
+        "the checkpoint has format version {version}, but this batchline reads only versions 1 to {VERSION}: upgrade it"
     );
-    Ok(body)
+    Ok((version, body))
 }
 
 fn words<const N: usize>(rest: &mut &[u8]) -> Result<[u64; N]> {

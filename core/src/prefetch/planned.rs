@@ -42,11 +42,13 @@ impl Epoch {
     }
 }
 
-/// A cursor that runs ahead of the consumer, across the ends of epochs.
+/// A cursor that runs ahead of the consumer.
 pub(super) struct Planned {
     pub stride: Stride,
     world_size: u64,
     source_lane: Lane,
+    /// Whether it goes on into the next epoch before the consumer does.
+    crosses_epochs: bool,
     epoch: u64,
     /// Batches that a checkpoint still owes, which come before `next`.
     owed: VecDeque<u64>,
@@ -58,9 +60,9 @@ pub(super) struct Planned {
 }
 
 impl Planned {
-    pub fn new(stride: Stride, world_size: u64, source_lane: Lane) -> Self {
+    pub fn new(stride: Stride, world_size: u64, source_lane: Lane, crosses_epochs: bool) -> Self {
         let (owed, epochs) = Default::default();
-        Self { stride, world_size, source_lane, epoch: 0, owed, next: 0, epochs, sample_bytes: None }
+        Self { stride, world_size, source_lane, crosses_epochs, epoch: 0, owed, next: 0, epochs, sample_bytes: None }
     }
 
     pub fn restart(&mut self, progress: &Progress, ring: &mut Ring) {
@@ -82,8 +84,13 @@ impl Planned {
     pub fn fill(&mut self, seed: u64, budget: &Budget, ring: &mut Ring) {
         while self.stride.steps() > 0 || self.next > 0 {
             let Some(span) = self.stride.span(self.owed.front().copied().unwrap_or(self.next)) else {
+                if !matches!(self.epochs[0], Epoch::Unplanned) {
+                    ring.discard(mem::take(&mut self.epochs[0]));
+                }
+                if !self.crosses_epochs {
+                    return;
+                }
                 (self.epoch, self.next) = (self.epoch + 1, 0);
-                ring.discard(mem::take(&mut self.epochs[0]));
                 self.epochs.swap(0, 1);
                 continue;
             };
@@ -135,7 +142,7 @@ impl Planned {
             .samples_held_for(rows)
             .saturating_mul(self.sample_bytes.unwrap_or(0))
             .saturating_add(pacing.loading_bytes);
-        if bytes > budget.limit {
+        if budget.refuses(bytes) {
             let limit = budget.limit;
             let error = error!(
                 Memory,
@@ -145,7 +152,7 @@ impl Planned {
             return true;
         }
         let (loaded, wanted, len) = (windows.has(&needed), needed.end + pacing.ahead, windows.len());
-        if self.ask(0, needed.end..wanted, seed, budget, ring) && wanted > len {
+        if self.ask(0, needed.end..wanted, seed, budget, ring) && wanted > len && self.crosses_epochs {
             self.plan(1, seed, ring);
             self.ask(1, 0..wanted - len, seed, budget, ring);
         }
@@ -173,7 +180,7 @@ impl Planned {
                         false => room >= Some(job_bytes.saturating_mul(budget.depth() as u64)),
                     }
                 }
-                None => place < optional.start && !(budget.is_cautious() && loading > 0),
+                None => place < optional.start && !(budget.limit_is_strict() && loading > 0),
             };
             if !allowed || loading >= most_loading {
                 return false;

@@ -34,10 +34,10 @@ impl Delivery {
         }
     }
 
-    pub(super) fn size(&self) -> usize {
+    pub(super) fn batch(&self) -> &Batch {
         match &self.0 {
-            Handed::Only(batch) => batch.size(),
-            Handed::Repeat { batch, .. } => batch.size(),
+            Handed::Only(batch) => batch,
+            Handed::Repeat { batch, .. } => batch,
         }
     }
 }
@@ -51,7 +51,13 @@ struct Receipt {
 
 /// Holds finished batches back until their turn: in order of request, or in any order within the present epoch.
 pub(super) struct ReorderBuffer {
+    /// Counts every batch that has left the ring, whether or not the consumer got it.
     pub progress: Progress,
+    /// Set while the latest batches to leave the ring have not reached the consumer: one is still being handed over,
+    /// or they ended in transient errors.
+    pub has_undelivered: bool,
+    /// The progress from before those batches.
+    before_undelivered: Progress,
     repeating: Option<(Arc<Batch>, Receipt)>,
     /// The failed units of this epoch that the consumer has had an error for.
     reported: BTreeSet<u64>,
@@ -67,6 +73,8 @@ impl ReorderBuffer {
         let FullDataLoaderOptions { enforce_ordering: ordered, repeats, max_skipped, .. } = *options;
         Self {
             progress: Progress::default(),
+            has_undelivered: false,
+            before_undelivered: Progress::default(),
             repeating: None,
             reported: BTreeSet::new(),
             ordered,
@@ -77,8 +85,20 @@ impl ReorderBuffer {
     }
 
     pub fn restart(&mut self, progress: Progress, ring: &mut Ring) {
-        ring.discard((self.repeating.take(), mem::replace(&mut self.progress, progress)));
+        self.discard_repeats(ring);
+        ring.discard((mem::replace(&mut self.progress, progress), mem::take(&mut self.before_undelivered)));
+        self.has_undelivered = false;
         self.reported.clear();
+    }
+
+    /// Lets go of a batch that is amid its repeats. The progress still owes the rest of them.
+    pub fn discard_repeats(&mut self, ring: &mut Ring) {
+        ring.discard(self.repeating.take());
+    }
+
+    /// The progress that a checkpoint records.
+    pub fn delivered(&self) -> &Progress {
+        if self.has_undelivered { &self.before_undelivered } else { &self.progress }
     }
 
     pub fn is_repeating(&self) -> bool {
@@ -96,7 +116,14 @@ impl ReorderBuffer {
         self.is_repeating() || self.candidates(ring, held).any(|(_, slot)| slot.result.is_some())
     }
 
-    pub fn deliver(&mut self, ring: &mut Ring, held: Option<u64>) -> Option<Result<Delivery>> {
+    /// The next batch or error, if one is due. It counts as undelivered until the scheduler clears `has_undelivered`.
+    pub fn take(&mut self, ring: &mut Ring, held: Option<u64>) -> Option<Result<Delivery>> {
+        if !self.has_delivery(ring, held) {
+            return None;
+        }
+        if !mem::replace(&mut self.has_undelivered, true) {
+            self.before_undelivered.clone_from(&self.progress);
+        }
         if let Some((batch, receipt)) = self.repeating.take() {
             return Some(Ok(self.repeat(batch, receipt, Vec::new())));
         }

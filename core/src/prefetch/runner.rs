@@ -13,7 +13,7 @@ use crate::{
     dataset::{Cancellation, Dataset, Kind, Parcel, Source, pack},
     ensure,
     file::Reads,
-    options::{DataKind, DataTraits, FullDataLoaderOptions},
+    options::{DataKind, DataTraits, FullDataLoaderOptions, SamplerOption},
     random::{Key, Random},
     sampler::Sampler,
     tensor::BufferPool,
@@ -79,6 +79,11 @@ impl Runner {
     /// What the options know about the dataset.
     pub fn traits(&self) -> &DataTraits {
         &self.traits
+    }
+
+    /// Whether the user's own code makes the samples or their order.
+    pub(crate) fn runs_user_code(&self) -> bool {
+        self.traits.has_user_code || matches!(self.options.sampler, Some(SamplerOption::Custom(_)))
     }
 
     /// Whether making a batch only stacks samples that units have brought, and so runs none of the user's code.

@@ -6,7 +6,7 @@ use alloc::{
 };
 use core::{
     mem,
-    ops::{Deref, DerefMut},
+    ops::{Deref, DerefMut, RangeInclusive},
 };
 
 use spin::mutex::SpinMutex;
@@ -121,6 +121,7 @@ struct Shelf {
     most_buffers: usize,
     most_bytes: usize,
     allocations: u64,
+    is_closed: bool,
 }
 
 impl Shelf {
@@ -129,7 +130,8 @@ impl Shelf {
         self.free_bytes += words.len() * WORD;
         self.free.push(words);
         let mut evicted = Vec::new();
-        while self.free.len() > self.most_buffers || self.free_bytes > self.most_bytes {
+        let most_buffers = if self.is_closed { 0 } else { self.most_buffers };
+        while self.free.len() > most_buffers || self.free_bytes > self.most_bytes {
             let oldest = self.free.remove(0);
             self.free_bytes -= oldest.len() * WORD;
             evicted.push(oldest);
@@ -137,9 +139,8 @@ impl Shelf {
         evicted
     }
 
-    /// A buffer of at most twice the size will do: a small field must not pin a large field's memory.
-    fn take(&mut self, words: usize) -> Option<Vec<u64>> {
-        let fits = words..=words.saturating_mul(2);
+    /// The most recently returned buffer whose length in words lies within `fits`.
+    fn take(&mut self, fits: RangeInclusive<usize>) -> Option<Vec<u64>> {
         let found = self.free.remove(self.free.iter().rposition(|free| fits.contains(&free.len()))?);
         self.free_bytes -= found.len() * WORD;
         Some(found)
@@ -163,13 +164,16 @@ impl BufferPool {
     /// `len` bytes of unspecified content, with room for `capacity`, for one of a batch's `fields`.
     pub fn take(&self, len: usize, capacity: usize, fields: usize) -> Result<Buffer> {
         let padded = len.max(capacity).saturating_add(BATCH_ALIGNMENT - WORD);
-        let reused = {
-            let mut shelf = self.shelf.lock();
-            shelf.most_buffers = shelf.most_buffers.max(self.batches.saturating_mul(fields));
-            let reused = shelf.take(padded.div_ceil(WORD));
-            shelf.allocations += u64::from(reused.is_none());
-            reused
-        };
+        let needed = padded.div_ceil(WORD);
+        let mut shelf = self.shelf.lock();
+        shelf.most_buffers = shelf.most_buffers.max(self.batches.saturating_mul(fields));
+        // A buffer of at most twice the size will do: a small field must not pin a large field's memory.
+        let reused = shelf.take(needed..=needed.saturating_mul(2));
+        // Where sizes vary, a new buffer replaces one that was a little too small, which would otherwise lie idle.
+        let outgrown = if reused.is_none() { shelf.take(needed / 2 + 1..=needed) } else { None };
+        shelf.allocations += u64::from(reused.is_none());
+        drop(shelf);
+        drop(outgrown);
         let words = match reused {
             Some(words) => words,
             None => mem::take(&mut Buffer::zeroed(padded)?.words),
@@ -183,12 +187,17 @@ impl BufferPool {
         self.shelf.lock().allocations
     }
 
-    /// Frees the idle buffers, and keeps none from now on.
+    /// Frees the idle buffers, and keeps none until [`reopen`](Self::reopen).
     pub fn close(&self) {
         let mut shelf = self.shelf.lock();
-        (shelf.most_bytes, shelf.free_bytes) = (0, 0);
+        (shelf.is_closed, shelf.free_bytes) = (true, 0);
         let free = mem::take(&mut shelf.free);
         drop(shelf);
         drop(free);
+    }
+
+    /// Keeps buffers again.
+    pub fn reopen(&self) {
+        self.shelf.lock().is_closed = false;
     }
 }

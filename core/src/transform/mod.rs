@@ -172,6 +172,10 @@ impl Stage for Transform {
         Ok(())
     }
 
+    fn is_built_in(&self) -> bool {
+        true
+    }
+
     fn is_random(&self) -> bool {
         self.steps.iter().any(|step| {
             matches!(

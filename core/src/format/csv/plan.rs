@@ -1,140 +1,149 @@
-//! Decides what becomes of each column of a table.
+//! Decides from the cells how each column is read: as text, or as numbers with which decimal mark.
+//!
+//! Digits are joined across a mark only where the option `decimal` or a cell of the same column shows that it sets off
+//! thousands. Other columns can show only that a mark begins a fraction, since their own marks may belong to lists.
 
-use alloc::{format, string::String, vec, vec::Vec};
+use alloc::{format, vec::Vec};
 
 use super::{
-    ColumnType, CsvOptions, Decimal,
-    layout::Layout,
-    numbers::{Kind, Survey, Tally},
+    ColumnType, Decimal,
+    options::ModelColumn,
+    survey::{Kind, Survey, Tally},
+    uses::{Marks, Role, Use},
 };
-use crate::{Error, Result, ensure, error};
+use crate::Result;
 
-/// Where a column's values go.
+/// How one column is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    /// A field of its own.
-    Field,
-    Feature,
-    Categorical,
-    Label,
+pub(super) struct Plan {
+    /// The decimal mark of its numbers, or `None` for text.
+    pub decimal: Option<Decimal>,
+    /// Whether marks such as `NA` are text in it.
+    pub keeps_marks: bool,
 }
 
-/// A column that is read.
-pub(super) struct Use {
-    pub column: usize,
-    /// As the options spell it, if they do.
-    pub name: String,
-    pub role: Role,
-    /// `None` leaves it to the cells.
-    pub stated: Option<ColumnType>,
-}
-
-impl Use {
-    pub fn fault(&self, row: u64, what: &str) -> Error {
-        error!(Format, "row {row}, column \"{}\": {what}", self.name)
-    }
-
-    pub fn not_a_number(&self, Tally { row, text, .. }: &Tally, remedy: &str) -> Error {
-        let retype = match self.role {
-            Role::Feature => "if the column holds categories, list it in categorical",
-            _ => "if the column holds text, give it the type string in types",
-        };
-        self.fault(*row, &format!("\"{text}\" is not a number{remedy}: mend the cell, or {retype}"))
+pub(super) fn model_column((used, plan): (&Use, &Plan)) -> ModelColumn {
+    ModelColumn {
+        name: used.name.clone(),
+        role: used.role,
+        typed: used.typed,
+        column_type: if plan.decimal.is_some() { ColumnType::Number } else { ColumnType::String },
+        marks: if plan.keeps_marks { Marks::Text } else { Marks::Missing },
     }
 }
 
-/// The columns that the options ask for: features in their order, and the label last.
-pub(super) fn uses(layout: &Layout, options: &CsvOptions) -> Result<Vec<Use>> {
-    let (find, width) = (layout.finder(), layout.names.len());
-    let mut types = vec![options.all_types; width];
-    for (name, stated) in &options.types {
-        types[find("types", name)?] = Some(*stated);
+fn is_numeric(used: &Use, survey: &Survey) -> bool {
+    match (used.column_type(), used.role) {
+        (Some(column_type), _) => column_type == ColumnType::Number,
+        // True and false are classes there.
+        (None, Role::Label) if survey.numbers() == 0 && survey.count(&[Kind::Flag]) > 0 => false,
+        // Prices must not become classes unasked.
+        (None, Role::Label) => !survey.is_text() || survey.has_units(),
+        (None, _) => !survey.is_text(),
     }
-    let mut roles = vec![None; width];
-    for (option, names, role) in
-        [("label", options.label.as_slice(), Role::Label), ("categorical", &options.categorical, Role::Categorical)]
-    {
-        for name in names {
-            let before = roles[find(option, name)?].replace((role, name));
-            ensure!(before.is_none(), InvalidOption, "label and categorical name \"{name}\" twice");
+}
+
+/// What the whole table shows about its decimal mark.
+struct Convention {
+    /// The option `decimal`.
+    given: Option<Decimal>,
+    /// Whether 1.234 has a fraction, and whether 1,234 has, in a column that shows nothing itself.
+    point_is_decimal: bool,
+    comma_is_decimal: bool,
+    /// The table is separated by commas and has decimal points, so a quoted "1,2" is a list.
+    commas_make_lists: bool,
+}
+
+impl Convention {
+    fn new<'a>(numeric: impl Iterator<Item = &'a Survey> + Clone, delimiter: u8, given: Option<Decimal>) -> Self {
+        let shows = |decimal: Decimal| numeric.clone().any(|survey| survey.decimal() == Some(decimal));
+        let (points, commas) = (shows(Decimal::Point), shows(Decimal::Comma));
+        let may_have_points =
+            |survey: &Survey| survey.decimal().is_none() && survey.count(&[Kind::EitherWithPoint]) > 0;
+        Self {
+            given,
+            // Those who write decimal commas separate by semicolons or tabs. Only they use semicolons, as a rule.
+            point_is_decimal: !b";\t".contains(&delimiter) || (points && !commas),
+            comma_is_decimal: delimiter == b';' && commas && !points,
+            commas_make_lists: given.is_none() && delimiter == b',' && (points || numeric.clone().any(may_have_points)),
         }
     }
-    let is_label = |column: usize| matches!(roles[column], Some((Role::Label, _)));
-    let (mut order, mut listed) = (Vec::new(), vec![false; width]);
-    for name in options.features.iter().flatten() {
-        let column = find("features", name)?;
-        ensure!(!is_label(column), InvalidOption, "\"{name}\" is both a feature and the label");
-        ensure!(!core::mem::replace(&mut listed[column], true), InvalidOption, "features names \"{name}\" twice");
-        order.push((column, name.clone()));
+
+    fn holds_lists(&self, survey: &Survey) -> bool {
+        self.commas_make_lists && survey.decimal() == Some(Decimal::Comma)
     }
-    for column in (0..width).filter(|&column| !listed[column] && !is_label(column)) {
-        if roles[column].is_some() || options.features.is_none() {
-            // Such a column is usually the row numbers that pandas or R wrote, and would leak the order into `x`.
-            let named = layout.names[column].is_some() || roles[column].is_some() || !options.makes_x();
-            ensure!(named, InvalidOption, "column {column}, counted from 0, has no name: list the features");
-            order.push((column, layout.name(column)));
-        }
-    }
-    ensure!(!order.is_empty(), InvalidOption, "there is no column left to be a feature");
-    order.extend((0..width).filter(|&column| is_label(column)).map(|column| (column, layout.name(column))));
-    let describe = |(column, name): (usize, String)| {
-        let other = if options.makes_x() { Role::Feature } else { Role::Field };
-        let (role, name) = roles[column].map_or((other, name), |(role, name)| (role, name.clone()));
-        let stated = match role {
-            Role::Feature => Some(ColumnType::Number),
-            Role::Categorical => Some(ColumnType::String),
-            Role::Label if !options.known.classes.is_empty() => Some(ColumnType::String),
-            Role::Label | Role::Field => types[column],
+
+    /// The decimal mark of a column, if anything shows it.
+    fn decimal_of(&self, survey: &Survey) -> Option<Decimal> {
+        let has = |kind: Kind| survey.count(&[kind]) > 0;
+        let by_table = match (has(Kind::EitherWithPoint), has(Kind::EitherWithComma)) {
+            (true, false) if self.point_is_decimal => Some(Decimal::Point),
+            (false, true) if self.comma_is_decimal => Some(Decimal::Comma),
+            _ => None,
         };
-        Use { column, name, role, stated }
-    };
-    Ok(order.into_iter().map(describe).collect())
+        self.given.or(survey.decimal().filter(|_| !self.holds_lists(survey))).or(by_table)
+    }
+
+    /// Refuses a column of numbers that has a cell which is none, or which could be read in two ways.
+    fn check(&self, used: &Use, survey: &Survey) -> Result<()> {
+        let shown = self.decimal_of(survey);
+        let (foreign, fractions, thousands, mark) = match shown.unwrap_or(Decimal::Point) {
+            Decimal::Point => (
+                [Kind::OnlyComma, Kind::GroupedByPoints],
+                Kind::EitherWithPoint,
+                [Kind::EitherWithComma, Kind::GroupedByCommas],
+                "point",
+            ),
+            Decimal::Comma => (
+                [Kind::OnlyPoint, Kind::GroupedByCommas],
+                Kind::EitherWithComma,
+                [Kind::EitherWithPoint, Kind::GroupedByPoints],
+                "comma",
+            ),
+        };
+        if let Some(word) = survey.first(&[Kind::Word]) {
+            return Err(used.not_a_number(word, ""));
+        }
+        if let Some(cell) = survey.first(&foreign).filter(|_| shown.is_some() || self.holds_lists(survey)) {
+            let whose = if self.given.is_some() { "was given" } else { "the others have (see decimal)" };
+            return Err(used.not_a_number(cell, &format!(" with the decimal {mark} that {whose}")));
+        }
+        let may_join = self.given.is_some() || survey.shows_thousands;
+        let mut unclear = Vec::new();
+        unclear.extend(thousands.into_iter().filter(|_| !may_join));
+        unclear.extend([fractions, Kind::GroupedByPoints].into_iter().filter(|_| shown.is_none()));
+        unclear.extend((!may_join && used.typed != Some(ColumnType::Number)).then_some(Kind::GroupedBySpaces));
+        let Some(Tally { row, text, .. }) = survey.first(&unclear) else { return Ok(()) };
+        let what = match text.matches(['.', ',']).count() {
+            1 => "may have a fraction or thousands: give decimal as \".\" or \",\"".into(),
+            _ => format!("may be one number or several: for one, give decimal as \".\" or \",\"; {}", used.if_text()),
+        };
+        Err(used.fault(*row, &format!("\"{text}\" {what}")))
+    }
 }
 
-/// For each use, the decimal mark of its numbers or `None` for text; and the first thing that speaks against that.
+/// How to read each column, and the first thing that speaks against that.
 pub(super) fn decide(
     uses: &[Use],
     surveys: &[Survey],
     delimiter: u8,
     given: Option<Decimal>,
-) -> (Vec<Option<Decimal>>, Result<()>) {
-    let is_numeric = |(used, survey): &(&Use, &Survey)| match used.stated {
-        Some(stated) => stated == ColumnType::Number,
-        // Prices must not become classes unasked.
-        None => !survey.is_text() || (used.role == Role::Label && survey.has_units()),
-    };
-    // Those who write decimal commas separate by semicolons or tabs.
-    let may_use_commas = b";\t".contains(&delimiter);
-    let has_points = !may_use_commas && surveys.iter().any(|survey| survey.count(Kind::EitherWithPoint) > 0);
-    let mut marks = uses.iter().zip(surveys).filter(is_numeric).filter_map(|(_, survey)| survey.decimal());
-    let of_table =
-        marks.next().filter(|first| marks.all(|mark| mark == *first)).or(has_points.then_some(Decimal::Point));
-    let mut verdict = Ok(());
-    let mut choose = |(used, survey): (&Use, &Survey)| {
-        let settled = given.or(survey.decimal()).or(of_table);
-        let decimal = settled.unwrap_or(Decimal::Point);
-        let (foreign, remedy) = match decimal {
-            Decimal::Point => (Kind::OnlyComma, " with the decimal point that the others have (see decimal)"),
-            Decimal::Comma => (Kind::OnlyPoint, " with the decimal comma that the others have (see decimal)"),
-        };
-        let unclear = &[Kind::EitherWithComma, Kind::EitherWithPoint];
-        let fault = if let Some(word) = survey.first(&[Kind::Word]) {
-            Some(used.not_a_number(word, ""))
-        } else if let Some(cell) = survey.first(&[foreign]) {
-            Some(used.not_a_number(cell, if given.is_some() { " with the decimal that was given" } else { remedy }))
-        } else {
-            survey.first(unclear).filter(|_| settled.is_none()).map(|Tally { row, text, .. }| {
-                used.fault(
-                    *row,
-                    &format!("\"{text}\" may have a fraction or thousands: give decimal as \".\" or \",\""),
-                )
-            })
-        };
-        if let (Some(fault), Ok(())) = (fault, &verdict) {
-            verdict = Err(fault);
+) -> (Vec<Plan>, Result<()>) {
+    let columns = || uses.iter().zip(surveys);
+    let numeric = columns().filter(|(used, survey)| is_numeric(used, survey)).map(|(_, survey)| survey);
+    let (convention, mut verdict) = (Convention::new(numeric, delimiter, given), Ok(()));
+    let plan = |(used, survey): (&Use, &Survey)| {
+        let is_list = used.role == Role::Field && used.stated.is_none() && convention.holds_lists(survey);
+        let is_numeric = is_numeric(used, survey) && !is_list;
+        if is_numeric && verdict.is_ok() {
+            verdict = convention.check(used, survey);
         }
-        decimal
+        let is_only_numbers = survey.numbers() > 0 && survey.count(&[Kind::Word]) == 0;
+        Plan {
+            decimal: is_numeric.then(|| convention.decimal_of(survey).unwrap_or(Decimal::Point)),
+            keeps_marks: used.marks == Marks::Text || (used.marks == Marks::TextAmongWords && !is_only_numbers),
+        }
     };
-    let plan = uses.iter().zip(surveys).map(|each| is_numeric(&each).then(|| choose(each))).collect();
-    (plan, verdict)
+    let plans = columns().map(plan).collect();
+    (plans, verdict)
 }

@@ -43,6 +43,16 @@ pub(super) enum Split {
     Malformed(&'static str),
 }
 
+/// In place of a delimiter: each run of spaces and tabs is one. UTF-8 never has this byte.
+pub(super) const BLANKS: u8 = 0xff;
+/// In place of a delimiter: each line is one cell.
+pub(super) const NO_DELIMITER: u8 = 0;
+
+const TOO_MANY_COLUMNS: &str = "the row is over the limit of 2^20 columns";
+const OPEN_QUOTE: &str = "a quote opens here and never closes";
+const QUOTES_OVER_ROWS: &str = "these quotes may hold several rows, or be only text: give quoted as true or false";
+const TEXT_AFTER_QUOTE: &str = "text follows the closing quote: write a quote within quotes twice";
+
 /// The delimiter, and whether quotes enclose cells, if the user has said.
 pub(super) type Dialect = (u8, Option<bool>);
 
@@ -65,9 +75,12 @@ pub(super) fn split(
     if at == bytes.len() {
         return Split::Incomplete;
     }
+    if delimiter == BLANKS {
+        return split_at_blanks(text, at, quoting, ended, cells);
+    }
     loop {
         if cells.len() == MAX_COLUMNS {
-            return Split::Malformed("the row is over the limit of 2^20 columns");
+            return Split::Malformed(TOO_MANY_COLUMNS);
         }
         let open = if bytes.get(at) == Some(&b' ') { past_spaces(at) } else { at };
         let mut quoted = None;
@@ -79,17 +92,13 @@ pub(super) fn split(
                 (Some((close, _)), _)
                     if may_be_bare && b"\t\n".iter().all(|byte| bytes[open..close].contains(byte)) =>
                 {
-                    return Split::Malformed(
-                        "these quotes may hold several rows, or be only text: give quoted as true or false",
-                    );
+                    return Split::Malformed(QUOTES_OVER_ROWS);
                 }
                 (Some(_), _) => {}
                 (None, None) if !ended => return Split::Incomplete,
                 (None, _) if may_be_bare => {}
-                (None, None) => return Split::Malformed("a quote opens here and never closes"),
-                (None, Some(_)) => {
-                    return Split::Malformed("text follows the closing quote: write a quote within quotes twice");
-                }
+                (None, None) => return Split::Malformed(OPEN_QUOTE),
+                (None, Some(_)) => return Split::Malformed(TEXT_AFTER_QUOTE),
             }
         }
         let end = match quoted {
@@ -103,13 +112,53 @@ pub(super) fn split(
                 end
             }
         };
-        at = match bytes[end..] {
-            [] | [b'\r'] if !ended => return Split::Incomplete,
-            [] => return Split::Row(end),
-            [b'\r', b'\n', ..] => return Split::Row(end + 2),
-            [b'\r' | b'\n', ..] => return Split::Row(end + 1),
-            _ => end + 1,
+        if let Some(row) = end_of_row(bytes, end, ended) {
+            return row;
+        }
+        at = end + 1;
+    }
+}
+
+/// What the row comes to, if it ends at `end`.
+#[inline]
+fn end_of_row(bytes: &[u8], end: usize, ended: bool) -> Option<Split> {
+    match bytes[end..] {
+        [] | [b'\r'] if !ended => Some(Split::Incomplete),
+        [] => Some(Split::Row(end)),
+        [b'\r', b'\n', ..] => Some(Split::Row(end + 2)),
+        [b'\r' | b'\n', ..] => Some(Split::Row(end + 1)),
+        _ => None,
+    }
+}
+
+/// As [`split`], for columns that are aligned with spaces or tabs. Such a row has no empty cell but `""`.
+fn split_at_blanks(text: &str, mut at: usize, quoting: Option<bool>, ended: bool, cells: &mut Vec<Span>) -> Split {
+    let bytes = text.as_bytes();
+    let ends_cell = |byte: &u8| b" \t\r\n".contains(byte);
+    loop {
+        at += bytes[at..].iter().take_while(|byte| b" \t".contains(byte)).count();
+        if let Some(row) = end_of_row(bytes, at, ended) {
+            return row;
+        }
+        if cells.len() == MAX_COLUMNS {
+            return Split::Malformed(TOO_MANY_COLUMNS);
+        }
+        let span = match (quoting != Some(false) && bytes[at] == b'"').then(|| closing_quote(text, at + 1)) {
+            Some(Some(close)) if quoting.is_none() && bytes[at..close].contains(&b'\n') => {
+                return Split::Malformed(QUOTES_OVER_ROWS);
+            }
+            Some(Some(close)) if bytes.get(close + 1).is_none_or(ends_cell) => {
+                Span { start: at + 1, end: close, quoted: true }
+            }
+            Some(Some(_)) => return Split::Malformed(TEXT_AFTER_QUOTE),
+            Some(None) => return if ended { Split::Malformed(OPEN_QUOTE) } else { Split::Incomplete },
+            None => {
+                let len = bytes[at..].iter().take_while(|byte| !ends_cell(byte)).count();
+                Span { start: at, end: at + len, quoted: false }
+            }
         };
+        cells.push(span);
+        at = span.end + usize::from(span.quoted);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 
+use super::foreign::refuse_binary;
 use crate::{Result, ensure, error, error::out_of_memory, format::stream::Stream};
 
 const PIECE_BYTES: usize = 1 << 18;
@@ -102,8 +103,9 @@ impl<'a> Text<'a> {
             let count = self.stream.fill(&mut self.piece[left..]).await?;
             self.piece.truncate(left + count);
             self.ended = count < PIECE_BYTES;
-            let is_zip = at_start && self.piece.starts_with(b"PK\x03\x04");
-            ensure!(!is_zip, Format, "this is a zip archive or an Excel workbook: unpack it, or save it as CSV");
+            if at_start {
+                refuse_binary(&self.piece)?;
+            }
             if let Some((mark, encoding)) = MARKS.into_iter().find(|(mark, _)| at_start && self.piece.starts_with(mark))
             {
                 self.piece.drain(..mark.len());

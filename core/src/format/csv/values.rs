@@ -1,87 +1,41 @@
 //! Collects a table's values row by row, and makes a dataset of them.
 
-use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec, vec::Vec};
+use alloc::{format, sync::Arc, vec, vec::Vec};
 
 use super::{
-    ColumnType, CsvOptions, Decimal, Missing,
-    numbers::{Kind, Reading, Survey, is_missing},
-    plan::{Role, Use},
-    split::Span,
+    ColumnType, CsvOptions, Missing,
+    dictionary::{Dictionary, MAX_CATEGORIES, with_decimal_point},
+    layout,
+    marks::{is_mark, is_usual_mark},
+    plan::Plan,
+    split::{BLANKS, Span},
+    survey::{Kind, Survey},
+    uses::{Marks, Role, Use},
 };
 use crate::{
     Result,
-    dataset::{Cell, Column, Dataset, Kernel, Layout, Table, Vocabulary},
+    dataset::{Cell, Column, Dataset, Kernel, Layout, Table, Vocabulary, numbered},
     ensure,
     random::Key,
     tensor::{Buffer, DType, Strings, Tensor},
 };
-
-/// The most classes, and the most categories of one column. `float32` holds each of their numbers exactly.
-pub const MAX_CATEGORIES: usize = 1 << 20;
-
-/// Numbers names in the order in which they are met, unless they are known beforehand.
-#[derive(Default)]
-struct Dictionary {
-    codes: BTreeMap<String, u32>,
-    is_closed: bool,
-}
-
-/// Spells a name that is a number with a decimal comma as it would be with a point.
-fn respelt(name: &str) -> alloc::borrow::Cow<'_, str> {
-    let reading = name.contains(',').then(|| Reading::of(name));
-    let has_decimal_comma =
-        reading.is_some_and(|it| it.with(Decimal::Point).is_none() && it.with(Decimal::Comma).is_some());
-    if has_decimal_comma && !name.contains('.') { name.replace(',', ".").into() } else { name.into() }
-}
-
-impl Dictionary {
-    fn of(known: &[String]) -> Self {
-        Self { codes: known.iter().cloned().zip(0..).collect(), is_closed: !known.is_empty() }
-    }
-
-    fn code(&mut self, name: &str) -> Result<u32, String> {
-        let name = if self.codes.contains_key(name) { name.into() } else { respelt(name) };
-        match self.codes.get(&*name) {
-            Some(&code) => Ok(code),
-            None if self.is_closed => Err(format!("\"{name}\" is not among the classes or categories that were given")),
-            None if self.codes.len() == MAX_CATEGORIES => {
-                Err(format!("it has more than the limit of {MAX_CATEGORIES} different values"))
-            }
-            None => {
-                let code = self.codes.len() as u32;
-                self.codes.insert(name.into(), code);
-                Ok(code)
-            }
-        }
-    }
-
-    /// The names in their final order, and the final number for each code. Numbers sort by value, and text by its bytes.
-    fn finish(self) -> (Vec<String>, Vec<u32>) {
-        let mut entries: Vec<_> = self.codes.into_iter().collect();
-        let value = |name: &str| name.parse::<f64>().ok();
-        if self.is_closed || entries.iter().all(|(name, _)| value(name).is_some()) {
-            let rank = |(name, code): &(String, u32)| {
-                if self.is_closed { f64::from(*code) } else { value(name).unwrap_or(0.0) }
-            };
-            entries.sort_unstable_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.cmp(b)));
-        }
-        let mut numbers = vec![0; entries.len()];
-        entries.iter().zip(0..).for_each(|((_, code), number)| numbers[*code as usize] = number);
-        (entries.into_iter().map(|(name, _)| name).collect(), numbers)
-    }
-}
 
 #[derive(Default)]
 struct Store {
     numbers: Buffer,
     strings: Strings,
     dictionary: Dictionary,
+    /// The cells that were a lone question mark, and so missing. Checkpoints of version 1 took them for text.
+    question_marks: u64,
 }
 
 pub(super) struct Values<'a> {
     uses: &'a [Use],
-    plan: &'a [Option<Decimal>],
+    plan: &'a [Plan],
+    options: &'a CsvOptions,
     missing: Missing,
+    /// Whether any column has [`Marks::TextAmongWords`].
+    looks_for_words: bool,
     pub surveys: Vec<Survey>,
     stores: Vec<Store>,
     /// One `float32` for each feature of each row. A category is its code, and becomes one-hot in the batch.
@@ -90,7 +44,7 @@ pub(super) struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(uses: &'a [Use], plan: &'a [Option<Decimal>], options: &CsvOptions) -> Self {
+    pub fn new(uses: &'a [Use], plan: &'a [Plan], options: &'a CsvOptions) -> Self {
         let store = |used: &Use| {
             let categories =
                 options.known.categories.iter().find(|(name, _)| *name == used.name).map(|(_, names)| names);
@@ -99,42 +53,52 @@ impl<'a> Values<'a> {
         };
         let missing = options.missing.unwrap_or(if options.makes_x() { Missing::Error } else { Missing::Nan });
         let (surveys, stores) = (vec![Survey::default(); uses.len()], uses.iter().map(store).collect());
-        Self { uses, plan, missing, surveys, stores, x: Buffer::default(), rows: 0 }
+        let looks_for_words = uses.iter().any(|used| used.marks == Marks::TextAmongWords);
+        Self { uses, plan, options, missing, looks_for_words, surveys, stores, x: Buffer::default(), rows: 0 }
     }
 
     pub fn push(&mut self, row: u64, cells: &[Span], text: &str) -> Result<()> {
-        // NA is also Namibia, where the user has said that the column is text or has named it as a class.
-        let lacks = |used: &Use, store: &Store, cell: &str| {
-            let is_verbatim = used.role == Role::Field && used.stated == Some(ColumnType::String);
-            is_missing(cell) && (!is_verbatim || cell.is_empty()) && !store.dictionary.codes.contains_key(cell)
+        let marks = self.options.missing_values.as_deref();
+        // A mark is also text where it has been given as a class or a category.
+        let lacks = |plan: &Plan, store: &Store, cell: &str| {
+            is_mark(cell, marks) && (!plan.keeps_marks || cell.is_empty()) && !store.dictionary.has(cell)
         };
-        let mut columns = self.uses.iter().zip(&self.stores);
+        // What these cells show decides which rows are dropped, so they are looked at in every row.
+        for (used, survey) in self.uses.iter().zip(&mut self.surveys).filter(|_| self.looks_for_words) {
+            let cell = cells[used.column].trimmed(text);
+            if used.marks == Marks::TextAmongWords && survey.count(&[Kind::Word]) == 0 && !is_mark(cell, marks) {
+                survey.note(cell, row);
+            }
+        }
+        let mut columns = self.uses.iter().zip(self.plan).zip(&self.stores);
         if self.missing == Missing::Drop
-            && columns.any(|(used, store)| lacks(used, store, cells[used.column].trimmed(text)))
+            && columns.any(|((used, plan), store)| lacks(plan, store, cells[used.column].trimmed(text)))
         {
             return Ok(());
         }
-        for (((used, decimal), survey), store) in
+        for (((used, plan), survey), store) in
             self.uses.iter().zip(self.plan).zip(&mut self.surveys).zip(&mut self.stores)
         {
             let span = cells[used.column];
             let cell = span.trimmed(text);
-            let absent = lacks(used, store, cell);
+            let absent = lacks(plan, store, cell);
             if absent && self.missing == Missing::Error {
-                return Err(used.fault(row, "the value is missing: give missing as \"drop\" or \"nan\""));
+                let shown = if cell.is_empty() { cell.into() } else { format!(" (\"{cell}\": see missing_values)") };
+                return Err(
+                    used.fault(row, &format!("the value is missing{shown}: give missing as \"drop\" or \"nan\""))
+                );
             }
-            let is_string = used.stated == Some(ColumnType::String);
+            store.question_marks += u64::from(absent && cell == "?");
+            let is_string = used.column_type() == Some(ColumnType::String);
             let reading = (!absent && !is_string).then(|| survey.note(cell, row));
-            let number = match (decimal, used.role) {
-                (Some(decimal), _) => reading.and_then(|reading| reading.with(*decimal)).unwrap_or(f64::NAN),
+            let number = match (plan.decimal, used.role) {
+                (Some(decimal), _) => reading.and_then(|reading| reading.with(decimal)).unwrap_or(f64::NAN),
                 (None, Role::Field) => {
                     let verbatim = span.verbatim(text);
-                    store.strings.push(if is_string {
-                        &verbatim
-                    } else if absent {
-                        ""
-                    } else {
-                        verbatim.trim()
+                    store.strings.push(match () {
+                        () if absent && !plan.keeps_marks => "",
+                        () if used.typed == Some(ColumnType::String) => &verbatim,
+                        () => verbatim.trim(),
                     })?;
                     continue;
                 }
@@ -147,7 +111,7 @@ impl<'a> Values<'a> {
                 }
             };
             if let Some(word) =
-                (number.is_nan() && used.stated.is_some()).then(|| survey.first(&[Kind::Word])).flatten()
+                (number.is_nan() && used.column_type().is_some()).then(|| survey.first(&[Kind::Word])).flatten()
             {
                 return Err(used.not_a_number(word, ""));
             }
@@ -165,14 +129,48 @@ impl<'a> Values<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Dataset> {
+    /// The fields that the same rows had when checkpoints of version 1 were written. `?`, true and false were words then,
+    /// a mark was never a category, each spelling of a category had a place, and an index with a name was a feature.
+    fn fields_in_version_1(&self, layout: &layout::Layout) -> Vec<Layout> {
+        let (number, text) = (Layout::new("", DType::Float64, []), Layout::text(""));
+        if layout.delimiter == BLANKS && self.options.delimiter.is_none() {
+            return vec![text];
+        }
+        let is_left_out = |column: &usize| self.uses.iter().all(|used| used.column != *column);
+        let indices = (0..layout.names.len()).filter(|&column| layout.is_index(column)).filter(is_left_out);
+        let (mut fields, mut width) = (Vec::new(), indices.filter(|_| self.options.features.is_none()).count());
+        for ((used, survey), Store { dictionary, question_marks, .. }) in
+            self.uses.iter().zip(&self.surveys).zip(&self.stores)
+        {
+            let words = survey.count(&[Kind::Word, Kind::Flag]) + question_marks;
+            let was_text = used
+                .stated
+                .map_or(survey.has_identifiers() || words > survey.numbers(), |stated| stated == ColumnType::String);
+            match used.role {
+                Role::Field if was_text => fields.push(text.clone()),
+                Role::Field | Role::Label => fields.push(number.clone()),
+                Role::Feature => width += 1,
+                Role::Categorical if dictionary.is_closed => width += dictionary.len(),
+                Role::Categorical => {
+                    let was_category = |spelling: &&str| *spelling == "?" || !is_usual_mark(spelling);
+                    let places: Vec<_> = dictionary.spellings().filter(was_category).map(with_decimal_point).collect();
+                    width += numbered(places.iter().map(|place| &**place)).len() + usize::from(*question_marks > 0);
+                }
+            }
+        }
+        fields.extend(self.options.makes_x().then(|| Layout::new("x", DType::Float32, [width])));
+        fields
+    }
+
+    pub fn finish(mut self, layout: &layout::Layout) -> Result<Dataset> {
+        let fields_in_version_1 = self.fields_in_version_1(layout);
         let (mut columns, mut vocabulary, mut widths, rows) =
             (Vec::new(), Vocabulary::default(), Vec::new(), self.rows);
         let features = self.uses.iter().filter(|used| matches!(used.role, Role::Feature | Role::Categorical)).count();
-        for (at, ((used, decimal), mut store)) in self.uses.iter().zip(self.plan).zip(self.stores).enumerate() {
+        for (at, ((used, plan), mut store)) in self.uses.iter().zip(self.plan).zip(self.stores).enumerate() {
             let (name, (names, numbers)) = (&*used.name, store.dictionary.finish());
             store.numbers.shrink();
-            match (used.role, decimal) {
+            match (used.role, plan.decimal) {
                 (Role::Field, Some(_)) => {
                     columns.push(Column::new(name, Tensor::new(DType::Float64, &[rows], store.numbers)?)?)
                 }
@@ -200,6 +198,7 @@ impl<'a> Values<'a> {
             }
         }
         if features > 0 {
+            vocabulary.has_no_header = self.options.header == super::Header::Absent;
             self.x.shrink();
             let mut x = Column::new("x", Tensor::new(DType::Float32, &[rows, features], self.x)?)?;
             if !vocabulary.categories.is_empty() {
@@ -213,7 +212,8 @@ impl<'a> Values<'a> {
             }
             columns.insert(0, x);
         }
-        Ok(Dataset::from_table(Table::new(columns)?)?.named_by(vocabulary))
+        Ok(Dataset::from_table(Table::new(columns)?.as_read_by_version_1(&fields_in_version_1, None))?
+            .named_by(vocabulary))
     }
 }
 

@@ -9,8 +9,14 @@ use zune_jpeg::{
     zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions},
 };
 
-use super::{MAX_PIXELS, exif::orientation};
+use super::{
+    MAX_PIXELS,
+    exif::orientation,
+    scans::{self, Extent},
+};
 use crate::{Error, Result, ensure, error, tensor::Buffer};
+
+const END_OF_JPEG: &[u8] = &[0xff, 0xd9];
 
 /// What was written, as it is stored.
 pub(super) struct Picture {
@@ -74,19 +80,52 @@ fn without_padding(file: &[u8]) -> Cow<'_, [u8]> {
 }
 
 pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
-    let tidy = without_padding(file);
+    let mut tidy = without_padding(file);
     // Without strict mode, what is missing from a file comes out grey.
     let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
-    let mut decoder =
-        JpegDecoder::new_with_options(ZCursor::new(&*tidy), options.set_max_width(1 << 16).set_max_height(1 << 16));
-    decoder.decode_headers().map_err(damaged("JPEG", file))?;
-    let (width, height) = decoder.dimensions().unwrap_or_default();
+    let options = options.set_max_width(1 << 16).set_max_height(1 << 16);
+    let mut header = JpegDecoder::new_with_options(ZCursor::new(&*tidy), options);
+    header.decode_headers().map_err(damaged("JPEG", file))?;
+    let (width, height) = header.dimensions().unwrap_or_default();
     prepare(pixels, width, height, 3)?;
+    match scans::inspect(&tidy, options.jpeg_get_max_scans())? {
+        Extent::Short => return Err(damaged("JPEG", file)("its coded data stops before the picture is complete")),
+        Extent::EndsAt(end) if !tidy[end..].starts_with(END_OF_JPEG) => {
+            tidy = [&tidy[..end], END_OF_JPEG].concat().into()
+        }
+        Extent::EndsAt(_) | Extent::Unknown => {}
+    }
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*tidy), options);
     decoder.decode_into(pixels).map_err(damaged("JPEG", file))?;
     Ok(Picture { height, width, orientation: orientation(decoder.exif().map(|exif| &**exif)) })
 }
 
+/// Where the last chunk of pixels ends in a PNG, as far as its chunks are whole.
+fn end_of_png_pixels(file: &[u8]) -> usize {
+    let (mut at, mut end) = (8, file.len());
+    while let Some([length, kind, ..]) = file.get(at..).map(|rest| rest.as_chunks::<4>().0) {
+        // A chunk is its length, its kind, its data and a checksum.
+        at = at.saturating_add(u32::from_be_bytes(*length) as usize).saturating_add(12);
+        match kind {
+            b"IDAT" => end = at.min(file.len()),
+            _ if end < file.len() => break,
+            _ => {}
+        }
+    }
+    end
+}
+
 pub(super) fn png(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+    // The decoder looks at the chunk after the pixels, so a file whose trailer is damaged or missing gets a sound one.
+    const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
+    let end = end_of_png_pixels(file);
+    png_as_it_is(file, pixels).or_else(|error| match file[end..].starts_with(END_CHUNK) {
+        true => Err(error),
+        false => png_as_it_is(&[&file[..end], END_CHUNK].concat(), pixels).map_err(|_| error),
+    })
+}
+
+fn png_as_it_is(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
     let mut decoder = png::Decoder::new(Cursor::new(file));
     decoder.set_transformations(png::Transformations::EXPAND | png::Transformations::STRIP_16);
     decoder.set_ignore_text_chunk(true);
@@ -99,16 +138,43 @@ pub(super) fn png(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
     prepare(pixels, width, height, channels)?;
     let frame = reader.next_frame(pixels).map_err(damaged("PNG", file))?;
     ensure!(frame.buffer_size() == pixels.len(), Format, "the PNG's first frame does not fill it");
-    reader.finish().map_err(damaged("PNG", file))?;
+    // EXIF may follow the pixels. A fault after them spoils no pixel.
+    _ = reader.finish();
     to_rgb(pixels, channels)?;
     Ok(Picture { height, width, orientation: orientation(reader.info().exif_metadata.as_deref()) })
+}
+
+/// A WebP that is shorter than it states, cut back to its whole chunks. `None` unless its pixels are among those.
+fn without_broken_trailer(file: &[u8]) -> Option<Vec<u8>> {
+    const METADATA_FLAGS: u8 = 0b1100;
+    let (mut end, mut has_pixels, mut kept_flags) = (12, false, !METADATA_FLAGS);
+    while let Some([kind, length, ..]) = file.get(end..).map(|rest| rest.as_chunks::<4>().0) {
+        let after = (end + 8).saturating_add(u32::from_le_bytes(*length) as usize);
+        if after > file.len() {
+            break;
+        }
+        has_pixels |= matches!(kind, b"VP8 " | b"VP8L" | b"ANMF");
+        kept_flags |= if kind == b"EXIF" { 0b1000 } else { 0 };
+        end = after.next_multiple_of(2);
+    }
+    let mut whole = has_pixels.then(|| file[..end.min(file.len())].to_vec())?;
+    whole.resize(end, 0);
+    whole[4..8].copy_from_slice(&(end as u32 - 8).to_le_bytes());
+    // The extended header says which metadata follows, and the decoder insists on finding it.
+    if let [b'V', b'P', b'8', b'X', _, _, _, _, flags, ..] = &mut whole[12..] {
+        *flags &= kept_flags;
+    }
+    Some(whole)
 }
 
 /// Of an animation, the first frame.
 pub(super) fn webp(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
     let stated = 8 + u64::from(u32::from_le_bytes(file.as_chunks().0[1]));
-    ensure!(file.len() as u64 >= stated, Format, "the WebP is cut short: it has {} of its {stated} bytes", file.len());
-    let mut decoder = image_webp::WebPDecoder::new(Cursor::new(file)).map_err(damaged("WebP", file))?;
+    let cut_short = || error!(Format, "the WebP is cut short: it has {} of its {stated} bytes", file.len());
+    let mended =
+        ((file.len() as u64) < stated).then(|| without_broken_trailer(file).ok_or_else(cut_short)).transpose()?;
+    let whole = mended.as_deref().unwrap_or(file);
+    let mut decoder = image_webp::WebPDecoder::new(Cursor::new(whole)).map_err(damaged("WebP", file))?;
     let (width, height) = (decoder.dimensions().0 as usize, decoder.dimensions().1 as usize);
     let channels = 3 + usize::from(decoder.has_alpha());
     prepare(pixels, width, height, channels)?;

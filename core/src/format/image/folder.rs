@@ -1,14 +1,27 @@
 //! A dataset of image files, with classes from the names of their folders.
 
-use alloc::{boxed::Box, collections::BTreeMap, string::String, sync::Arc, vec, vec::Vec};
+use alloc::{
+    boxed::Box,
+    collections::{BTreeMap, BTreeSet},
+    string::String,
+    sync::Arc,
+    vec,
+    vec::Vec,
+};
 
-use super::Decode;
+use super::{
+    Decode,
+    classes::{Tree, ancestors, folders, parent, refuse_splits},
+};
 use crate::{
-    Result,
-    dataset::{Column, Dataset, Index, Layout, Table, Vocabulary, numbered},
+    Error, Result,
+    dataset::{Column, Dataset, FileSummary, Index, Layout, Table, Vocabulary, numbered},
     ensure, error,
     file::{Extent, Files},
-    format::{Io, Reader, names::is_litter},
+    format::{
+        Io, Reader,
+        names::{composed, is_litter},
+    },
     tensor::{Strings, Tensor},
 };
 
@@ -20,10 +33,11 @@ const NOT_IMAGES: &str = "7z aae avi bak bat cache cfg csv data db doc docx gz h
 /// What the host knows about some image files.
 #[derive(Clone, Debug, Default)]
 pub struct ImageOptions {
-    /// Each file's path, in Unicode's form NFC and with `/` between folders.
-    pub paths: Strings,
-    /// The name of the folder that the paths are relative to. `None` makes them a list, whose order is kept.
+    /// The name of the folder that the files' [paths](Files::path) are relative to. `None` makes the files a list, whose
+    /// order is kept.
     pub folder: Option<String>,
+    /// The relative paths of the folders below that one, so that those with no file in them are known too.
+    pub subfolders: Vec<String>,
     /// The names of the labels. By default, the folders' names in the order of their bytes.
     pub classes: Option<Vec<String>>,
 }
@@ -44,10 +58,6 @@ impl Index for WholeFiles {
     }
 }
 
-fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'))
-}
-
 fn is_sample(path: &str, in_folder: bool) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
@@ -56,63 +66,86 @@ fn is_sample(path: &str, in_folder: bool) -> bool {
         && !NOT_IMAGES.split(' ').any(|other| other.eq_ignore_ascii_case(ending))
 }
 
-/// How deep the classes' folders lie: at the one level, down to the first images, whose names differ and are no splits.
-fn class_depth(paths: &[&str]) -> Result<usize> {
-    const SPLITS: [&str; 8] = ["train", "training", "val", "valid", "validation", "test", "testing", "dev"];
-    let Some(depth) = paths.iter().filter_map(|path| folders(path).count().checked_sub(1)).min() else { return Ok(0) };
-    let names = |depth: usize| numbered(paths.iter().filter_map(|path| folders(path).nth(depth)));
-    let is_split = |name: &&str| SPLITS.iter().any(|split| split.eq_ignore_ascii_case(name));
-    let levels = (0..=depth).map(|depth| (depth, names(depth))).filter(|(_, names)| names.len() > 1);
-    let (splits, others): (Vec<_>, Vec<_>) = levels.partition(|(_, names)| names.keys().all(is_split));
-    let deepest = paths.iter().max_by_key(|path| folders(path).count()).copied().unwrap_or_default();
-    match others[..] {
-        [(depth, _)] => Ok(depth),
-        [] if splits.is_empty() || folders(deepest).count() == depth + 1 => Ok(depth),
-        _ => Err(error!(InvalidData, "several of the folders in {deepest} could be its class: give classes")),
+/// The folders of the `images`, and the other folders that the host has listed.
+fn tree<'a>(images: &[&'a str], all_files: &'a Strings, subfolders: &'a Strings) -> Tree<'a> {
+    let (mut with_images, mut used, mut unused) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+    with_images.extend(images.iter().map(|path| parent(path)));
+    used.extend(with_images.iter().flat_map(|folder| ancestors(folder)));
+    for path in
+        subfolders.iter().chain(all_files.iter()).filter(|path| !used.contains(parent(path)) || path.ends_with('/'))
+    {
+        for folder in ancestors(path).filter(|folder| !used.contains(folder) && !is_litter(folder)) {
+            let file: &mut Option<&str> = unused.entry(folder).or_default();
+            *file = file.or((!path.ends_with('/') && !is_litter(path)).then_some(path));
+        }
     }
+    Tree { with_images, used, unused }
 }
 
 /// Gives `image`, which is upright RGB of the shape [height, width, 3], and `label`. It reads no file until a batch does.
-pub fn images(io: Io, ImageOptions { paths, folder, classes }: ImageOptions) -> Reader<Dataset> {
+pub fn images(io: Io, ImageOptions { folder, subfolders, classes }: ImageOptions) -> Reader<Dataset> {
     Box::pin(async move {
-        let mut order: Vec<_> = (0..paths.len()).filter(|&file| is_sample(paths.get(file), folder.is_some())).collect();
+        let (files, folder) = (io.into_files(), folder.as_deref().map(composed));
+        let is_named = (0..files.len()).all(|file| !files.path(file).is_empty());
+        let path_or_name = |file| Some(files.path(file)).filter(|path| !path.is_empty()).unwrap_or(files.name(file));
+        let all_paths = Strings::collect((0..files.len()).map(|file| composed(path_or_name(file))))?;
+        let subfolders = Strings::collect(subfolders.iter().map(|path| [&composed(path), "/"].concat()))?;
+        let classes: Option<Vec<String>> =
+            classes.map(|names| names.iter().map(|name| composed(name).into()).collect());
+
+        let mut order: Vec<_> =
+            (0..files.len()).filter(|&file| is_sample(all_paths.get(file), folder.is_some())).collect();
         ensure!(!order.is_empty(), InvalidData, "{} has no images", folder.as_deref().unwrap_or("the list"));
         if folder.is_some() {
-            order.sort_unstable_by_key(|&file| (paths.get(file), file));
+            order.sort_unstable_by_key(|&file| (all_paths.get(file), file));
         }
-        let paths: Vec<_> = order.iter().map(|&file| paths.get(file)).collect();
+        let paths: Vec<_> = order.iter().map(|&file| all_paths.get(file)).collect();
         let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
         ensure!(
             given.as_ref().map(BTreeMap::len) == classes.as_ref().map(Vec::len),
             InvalidOption,
             "classes has a name twice"
         );
-        let depth = if folder.is_some() && given.is_none() { class_depth(&paths)? } else { 0 };
-        let is_flat = paths.iter().all(|path| !path.contains('/'));
+        let tree = tree(&paths, &all_paths, &subfolders);
+        let in_folder = |error: Error| if let Some(folder) = &folder { error.in_file(&**folder) } else { error };
+        let depth = match (&given, &folder) {
+            (Some(_), _) => None,
+            (None, Some(_)) => Some(tree.class_depth().map_err(in_folder)?),
+            (None, None) => {
+                refuse_splits(tree.with_images.iter().copied().filter(|path| !path.is_empty())).map(|()| None)?
+            }
+        };
+        let is_flat = tree.used.is_empty();
         let class_of = |row: usize| {
-            let (class, lack) = match (&given, folder.as_deref()) {
-                (Some(given), root) => (
-                    folders(paths[row]).rev().chain(root).find(|name| given.contains_key(name)),
+            let (class, lack) = match (&given, depth) {
+                (Some(given), _) => (
+                    folders(paths[row]).rev().chain(folder.as_deref()).find(|name| given.contains_key(name)),
                     "none of its folders is among classes",
                 ),
-                (None, Some(root)) => (
-                    folders(paths[row]).nth(depth).or(is_flat.then_some(root)),
+                (None, Some(depth)) => (
+                    folders(paths[row]).nth(depth).or(folder.as_deref().filter(|_| is_flat)),
                     "it lies beside the classes' folders, not in one",
                 ),
                 (None, None) => (folders(paths[row]).next_back().or(Some("")), ""),
             };
-            class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(io.files.name(order[row])))
+            class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(files.name(order[row])))
         };
         let names = (0..order.len()).map(class_of).collect::<Result<Vec<_>>>()?;
-        let found = || numbered(numbered(names.iter().copied()).keys().copied());
-        let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(found);
+        let mut found = numbered(names.iter().copied());
+        if let Some(depth) = depth.filter(|_| !is_flat) {
+            let empty = tree.empty_classes(depth, &found).map_err(in_folder)?;
+            found.extend(empty.into_iter().map(|name| (name, 0)));
+        }
+        let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(|| numbered(found.keys().copied()));
         let labels: Vec<_> = names.iter().map(|name| numbers[name]).collect();
         let classes = classes.clone().unwrap_or_else(|| numbers.keys().map(|&name| name.into()).collect());
 
+        let summary = FileSummary::new(if is_named { &paths } else { &[""] }, &[], 1, 0);
+        let summary = if let Some(folder) = &folder { summary.below(folder) } else { summary };
         let (len, names) = (order.len() as u64, Strings::collect(&paths)?);
-        let image = Column::in_files(Layout::raw("image"), len, Arc::new(WholeFiles { files: io.into_files(), order }));
+        let image = Column::in_files(Layout::raw("image"), len, Arc::new(WholeFiles { files: files.clone(), order }));
         let columns = vec![Decode::onto(image)?, Column::new("label", Tensor::from_slice(&labels, &[labels.len()])?)?];
-        Ok(Dataset::from_table(Table::new(columns)?.with_names(names))?
-            .named_by(Vocabulary { classes, ..Vocabulary::default() }))
+        let dataset = Dataset::from_table(Table::new(columns)?.with_file_names(names))?;
+        Ok(dataset.read_from(summary).named_by(Vocabulary { classes, ..Vocabulary::default() }))
     })
 }

@@ -1,9 +1,11 @@
 //! Photographs: JPEG, PNG and WebP, known by their content, as upright RGB.
 
 mod baseline;
+mod classes;
 mod codecs;
 mod exif;
 mod folder;
+mod scans;
 
 use alloc::sync::Arc;
 use core::ops::Range;

@@ -7,6 +7,7 @@ mod tasks;
 use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 use core::mem;
 
+use consumer::Handover;
 pub use consumer::Poll;
 pub use tasks::Taker;
 
@@ -49,6 +50,9 @@ pub struct Scheduler {
     budget: Budget,
     meter: Meter,
     iteration: Iteration,
+    handover: Option<Handover>,
+    /// This job and all later ones must wait, since the batches have turned out too large for all to fit in the limit.
+    first_postponed_job: Option<u64>,
     /// Nothing is loaded until a batch is asked for, so that a restore or a new epoch wastes no work.
     active: bool,
     closed: bool,
@@ -71,7 +75,10 @@ impl Scheduler {
         let stride = Stride::new(runner.sampler().len(), options);
         let (feed, step) = match dataset.kind() {
             Kind::Stateful { resumable } => (Feed::Stream(Stream::new(options, lane, *resumable)), None),
-            _ => (Feed::Planned(Planned::new(stride, options.world_size, lane)), Some(stride.step())),
+            _ => {
+                let planned = Planned::new(stride, options.world_size, lane, !runner.runs_user_code());
+                (Feed::Planned(planned), Some(stride.step()))
+            }
         };
         Self {
             seed: options.seed,
@@ -81,6 +88,8 @@ impl Scheduler {
             budget: Budget::new(options, runner.traits()),
             meter: Meter::default(),
             iteration: Iteration::Paused,
+            handover: None,
+            first_postponed_job: None,
             active: false,
             closed: false,
             doubts_brevity: false,
@@ -104,7 +113,7 @@ impl Scheduler {
 
     /// The batches of this epoch that have been delivered, counting repeats.
     pub fn position(&self) -> u64 {
-        let progress = &self.reorder.progress;
+        let progress = self.reorder.delivered();
         let whole = match self.stride() {
             Some(stride) => progress.next.div_ceil(stride.step()).saturating_sub(progress.owed().count() as u64),
             None => progress.batches,
@@ -173,7 +182,13 @@ impl Scheduler {
                 0
             }
         };
-        let bytes = self.ring.bytes(self.budget.job_bytes()).saturating_add(unit_bytes);
-        self.meter.peak_bytes = self.meter.peak_bytes.max(bytes);
+        // A short batch that is kept back must not block the call that would settle its fate.
+        let least = 1 + usize::from(self.held().is_some());
+        let (ring_bytes, first_postponed_job) = match self.handover {
+            Some(Handover { bytes, .. }) => self.budget.affordable(&self.ring, bytes, 0),
+            None => self.budget.affordable(&self.ring, 0, least),
+        };
+        self.first_postponed_job = first_postponed_job;
+        self.meter.peak_bytes = self.meter.peak_bytes.max(ring_bytes.saturating_add(unit_bytes));
     }
 }

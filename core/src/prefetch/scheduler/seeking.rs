@@ -12,28 +12,27 @@ use crate::{
 };
 
 impl Scheduler {
-    /// Goes to the start of `epoch`. What was prefetched is kept if that is where the consumer stands.
+    /// Goes to the start of `epoch`. What was prefetched is kept only if the consumer stands there already, and none of
+    /// the user's code made it: that code may depend on something that the user has just changed.
     pub fn set_epoch(&mut self, epoch: u64) -> Result<()> {
         self.check_open()?;
         ensure!(epoch <= MAX_EXACT, InvalidOption, "epoch is {epoch}, but takes a whole number from 0 to {MAX_EXACT}");
         let progress = &self.reorder.progress;
-        if epoch == progress.epoch + 1 && self.is_exhausted() {
+        let is_there = epoch == progress.epoch && progress.is_at_start();
+        if epoch == progress.epoch + 1 && self.has_delivered_epoch() {
             self.next_epoch();
-        } else if epoch != progress.epoch || !progress.is_at_start() {
+        } else if !is_there || (self.active && self.runner.runs_user_code()) {
             // Prefetch has taken a stream past what was delivered, and its reset need not rewind it.
-            self.seek(progress.at_start_of(epoch), true);
+            self.seek(self.reorder.delivered().at_start_of(epoch), true);
         }
         Ok(())
     }
 
-    /// The place that the consumer has reached. After an epoch's last batch, that is the next epoch's start.
+    /// The place that the consumer has reached. After an epoch's last batch, that is the next epoch's start. After a
+    /// [transient](crate::ErrorKind::is_transient) error it is before the failed batch, until another is delivered.
     pub fn save(&self) -> Result<Vec<u8>> {
         self.check_resumable()?;
-        let progress = &self.reorder.progress;
-        if self.is_exhausted() && !progress.is_at_start() {
-            return self.identity().encode(self.seed, &self.following_epoch());
-        }
-        self.identity().encode(self.seed, progress)
+        self.identity().encode(self.seed, &self.resume_point())
     }
 
     /// Goes to a saved place, and adopts its seed. A refused checkpoint changes nothing.
@@ -55,11 +54,30 @@ impl Scheduler {
     /// Discards everything under way and hands out no more work. A checkpoint can still be saved.
     pub fn close(&mut self) {
         if !self.closed {
-            let progress = self.reorder.progress.clone();
-            let progress =
-                if self.is_exhausted() && !progress.is_at_start() { self.following_epoch() } else { progress };
-            self.seek(progress, false);
+            self.seek(self.resume_point(), false);
             self.closed = true;
+        }
+    }
+
+    /// Discards what was prefetched, and loads nothing until a batch is asked for. The batches that follow are the same
+    /// as without this. A stateful dataset cannot give its samples again, so what was taken from it is kept.
+    pub fn suspend(&mut self) {
+        if let (Feed::Planned(planned), None) = (&mut self.feed, self.handover) {
+            planned.restart(&self.reorder.progress, &mut self.ring);
+            self.reorder.discard_repeats(&mut self.ring);
+            self.cancel_work();
+        }
+    }
+
+    fn has_delivered_epoch(&self) -> bool {
+        self.is_exhausted() && !self.reorder.has_undelivered
+    }
+
+    /// Where a loader that restores a checkpoint from now should go on.
+    fn resume_point(&self) -> Progress {
+        match self.has_delivered_epoch() && !self.reorder.progress.is_at_start() {
+            true => self.following_epoch(),
+            false => self.reorder.delivered().clone(),
         }
     }
 
@@ -87,7 +105,7 @@ impl Scheduler {
         let dataset = self.runner.dataset();
         Identity {
             options: self.runner.options(),
-            data: dataset.fingerprint().bits(),
+            data: dataset.fingerprint(),
             order: self.runner.sampler().fingerprint().bits(),
             stride: self.stride(),
             chunked: matches!(dataset.kind(), Kind::Chunked(_)),
@@ -106,7 +124,8 @@ impl Scheduler {
     /// Leaves an exhausted epoch. What was prefetched beyond it stays.
     pub(super) fn next_epoch(&mut self) {
         let progress = self.following_epoch();
-        if !self.active || matches!(self.feed, Feed::Stream(_)) {
+        // The user's code is not called for an epoch before the consumer asks for that epoch's first batch.
+        if !self.active || self.runner.runs_user_code() {
             return self.seek(progress, false);
         }
         self.reorder.restart(progress, &mut self.ring);
@@ -115,16 +134,22 @@ impl Scheduler {
 
     /// The one way to jump. It takes the same time wherever it goes, since orders are functions of position.
     fn seek(&mut self, progress: Progress, restored: bool) {
-        self.generation = self.generation.wrapping_add(1);
-        self.runner.set_generation(self.generation);
-        self.budget.stale = self.running;
-        self.ring.clear();
-        self.ring.discard(core::mem::take(&mut self.spent));
+        self.cancel_work();
         match &mut self.feed {
             Feed::Planned(planned) => planned.restart(&progress, &mut self.ring),
             Feed::Stream(stream) => stream.restart(&progress, restored),
         }
         self.reorder.restart(progress, &mut self.ring);
-        (self.iteration, self.active) = (Iteration::Paused, false);
+        (self.iteration, self.handover) = (Iteration::Paused, None);
+    }
+
+    /// Empties the ring, and makes the running tasks stale.
+    fn cancel_work(&mut self) {
+        self.generation = self.generation.wrapping_add(1);
+        self.runner.set_generation(self.generation);
+        self.budget.stale = self.running;
+        self.ring.clear();
+        self.ring.discard(core::mem::take(&mut self.spent));
+        self.active = false;
     }
 }

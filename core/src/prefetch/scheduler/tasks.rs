@@ -26,7 +26,7 @@ pub enum Taker {
 impl Scheduler {
     /// The lane that `taker` could take from now.
     fn lane_for(&self, taker: Taker) -> Option<Lane> {
-        let front = self.ring.peek(Lane::Worker);
+        let front = self.next_in(Lane::Worker);
         match taker {
             Taker::Worker(_) => (front.is_some() && self.seats.contains(&0)).then_some(Lane::Worker),
             Taker::Caller
@@ -34,8 +34,14 @@ impl Scheduler {
             {
                 Some(Lane::Worker)
             }
-            Taker::Caller => self.ring.peek(Lane::Caller).filter(|&next| !self.is_early(next)).map(|_| Lane::Caller),
+            Taker::Caller => self.next_in(Lane::Caller).filter(|&next| !self.is_early(next)).map(|_| Lane::Caller),
         }
+    }
+
+    /// The oldest task of `lane`, unless its batch must wait for memory.
+    fn next_in(&self, lane: Lane) -> Option<Subject> {
+        let is_postponed = |job: u64| self.first_postponed_job.is_some_and(|first| job >= first);
+        self.ring.peek(lane).filter(|subject| !subject.job().is_some_and(is_postponed))
     }
 
     /// Whether the workers have so much to do that the bytes of this subject can wait.
@@ -103,7 +109,7 @@ impl Scheduler {
 
     /// Another task for the worker that has `ticket`, to run after that one.
     pub(crate) fn take_after(&mut self, ticket: &Ticket) -> Option<Task> {
-        let queued = self.ring.pop(Lane::Worker)?;
+        let queued = self.next_in(Lane::Worker).and_then(|_| self.ring.pop(Lane::Worker))?;
         Some(self.issue(queued, Lane::Worker, ticket.seat, ticket.taken_ns))
     }
 
@@ -215,7 +221,7 @@ impl Scheduler {
     fn apply(&mut self, subject: Subject, outcome: Outcome) {
         let (ring, seed) = (&mut self.ring, self.seed);
         match (subject, outcome, &mut self.feed) {
-            (Subject::Job(job), Outcome::Built { batch, bytes }, _) if bytes > self.budget.limit => {
+            (Subject::Job(job), Outcome::Built { batch, bytes }, _) if self.budget.refuses(bytes) => {
                 let limit = self.budget.limit;
                 let error = error!(
                     Memory,

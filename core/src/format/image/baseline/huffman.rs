@@ -100,7 +100,7 @@ impl<'a> Table<'a> {
         let (mut first, mut passed) = (0, 16);
         for (len, &count) in (1..=16).zip(self.definition) {
             let place = (next >> (64 - len)).wrapping_sub(first);
-            if place < count.into() {
+            if place < u64::from(count) {
                 return self.symbol(len, self.definition[passed + place as usize]);
             }
             (first, passed) = (2 * (first + u64::from(count)), passed + usize::from(count));

@@ -1,18 +1,22 @@
 //! WebDataset: tar archives in which the members with one stem make a sample.
 
+mod stems;
+
 use alloc::{boxed::Box, collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
+
+use stems::Stems;
 
 use super::{
     Io, Reader,
     image::Decode,
     names::is_litter,
     stream::Stream,
-    tar::{Content, Member, Members},
+    tar::{Content, Members},
 };
 use crate::{
     Error, Result,
-    dataset::{Cell, Column, Dataset, Index, Kernel, Layout, Table},
+    dataset::{Cell, Column, Dataset, Index, Kernel, Layout, Table, VARIES},
     ensure, error,
     file::{Extent, Files},
     random::Key,
@@ -26,8 +30,18 @@ const TEXTS: [&str; 5] = ["txt", "text", "json", "caption", "transcript"];
 const LABEL: &str = "cls";
 const MOST_LABEL_BYTES: u64 = 64;
 
-/// One sample's members, by their extensions. A label comes with its text.
-type Found = BTreeMap<String, (Range<u64>, String)>;
+/// Where a member's bytes lie, and its text if it may be a label.
+type Stored = (Range<u64>, String);
+
+/// One sample's members, by their extensions.
+type Found = BTreeMap<String, Stored>;
+
+/// The members of one shard that belong to samples.
+#[derive(Default)]
+struct Shard {
+    paths: Strings,
+    members: Vec<Stored>,
+}
 
 /// Every sample's stem, and the first sample of each shard.
 #[derive(Default)]
@@ -52,9 +66,11 @@ impl Index for Listed {
     fn extent(&self, row: u64) -> Result<Extent<'_>> {
         let file = self.samples.starts.partition_point(|&start| start <= row) - 1;
         let Ok(at) = self.members.binary_search_by_key(&row, |(row, _)| *row) else {
+            let dots =
+                if self.field.contains('.') { " (a field is all that follows the first dot of a name)" } else { "" };
             let lack = error!(
                 Format,
-                "unlike \"{}\", it has no member for the field \"{}\", which select can leave out",
+                "unlike \"{}\", it has no member for the field \"{}\", which select can leave out{dots}",
                 self.samples.keys.get(self.members[0].0 as usize),
                 self.field
             );
@@ -73,23 +89,29 @@ impl Index for Listed {
 pub fn shards(mut io: Io, preload: Option<bool>) -> Reader<Dataset> {
     Box::pin(async move {
         let (sizes, hold) = io.sizes(preload).await?;
-        let (mut samples, mut labels) = (Samples::default(), Strings::default());
-        let (mut fields, mut has_labels) = (BTreeMap::<String, Vec<_>>::new(), false);
+        let mut shards = Vec::new();
         for (file, size) in sizes.into_iter().enumerate() {
             let index = async {
                 let mut stream = Stream::open(&io, file, size).await?;
                 if !hold && stream.rest_in_file().is_some() {
-                    return Ok((group(Members::new(stream, size)).await?, None));
+                    return Ok((list(Members::new(stream, size)).await?, None));
                 }
                 let content = stream.take(u64::MAX).await?;
                 let inner = Stream::over(&content).await?;
                 ensure!(inner.rest_in_file().is_some(), Format, "it is gzipped twice: unpack it once");
-                Ok((group(Members::new(inner, content.len() as u64)).await?, Some(content)))
+                Ok((list(Members::new(inner, content.len() as u64)).await?, Some(content)))
             };
-            let (found, content) = index.await.map_err(io.files.blame(file))?;
+            let (shard, content) = index.await.map_err(io.files.blame(file))?;
             content.into_iter().for_each(|content| io.files.hold(file, content));
+            shards.push(shard);
+        }
+        let stems = Stems::new(shards.iter().map(|shard| &shard.paths));
+        let (mut samples, mut labels) = (Samples::default(), Strings::default());
+        let (mut fields, mut has_labels, mut has_dotted_stems) = (BTreeMap::<String, Vec<_>>::new(), false, false);
+        for (file, shard) in shards.iter().enumerate() {
             samples.starts.push(samples.keys.len() as u64);
-            for (key, mut members) in found {
+            for (key, mut members) in group(shard, stems.in_shard(&shard.paths)).map_err(io.files.blame(file))? {
+                has_dotted_stems |= key.rsplit('/').next().is_some_and(|name| name.contains('.'));
                 let (image, label) =
                     (IMAGES.iter().find_map(|extension| members.remove(*extension)), members.remove(LABEL));
                 has_labels |= label.is_some();
@@ -104,7 +126,7 @@ pub fn shards(mut io: Io, preload: Option<bool>) -> Reader<Dataset> {
                 for (name, (bytes, _)) in image.map(|image| ("image".into(), image)).into_iter().chain(members) {
                     fields.entry(name).or_default().push((samples.keys.len() as u64, bytes));
                 }
-                samples.keys.push(&key)?;
+                samples.keys.push(key)?;
             }
         }
         ensure!(
@@ -113,11 +135,11 @@ pub fn shards(mut io: Io, preload: Option<bool>) -> Reader<Dataset> {
             "{} has no members with an extension, and so no samples",
             io.files.name(0)
         );
-        let (files, samples) = (io.into_files(), Arc::new(samples));
+        let (summary, files, samples) = (io.summary(1), io.into_files(), Arc::new(samples));
         let column = |(field, members): (String, _)| {
-            let kind = field.rsplit('.').next().unwrap_or_default();
-            let is_image = field == "image" || IMAGES.contains(&kind);
-            let layout = if TEXTS.contains(&kind) { Layout::text(&*field) } else { Layout::raw(&*field) };
+            let is_image = is_image(&field);
+            let layout =
+                if TEXTS.contains(&last_ending(&field)) { Layout::text(&*field) } else { Layout::raw(&*field) };
             let index = Listed { files: files.clone(), samples: samples.clone(), field, members };
             let column = Column::in_files(layout, samples.keys.len() as u64, Arc::new(index));
             if is_image { Decode::onto(column) } else { Ok(column) }
@@ -128,46 +150,90 @@ pub fn shards(mut io: Io, preload: Option<bool>) -> Reader<Dataset> {
             label.push(0, Arc::new(ParseLabel), Layout::new("label", DType::Int32, []));
             columns.push(label);
         }
-        Dataset::from_table(Table::new(columns)?.with_names(samples.keys.clone()))
+        let table = Table::new(columns)?.with_names(samples.keys.clone());
+        let table = if has_dotted_stems { as_read_by_version_1(table, &shards) } else { table };
+        Ok(Dataset::from_table(table)?.read_from(summary))
     })
 }
 
-/// A path's stem, and its extension, which is all that follows the first dot of its name.
-fn split(path: &str) -> Option<(&str, String)> {
-    let path = path.trim_start_matches("./");
-    let name = path.rfind('/').map_or(0, |slash| slash + 1);
-    let dot = name + path[name..].find('.')?;
-    let is_metadata = path.split('/').next().is_some_and(|top| top.starts_with("__") && top.ends_with("__"));
-    (!is_litter(path) && !is_metadata).then(|| (&path[..dot], path[dot + 1..].to_lowercase()))
+fn last_ending(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or_default()
 }
 
-/// A shard's samples in the order in which they begin. Their members need not be neighbours.
-async fn group(mut members: Members<'_>) -> Result<Vec<(String, Found)>> {
-    let (mut samples, mut places) = (Vec::<(String, Found)>::new(), BTreeMap::<String, usize>::new());
-    while let Some(Member { path, content }) = members.next().await? {
-        let Some((stem, extension)) = split(&path) else { continue };
-        let found = match content {
-            Content::Bytes(bytes) if extension == LABEL => {
-                let text = members.stream.take(MOST_LABEL_BYTES.min(bytes.end - bytes.start)).await?;
+fn is_image(field: &str) -> bool {
+    field == "image" || IMAGES.contains(&last_ending(field))
+}
+
+/// The path without any `./` before it, if the member belongs to a sample.
+fn sample_path(path: &str) -> Option<&str> {
+    let path = path.trim_start_matches("./");
+    let is_metadata = path.split('/').next().is_some_and(|top| top.starts_with("__") && top.ends_with("__"));
+    let has_extension = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+    (has_extension && !is_litter(path) && !is_metadata).then_some(path)
+}
+
+async fn list(mut archive: Members<'_>) -> Result<Shard> {
+    // Few archives have links, so members are indexed by their paths only once one needs that.
+    let (mut shard, mut numbers, mut indexed) = (Shard::default(), BTreeMap::<String, usize>::new(), 0);
+    while let Some(member) = archive.next().await? {
+        let Some(path) = sample_path(&member.path) else { continue };
+        let stored = match member.content {
+            Content::Bytes(bytes) if last_ending(path).eq_ignore_ascii_case(LABEL) => {
+                let text = archive.stream.take(MOST_LABEL_BYTES.min(bytes.end - bytes.start)).await?;
                 (bytes, String::from_utf8_lossy(&text).into())
             }
             Content::Bytes(bytes) => (bytes, String::new()),
             Content::SameAs(other) => {
-                let earlier =
-                    split(&other).and_then(|(stem, extension)| samples[*places.get(stem)?].1.get(&extension).cloned());
+                numbers.extend((indexed..shard.paths.len()).map(|at| (shard.paths.get(at).into(), at)));
+                indexed = shard.paths.len();
+                let earlier = sample_path(&other).and_then(|other| Some(shard.members[*numbers.get(other)?].clone()));
                 earlier.ok_or_else(|| {
                     error!(Format, "\"{path}\" is a link to \"{other}\", which is in no sample before it")
                 })?
             }
             Content::Other(what) => return Err(error!(Format, "\"{path}\" is {what}")),
         };
-        let place = *places.entry(stem.into()).or_insert(samples.len());
+        shard.paths.push(path)?;
+        shard.members.push(stored);
+    }
+    Ok(shard)
+}
+
+/// A shard's samples in the order in which they begin, given each member's stem. Members need not be neighbours.
+fn group<'a>(shard: &'a Shard, stems: Vec<&'a str>) -> Result<Vec<(&'a str, Found)>> {
+    let (mut samples, mut places) = (Vec::<(&str, Found)>::new(), BTreeMap::<&str, usize>::new());
+    for ((path, stem), stored) in shard.paths.iter().zip(stems).zip(&shard.members) {
+        let place = *places.entry(stem).or_insert(samples.len());
         if place == samples.len() {
-            samples.push((stem.into(), Found::new()));
+            samples.push((stem, Found::new()));
         }
-        ensure!(samples[place].1.insert(extension, found).is_none(), Format, "it holds \"{path}\" twice");
+        let is_new = samples[place].1.insert(stems::extension(path, stem), stored.clone()).is_none();
+        ensure!(is_new, Format, "it holds \"{path}\" twice");
     }
     Ok(samples)
+}
+
+/// The reader that wrote checkpoints of version 1 ended every stem at its first dot. Where that gave as many samples,
+/// they were the same ones under other names and with other fields.
+fn as_read_by_version_1(table: Table, shards: &[Shard]) -> Table {
+    let (mut keys, mut fields) = (Vec::new(), BTreeMap::<String, usize>::new());
+    for shard in shards {
+        let stems = shard.paths.iter().map(stems::up_to_first_dot).collect();
+        for (key, mut members) in group(shard, stems).unwrap_or_default() {
+            keys.push(key);
+            let image = IMAGES.iter().find_map(|extension| members.remove(*extension)).map(|_| "image".into());
+            fields.extend(image.into_iter().chain(members.into_keys()).zip(0..));
+        }
+    }
+    let layout = |field: &String| match &**field {
+        LABEL => Layout::new("label", DType::Int32, []),
+        name if is_image(name) => Layout::new(name, DType::Uint8, [VARIES, VARIES, 3]),
+        name => Layout::raw(name),
+    };
+    match keys.len() as u64 == table.len() {
+        true => table.as_read_by_version_1(&fields.keys().map(layout).collect::<Vec<_>>(), Some(&keys)),
+        false => table,
+    }
 }
 
 /// A label's text is a whole number, or says why there is none.

@@ -1,0 +1,59 @@
+// Finds the files that lie beside the package's script: two WebAssembly modules, and two scripts for workers.
+import { BatchlineError, messageOf } from "../errors.js";
+import { builtin } from "./platform.js";
+
+export type Build = "threads" | "plain";
+export type Script = "worker" | "helper";
+
+/** Each module in base 64, and each script's text. */
+export type Embedded = Record<Build | Script, string>;
+
+let embedded: Embedded | undefined;
+const blobUrls: Partial<Record<Script, string>> = {};
+
+/** Has a page use these copies in place of the files. */
+export function useEmbedded(copies: Embedded): void {
+  if (!builtin) embedded = copies;
+}
+
+/** Bundlers recognise exactly this form, and copy the file that it names. The scripts import nothing, so that is enough. */
+export function urlOf(asset: Build | Script): URL {
+  switch (asset) {
+    case "threads":
+      return new URL("./threads.wasm", import.meta.url);
+    case "plain":
+      return new URL("./plain.wasm", import.meta.url);
+    case "worker":
+      return new URL("./worker.js", import.meta.url);
+    case "helper":
+      return new URL("./helper.js", import.meta.url);
+  }
+}
+
+/** The URL from which a page can start `script` as a worker. It must be of the page's own origin, as a Blob's is. */
+export function workerUrlOf(script: Script): string {
+  const blobOf = (text: string): string => URL.createObjectURL(new Blob([text], { type: "text/javascript" }));
+  if (embedded) return (blobUrls[script] ??= blobOf(embedded[script]));
+  const { origin, href } = urlOf(script);
+  return origin === location.origin ? href : (blobUrls[script] ??= blobOf(`import ${JSON.stringify(href)};`));
+}
+
+async function bytesOf(build: Build): Promise<BufferSource> {
+  if (builtin) return builtin("node:fs/promises").readFile(urlOf(build));
+  if (embedded) return Uint8Array.from(atob(embedded[build]), (character) => character.charCodeAt(0));
+  const response = await fetch(urlOf(build));
+  if (!response.ok) throw new Error(`the server answered ${String(response.status)}`);
+  return response.arrayBuffer();
+}
+
+export async function compile(build: Build): Promise<WebAssembly.Module> {
+  try {
+    return await WebAssembly.compile(await bytesOf(build));
+  } catch (cause) {
+    const file = embedded ? `${build}.wasm` : urlOf(build).href;
+    throw new BatchlineError("IO", `${file}: batchline could not load its WebAssembly: ${messageOf(cause)}`, {
+      file,
+      cause,
+    });
+  }
+}

@@ -1,0 +1,99 @@
+//! Makes the parts of a concatenation agree on what each field and each place of a table's `x` stands for.
+
+use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
+
+use super::{Branch, Cell, Dataset, Kernel, Source, Table, Vocabulary, vocabulary::folded};
+use crate::{Error, Result, error, random::Key};
+
+/// Puts the places of a vector in another order. It has each place's source.
+struct Reorder(Vec<usize>);
+
+impl Kernel for Reorder {
+    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
+        let (dtype, size) = (cell.dtype(), cell.dtype().size());
+        cell.remake(dtype, cell.shape().clone(), |source, target| {
+            for (&from, target) in self.0.iter().zip(target.chunks_exact_mut(size)) {
+                target.copy_from_slice(&source[from * size..][..size]);
+            }
+            Ok(())
+        })
+    }
+}
+
+fn mismatch(what: &str) -> Error {
+    error!(InvalidData, "concat's datasets have {what}: open the others with the first one as like")
+}
+
+fn places_of<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
+    let mut places = BTreeMap::new();
+    places.extend(names.zip(0..));
+    places
+}
+
+/// For each of the `wanted` features, its place among a table's `own`. `None` if no place needs to move.
+fn feature_order(wanted: &Vocabulary, own: &Vocabulary) -> Result<Option<Vec<usize>>> {
+    // The numbers of one table's columns say nothing about another's.
+    let has_names = |table: &Vocabulary| !table.has_no_header && !table.features.is_empty();
+    if wanted.features == own.features || !has_names(wanted) || !has_names(own) {
+        return Ok(None);
+    }
+    let (wanted, own) = (&wanted.features[..], &own.features[..]);
+    let loosely: Vec<_> = own.iter().map(|name| folded(name)).collect();
+    let [exact, loose] = [own, &loosely].map(|names| places_of(names.iter().map(String::as_str)));
+    let only_in_one = |name: &str| mismatch(&format!("different features, since only one has \"{name}\""));
+    let (mut order, mut is_used) = (Vec::new(), alloc::vec![false; own.len()]);
+    for name in wanted {
+        let at = exact.get(&**name).or_else(|| loose.get(&*folded(name))).filter(|&&at| !is_used[at]);
+        let &at = at.ok_or_else(|| only_in_one(name))?;
+        is_used[at] = true;
+        order.push(at);
+    }
+    match is_used.iter().position(|is_used| !is_used) {
+        Some(left) => Err(only_in_one(&own[left])),
+        None => Ok((!order.is_sorted()).then_some(order)),
+    }
+}
+
+/// `table` with its fields in the order of `model`'s, if the two have the same fields in different orders.
+fn with_fields_as_in(model: &Table, table: &Table) -> Option<Table> {
+    let names = |table: &Table| table.layout().into_iter().map(|field| field.name).collect::<Vec<_>>();
+    let (wanted, own) = (names(model), names(table));
+    if wanted == own || wanted.len() != own.len() {
+        return None;
+    }
+    let places = places_of(own.iter().map(|name| &**name));
+    let column = |name: &Arc<str>| Some(table.columns()[*places.get(&**name)?].clone());
+    Some(table.with_only(wanted.iter().map(column).collect::<Option<_>>()?))
+}
+
+impl Dataset {
+    /// This dataset's branches, with their fields and features in the order that `model` has.
+    pub(super) fn lined_up_with(&self, model: &Self) -> Result<Vec<Branch>> {
+        if let Some(part) = model.vocabulary.conflict(&self.vocabulary) {
+            return Err(mismatch(&format!("different {part}")));
+        }
+        let has_x = |branch: &Branch| {
+            branch.table().is_none_or(|table| table.columns().iter().any(|column| &*column.layout().name == "x"))
+        };
+        let order = match self.branches.iter().any(has_x) {
+            true => feature_order(&model.vocabulary, &self.vocabulary)?,
+            false => None,
+        };
+        let mut branches = self.branches.clone();
+        for branch in &mut branches {
+            let Source::Table(table) = &mut branch.source else { continue };
+            if let Some(order) = &order {
+                // A step may have given each place a meaning already, as `normalize` does with a mean for each.
+                if branch.places > 1 {
+                    return Err(mismatch("their features in different orders, and steps that come before the concat"));
+                }
+                let x = table.column_mut("x")?;
+                x.push(0, Arc::new(Reorder(order.clone())), x.layout().clone());
+            }
+            if let Some(sorted) = model.branches[0].table().and_then(|model| with_fields_as_in(model, table)) {
+                *table = sorted;
+            }
+        }
+        Ok(branches)
+    }
+}

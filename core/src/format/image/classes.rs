@@ -1,0 +1,152 @@
+//! Which of an image's folders names its class.
+
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    format,
+    string::String,
+    vec::Vec,
+};
+
+use crate::{Error, Result, dataset::numbered, error, format::names::is_letter};
+
+/// The words for the splits of a data set, each with the split that it means. A word comes before its own beginnings.
+const SPLIT_WORDS: [(&str, &str); 12] = [
+    ("trainval", "train"),
+    ("holdout", "holdout"),
+    ("training", "train"),
+    ("train", "train"),
+    ("testing", "test"),
+    ("test", "test"),
+    ("evaluation", "eval"),
+    ("eval", "eval"),
+    ("validation", "val"),
+    ("valid", "val"),
+    ("val", "val"),
+    ("dev", "dev"),
+];
+/// What may stand beside such a word in one split's name and not in another's.
+const FILLERS: [&str; 6] = ["images", "imgs", "data", "set", "split", "folder"];
+
+/// The folders on the way to `path`.
+pub(super) fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'))
+}
+
+/// The folder that `path` lies in, with its slash. It is empty at the top.
+pub(super) fn parent(path: &str) -> &str {
+    &path[..path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+/// The folders on the way to `path`, each as a path that ends in a slash.
+pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..=slash])
+}
+
+fn last_name(folder: &str) -> &str {
+    &folder[parent(folder).len()..folder.len() - 1]
+}
+
+/// The split that a folder's name mentions, and the other letters of that name.
+fn split_in(name: &str) -> Option<(&'static str, String)> {
+    let letters = name.to_ascii_lowercase().replace(|character: char| !is_letter(character), "");
+    let (word, split) = SPLIT_WORDS.into_iter().find(|(word, _)| letters.contains(word))?;
+    Some((split, FILLERS.iter().fold(letters.replacen(word, "", 1), |rest, filler| rest.replace(filler, ""))))
+}
+
+fn splits_error(splits: &[&str]) -> Error {
+    let list = splits.iter().map(|folder| format!("\"{folder}\"")).collect::<Vec<_>>().join(", ");
+    error!(
+        InvalidData,
+        "the images lie in the folders of splits, which are no classes and should not be mixed: open each of {list} on \
+         its own, or give classes to read them as one"
+    )
+}
+
+/// Refuses `folders` among which two neighbours differ only in the split that they name, as `train` and `val`, or
+/// `seg_train` and `seg_test`. One such name alone proves nothing: `train`, `bullet_train` and `test_tube` are classes.
+pub(super) fn refuse_splits<'a>(folders: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut alike = BTreeMap::<String, Vec<(&str, &str)>>::new();
+    for folder in folders {
+        if let Some((split, rest)) = split_in(last_name(folder)) {
+            alike.entry([parent(folder), &rest].concat()).or_default().push((split, folder));
+        }
+    }
+    match alike.values().find(|named| named.iter().any(|(split, _)| *split != named[0].0)) {
+        Some(named) => Err(splits_error(&named.iter().map(|(_, folder)| *folder).collect::<Vec<_>>())),
+        None => Ok(()),
+    }
+}
+
+/// The folders below the one that was opened. Each is a path that ends in a slash.
+pub(super) struct Tree<'a> {
+    /// Those that have images directly in them. The top is the empty path.
+    pub with_images: BTreeSet<&'a str>,
+    /// Those that have images at any depth.
+    pub used: BTreeSet<&'a str>,
+    /// The others, each with a file below it that is no litter, if it has any.
+    pub unused: BTreeMap<&'a str, Option<&'a str>>,
+}
+
+impl<'a> Tree<'a> {
+    /// How deep the classes' folders lie: at the one level, down to the first images, whose names differ.
+    pub fn class_depth(&self) -> Result<usize> {
+        refuse_splits(self.used.iter().copied())?;
+        let depths = self.with_images.iter().filter_map(|folder| folders(folder).count().checked_sub(1));
+        let Some(first_images) = depths.min() else { return Ok(0) };
+        let names = |depth: usize| numbered(self.used.iter().filter_map(|folder| folders(folder).nth(depth)));
+        let levels: Vec<_> = (0..=first_images).filter(|&depth| names(depth).len() > 1).collect();
+        let depth = match levels[..] {
+            // With images of only one class, the empty folders beside it show its level.
+            [] => (0..=first_images).rfind(|&depth| self.unused_at(depth).next().is_some()).unwrap_or(first_images),
+            [depth] => depth,
+            _ => {
+                let deepest = self.with_images.iter().max_by_key(|folder| folders(folder).count()).unwrap_or(&"");
+                return Err(error!(InvalidData, "several of the folders in {deepest} could be a class: give classes"));
+            }
+        };
+        self.refuse_split_as_class(depth).map(|()| depth)
+    }
+
+    /// Refuses a folder such as `train` that would be a class, though the classes lie within it.
+    fn refuse_split_as_class(&self, depth: usize) -> Result<()> {
+        let is_split = |folder: &str| split_in(last_name(folder)).is_some_and(|(_, rest)| rest.is_empty());
+        let holds_classes = |folder: &str| {
+            !self.with_images.contains(folder) && self.used.iter().filter(|inner| parent(inner) == folder).count() > 1
+        };
+        let classes = || self.used.iter().copied().filter(|folder| folders(folder).count() == depth + 1);
+        // Where every class has folders within it, `train` is a class like the others.
+        match classes().find(|folder| is_split(folder) && holds_classes(folder)) {
+            Some(split) if classes().any(|folder| self.with_images.contains(folder)) => Err(splits_error(&[split])),
+            _ => Ok(()),
+        }
+    }
+
+    /// The folders at `depth` that have no images, and lie beside one that has.
+    fn unused_at(&self, depth: usize) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
+        let is_beside_class = move |folder: &str| {
+            folders(folder).count() == depth + 1 && (depth == 0 || self.used.contains(parent(folder)))
+        };
+        self.unused.iter().map(|(&folder, &file)| (folder, file)).filter(move |(folder, _)| is_beside_class(folder))
+    }
+
+    /// The names of the classes at `depth` that have no image. They keep their numbers, so that the labels of a split
+    /// that lacks a class agree with those of the other splits.
+    pub fn empty_classes(&self, depth: usize, with_images: &BTreeMap<&str, i32>) -> Result<Vec<&'a str>> {
+        let mut empty = Vec::new();
+        for (folder, file) in self.unused_at(depth) {
+            let shifts_labels = with_images.len() > 1 && with_images.keys().next_back() > Some(&last_name(folder));
+            match file {
+                None => empty.push(last_name(folder)),
+                Some(file) if shifts_labels => {
+                    return Err(error!(
+                        InvalidData,
+                        "\"{folder}\" has files such as {file} but no image, so it may or may not be a class, and that \
+                         changes the numbers of the others: give classes"
+                    ));
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(empty)
+    }
+}
