@@ -2,7 +2,7 @@
 import { concat, fromChunks, fromCsv, fromIdx, fromNpy, fromTar, fromTokens } from "batchline";
 import { join, npy, tar } from "./formats.mjs";
 import { CASES } from "./golden.mjs";
-import { counter, numbers, range, source } from "./helpers.mjs";
+import { counter, inCheckout, numbers, range, source } from "./helpers.mjs";
 
 const shuffled = { batchSize: 2, shuffle: true };
 const draws = (length) => source(length, (i, { random }) => ({ i, r: random() }));
@@ -82,6 +82,10 @@ export const FROZEN = {
   "table with a question mark among categories": () => categories(["a", "?", "b"]),
   "table with NA among categories": () => categories(["EU", "NA", "AS"], { types: { c: "string" } }),
   "table with two spellings of a category": () => categories(["\u00e9 a", "e\u0301 a", "\u00e9\u00a0a", "b"]),
+  "tar shard with masks": async () => [
+    (await fromTar(inCheckout("tests/files/masks.tar"))).select("label"),
+    shuffled,
+  ],
   "tables in a concat": async () =>
     onlyY(concat(await Promise.all(["a,b", "b,a"].map((names) => table(names, (i) => `${i},1`, { label: "y" }))))),
 };
