@@ -35,9 +35,6 @@ impl Host for Loom {
     type Lock<T: Send> = LoomLock<T>;
     type Parking = (Mutex<()>, Condvar);
 
-    // The clock stands still, so every batch that has been timed counts as brief.
-    const WAKE_NS: u64 = 1;
-
     fn now_ns() -> u64 {
         0
     }
@@ -117,7 +114,7 @@ fn closing_from_another_thread_wakes_the_consumer() {
 }
 
 #[test]
-fn a_seek_and_a_close_with_a_bundle_out_lose_no_task() {
+fn a_seek_and_a_close_with_tasks_queued_lose_no_task() {
     explore_at_depth(1, 4, 2, |loader| {
         loader.next_batch().unwrap();
         take_an_epoch(loader);

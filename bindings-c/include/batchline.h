@@ -814,10 +814,8 @@ bl_status bl_thread_buffer_new(const struct bl_dataset *source,
 // Waits for the next batch. After BL_END the next call starts the next epoch, and after an error the epoch goes on.
 bl_status bl_loader_next(struct bl_loader *loader, struct bl_batch **out);
 
-// Frees `*batch` unless it is NULL, and puts the next batch there, or NULL if the status is not BL_OK. If batches of your
-// own type take only a few microseconds, a worker frees them later, which is far quicker than freeing its memory here.
-bl_status bl_loader_advance(struct bl_loader *loader,
-                            struct bl_batch **batch);
+// Frees `*batch` unless it is NULL, and puts the next batch there, or NULL if the status is not BL_OK.
+bl_status bl_loader_advance(struct bl_loader *loader, struct bl_batch **batch);
 
 // Optional, before a loop. If the loop before stopped early without an error, this passes over the rest of its epoch.
 // With several ranks that is refused: use bl_loader_set_epoch().

@@ -8,7 +8,7 @@ use std::{
 
 use batchline_core::{
     Result, error,
-    tensor::{Batch, Content, Item},
+    tensor::{Batch, Content},
 };
 
 use crate::{
@@ -39,15 +39,6 @@ impl bl_batch {
         };
         let skipped = mem::take(&mut batch.skipped).into_iter().map(Report::from).collect();
         Arc::into_raw(Arc::new(Self { batch, views, skipped })).cast_mut()
-    }
-
-    /// Lets go of a handle, which may be NULL, and gives its batch if that is of the user's own type.
-    pub(crate) unsafe fn into_item(handle: *mut Self) -> Option<Box<dyn Item>> {
-        let mut shared = (!handle.is_null()).then(|| Arc::from_raw(handle))?;
-        match mem::replace(&mut Arc::get_mut(&mut shared)?.batch.content, Content::Fields(Vec::new())) {
-            Content::Item(item) => Some(item),
-            Content::Fields(_) | Content::Samples(_) => None,
-        }
     }
 
     pub(crate) unsafe fn field(&self, name: *const c_char) -> Result<(usize, bl_field)> {

@@ -11,7 +11,7 @@ use std::{
 
 use batchline_core::{
     Result, error,
-    loader::{Apart, AtomicU32, Host, Lock},
+    loader::{AtomicU32, Host, Lock},
     options::Environment,
 };
 
@@ -19,14 +19,12 @@ use batchline_core::{
 /// Longer spins are ruinous where threads outnumber cores.
 const SPINS: u32 = 32;
 const YIELDS: u32 = 64;
-/// Enough more for the lock to outlast most workers that hand back a bundle.
-const LOCK_SPINS: u32 = 128;
 
 /// The host for programs with an operating system.
 pub struct Pthreads;
 
 /// The system's mutex.
-pub struct SystemLock<T>(Mutex<Apart<T>>);
+pub struct SystemLock<T>(Mutex<T>);
 
 /// A panic under a lock closes the loader, which needs that lock once more.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -35,14 +33,14 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<T: Send> Lock<T> for SystemLock<T> {
     fn new(value: T) -> Self {
-        Self(Mutex::new(Apart(value)))
+        Self(Mutex::new(value))
     }
 
     fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
         // It is held for a fraction of a microsecond, and sleeping on it costs ten times that.
-        let tries = (0u32..).take_while(|&round| round == 0 || Pthreads::linger(round.saturating_sub(LOCK_SPINS)));
+        let tries = (0u32..).take_while(|&round| round == 0 || Pthreads::linger(round));
         let free = tries.into_iter().find_map(|_| self.0.try_lock().ok());
-        body(&mut free.unwrap_or_else(|| lock(&self.0)).0)
+        body(&mut free.unwrap_or_else(|| lock(&self.0)))
     }
 }
 
@@ -59,8 +57,6 @@ impl Pthreads {
 impl Host for Pthreads {
     type Lock<T: Send> = SystemLock<T>;
     type Parking = (Mutex<()>, Condvar);
-
-    const WAKE_NS: u64 = 4000;
 
     fn now_ns() -> u64 {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);

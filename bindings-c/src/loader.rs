@@ -5,12 +5,11 @@ use std::{ffi::c_void, mem, ptr};
 use batchline_core::{
     Result, ensure,
     options::{DataKind, DataLoaderOptions},
-    tensor::Item,
 };
 
 use crate::{
     ThreadedLoader,
-    batch::bl_batch,
+    batch::{bl_batch, bl_batch_free},
     boundary::{construct, free, guard, guard_status, list, produce, required, sized},
     dataset::{bl_dataset, dataset_of},
     options::{bl_options, duration, number},
@@ -85,26 +84,22 @@ pub unsafe extern "C" fn bl_thread_buffer_new(
 /// Waits for the next batch. After BL_END the next call starts the next epoch, and after an error the epoch goes on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_loader_next(loader: *mut bl_loader, out: *mut *mut bl_batch) -> bl_status {
-    guard_status(|| next_after(loader, None, out))
+    guard_status(|| {
+        ensure!(!out.is_null(), InvalidOption, "the output is NULL");
+        Ok(loader_of(loader)?.next_batch()?.map_or(BL_END, |batch| {
+            out.write(bl_batch::share(batch));
+            BL_OK
+        }))
+    })
 }
 
-/// Frees `*batch` unless it is NULL, and puts the next batch there, or NULL if the status is not BL_OK. If batches of your
-/// own type take only a few microseconds, a worker frees them later, which is far quicker than freeing its memory here.
+/// Frees `*batch` unless it is NULL, and puts the next batch there, or NULL if the status is not BL_OK.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_loader_advance(loader: *mut bl_loader, batch: *mut *mut bl_batch) -> bl_status {
-    guard_status(|| next_after(loader, batch.as_mut().and_then(|batch| bl_batch::into_item(mem::take(batch))), batch))
-}
-
-unsafe fn next_after(
-    loader: *mut bl_loader,
-    spent: Option<Box<dyn Item>>,
-    out: *mut *mut bl_batch,
-) -> Result<bl_status> {
-    ensure!(!out.is_null(), InvalidOption, "the output is NULL");
-    Ok(loader_of(loader)?.next_batch_after(spent)?.map_or(BL_END, |batch| {
-        out.write(bl_batch::share(batch));
-        BL_OK
-    }))
+    if let Some(batch) = batch.as_mut() {
+        bl_batch_free(mem::take(batch));
+    }
+    bl_loader_next(loader, batch)
 }
 
 /// Optional, before a loop. If the loop before stopped early without an error, this passes over the rest of its epoch.

@@ -17,7 +17,7 @@ use batchline_core::{
     ensure, error,
     loader::{Crew, Host, Loader},
     options::DataLoaderOptions,
-    tensor::{Batch, Item},
+    tensor::Batch,
 };
 
 use crate::{Pthreads, host::lock};
@@ -84,12 +84,7 @@ impl ThreadedLoader {
 
     /// As [`Loader::next_batch`], and it says why if a worker has died.
     pub fn next_batch(&self) -> Result<Option<Batch>> {
-        self.next_batch_after(None)
-    }
-
-    /// The same for [`Loader::next_batch_after`].
-    pub fn next_batch_after(&self, spent: Option<Box<dyn Item>>) -> Result<Option<Batch>> {
-        self.shared.loader.next_batch_after(spent).map_err(|error| self.shared.crash.get().cloned().unwrap_or(error))
+        self.shared.loader.next_batch().map_err(|error| self.shared.crash.get().cloned().unwrap_or(error))
     }
 
     /// Cancels all work, and waits for the callbacks that are running. If `patience` runs out first that is an error,

@@ -1,4 +1,4 @@
-//! The inflater, against what another library has packed.
+//! Gzipped files, whole and damaged, as a stream reads them.
 
 use std::io::Write;
 
@@ -81,10 +81,14 @@ fn a_large_file_that_is_cut_or_damaged_is_an_error() {
 #[test]
 fn the_optional_fields_of_a_header_are_passed_over() {
     let (file, text) = (gzip(&idx(b"abc")), [&[b'n'; 70_000][..], &[0]].concat());
-    let fields: [(u8, &[u8]); 4] = [(4, &[&[0xff; 2], &[0; 0xffff][..]].concat()), (8, &text), (16, b"\0"), (2, b"12")];
+    let fields: [(u8, &[u8]); 3] = [(4, &[&[0xff; 2], &[0; 0xffff][..]].concat()), (8, &text), (16, b"\0")];
+    const HAS_CHECKSUM: u8 = 2;
     for flags in 0..32 {
         let fields = fields.iter().filter(|(flag, _)| flags & flag != 0).flat_map(|(_, bytes)| *bytes);
-        let header: Vec<u8> = file[..3].iter().chain([&flags]).chain(&file[4..10]).chain(fields).copied().collect();
+        let mut header: Vec<u8> = file[..3].iter().chain([&flags]).chain(&file[4..10]).chain(fields).copied().collect();
+        if flags & HAS_CHECKSUM != 0 {
+            header.extend(&crc32fast::hash(&header).to_le_bytes()[..2]);
+        }
         assert_eq!(read(&[&header, &file[10..]].concat()).unwrap(), b"abc");
         assert_error(read(&header[..header.len() - 1]), Format, "cut short");
     }
@@ -95,20 +99,12 @@ fn each_fault_of_the_format_is_named() {
     let file = gzip(&idx(b"abc"));
     let (header, size_at) = (&file[..10], file.len() - 4);
     let blocks = |bytes: &[u8]| [header, bytes, &[0; 64]].concat();
-    // A block with the fixed codes, whose first symbol is a match of 3 at a distance of 1.
-    let reaches_back = blocks(&[0x03, 0x02]);
     let cases = [
-        ([&file[..3], &[0x20], &file[4..]].concat(), "unknown flags"),
+        ([&file[..3], &[0x20], &file[4..]].concat(), "unknown header flags"),
         ([&file[..], b"junk"].concat(), "what follows a gzip member is not another"),
-        ([&file[..size_at], &[1, 0, 0, 0]].concat(), "its checksum or its size does not match"),
-        ([&file[..size_at - 1], &[!file[size_at - 1]], &file[size_at..]].concat(), "its checksum or its size"),
-        (blocks(&[0x07]), "a block's type is invalid"),
-        (blocks(&[0x01, 5, 0, 5, 0]), "the size of a stored block is invalid"),
-        (blocks(&[0x1b, 0x03]), "a symbol is invalid"),
-        (blocks(&[0x05, 0x00, 0x92, 0x04]), "a code has too many words"),
-        (blocks(&[0x05, 0x00, 0x02, 0x00]), "the lengths of a code are invalid"),
-        ([&gzip(&idx(b"abcabc")[..11]), &reaches_back[..]].concat(), "a match lies before the start"),
-        (reaches_back, "a match lies before the start"),
+        ([&file[..size_at], &[1, 0, 0, 0]].concat(), "incorrect length check"),
+        ([&file[..size_at - 1], &[!file[size_at - 1]], &file[size_at..]].concat(), "incorrect data check"),
+        (blocks(&[0x07]), "the compressed data is damaged (invalid block type)"),
     ];
     for (file, words) in cases {
         assert_error(read(&file), Format, words);

@@ -1,28 +1,19 @@
 //! The pthread host. These tests also run under ThreadSanitizer.
 
 use std::{
-    sync::{
-        Arc, Barrier, Mutex,
-        atomic::{AtomicBool, Ordering::SeqCst},
-        mpsc,
-    },
-    thread::{self, ThreadId},
+    sync::{Barrier, Mutex, mpsc},
+    thread::{self},
     time::Duration,
 };
 
-use batchline::{Pthreads, ThreadedLoader};
+use batchline::ThreadedLoader;
 use batchline_core::{
     ErrorKind::{Closed, Crashed, Timeout},
     Result,
-    dataset::{BatchDataset, Context, Dataset},
-    loader::{AtomicU32, Crew, Host, Loader},
-    tensor::{Content, Item},
+    dataset::Dataset,
 };
 
-use crate::{
-    data::*,
-    simulation::{HOST, options},
-};
+use crate::{data::*, simulation::options};
 
 fn order(loader: &ThreadedLoader) -> Vec<u64> {
     loader.iter().flat_map(|batch| values::<u64>(&batch.unwrap(), "i")).collect()
@@ -111,138 +102,4 @@ fn a_panic_fails_its_batch_and_no_other() {
 fn a_batch_outlives_its_loader() {
     let batch = ThreadedLoader::new(&numbers(9), options().batch_size(3).workers(2)).unwrap().next_batch();
     assert_eq!(values::<u64>(&batch.unwrap().unwrap(), "i"), [0, 1, 2]);
-}
-
-#[test]
-fn batches_that_block_amid_brief_ones_hold_up_no_other() {
-    const BLOCKER: u64 = 5000;
-    /// With the way to a second blocker, which lies within the first one's bundle or beyond it.
-    struct Blocks(AtomicBool, u64);
-    struct Nothing;
-    impl Item for Nothing {
-        fn bytes(&self) -> usize {
-            0
-        }
-    }
-    impl BatchDataset for Blocks {
-        fn len(&self) -> u64 {
-            2 * BLOCKER
-        }
-
-        fn get_batch(&self, indices: &[u64], _: &mut Context<'_>) -> Result<Box<dyn Item>> {
-            while [BLOCKER, BLOCKER + self.1].contains(&indices[0]) && !self.0.load(SeqCst) {
-                thread::yield_now();
-            }
-            self.0.fetch_or(indices[0] == BLOCKER + self.1 + 1, SeqCst);
-            Ok(Box::new(Nothing))
-        }
-    }
-    for way in 15..45 {
-        let dataset = Dataset::batched(Blocks(AtomicBool::new(false), way)).unwrap();
-        let loader = ThreadedLoader::new(&dataset, options().workers(4).max_jobs(64)).unwrap();
-        assert!(loader.iter().map(|batch| batch.unwrap().indices[0]).eq(0..2 * BLOCKER));
-    }
-}
-
-/// Threads whose clock stands still, so that batches count as cheap if `WAKE_NS` is above 0. A `PATIENT` consumer
-/// never sleeps, and so takes nothing back from the workers.
-struct Timeless<const WAKE_NS: u64, const PATIENT: bool = true>;
-
-impl<const WAKE_NS: u64, const PATIENT: bool> Host for Timeless<WAKE_NS, PATIENT> {
-    type Lock<T: Send> = <Pthreads as Host>::Lock<T>;
-    type Parking = <Pthreads as Host>::Parking;
-    const WAKE_NS: u64 = WAKE_NS;
-
-    fn now_ns() -> u64 {
-        0
-    }
-
-    fn sleep(parking: &Self::Parking, word: &AtomicU32, expected: u32, _: Option<u64>) {
-        Pthreads::sleep(parking, word, expected, None);
-    }
-
-    fn wake(parking: &Self::Parking, word: &AtomicU32, all: bool) {
-        Pthreads::wake(parking, word, all);
-    }
-
-    fn linger(_: u32) -> bool {
-        thread::yield_now();
-        PATIENT
-    }
-}
-
-/// It holds the list of the threads on which its like were dropped.
-struct Witness(Arc<Mutex<Vec<ThreadId>>>);
-
-impl Item for Witness {
-    fn bytes(&self) -> usize {
-        0
-    }
-}
-
-impl Drop for Witness {
-    fn drop(&mut self) {
-        self.0.lock().unwrap().push(thread::current().id());
-    }
-}
-
-/// Of 500 spent batches, how many a worker drops.
-fn dropped_by_workers<H: Host>() -> usize {
-    let (crew, dropped) = (Crew::<H>::new(), Arc::<Mutex<Vec<_>>>::default());
-    let loader = Loader::new(&indexed(500, |_| Ok(())), options().workers(2).max_jobs(8), &HOST, &crew).unwrap();
-    thread::scope(|scope| {
-        (0..2).for_each(|number| {
-            _ = scope.spawn({
-                let crew = &crew;
-                move || crew.work(number)
-            })
-        });
-        let alive = (0..500).map(|_| {
-            loader.next_batch_after(Some(Box::new(Witness(dropped.clone())))).unwrap();
-            Arc::strong_count(&dropped) - 1
-        });
-        let most_alive = alive.max();
-        loader.close();
-        crew.dismiss();
-        assert!(most_alive <= Some(2 * 8), "{most_alive:?}");
-    });
-    let dropped = dropped.lock().unwrap();
-    assert_eq!(dropped.len(), 500);
-    dropped.iter().filter(|&&id| id != thread::current().id()).count()
-}
-
-#[test]
-fn spent_batches_go_to_the_workers_only_where_they_are_cheap_and_none_is_left_over() {
-    assert!(dropped_by_workers::<Timeless<1>>() > 0);
-    assert_eq!(dropped_by_workers::<Timeless<0>>(), 0);
-}
-
-#[test]
-fn a_dataset_that_waits_for_its_spent_batches_does_not_hang() {
-    /// It has three batches out at most.
-    struct Pool(Arc<Mutex<Vec<ThreadId>>>);
-    impl BatchDataset for Pool {
-        fn len(&self) -> u64 {
-            300
-        }
-
-        fn get_batch(&self, _: &[u64], context: &mut Context<'_>) -> Result<Box<dyn Item>> {
-            while Arc::strong_count(&self.0) > 3 && !context.is_cancelled() {
-                thread::yield_now();
-            }
-            Ok(Box::new(Witness(self.0.clone())))
-        }
-    }
-    let (crew, data) = (Crew::<Timeless<1, false>>::new(), Dataset::batched(Pool(Arc::default())).unwrap());
-    let loader = Loader::new(&data, options().workers(1).max_jobs(16), &HOST, &crew).unwrap();
-    thread::scope(|scope| {
-        scope.spawn(|| crew.work(0));
-        let (mut spent, mut count) = (None, 0);
-        while let Some(Content::Item(item)) = loader.next_batch_after(spent).unwrap().map(|batch| batch.content) {
-            (spent, count) = (Some(item), count + 1);
-        }
-        loader.close();
-        crew.dismiss();
-        assert_eq!(count, 300);
-    });
 }

@@ -35,12 +35,6 @@ struct Weigh {
   }
 };
 
-/// Whether nothing can tell when, or on which thread, a `T` is destroyed.
-template <typename T>
-struct IsPlain : std::is_trivially_destructible<T> {};
-template <typename T>
-struct IsPlain<std::vector<T>> : std::is_trivially_destructible<T> {};
-
 /// A stream's items change type in its transforms, so one function must be able to free any.
 struct Item {
   virtual ~Item() = default;

@@ -59,24 +59,19 @@ class Iterator {
     DataLoader<Batch>* loader;
     uint64_t iteration;
     std::optional<Batch> batch;
-    /// What a plain batch came in, and goes back to its worker in.
-    detail::Handle<bl_batch> shell;
   };
 
-  Iterator(DataLoader<Batch>* loader, uint64_t iteration) : place_(new Place{Place::kDue, loader, iteration, {}, {}}) {}
+  Iterator(DataLoader<Batch>* loader, uint64_t iteration) : place_(new Place{Place::kDue, loader, iteration, {}}) {}
 
   bool at_end() const {
     if (!place_) return true;
     Place& place = *place_;
     if (place.state != Place::kFetched) {
       place.state = Place::kFailed;
-      if constexpr (detail::IsPlain<Batch>::value && !std::is_trivially_destructible_v<Batch>) {
-        if (place.batch) detail::held<Batch>(bl_batch_item(place.shell.get())) = std::move(*place.batch);
-      }
       place.batch.reset();
       const bool newest = place.iteration == place.loader->iteration_;
       detail::require(newest, "a newer iteration of this loader has ended this one", BL_ERROR_STATE);
-      if (auto batch = place.loader->next_after(place.shell)) place.batch.emplace(std::move(*batch));
+      if (auto batch = place.loader->next()) place.batch.emplace(std::move(*batch));
       place.state = Place::kFetched;
     }
     return !place.batch;
@@ -104,8 +99,14 @@ class DataLoader {
 
   /// The next batch, or std::nullopt at the epoch's end.
   std::optional<Batch> next() {
-    detail::Handle<bl_batch> shell;
-    return next_after(shell);
+    bl_batch* batch = nullptr;
+    if (detail::check(bl_loader_next(handle(), &batch)) == BL_END) return std::nullopt;
+    valid_ = bl_batch_valid(batch);
+    detail::Handle<bl_batch> owner(batch);
+    if constexpr (std::is_same_v<Batch, FieldBatch>) {
+      if (!bl_batch_item(batch)) return FieldBatch(std::move(owner));
+    }
+    return std::move(detail::held<Batch>(bl_batch_item(batch)));
   }
 
   /// The rows of the latest batch that come before the padding that evens out the ranks.
@@ -157,19 +158,6 @@ class DataLoader {
 
  private:
   friend class Iterator<Batch>;
-
-  /// Hands `shell` back, and leaves the next one in it if batches are plain.
-  std::optional<Batch> next_after(detail::Handle<bl_batch>& shell) {
-    bl_batch* batch = shell.release();
-    if (detail::check(bl_loader_advance(handle(), &batch)) == BL_END) return std::nullopt;
-    valid_ = bl_batch_valid(batch);
-    detail::Handle<bl_batch> owner(batch);
-    if constexpr (std::is_same_v<Batch, FieldBatch>) {
-      if (!bl_batch_item(batch)) return FieldBatch(std::move(owner));
-    }
-    if constexpr (detail::IsPlain<Batch>::value) shell = std::move(owner);
-    return std::move(detail::held<Batch>(bl_batch_item(batch)));
-  }
 
   detail::Handle<bl_loader> loader_;
   size_t valid_ = 0;

@@ -1,13 +1,12 @@
 //! Readers of file formats. Each is a future for an [`Opening`] to run, and does no I/O itself.
 
-mod crc;
+mod compression;
 #[cfg(feature = "csv")]
 mod csv;
 mod dense;
 mod idx;
 #[cfg(feature = "image")]
 mod image;
-mod inflate;
 mod names;
 #[cfg(feature = "volume")]
 mod nifti;

@@ -102,7 +102,7 @@ impl Archive<'_> {
         let start = header_offset + 30 + number(&header, 26, 2)? + number(&header, 28, 2)?;
         let mut stream =
             Stream::part(self.io, 0, self.size, self.part(start, member.stored_bytes)?, method == DEFLATED);
-        stream.checksum = Some(0);
+        stream.checksum = Some(crc32fast::Hasher::new());
         let array = npy::array(&mut stream, 0, hold).await?;
         let unread = matches!(array, Array::InFile { .. });
         ensure!(
@@ -110,7 +110,7 @@ impl Archive<'_> {
             Format,
             "it has another size than the zip archive's directory says"
         );
-        let sound = unread || stream.checksum == Some(member.checksum);
+        let sound = unread || stream.checksum.map(crc32fast::Hasher::finalize) == Some(member.checksum);
         ensure!(sound, Format, "it is damaged: its checksum does not match");
         Ok(array)
     }

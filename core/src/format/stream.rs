@@ -1,11 +1,11 @@
 //! A file's content from start to end, inflated if it is compressed.
 
-use alloc::{borrow::Cow, format, string::String};
+use alloc::{borrow::Cow, boxed::Box, format, string::String};
 use core::ops::Range;
 
 use super::{
-    Io, crc,
-    inflate::{GZIP_MAGIC, Inflater},
+    Io,
+    compression::{self, Advance, Decompressor},
 };
 use crate::{Result, ensure, error, tensor::Buffer};
 
@@ -89,7 +89,7 @@ pub(super) struct Stream<'a> {
     used: usize,
     next_read: u64,
     /// `None` if the file is plain.
-    inflater: Option<Inflater>,
+    decompressor: Option<Box<dyn Decompressor>>,
     position: u64,
     /// Its bytes in the file.
     packed: u64,
@@ -100,14 +100,14 @@ pub(super) struct Stream<'a> {
     /// The packed and the inflated bytes of the stretch whose ratio is judged next.
     stretch: (u64, u64),
     /// If it is set, it is extended by all that the stream gives.
-    pub checksum: Option<u32>,
+    pub checksum: Option<crc32fast::Hasher>,
 }
 
 impl<'a> Stream<'a> {
     /// A whole file, plain or gzipped.
     pub async fn open(io: &'a Io, file: usize, size: u64) -> Result<Self> {
         let stream = Self::part(io, file, size, 0..size, false).sniffed().await?;
-        if stream.inflater.is_some() {
+        if stream.decompressor.is_some() {
             io.record_gzipped(file);
         }
         Ok(stream)
@@ -123,7 +123,7 @@ impl<'a> Stream<'a> {
             piece,
             used: 0,
             next_read: 0,
-            inflater: None,
+            decompressor: None,
             position: 0,
             packed,
             stated_end: 0,
@@ -147,7 +147,7 @@ impl<'a> Stream<'a> {
             piece: Cow::Borrowed(&[]),
             used: 0,
             next_read: LEAST_READ,
-            inflater: deflated.then(Inflater::deflate),
+            decompressor: deflated.then(compression::deflate),
             position: 0,
             checksum: None,
         }
@@ -156,7 +156,7 @@ impl<'a> Stream<'a> {
     async fn sniffed(mut self) -> Result<Self> {
         ensure!(self.refill().await?, Format, "the file is empty");
         refuse_impostor(&self.piece)?;
-        self.inflater = self.piece.starts_with(GZIP_MAGIC).then(Inflater::gzip);
+        self.decompressor = compression::of_file(&self.piece);
         Ok(self)
     }
 
@@ -167,7 +167,7 @@ impl<'a> Stream<'a> {
 
     /// Where the rest lies in the file, unless it is compressed.
     pub fn rest_in_file(&self) -> Option<Range<u64>> {
-        self.inflater.is_none().then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
+        self.decompressor.is_none().then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
     }
 
     /// Says that a header has stated `len` more bytes, and refuses a bomb before any of it is inflated.
@@ -193,9 +193,7 @@ impl<'a> Stream<'a> {
     pub async fn fill(&mut self, target: &mut [u8]) -> Result<usize> {
         let mut filled = 0;
         while filled < target.len() {
-            if self.inflater.as_ref().is_none_or(Inflater::is_hungry) {
-                self.refill().await?;
-            }
+            self.refill().await?;
             let Some(count) = self.advance(&mut target[filled..])? else { break };
             filled += count;
             self.position += count as u64;
@@ -203,30 +201,33 @@ impl<'a> Stream<'a> {
                 io.pause().await;
             }
         }
-        self.checksum = self.checksum.map(|checksum| crc::extend(checksum, &target[..filled]));
+        self.checksum.iter_mut().for_each(|checksum| checksum.update(&target[..filled]));
         Ok(filled)
     }
 
     /// Fills some of `target`, possibly none, and says how much. `None` at the end.
     fn advance(&mut self, target: &mut [u8]) -> Result<Option<usize>> {
         let input = &self.piece[self.used..];
-        let Some(inflater) = &mut self.inflater else {
+        let Some(decompressor) = &mut self.decompressor else {
             let count = input.len().min(target.len());
             target[..count].copy_from_slice(&input[..count]);
             self.used += count;
             return Ok((count > 0).then_some(count));
         };
-        if inflater.has_ended() {
+        ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
+        let room = target.len().min(PAUSE_BYTES);
+        let Advance { read, written } = decompressor.decompress(input, &mut target[..room])?;
+        if read + written == 0 {
+            let made = self.position;
+            ensure!(
+                decompressor.is_complete(),
+                Format,
+                "the file is cut short: its compressed data breaks off after {made} bytes"
+            );
             return Ok(None);
         }
-        if inflater.is_hungry() {
-            self.used += inflater.supply(input, self.unread.is_empty());
-        } else if inflater.fresh() == 0 {
-            ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
-            let (used, count) = (inflater.step(target.len())? as u64, inflater.fresh() as u64);
-            return self.judge_ratio(used, count).map(|()| Some(0));
-        }
-        Ok(Some(inflater.take(target)))
+        self.used += read;
+        self.judge_ratio(read as u64, written as u64).map(|()| Some(written))
     }
 
     /// `used` more bytes have inflated to `count`.

@@ -14,8 +14,6 @@ pub struct Crew<H: Host> {
     loaders: H::Lock<Option<Vec<Weak<Shared<H>>>>>,
     /// Changes with `loaders`, so that workers can keep a copy of the list.
     version: AtomicU32,
-    /// The threads that are in [`work`](Self::work).
-    threads: AtomicU32,
     /// Whether one of them lingers. More would only take the consumer's core.
     lingering: AtomicU32,
     pub(super) signal: Signal<H>,
@@ -24,14 +22,13 @@ pub struct Crew<H: Host> {
 impl<H: Host> Crew<H> {
     /// A crew with no threads yet.
     pub fn new() -> Arc<Self> {
-        let [version, threads, lingering] = [1, 0, 0].map(AtomicU32::new);
-        Arc::new(Self { loaders: Lock::new(Some(Vec::new())), version, threads, lingering, signal: Signal::new() })
+        let [version, lingering] = [1, 0].map(AtomicU32::new);
+        Arc::new(Self { loaders: Lock::new(Some(Vec::new())), version, lingering, signal: Signal::new() })
     }
 
     /// Runs tasks on this thread until the crew is dismissed. Give each thread its own `number`, from 0.
     pub fn work(&self, number: usize) {
         let (mut loaders, mut version) = (Vec::new(), 0);
-        self.threads.fetch_add(1, SeqCst);
         loop {
             let seen = self.signal.events();
             let current = self.version.load(SeqCst);
@@ -49,17 +46,12 @@ impl<H: Host> Crew<H> {
     }
 
     fn linger(&self, seen: u32) -> bool {
-        if H::WAKE_NS == 0 || self.lingering.swap(1, SeqCst) == 1 {
+        if !H::linger(0) || self.lingering.swap(1, SeqCst) == 1 {
             return false;
         }
         let changed = self.signal.linger(seen);
         self.lingering.store(0, SeqCst);
         changed
-    }
-
-    /// Says that there is a task. One that is `brief` is left to a worker that is awake, if any is.
-    pub(super) fn call(&self, brief: bool) {
-        self.signal.notify_if(if brief { self.threads.load(SeqCst).max(1) } else { 1 }, false);
     }
 
     /// Makes every [`work`](Self::work) return once its present task is done.

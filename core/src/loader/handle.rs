@@ -1,6 +1,6 @@
 //! The loader as its consumer holds it.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 
 use super::{Crew, Host, Listener, Lock, shared::Shared};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     ensure,
     options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
     prefetch::{Outcome, Poll, Runner, Scheduler, Stats, Taker, Task, Ticket},
-    tensor::{Batch, Item},
+    tensor::Batch,
 };
 
 /// Delivers a dataset's batches, epoch after epoch. Dropping it closes it, without waiting for running tasks.
@@ -40,16 +40,10 @@ impl<H: Host> Loader<H> {
 
     /// Waits for the next batch, or gives `None` at the epoch's end. After an error the epoch goes on.
     pub fn next_batch(&self) -> Result<Option<Batch>> {
-        self.next_batch_after(None)
-    }
-
-    /// As [`next_batch`](Self::next_batch). Where batches are cheap, a worker drops `spent` later, since freeing another
-    /// thread's memory takes longer than making them does. Else it is dropped here.
-    pub fn next_batch_after(&self, mut spent: Option<Box<dyn Item>>) -> Result<Option<Batch>> {
         ensure!(!self.runner().traits().uses_caller(), State, "this dataset needs a host with an event loop");
         loop {
             let seen = self.shared.to_consumer.events();
-            match self.poll_after(spent.take(), false) {
+            match self.poll() {
                 (Poll::Batch(batch), _) => return Ok(Some(batch)),
                 (Poll::Failed(error), _) => return Err(error),
                 (Poll::End, _) => return Ok(None),
@@ -65,7 +59,6 @@ impl<H: Host> Loader<H> {
 
     fn wait(&self, seen: u32, deadline_ns: Option<u64>) {
         if !self.shared.to_consumer.linger(seen) {
-            self.shared.hasten();
             self.shared.to_consumer.sleep(seen, deadline_ns);
         }
     }
@@ -79,12 +72,12 @@ impl<H: Host> Loader<H> {
 
     /// Takes the next batch without waiting, and says whether there is a task to [`take`](Self::take).
     pub fn poll(&self) -> (Poll<Batch>, bool) {
-        self.poll_after(None, false)
+        self.answer(false)
     }
 
     /// See [`Scheduler::begin_handover`]. Each batch that it gives must be followed by [`hand_over`](Self::hand_over).
     pub fn begin_handover(&self) -> Poll<Batch> {
-        self.poll_after(None, true).0
+        self.answer(true).0
     }
 
     /// See [`Scheduler::hand_over`].
@@ -99,16 +92,14 @@ impl<H: Host> Loader<H> {
         self.inspect(Scheduler::is_handing_over)
     }
 
-    fn poll_after(&self, mut spent: Option<Box<dyn Item>>, host_hands_over: bool) -> (Poll<Batch>, bool) {
+    fn answer(&self, host_hands_over: bool) -> (Poll<Batch>, bool) {
         // A repeat is copied outside the lock, and that can fail.
         let (now_ns, copies) = (H::now_ns(), self.options().repeats > 1);
         let (poll, has_task) = self.shared.update(false, |scheduler| {
-            spent = spent.take().and_then(|item| scheduler.leave(item, H::WAKE_NS));
             let poll =
                 if host_hands_over || copies { scheduler.begin_handover(now_ns) } else { scheduler.poll(now_ns) };
             (poll, scheduler.has_task(Taker::Caller))
         });
-        drop(spent);
         let poll = match poll {
             Poll::Batch(delivery) => match H::contain(|| delivery.into_batch(self.runner().pool())).flatten() {
                 Ok(batch) => {
@@ -155,12 +146,12 @@ impl<H: Host> Loader<H> {
 
     /// Says that a task of the caller's has gone to `helper`, from 0.
     pub fn lend(&self, ticket: &mut Ticket, helper: usize) {
-        self.shared.scheduler.0.with(|scheduler| scheduler.lend(ticket, helper));
+        self.shared.scheduler.with(|scheduler| scheduler.lend(ticket, helper));
     }
 
     /// Tells the statistics that helpers have worked so much longer on the calls of closures.
     pub fn credit(&self, busy_ns: u64) {
-        self.shared.scheduler.0.with(|scheduler| scheduler.credit(busy_ns));
+        self.shared.scheduler.with(|scheduler| scheduler.credit(busy_ns));
     }
 
     /// Hands back a task that the host ran itself.
@@ -177,7 +168,7 @@ impl<H: Host> Loader<H> {
     /// See [`Scheduler::ask`].
     pub fn ask(&self) {
         let now_ns = H::now_ns();
-        self.shared.scheduler.0.with(|scheduler| scheduler.ask(now_ns));
+        self.shared.scheduler.with(|scheduler| scheduler.ask(now_ns));
     }
 
     /// Gives up the memory of what was prefetched, and of the pool. See [`Scheduler::suspend`].
@@ -253,7 +244,7 @@ impl<H: Host> Loader<H> {
     }
 
     fn inspect<R>(&self, read: impl FnOnce(&Scheduler) -> R) -> R {
-        self.shared.scheduler.0.with(|scheduler| read(scheduler))
+        self.shared.scheduler.with(|scheduler| read(scheduler))
     }
 
     /// A consumer that waits on another thread must poll again, or the new place would never start to load.

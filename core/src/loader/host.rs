@@ -32,9 +32,6 @@ pub trait Host: 'static {
     /// What [`sleep`](Self::sleep) and [`wake`](Self::wake) keep beside each word, such as a condition variable.
     type Parking: Default + Send + Sync;
 
-    /// What it costs to wake a thread. Set it only if the consumer waits in [`Loader::next_batch`](super::Loader::next_batch).
-    const WAKE_NS: u64 = 0;
-
     /// A clock that never goes back. Each worker may have its own, but the consumer's threads must share one.
     fn now_ns() -> u64;
 

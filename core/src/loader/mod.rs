@@ -9,5 +9,4 @@ mod signal;
 pub use crew::Crew;
 pub use handle::Loader;
 pub use host::{Host, Lock, NoThreads};
-pub use shared::Apart;
 pub use signal::{AtomicU32, Listener};

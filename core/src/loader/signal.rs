@@ -35,14 +35,9 @@ impl<H: Host> Signal<H> {
     }
 
     pub fn notify(&self, all: bool) {
-        self.notify_if(1, all);
-    }
-
-    /// Counts an event, but wakes sleepers only if there are at least `least` of them.
-    pub fn notify_if(&self, least: u32, all: bool) {
         self.events.fetch_add(1, SeqCst);
         fence(SeqCst);
-        if self.sleepers.load(SeqCst) >= least {
+        if self.sleepers.load(SeqCst) > 0 {
             H::wake(&self.parking, &self.events, all);
         }
     }

@@ -1,6 +1,6 @@
 //! Requests the batches of data whose epochs are known beforehand: indexed and chunked data.
 
-use alloc::{collections::VecDeque, vec::Vec};
+use alloc::collections::VecDeque;
 use core::{mem, ops::Range};
 
 use super::{
@@ -17,10 +17,6 @@ use crate::{
     error,
     sampler::{Order, Span, Stride},
 };
-
-/// Room for so many is made by the thread that asks for a batch. That is usually the one that frees it, and allocators
-/// are several times slower across threads.
-const FEW_INDICES: usize = 128;
 
 #[derive(Default)]
 enum Epoch {
@@ -102,9 +98,7 @@ impl Planned {
             }
             let input = match &mut self.epochs[0] {
                 Epoch::Unplanned | Epoch::Planning => return,
-                Epoch::Ordered(order) => {
-                    Ok(Input::Order(order.clone(), Vec::with_capacity(span.rows.min(FEW_INDICES))))
-                }
+                Epoch::Ordered(order) => Ok(Input::Order(order.clone())),
                 Epoch::Windowed(windows) => Ok(windows.cut(rows)),
                 Epoch::Failed(error) => Err(error.clone()),
             };

@@ -14,7 +14,7 @@ use crate::{
     Error, Result,
     dataset::{Cell, Context, Dataset, Kind, Prepared, Source, StatefulDataset, unpack},
     ensure, error,
-    error::out_of_memory,
+    error::try_collect,
     file::Reads,
     random::{Key, Random},
     tensor::{Batch, Content, Sample, Value},
@@ -97,15 +97,11 @@ impl Run<'_> {
     fn open(&self, Request { seed, epoch, span, input, parts, watch }: Request) -> Result<Outcome> {
         let options = &self.runner.options;
         let (first_position, position_step) = (span.start + options.rank, options.world_size);
-        let positions = |mut room: Vec<u64>| {
-            room.try_reserve_exact(span.rows).map_err(|_| out_of_memory(8 * span.rows as u128))?;
-            room.extend((0..span.rows).map(|row| first_position + row as u64 * position_step));
-            Ok::<_, Error>(room)
-        };
+        let positions = || try_collect((0..span.rows).map(|row| first_position + row as u64 * position_step));
         let mut reads = None;
         let (indices, samples, item) = match input {
-            Input::Order(order, room) => {
-                let mut indices = positions(room)?;
+            Input::Order(order) => {
+                let mut indices = positions()?;
                 order.apply(&mut indices);
                 (indices, Vec::new(), None)
             }
@@ -114,7 +110,7 @@ impl Run<'_> {
                 reads = Some(Arc::new(fetched.complete()));
                 (indices, Vec::new(), None)
             }
-            Input::Whole(item) => (positions(Vec::new())?, Vec::new(), Some(item)),
+            Input::Whole(item) => (positions()?, Vec::new(), Some(item)),
         };
         watch.iter().for_each(|watch| watch.begin(&indices));
         if self.runner.traits.needs_fetching && samples.is_empty() && reads.is_none() {

@@ -77,9 +77,6 @@ impl Subject {
     }
 }
 
-// A cheap batch moves each of these several times, and a larger one would be moved by a call.
-const _: () = assert!(size_of::<Work>() <= 128 && size_of::<Outcome>() <= 128);
-
 /// What a task is to do. Each kind names the outcome that answers it; any may also end in [`Outcome::Failed`].
 #[allow(missing_docs)]
 pub enum Work {
@@ -158,17 +155,10 @@ pub struct Request {
 }
 
 pub(crate) enum Input {
-    /// With room for the indices, if they are few.
-    Order(Order, Vec<u64>),
-    Samples {
-        indices: Vec<u64>,
-        samples: Vec<Result<Sample>>,
-    },
+    Order(Order),
+    Samples { indices: Vec<u64>, samples: Vec<Result<Sample>> },
     Whole(Box<dyn Item>),
-    Fetched {
-        indices: Vec<u64>,
-        reads: Reads,
-    },
+    Fetched { indices: Vec<u64>, reads: Reads },
 }
 
 /// The index of each row that is not finished yet, so that a timeout can name one.

@@ -1,14 +1,9 @@
 //! The consumer's side: asking for the next batch.
 
-use alloc::boxed::Box;
 use core::time::Duration;
 
 use super::{Feed, Iteration, Scheduler};
-use crate::{Error, ErrorKind, Result, ensure, error, prefetch::Delivery, tensor::Item};
-
-/// The memory limit does not count spent batches, so they are few and small.
-const MOST_SPENT: usize = 64;
-const MOST_SPENT_BYTES: usize = 16 << 10;
+use crate::{Error, ErrorKind, Result, ensure, error, prefetch::Delivery};
 
 /// The answer to a request for a batch.
 pub enum Poll<T = Delivery> {
@@ -137,7 +132,6 @@ impl Scheduler {
     }
 
     fn end_wait(&mut self, now_ns: u64) {
-        self.doubts_brevity = false;
         self.meter.answer(now_ns);
         self.fill();
     }
@@ -163,18 +157,6 @@ impl Scheduler {
             }
         }
         Poll::Pending { deadline_ns }
-    }
-
-    /// Leaves a small `item` for a worker to drop, where batches take under `brief_ns`. Else it gives it back.
-    pub(crate) fn leave(&mut self, item: Box<dyn Item>, brief_ns: u64) -> Option<Box<dyn Item>> {
-        let options = self.runner.options();
-        let is_from_worker = options.threads > 0 && options.repeats == 1 && !self.closed;
-        let has_room = self.spent.len() < MOST_SPENT.min(self.budget.depth()) && item.bytes() <= MOST_SPENT_BYTES;
-        if !(is_from_worker && has_room && self.batches_take_under(brief_ns)) {
-            return Some(item);
-        }
-        self.spent.push(item);
-        None
     }
 
     /// Whether [`poll`](Self::poll) would answer at once.

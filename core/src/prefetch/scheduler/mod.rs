@@ -4,7 +4,7 @@ mod consumer;
 mod seeking;
 mod tasks;
 
-use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 use core::mem;
 
 use consumer::Handover;
@@ -20,7 +20,7 @@ use super::{
     ring::{Ring, Slot, Trash},
     stream::Stream,
 };
-use crate::{dataset::Kind, sampler::Stride, tensor::Item};
+use crate::{dataset::Kind, sampler::Stride};
 
 /// Where requests come from.
 #[allow(clippy::large_enum_variant)]
@@ -56,15 +56,12 @@ pub struct Scheduler {
     /// Nothing is loaded until a batch is asked for, so that a restore or a new epoch wastes no work.
     active: bool,
     closed: bool,
-    doubts_brevity: bool,
     /// Grows with each seek, which makes running tasks stale.
     generation: u32,
     /// The tasks that each worker has.
     seats: Vec<usize>,
     /// Tasks of the worker lane that are running.
     running: usize,
-    /// Batches that the consumer has done with, for the workers to drop.
-    spent: Vec<Box<dyn Item>>,
 }
 
 impl Scheduler {
@@ -92,11 +89,9 @@ impl Scheduler {
             first_postponed_job: None,
             active: false,
             closed: false,
-            doubts_brevity: false,
             generation: 0,
             seats: vec![0; options.threads.max(options.helpers)],
             running: 0,
-            spent: Vec::new(),
             runner,
         }
     }

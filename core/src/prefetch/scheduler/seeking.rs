@@ -149,7 +149,6 @@ impl Scheduler {
         self.runner.set_generation(self.generation);
         self.budget.stale = self.running;
         self.ring.clear();
-        self.ring.discard(core::mem::take(&mut self.spent));
         self.active = false;
     }
 }

@@ -1,13 +1,9 @@
 //! The workers' side: taking tasks and handing their outcomes back.
 
-use alloc::boxed::Box;
-
 use super::{Feed, Scheduler};
 use crate::{
     error,
-    options::DataKind,
     prefetch::{Lane, Outcome, Task, Ticket, Work, task::Subject},
-    tensor::Item,
 };
 
 const BRIEF_GATHER_NS: u64 = 200_000;
@@ -54,8 +50,11 @@ impl Scheduler {
     /// A waiting consumer makes batches that need none of the user's code: gathers that take less than its wait would,
     /// and, while every worker is busy with a long unit, stacks of the samples that are already there.
     fn may_help(&self, subject: Subject) -> bool {
+        let options = self.runner.options();
         let stacks = self.runner.only_stacks() && !self.seats.contains(&0);
-        let gathers = self.runner.only_gathers() && self.batches_take_under(BRIEF_GATHER_NS);
+        let gathers = self.runner.only_gathers()
+            && options.timeout.is_none()
+            && self.budget.time_for(options.batch_size) < BRIEF_GATHER_NS;
         matches!(subject, Subject::Job(_)) && self.meter.waiting_since_ns.is_some() && (stacks || gathers)
     }
 
@@ -65,23 +64,8 @@ impl Scheduler {
     }
 
     /// The tasks that wait for a worker.
-    pub(crate) fn queued(&self) -> usize {
+    fn queued(&self) -> usize {
         self.ring.queued(Lane::Worker)
-    }
-
-    /// Whether tasks are whole batches that have lately taken less than `ns` each, and no deadline hangs on them.
-    pub(crate) fn batches_take_under(&self, ns: u64) -> bool {
-        let options = self.runner.options();
-        let is_plain = self.runner.traits().kind == DataKind::Indexed && options.timeout.is_none();
-        is_plain && !self.doubts_brevity && self.budget.time_for(options.batch_size) < ns
-    }
-
-    /// No batch counts as brief until the consumer has its next answer. A task may be waiting for a spent one's memory.
-    pub(crate) fn doubt_brevity(&mut self) {
-        self.doubts_brevity = true;
-        if !self.spent.is_empty() {
-            self.ring.discard(core::mem::take(&mut self.spent));
-        }
     }
 
     /// Whether any task of the workers' lane is running.
@@ -107,22 +91,6 @@ impl Scheduler {
         Some(self.issue((subject, work), lane, seat, now_ns))
     }
 
-    /// Another task for the worker that has `ticket`, to run after that one.
-    pub(crate) fn take_after(&mut self, ticket: &Ticket) -> Option<Task> {
-        let queued = self.next_in(Lane::Worker).and_then(|_| self.ring.pop(Lane::Worker))?;
-        Some(self.issue(queued, Lane::Worker, ticket.seat, ticket.taken_ns))
-    }
-
-    /// Up to `count` of the batches that the consumer has left.
-    pub(crate) fn take_spent(&mut self, count: usize) -> impl Iterator<Item = Box<dyn Item>> {
-        self.spent.drain(self.spent.len().saturating_sub(count)..)
-    }
-
-    /// Puts `value` in the [trash](Self::take_trash).
-    pub(crate) fn discard(&mut self, value: impl Send + 'static) {
-        self.ring.discard(value);
-    }
-
     /// Says that the caller has sent its task to `helper`, so that the statistics count it as that one's.
     pub(crate) fn lend(&mut self, ticket: &mut Ticket, helper: usize) {
         self.count(ticket, false);
@@ -133,17 +101,6 @@ impl Scheduler {
     /// Counts time that helpers have worked outside any task of theirs, as when they answer the caller's closures.
     pub(crate) fn credit(&mut self, busy_ns: u64) {
         self.meter.busy_ns += busy_ns;
-    }
-
-    /// Takes back a worker's task that has not begun.
-    pub(crate) fn put_back(&mut self, Task { ticket, work }: Task) {
-        self.count(&ticket, false);
-        if ticket.generation == self.generation {
-            return self.ring.queue(Lane::Worker, ticket.subject, work);
-        }
-        self.budget.stale -= 1;
-        self.ring.discard(work);
-        self.fill();
     }
 
     fn issue(&mut self, (subject, mut work): (Subject, Work), lane: Lane, seat: Option<usize>, now_ns: u64) -> Task {
@@ -189,12 +146,7 @@ impl Scheduler {
 
     /// Takes what came of a task. An outcome from before a seek is discarded.
     pub fn hand_back(&mut self, ticket: Ticket, outcome: Outcome, now_ns: u64) {
-        self.hand_back_all([(ticket, outcome, now_ns)]);
-    }
-
-    /// The same for several, each with the time at which it ended.
-    pub(crate) fn hand_back_all(&mut self, ended: impl IntoIterator<Item = (Ticket, Outcome, u64)>) {
-        ended.into_iter().for_each(|(ticket, outcome, now_ns)| self.accept(ticket, outcome, now_ns));
+        self.accept(ticket, outcome, now_ns);
         self.fill();
         self.budget.cramped |=
             (self.runner.traits().uses_caller() || self.runner.sends()) && self.ring.finished() >= self.budget.depth();
