@@ -5,8 +5,10 @@ PORT ?= 8080
 TOOL := scripts/with-tools.sh
 NODE_TEST := $(TOOL) node --test --test-reporter=spec --test-concurrency=1
 WASM := --package batchline-wasm --target wasm32-unknown-unknown
+# A macro declares these modules, so cargo fmt does not find them.
+STEPS := core/src/transform/*.rs
 
-.PHONY: run test www package install bench fuzz soak header format build site lint test-rust test-js test-native
+.PHONY: run test www package install bench fuzz soak generate check format build site lint test-cargo test-node test-rust test-js test-native
 
 run: build
 	node bindings-wasm/examples/mnist.mjs
@@ -14,6 +16,10 @@ run: build
 # Two at a time, since the suites spend much of theirs waiting.
 test: setup-test
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-native test-js lint test-rust
+
+# The quick loop: the linters, the native Rust tests, and the package in Node.
+check: setup-test
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target lint test-cargo test-node
 
 www: site
 	node scripts/serve.mjs target/www $(PORT)
@@ -36,11 +42,14 @@ fuzz: setup-fuzz
 soak: setup-test build
 	$(TOOL) node tests/soak/main.mjs
 
-header: setup-c
+# The C header, and the wrappers and the manual's page that follow from the definitions of steps and readers.
+generate: setup-c
+	$(TOOL) cargo run --quiet --package batchline-generate
 	BATCHLINE_WRITE_HEADER=1 $(TOOL) cargo test --quiet --package batchline-c --test header
 
 format: setup-test
 	$(TOOL) cargo fmt --all
+	$(TOOL) rustfmt --edition 2024 $(STEPS)
 	$(TOOL) cargo fmt --manifest-path tests/bare-metal/Cargo.toml
 	$(TOOL) cargo fmt --manifest-path tests/fuzz/Cargo.toml
 	$(TOOL) prettier --log-level warn --write '**/*.{ts,js,mjs,css,html}'
@@ -57,6 +66,7 @@ site: package
 
 lint: setup-test build
 	$(TOOL) cargo fmt --all --check
+	$(TOOL) rustfmt --edition 2024 --check $(STEPS)
 	$(TOOL) cargo fmt --check --manifest-path tests/bare-metal/Cargo.toml
 	$(TOOL) cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(TOOL) cargo clippy --quiet --locked --workspace --all-targets -- -D warnings
@@ -65,6 +75,7 @@ lint: setup-test build
 	RUSTFLAGS='--cfg loom' $(TOOL) cargo clippy --quiet --target-dir target/loom --package batchline-tests --test loom -- -D warnings
 	cd tests/bare-metal && RUSTC_BOOTSTRAP=1 ../../$(TOOL) cargo clippy --quiet --locked -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings $(TOOL) cargo doc --quiet --no-deps --package batchline-core
+	$(TOOL) node scripts/check-imports.mjs
 	$(TOOL) eslint .
 	$(TOOL) prettier --log-level warn --check '**/*.{ts,js,mjs,css,html}'
 	$(TOOL) tsc --project .
@@ -72,8 +83,13 @@ lint: setup-test build
 	$(TOOL) ruff format --quiet --line-length 120 --check .
 	shellcheck --external-sources scripts/*.sh .ci/run
 
-test-rust: setup-test
+test-cargo: setup-test
 	$(TOOL) cargo test --quiet --locked --workspace
+
+test-node: setup-test build
+	$(NODE_TEST) --test-timeout=300000 tests/js/*.test.mjs
+
+test-rust: test-cargo
 	RUSTFLAGS='--cfg loom' $(TOOL) cargo test --quiet --target-dir target/loom --package batchline-tests --test loom
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread $(TOOL) cargo test --quiet --target-dir target/tsan -Zbuild-std \
 		--target host-tuple --package batchline-tests --test engine threads::

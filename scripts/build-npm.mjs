@@ -71,12 +71,15 @@ async function bundle() {
     outdir: dist,
     entryNames: "[name]",
   });
-  await esbuild.build({ ...common, entryPoints: ["worker", "helper"].map((name) => `${source}/runtime/${name}.ts`) });
+  await esbuild.build({
+    ...common,
+    entryPoints: ["worker", "isolated-worker"].map((name) => `${source}/workers/${name}.ts`),
+  });
   const embedded = {
     threads: readFileSync(`${dist}/threads.wasm`, "base64"),
     plain: readFileSync(`${dist}/plain.wasm`, "base64"),
     worker: readFileSync(`${dist}/worker.js`, "utf8"),
-    helper: readFileSync(`${dist}/helper.js`, "utf8"),
+    "isolated-worker": readFileSync(`${dist}/isolated-worker.js`, "utf8"),
   };
   writeFileSync(`${generated}/embedded.js`, `export const EMBEDDED = ${JSON.stringify(embedded)};\n`);
   writeFileSync(`${generated}/embedded.d.ts`, "export const EMBEDDED: import('../runtime/assets.js').Embedded;\n");

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Runs the binding's Rust tests in Node and in headless Chromium. wasm-pack succeeds when it runs none, so this counts.
+# Runs the binding's Rust tests in Node and in headless Chromium, and there also in the build with shared memory.
+# wasm-pack succeeds when it runs no test, so this counts them.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
 cd "$root/bindings-wasm"
 
-expected=$(grep -c '^#\[wasm_bindgen_test\]' tests/exports.rs)
+expected=$(cat tests/*.rs | grep -c '^#\[wasm_bindgen_test\]')
 export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_TARGET_DIR=$root/target/wasm-test WASM_BINDGEN_TEST_WEBDRIVER_JSON=$root/target/webdriver.json
 flags='"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"'
 [ "$(id -u)" != 0 ] || flags+=', "--no-sandbox"'
@@ -14,7 +15,8 @@ echo "{ \"goog:chromeOptions\": { \"args\": [$flags] } }" >"$WASM_BINDGEN_TEST_W
 
 run() {
   local output
-  if output=$(wasm-pack test --mode no-install "$@" --test exports 2>&1) && grep -q "ok\. $expected passed" <<<"$output"; then
+  if output=$(wasm-pack test --mode no-install "$@" --test exports --test golden 2>&1) &&
+    [ "$(awk '/^test result: ok/ { passed += $4 } END { print passed }' <<<"$output")" = "$expected" ]; then
     echo "wasm-pack test $*: $expected passed"
   else
     printf '%s\nwasm-pack test %s should have passed %s tests\n' "$output" "$*" "$expected" >&2
@@ -23,4 +25,6 @@ run() {
 }
 
 run --node
-WASM_BINDGEN_USE_BROWSER=1 run --headless --chrome
+export WASM_BINDGEN_USE_BROWSER=1
+run --headless --chrome
+RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR=$CARGO_TARGET_DIR-threads run --headless --chrome --features threads --config "$PWD/threads.toml"

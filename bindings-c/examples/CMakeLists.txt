@@ -9,6 +9,9 @@ target_link_libraries(mnist batchline::batchline m)
 add_executable(next_token next_token.c)
 target_link_libraries(next_token batchline::batchline m)
 
+add_executable(pipeline pipeline.c)
+target_link_libraries(pipeline batchline::batchline)
+
 add_executable(replay_buffer replay_buffer.cpp)
 target_link_libraries(replay_buffer batchline::static)
 

@@ -10,7 +10,10 @@ use batchline_core::{
     tensor::{Buffer, DType, Field, Tensor, Value, byte_count},
 };
 
-use crate::boundary::{c_string, list, text};
+use crate::{
+    boundary::{list, text},
+    values::c_string,
+};
 
 /// The type of a field's elements, which are in the host's byte order.
 pub type bl_dtype = i32;
@@ -57,7 +60,7 @@ pub struct bl_field {
 
 pub(crate) fn dtype_of(number: bl_dtype) -> Result<DType> {
     let dtype = usize::try_from(number).ok().and_then(|at| DType::ALL.get(at));
-    dtype.copied().ok_or_else(|| error!(InvalidOption, "dtype is {number}, but takes one of BL_BOOL to BL_FLOAT64"))
+    dtype.copied().ok_or_else(|| error!(InvalidOption, "dtype: expected one of BL_BOOL to BL_FLOAT64, got {number}"))
 }
 
 impl bl_array {
@@ -94,7 +97,9 @@ impl FieldView {
                     _strings: Default::default(),
                 }
             }
-            Value::Text(strings) => {
+            other => {
+                // Only JavaScript has values of its own type within a sample.
+                let strings = if let Value::Text(strings) = other { &strings[..] } else { &[] };
                 let strings: Vec<_> = strings.iter().map(|text| c_string(text)).collect();
                 let mut pointers: Vec<_> = strings.iter().map(|text| text.as_ptr()).collect();
                 let (shape, bytes, data) = (vec![strings.len()], size_of_val(&*pointers), pointers.as_mut_ptr().cast());

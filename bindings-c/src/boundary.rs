@@ -1,15 +1,15 @@
 //! Checks on what comes in from C, and the net that every export runs in.
 
 use std::{
-    ffi::{CStr, CString, c_char, c_void},
+    ffi::{CStr, c_char},
     slice,
 };
 
-use batchline_core::{Result, ensure, error, loader::Host};
+use batchline_core::{Result, definition::Json, ensure, error, loader::Host};
 
 use crate::{
-    Pthreads,
-    status::{BL_OK, bl_free_fn, bl_status, record},
+    host::Pthreads,
+    status::{BL_OK, bl_status, record},
 };
 
 /// Runs an export's body. An error or a panic becomes a status, and this thread's latest error.
@@ -71,11 +71,6 @@ pub unsafe fn texts(pointer: *const *const c_char, count: usize, name: &str) -> 
     list(pointer, count, name)?.iter().map(|&item| text(item, &format!("a name in {name}")).map(Into::into)).collect()
 }
 
-/// C cannot show a NUL within a string, so it is spelt out.
-pub fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
-}
-
 /// Reads a struct that starts with its own size, and touches nothing beyond that size.
 pub unsafe fn sized<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
     let (given, known) = (*required(pointer.cast::<usize>(), name)?, size_of::<T>());
@@ -92,22 +87,7 @@ pub unsafe fn sized<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
     required(pointer, name)
 }
 
-/// A pointer of the user's that is freed with this.
-pub struct Owned {
-    pub pointer: *mut c_void,
-    pub free: bl_free_fn,
-}
-
-// SAFETY: the header says that any thread may use and free what it is given.
-unsafe impl Send for Owned {}
-// SAFETY: as above.
-unsafe impl Sync for Owned {}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        if let Some(free) = self.free {
-            // SAFETY: the user gave this function for this pointer, and this is its only owner.
-            unsafe { free(self.pointer) };
-        }
-    }
+/// Parses an object of options. NULL stands for none.
+pub unsafe fn json(pointer: *const c_char, name: &str) -> Result<Json> {
+    if pointer.is_null() { Ok(Json::Null) } else { Json::parse(text(pointer, name)?, name) }
 }

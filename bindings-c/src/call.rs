@@ -17,8 +17,9 @@ use batchline_core::{
 
 use crate::{
     array::{FieldView, bl_array, bl_field, find_field},
-    boundary::{Owned, c_str, guard, list, produce, required_mut, text},
-    status::{BL_END, BL_ERROR_CALLBACK, BL_OK, bl_free_fn, bl_status},
+    boundary::{c_str, guard, list, produce, required_mut, text},
+    status::{BL_END, BL_ERROR_CALLBACK, BL_OK, bl_status},
+    values::{Owned, bl_free_fn},
 };
 
 /// One call of a callback. It lasts until the callback returns, and only that thread may use it.

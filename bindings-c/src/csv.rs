@@ -3,16 +3,16 @@
 use std::ffi::c_char;
 
 use batchline_core::{
-    Result, ensure, error,
-    format::{self, ColumnType, CsvOptions, Decimal, Encoding, Header, Missing},
+    Result, ensure,
+    format::{ColumnName, ColumnType, ColumnTypes, Decimal, FromCsv, Header, Missing},
 };
 
 use crate::{
-    boundary::{sized, text, texts},
+    boundary::{list, sized, text, texts},
     dataset::{bl_dataset, make},
-    files::{adopt, bl_file, bl_read_options, open},
-    options::number,
+    files::{adopt, bl_file, bl_read_options, open_dataset, preload_of},
     status::bl_status,
+    values::{choice, number},
 };
 
 /// What becomes of a row with a missing value.
@@ -66,48 +66,37 @@ pub struct bl_csv_options {
     pub missing_value_count: usize,
 }
 
-pub(crate) fn choice<T: Copy>(name: &str, number: i32, choices: &[T]) -> Result<Option<T>> {
-    let chosen = usize::try_from(number).ok().filter(|&number| number <= choices.len());
-    let chosen = chosen.ok_or_else(|| error!(InvalidOption, "{name} is {number}, but takes 0 to {}", choices.len()))?;
-    Ok(chosen.checked_sub(1).map(|at| choices[at]))
-}
-
 impl bl_csv_options {
-    unsafe fn read(&self) -> Result<CsvOptions> {
+    unsafe fn read(&self) -> Result<FromCsv> {
         let optional = |pointer: *const c_char, name| (!pointer.is_null()).then(|| text(pointer, name)).transpose();
+        let columns = |pointer, count, name| {
+            texts(pointer, count, name).map(|names| names.into_iter().map(ColumnName::from).collect::<Vec<_>>())
+        };
         let column_type = |number| choice("a column's type", number, &[ColumnType::Number, ColumnType::String]);
-        let mut types = Vec::new();
-        for (name, &number) in texts(self.typed, self.typed_count, "typed")?.into_iter().zip(crate::boundary::list(
-            self.types,
-            self.typed_count,
-            "types",
-        )?) {
-            types.extend(column_type(number)?.map(|stated| (name, stated)));
+        let (typed, mut by_column) = (texts(self.typed, self.typed_count, "typed")?, Vec::new());
+        for (name, &number) in typed.into_iter().zip(list(self.types, self.typed_count, "types")?) {
+            by_column.extend(column_type(number)?.map(|stated| (name, stated)));
         }
         let [delimiter, decimal] = [self.delimiter, self.decimal].map(|mark| mark.to_ne_bytes()[0]);
         ensure!(b"\0.,".contains(&decimal), InvalidOption, "decimal takes '.', ',' or 0");
         let has_marks = !self.missing_values.is_null() || self.missing_value_count > 0;
-        let options = CsvOptions {
-            features: Some(texts(self.features, self.feature_count, "features")?).filter(|names| !names.is_empty()),
+        Ok(FromCsv {
+            features: Some(columns(self.features, self.feature_count, "features")?).filter(|names| !names.is_empty()),
             label: optional(self.label, "label")?.map(Into::into),
-            categorical: texts(self.categorical, self.categorical_count, "categorical")?,
+            categorical: columns(self.categorical, self.categorical_count, "categorical")?,
             missing: choice("missing", self.missing, &[Missing::Error, Missing::Drop, Missing::Nan])?,
             missing_values: has_marks
                 .then(|| texts(self.missing_values, self.missing_value_count, "missing_values"))
                 .transpose()?,
-            delimiter: (delimiter != 0).then_some(delimiter),
+            delimiter: (delimiter != 0).then(|| char::from(delimiter).into()),
             decimal: (decimal != 0).then_some(if decimal == b',' { Decimal::Comma } else { Decimal::Point }),
             header: number("header", self.header)?
                 .map_or(Header::Found, |row| if row == 0 { Header::Absent } else { Header::Row(row) }),
             quoted: number("quoted", self.quoted)?.map(|quoted| quoted > 0),
-            encoding: optional(self.encoding, "encoding")?.map(Encoding::named).transpose()?,
-            types,
-            all_types: column_type(self.all_types)?,
-            ..CsvOptions::default()
-        };
-        Ok(match self.like.as_ref() {
-            Some(like) => options.like(&like.0),
-            None => options,
+            encoding: optional(self.encoding, "encoding")?.map(Into::into),
+            types: ColumnTypes { by_column, others: column_type(self.all_types)? },
+            like: self.like.as_ref().map(|like| like.0.clone()),
+            ..FromCsv::new()
         })
     }
 }
@@ -123,10 +112,12 @@ pub unsafe extern "C" fn bl_dataset_from_csv(
 ) -> bl_status {
     let adopted = adopt(file, 1);
     make(out, || {
-        let table = if table.is_null() { CsvOptions::default() } else { sized(table, "table")?.read()? };
-        open(adopted?, options, async |io, preload| {
-            ensure!(preload != Some(false), InvalidOption, "preload is 0, but a table is always held in memory");
-            format::csv(io, table).await
-        })
+        let table = if table.is_null() { FromCsv::new() } else { sized(table, "table")?.read()? };
+        ensure!(
+            preload_of(options)? != Some(false),
+            InvalidOption,
+            "preload is 0, but a table is always held in memory"
+        );
+        open_dataset(adopted?, options, table)
     })
 }

@@ -12,12 +12,12 @@ use batchline_core::{
 use crate::{
     array::bl_array,
     boundary::{construct, free, guard, list, required, texts},
+    metadata::Metadata,
     status::bl_status,
-    summary::Names,
 };
 
 /// An immutable description of data. It is reference-counted inside, so free your handle whenever you like.
-pub struct bl_dataset(pub Dataset, OnceLock<Names>);
+pub struct bl_dataset(pub Dataset, OnceLock<Metadata>);
 
 impl From<Dataset> for bl_dataset {
     fn from(dataset: Dataset) -> Self {
@@ -26,8 +26,8 @@ impl From<Dataset> for bl_dataset {
 }
 
 impl bl_dataset {
-    pub(crate) fn names(&self) -> &Names {
-        self.1.get_or_init(|| self.0.vocabulary().into())
+    pub(crate) fn metadata(&self) -> &Metadata {
+        self.1.get_or_init(|| Metadata::of(&self.0))
     }
 }
 

@@ -7,18 +7,20 @@ use std::{
 };
 
 use batchline_core::{
-    Result, ensure,
+    Result,
+    dataset::Dataset,
+    ensure,
     file::Files,
-    format::{Io, Opening},
+    format::{Io, Opening, Reader, Reading},
     tensor::Buffer,
 };
 
 use crate::{
-    boundary::{Owned, c_str, c_string, list, sized, text},
+    boundary::{c_str, list, sized, text},
     call::bl_call,
-    options::number,
-    status::{bl_free_fn, bl_status},
+    status::bl_status,
     storage::{Entry, Listed, files_of},
+    values::{Owned, bl_free_fn, c_string, number},
 };
 
 /// A file: on disk, in memory, or behind your own function. Leave unused members zero.
@@ -94,16 +96,24 @@ pub(crate) unsafe fn fields_of(files: *const bl_file, count: usize) -> Result<Ve
     list(files, count, "files")?.iter().map(|file| text(file.field, "a file's field").map(Into::into)).collect()
 }
 
-/// Runs a reader, which is told whether to preload.
-pub(crate) unsafe fn open<T, F: Future<Output = Result<T>> + 'static>(
+unsafe fn read_options<'a>(options: *const bl_read_options) -> Result<Option<&'a bl_read_options>> {
+    (!options.is_null()).then(|| sized(options, "the read options")).transpose()
+}
+
+pub(crate) unsafe fn preload_of(options: *const bl_read_options) -> Result<Option<bool>> {
+    let preload = read_options(options)?.map_or(Ok(None), |options| number("preload", options.preload))?;
+    ensure!(preload <= Some(1), InvalidOption, "preload takes 0, 1 or BL_UNSET");
+    Ok(preload.map(|preload| preload == 1))
+}
+
+/// Runs a reader to its end, and reports its progress.
+pub(crate) unsafe fn open<T: 'static>(
     files: Files,
     options: *const bl_read_options,
-    reader: impl FnOnce(Io, Option<bool>) -> F,
+    reader: impl FnOnce(Io) -> Reading<T>,
 ) -> Result<T> {
-    let options = (!options.is_null()).then(|| sized(options, "the read options")).transpose()?;
-    let preload = options.map_or(Ok(None), |options| number("preload", options.preload))?;
-    ensure!(preload <= Some(1), InvalidOption, "preload takes 0, 1 or BL_UNSET");
-    Opening::new(files, |io| reader(io, preload.map(|preload| preload == 1))).finish(|name, loaded, total| {
+    let options = read_options(options)?;
+    Opening::new(files, reader).finish(|name, loaded, total| {
         if let Some(bl_read_options { on_progress: Some(report), user_data, .. }) = options {
             ensure!(
                 report(*user_data, c_string(name).as_ptr(), loaded, total),
@@ -113,4 +123,12 @@ pub(crate) unsafe fn open<T, F: Future<Output = Result<T>> + 'static>(
         }
         Ok(())
     })
+}
+
+pub(crate) unsafe fn open_dataset(
+    files: Files,
+    options: *const bl_read_options,
+    reader: impl Reader,
+) -> Result<Dataset> {
+    open(files, options, |io| reader.open(io))
 }

@@ -1,31 +1,32 @@
 //! The steps for images and volumes, with torchvision's and TorchIO's meanings.
 
 use batchline_core::{
-    Result, error,
-    transform::{ColorJitter, Intensity, Interpolation, Resize, Step},
+    Result,
+    definition::{OneOrMore, Sides},
+    transform::{
+        CenterCrop, ChannelsFirst, ColorJitter, Interpolation, RandomCrop, RandomFlip, RandomResizedCrop, Rescale,
+        Resize, ZScore,
+    },
 };
 
 use crate::{
     boundary::list,
     status::bl_status,
     steps::{append, bl_steps},
+    values::choice,
 };
 
 /// How a resize makes new pixels.
 pub type bl_interpolation = i32;
-/// Nearest for a label map, and else bilinear.
+/// Nearest for a mask, and else bilinear.
 pub const BL_INTERPOLATE_BY_FIELD: bl_interpolation = 0;
 /// With antialiasing.
 pub const BL_INTERPOLATE_BILINEAR: bl_interpolation = 1;
 pub const BL_INTERPOLATE_NEAREST: bl_interpolation = 2;
 
-fn resizing(resize: Resize, interpolation: bl_interpolation) -> Result<Step> {
-    let choices = [Interpolation::ByField, Interpolation::Bilinear, Interpolation::Nearest];
-    let chosen = usize::try_from(interpolation).ok().and_then(|at| choices.get(at));
-    Ok(Step::Resize(
-        resize,
-        *chosen.ok_or_else(|| error!(InvalidOption, "interpolation is {interpolation}, but takes 0 to 2"))?,
-    ))
+fn interpolation_of(number: bl_interpolation) -> Result<Interpolation> {
+    Ok(choice("interpolation", number, &[Interpolation::Bilinear, Interpolation::Nearest])?
+        .unwrap_or(Interpolation::ByRole))
 }
 
 unsafe fn array_or<T: Copy, const N: usize>(pointer: *const T, default: [T; N]) -> [T; N] {
@@ -40,7 +41,7 @@ pub unsafe extern "C" fn bl_steps_resize(
     width: usize,
     interpolation: bl_interpolation,
 ) -> bl_status {
-    append(steps, || resizing(Resize::To([height, width]), interpolation))
+    append(steps, || Ok(Resize { size: vec![height, width].into(), interpolation: interpolation_of(interpolation)? }))
 }
 
 /// Resizes so that the shorter side has this length.
@@ -50,13 +51,13 @@ pub unsafe extern "C" fn bl_steps_resize_shorter(
     side: usize,
     interpolation: bl_interpolation,
 ) -> bl_status {
-    append(steps, || resizing(Resize::ShorterSide(side), interpolation))
+    append(steps, || Ok(Resize { size: side.into(), interpolation: interpolation_of(interpolation)? }))
 }
 
 /// Where the image is smaller, it is padded with zeros.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_center_crop(steps: *mut bl_steps, height: usize, width: usize) -> bl_status {
-    append(steps, || Ok(Step::CenterCrop([height, width])))
+    append(steps, || Ok(CenterCrop::new(Sides([height, width]))))
 }
 
 /// `padding` is NULL, or the zeros to add first: left, top, right and bottom.
@@ -67,7 +68,8 @@ pub unsafe extern "C" fn bl_steps_random_crop(
     width: usize,
     padding: *const usize,
 ) -> bl_status {
-    append(steps, || Ok(Step::RandomCrop { size: [height, width], padding: array_or(padding, [0; 4]) }))
+    let usual = RandomCrop::new(Sides([height, width]));
+    append(steps, || Ok(RandomCrop { padding: Sides(array_or(padding, usual.padding.0)), ..usual }))
 }
 
 /// A random part, resized. `scale` is its least and most area, or NULL for 0.08 and 1. `ratio` is its least and most
@@ -81,8 +83,9 @@ pub unsafe extern "C" fn bl_steps_random_resized_crop(
     ratio: *const f64,
     interpolation: bl_interpolation,
 ) -> bl_status {
-    let (scale, ratio) = (array_or(scale, [0.08, 1.0]), array_or(ratio, [3.0 / 4.0, 4.0 / 3.0]));
-    append(steps, || resizing(Resize::RandomPart { size: [height, width], scale, ratio }, interpolation))
+    let usual = RandomResizedCrop::new(Sides([height, width]));
+    let (scale, ratio) = (array_or(scale, usual.scale), array_or(ratio, usual.ratio));
+    append(steps, || Ok(RandomResizedCrop { scale, ratio, interpolation: interpolation_of(interpolation)?, ..usual }))
 }
 
 /// Reverses each of `count` axes with the chance `p`. With none, that is an image's width or a volume's x.
@@ -93,7 +96,7 @@ pub unsafe extern "C" fn bl_steps_random_flip(
     count: usize,
     p: f64,
 ) -> bl_status {
-    append(steps, || Ok(Step::RandomFlip { axes: list(axes, count, "axes")?.into(), p }))
+    append(steps, || Ok(RandomFlip { axes: OneOrMore(list(axes, count, "axes")?.into()), p }))
 }
 
 /// Each is the furthest that it may stray from no change. Hue counts in whole turns, up to 0.5.
@@ -105,7 +108,8 @@ pub unsafe extern "C" fn bl_steps_color_jitter(
     saturation: f64,
     hue: f64,
 ) -> bl_status {
-    append(steps, || ColorJitter::new([&[brightness], &[contrast], &[saturation], &[hue]]).map(Step::ColorJitter))
+    let [brightness, contrast, saturation, hue] = [brightness, contrast, saturation, hue].map(Into::into);
+    append(steps, || Ok(ColorJitter { brightness, contrast, saturation, hue }))
 }
 
 /// The same with eight numbers: the least and the most of each in turn.
@@ -113,14 +117,15 @@ pub unsafe extern "C" fn bl_steps_color_jitter(
 pub unsafe extern "C" fn bl_steps_color_jitter_ranges(steps: *mut bl_steps, ranges: *const f64) -> bl_status {
     append(steps, || {
         let ranges = list(ranges, 8, "ranges")?;
-        ColorJitter::new([0, 2, 4, 6].map(|at| &ranges[at..at + 2])).map(Step::ColorJitter)
+        let [brightness, contrast, saturation, hue] = [0, 2, 4, 6].map(|at| OneOrMore(ranges[at..at + 2].into()));
+        Ok(ColorJitter { brightness, contrast, saturation, hue })
     })
 }
 
 /// Subtracts each sample's own mean and divides by its deviation, as BL_FLOAT32.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_z_score(steps: *mut bl_steps) -> bl_status {
-    append(steps, || Ok(Step::Intensity(Intensity::ZScore)))
+    append(steps, || Ok(ZScore::new()))
 }
 
 /// Clips each sample to two of its own percentiles (NULL for 0 and 100), and maps those onto a range (NULL for 0 to 1).
@@ -130,12 +135,14 @@ pub unsafe extern "C" fn bl_steps_rescale(
     percentiles: *const f64,
     range: *const f64,
 ) -> bl_status {
-    let (percentiles, range) = (array_or(percentiles, [0.0, 100.0]), array_or(range, [0.0, 1.0]));
-    append(steps, || Ok(Step::Intensity(Intensity::Rescale { percentiles, range })))
+    let usual = Rescale::new();
+    append(steps, || {
+        Ok(Rescale { percentiles: array_or(percentiles, usual.percentiles), range: array_or(range, usual.range) })
+    })
 }
 
 /// Turns [height, width, channels] into [channels, height, width].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_channels_first(steps: *mut bl_steps) -> bl_status {
-    append(steps, || Ok(Step::ChannelsFirst))
+    append(steps, || Ok(ChannelsFirst::new()))
 }

@@ -1,61 +1,22 @@
 //! Datasets of images.
 
-use std::{
-    ffi::c_char,
-    fs, io,
-    path::{self, Path, PathBuf},
-    ptr,
-};
+use std::{ffi::c_char, ptr};
 
 use batchline_core::{
     Result,
-    dataset::Dataset,
-    error,
-    file::Files,
-    format::{self, ImageOptions},
-    tensor::Strings,
+    format::{FromImages, FromTar},
 };
 
 use crate::{
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt, bl_file, bl_read_options, open, path_of},
-    files_at,
+    files::{adopt, bl_file, bl_read_options, open_dataset, path_of, preload_of},
+    folders::files_in,
     status::bl_status,
 };
 
-/// What lies below a folder.
-#[derive(Default)]
-struct Found {
-    files: Vec<PathBuf>,
-    folders: Vec<PathBuf>,
-}
-
-/// `above` holds the folders on the way here, so that a link back to one of them is not followed for ever. It gives
-/// false for such a link.
-fn walk(folder: &Path, above: &[PathBuf], found: &mut Found) -> Result<bool> {
-    let unreadable = |cause: io::Error| error!(Io, "{cause}").in_file(folder.display().to_string());
-    let real = folder.canonicalize().map_err(unreadable)?;
-    if above.contains(&real) {
-        return Ok(false);
-    }
-    let above = [above, &[real]].concat();
-    for entry in fs::read_dir(folder).map_err(unreadable)? {
-        let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?))).map_err(unreadable)?;
-        if !(kind.is_dir() || (kind.is_symlink() && path.is_dir())) {
-            found.files.push(path);
-        } else if !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-            && walk(&path, &above, found)?
-        {
-            found.folders.push(path);
-        }
-    }
-    Ok(true)
-}
-
-unsafe fn open_images(files: Files, options: ImageOptions, classes: Vec<String>) -> Result<Dataset> {
-    let classes = Some(classes).filter(|classes| !classes.is_empty());
-    open(files, ptr::null(), |io, _| format::images(io, ImageOptions { classes, ..options }))
+unsafe fn image_reader(classes: *const *const c_char, count: usize) -> Result<FromImages> {
+    Ok(FromImages { classes: Some(texts(classes, count, "classes")?).filter(|classes| !classes.is_empty()) })
 }
 
 /// The JPEG, PNG and WebP files below a folder. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
@@ -67,16 +28,7 @@ pub unsafe extern "C" fn bl_dataset_from_images(
     class_count: usize,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    make(out, || {
-        let (folder, mut found) = (path_of(folder, "folder")?, Found::default());
-        walk(folder, &[], &mut found)?;
-        let relative = |path: &PathBuf| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
-        let files = files_at(&found.files)?.with_paths(Strings::collect(found.files.iter().map(relative))?);
-        let name = path::absolute(folder).ok().and_then(|folder| Some(folder.file_name()?.to_string_lossy().into()));
-        let subfolders = found.folders.iter().map(relative).collect();
-        let options = ImageOptions { folder: Some(name.unwrap_or_default()), subfolders, classes: None };
-        open_images(files, options, texts(classes, class_count, "classes")?)
-    })
+    make(out, || open_dataset(files_in(path_of(folder, "folder")?)?, ptr::null(), image_reader(classes, class_count)?))
 }
 
 /// The same for a list of files, whose order is kept. Each one's label is the name of the folder in its `path`.
@@ -89,7 +41,7 @@ pub unsafe extern "C" fn bl_dataset_from_image_files(
     out: *mut *mut bl_dataset,
 ) -> bl_status {
     let adopted = adopt(files, count);
-    make(out, || open_images(adopted?, ImageOptions::default(), texts(classes, class_count, "classes")?))
+    make(out, || open_dataset(adopted?, ptr::null(), image_reader(classes, class_count)?))
 }
 
 /// WebDataset shards, plain or gzipped, in which the members with one stem make a sample. `image` is as above, `label`
@@ -102,5 +54,5 @@ pub unsafe extern "C" fn bl_dataset_from_tar(
     out: *mut *mut bl_dataset,
 ) -> bl_status {
     let adopted = adopt(files, count);
-    make(out, || open(adopted?, options, format::shards))
+    make(out, || open_dataset(adopted?, options, FromTar { preload: preload_of(options)? }))
 }

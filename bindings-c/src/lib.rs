@@ -1,24 +1,33 @@
 //! batchline on pthreads, and its C interface.
 //!
 //! Rust programs use [`ThreadedLoader`]. The `bl_` items are documented for C: the rules that make their pointers
-//! safe stand once, at the top of `batchline.h`.
+//! safe stand once, at the top of `batchline.h`. Each module imports only those that are declared before it.
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 // Every unsafe operation on a caller's pointer has one reason, which is those rules.
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod host;
-mod storage;
+
 mod threaded;
+
+pub mod values;
 
 pub mod status;
 
-pub mod array;
 mod boundary;
+
+pub mod array;
 
 pub mod call;
 
+pub mod metadata;
+
 pub mod dataset;
+
+mod storage;
+
+mod folders;
 
 pub mod files;
 
@@ -32,17 +41,19 @@ pub mod steps;
 
 pub mod image_steps;
 
+pub mod pipeline;
+
 pub mod callbacks;
 
 pub mod sampler;
 
 pub mod options;
 
+pub mod batch;
+
 pub mod loader;
 
 pub mod stats;
-
-pub mod batch;
 
 pub mod summary;
 
@@ -52,6 +63,8 @@ pub mod patches;
 
 pub mod dlpack;
 
+pub use folders::files_in;
 pub use host::Pthreads;
+pub use pipeline::from_pipeline;
 pub use storage::files_at;
 pub use threaded::ThreadedLoader;

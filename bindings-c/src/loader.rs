@@ -8,12 +8,13 @@ use batchline_core::{
 };
 
 use crate::{
-    ThreadedLoader,
     batch::{bl_batch, bl_batch_free},
     boundary::{construct, free, guard, guard_status, list, produce, required, sized},
     dataset::{bl_dataset, dataset_of},
-    options::{bl_options, duration, number},
+    options::{bl_options, duration},
     status::{BL_END, BL_OK, bl_status},
+    threaded::ThreadedLoader,
+    values::number,
 };
 
 /// Delivers a dataset's batches, epoch after epoch.

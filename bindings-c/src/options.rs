@@ -3,21 +3,17 @@
 use std::{ffi::c_char, ptr, time::Duration};
 
 use batchline_core::{
-    Result, error,
+    Result,
     options::{Count, DataKind, DataLoaderOptions, DataTraits, FullDataLoaderOptions, Pad},
 };
 
 use crate::{
-    Pthreads,
     boundary::{list, produce, sized, text},
+    host::Pthreads,
     sampler::bl_sampler,
     status::bl_status,
+    values::{BL_AUTO, BL_UNSET, number},
 };
-
-/// In place of a number: use the default.
-pub const BL_UNSET: i64 = i64::MIN;
-/// In place of `workers` or `max_jobs`: let the loader choose.
-pub const BL_AUTO: i64 = i64::MIN + 1;
 
 /// Pads one field to the longest sample of its batch, at the end of every axis.
 #[repr(C)]
@@ -72,16 +68,6 @@ pub struct bl_options {
     pub own_threads: bool,
 }
 
-pub(crate) fn number(name: &str, value: i64) -> Result<Option<u64>> {
-    match value {
-        BL_UNSET => Ok(None),
-        BL_AUTO => Err(error!(InvalidOption, "{name} is BL_AUTO, which only workers and max_jobs take")),
-        _ => u64::try_from(value)
-            .map(Some)
-            .map_err(|_| error!(InvalidOption, "{name} is {value}, but cannot be negative")),
-    }
-}
-
 pub(crate) fn duration(name: &str, milliseconds: i64) -> Result<Option<Duration>> {
     Ok(number(name, milliseconds)?.map(Duration::from_millis))
 }
@@ -117,7 +103,6 @@ impl bl_options {
             max_skipped: number("max_skipped", self.max_skipped)?,
             stack: None,
             isolated: None,
-            sends_closures: None,
         })
     }
 

@@ -3,19 +3,20 @@
 use std::ffi::c_char;
 
 use batchline_core::{
-    Result, ensure,
-    patch::{self, GridOptions, Padding, PatchOptions, PatchSampler, QueuePlan},
-    transform::Step,
+    Result,
+    definition::Sides,
+    ensure,
+    file::Listing,
+    patch::{GridPatches, Padding, PatchQueue, PatchSampler, QueuePlan, VolumeSteps},
 };
 
 use crate::{
     boundary::{list, sized, text},
-    csv::choice,
     dataset::{bl_dataset, dataset_of, make},
-    files::{adopt, bl_file, bl_read_options, fields_of, open},
-    options::number,
+    files::{adopt, bl_file, bl_read_options, fields_of, open_dataset},
     status::bl_status,
     steps::{bl_steps, steps_of},
+    values::{choice, number},
 };
 
 /// Steps for the whole volumes of one field. A flip that is given for one field is done to all.
@@ -77,13 +78,21 @@ pub struct bl_grid_options {
     pub transform_count: usize,
 }
 
-unsafe fn transforms_of(transforms: *const bl_volume_steps, count: usize) -> Result<Vec<(String, Vec<Step>)>> {
-    let read = |each: &bl_volume_steps| Ok((text(each.field, "a transform's field")?.into(), steps_of(each.steps)?));
+unsafe fn transforms_of(transforms: *const bl_volume_steps, count: usize) -> Result<VolumeSteps> {
+    let read =
+        |each: &bl_volume_steps| Ok((text(each.field, "a transform's field")?.into(), steps_of(each.steps)?.into()));
     list(transforms, count, "transforms")?.iter().map(read).collect()
 }
 
 impl bl_patch_options {
-    unsafe fn read(&self, subjects: usize) -> Result<PatchOptions> {
+    /// Each subject's own count of patches, if it has one.
+    unsafe fn counts(&self, subjects: usize) -> Result<Vec<Option<u64>>> {
+        let count =
+            |at| if self.num_samples.is_null() { Ok(None) } else { number("num_samples", *self.num_samples.add(at)) };
+        (0..subjects).map(count).collect()
+    }
+
+    unsafe fn read(&self) -> Result<PatchQueue> {
         let shares = list(self.probabilities, self.probability_count, "probabilities")?;
         let is_valid = if self.label.is_null() { shares.is_empty() } else { self.weights.is_null() };
         ensure!(is_valid, InvalidOption, "give label, with or without probabilities, or else weights");
@@ -95,16 +104,13 @@ impl bl_patch_options {
             (_, false) => PatchSampler::Weighted(text(self.weights, "weights")?.into()),
             _ => PatchSampler::Uniform,
         };
-        let count =
-            |at| if self.num_samples.is_null() { Ok(None) } else { number("num_samples", *self.num_samples.add(at)) };
-        Ok(PatchOptions {
-            patch_size: self.patch_size,
+        Ok(PatchQueue {
+            patch_size: Sides(self.patch_size),
             max_length: self.max_length,
             samples_per_volume: self.samples_per_volume,
-            counts: (0..subjects).map(count).collect::<Result<_>>()?,
             shuffle_subjects: self.shuffle_subjects,
             shuffle_patches: self.shuffle_patches,
-            transforms: transforms_of(self.transforms, self.transform_count)?,
+            transform: transforms_of(self.transforms, self.transform_count)?,
             sampler,
             prefetch_filling_subject_factor: self.prefetch_filling_subject_factor,
         })
@@ -125,11 +131,12 @@ pub unsafe extern "C" fn bl_dataset_from_patches(
     let count = subject_count.saturating_mul(field_count);
     let adopted = adopt(files, count);
     make(out, || {
-        let (mut names, patches) = (fields_of(files, count)?, sized(patches, "patches")?.read(subject_count)?);
+        let (mut names, patches) = (fields_of(files, count)?, sized(patches, "patches")?);
         let other = (0..count).find(|&at| names[at] != names[at % field_count]).map(|at| at / field_count);
         ensure!(other.is_none(), InvalidData, "subject {} has other fields than the first", other.unwrap_or(0));
         names.truncate(field_count);
-        open(adopted?, options, |io, _| patch::queue(io, names, subject_count, patches))
+        let listing = Listing { fields: names, counts: patches.counts(subject_count)?, ..Listing::default() };
+        open_dataset(adopted?.with_listing(listing), options, patches.read()?)
     })
 }
 
@@ -144,7 +151,8 @@ pub unsafe extern "C" fn bl_dataset_patches(
     make(out, || {
         let subjects = dataset_of(subjects)?;
         let count = subjects.len().filter(|&len| len <= 1 << 24).unwrap_or(0);
-        patch::queue_over(subjects, &sized(patches, "patches")?.read(count as usize)?)
+        let patches = sized(patches, "patches")?;
+        patches.read()?.over(subjects, &patches.counts(count as usize)?)
     })
 }
 
@@ -176,12 +184,12 @@ pub unsafe extern "C" fn bl_dataset_from_grid(
     let adopted = adopt(files, count);
     make(out, || {
         let (names, grid) = (fields_of(files, count)?, sized(grid, "grid")?);
-        let grid = GridOptions {
-            patch_size: grid.patch_size,
-            patch_overlap: grid.patch_overlap,
+        let grid = GridPatches {
+            patch_size: Sides(grid.patch_size),
+            patch_overlap: Sides(grid.patch_overlap),
             padding: choice("padding", grid.padding, &[Padding::Fill(grid.fill), Padding::Edge, Padding::Reflect])?,
-            transforms: transforms_of(grid.transforms, grid.transform_count)?,
+            transform: transforms_of(grid.transforms, grid.transform_count)?,
         };
-        open(adopted?, options, |io, _| patch::grid(io, names, grid))
+        open_dataset(adopted?.with_fields(names), options, grid)
     })
 }

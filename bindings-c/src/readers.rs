@@ -2,13 +2,13 @@
 
 use std::ffi::c_char;
 
-use batchline_core::format::{self, TokenOptions};
+use batchline_core::format::{FromIdx, FromNpy, FromNpz, FromTokens};
 
 use crate::{
     array::{bl_dtype, dtype_of},
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt, bl_file, bl_read_options, fields_of, open},
+    files::{adopt, bl_file, bl_read_options, fields_of, open_dataset, preload_of},
     status::bl_status,
 };
 
@@ -25,8 +25,7 @@ pub unsafe extern "C" fn bl_dataset_from_idx(
 ) -> bl_status {
     let adopted = adopt(files, count);
     make(out, || {
-        let fields = fields_of(files, count)?;
-        open(adopted?, options, |io, preload| format::idx(io, fields, preload))
+        open_dataset(adopted?.with_fields(fields_of(files, count)?), options, FromIdx { preload: preload_of(options)? })
     })
 }
 
@@ -40,8 +39,7 @@ pub unsafe extern "C" fn bl_dataset_from_npy(
 ) -> bl_status {
     let adopted = adopt(files, count);
     make(out, || {
-        let fields = fields_of(files, count)?;
-        open(adopted?, options, |io, preload| format::npy(io, fields, preload))
+        open_dataset(adopted?.with_fields(fields_of(files, count)?), options, FromNpy { preload: preload_of(options)? })
     })
 }
 
@@ -57,7 +55,7 @@ pub unsafe extern "C" fn bl_dataset_from_npz(
     let adopted = adopt(file, 1);
     make(out, || {
         let fields = Some(texts(fields, field_count, "fields")?).filter(|fields| !fields.is_empty());
-        open(adopted?, options, |io, preload| format::npz(io, fields, preload))
+        open_dataset(adopted?, options, FromNpz { fields, preload: preload_of(options)? })
     })
 }
 
@@ -75,6 +73,6 @@ pub unsafe extern "C" fn bl_dataset_from_tokens(
     let adopted = adopt(files, count);
     make(out, || {
         let dtype = (raw_dtype != BL_FROM_HEADER).then(|| dtype_of(raw_dtype)).transpose()?;
-        open(adopted?, options, |io, preload| format::tokens(io, TokenOptions { sequence_length, dtype, preload }))
+        open_dataset(adopted?, options, FromTokens { sequence_length, dtype, preload: preload_of(options)? })
     })
 }

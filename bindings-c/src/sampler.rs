@@ -12,10 +12,10 @@ use batchline_core::{
 };
 
 use crate::{
-    boundary::{Owned, list},
+    boundary::list,
     call::bl_call,
-    options::number,
-    status::{bl_free_fn, bl_status},
+    status::bl_status,
+    values::{Owned, bl_free_fn, number},
 };
 
 /// How a sampler chooses.
@@ -97,7 +97,7 @@ impl bl_sampler {
             }
             (BL_SAMPLER_CUSTOM, None) => Err(error!(InvalidOption, "a custom sampler needs fill and count")),
             (kind, _) => {
-                Err(error!(InvalidOption, "the sampler's kind is {kind}, but takes one of the BL_SAMPLER_ values"))
+                Err(error!(InvalidOption, "the sampler's kind: expected one of the BL_SAMPLER_ values, got {kind}"))
             }
         }
     }

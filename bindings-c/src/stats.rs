@@ -2,12 +2,13 @@
 
 use std::ffi::{CString, c_char};
 
-use batchline_core::prefetch::{Bottleneck, SlotState, Stats};
+use batchline_core::schedule::{Bottleneck, SlotState, Stats};
 
 use crate::{
-    boundary::{c_string, free, produce},
+    boundary::{free, produce},
     loader::{bl_loader, loader_of},
     status::bl_status,
+    values::c_string,
 };
 
 /// What one slot of the ring is doing.
@@ -67,7 +68,8 @@ impl From<Stats> for Snapshot {
             SlotState::Ready => BL_SLOT_READY,
             SlotState::Failed => BL_SLOT_FAILED,
         };
-        let (slots, verdict): (Vec<_>, _) = (stats.slots.iter().map(state).collect(), c_string(&stats.verdict));
+        let (slots, verdict): (Vec<_>, _) =
+            (stats.slots.iter().map(state).collect(), c_string(&stats.verdict.to_string()));
         let view = bl_stats {
             batches: stats.batches,
             samples: stats.samples,

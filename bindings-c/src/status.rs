@@ -8,7 +8,7 @@ use std::{
 
 use batchline_core::{Error, ErrorKind};
 
-use crate::boundary::{Owned, c_string};
+use crate::values::{Owned, bl_free_fn, c_string};
 
 /// What came of a call. The numbers never change.
 pub type bl_status = i32;
@@ -38,9 +38,6 @@ pub const BL_ERROR_STATE: bl_status = 10;
 pub const BL_ERROR_CLOSED: bl_status = 11;
 /// The library panicked.
 pub const BL_ERROR_CRASHED: bl_status = 12;
-
-/// Frees something of yours. Any thread may call it.
-pub type bl_free_fn = Option<unsafe extern "C" fn(value: *mut c_void)>;
 
 /// The details of an error.
 #[repr(C)]

@@ -4,7 +4,9 @@ use std::{ffi::c_char, sync::Mutex};
 
 use batchline_core::{
     Result,
-    transform::{Normalize, Step},
+    definition::OneOrMore,
+    step::Step,
+    transform::{Cast, Normalize, OneHot, Reshape},
 };
 
 use crate::{
@@ -22,9 +24,9 @@ pub(crate) unsafe fn steps_of(steps: *const bl_steps) -> Result<Vec<Step>> {
     required(steps, "steps").map(|steps| lock(&steps.0).clone())
 }
 
-pub(crate) unsafe fn append(steps: *mut bl_steps, step: impl FnOnce() -> Result<Step>) -> bl_status {
+pub(crate) unsafe fn append<S: Into<Step>>(steps: *mut bl_steps, step: impl FnOnce() -> Result<S>) -> bl_status {
     guard(|| {
-        lock(&required(steps, "steps")?.0).push(step()?);
+        lock(&required(steps, "steps")?.0).push(step()?.into().checked()?);
         Ok(())
     })
 }
@@ -38,7 +40,7 @@ pub unsafe extern "C" fn bl_steps_new(out: *mut *mut bl_steps) -> bl_status {
 /// (x × scale − mean) / std, as BL_FLOAT32.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_normalize(steps: *mut bl_steps, scale: f64, mean: f64, std: f64) -> bl_status {
-    append(steps, || Normalize::new(&[scale], &[mean], &[std], &[]).map(Step::Normalize))
+    append(steps, || Ok(Normalize { scale: scale.into(), mean: mean.into(), std: std.into(), ..Normalize::new() }))
 }
 
 /// The same with a value for each channel, and with `fill` as the result for NaN. A NULL list has its default: 1, 0,
@@ -52,26 +54,35 @@ pub unsafe extern "C" fn bl_steps_normalize_channels(
     std: *const f64,
     fill: *const f64,
 ) -> bl_status {
-    let values = |pointer: *const f64| list(pointer, if pointer.is_null() { 0 } else { channels }, "a list");
-    append(steps, || Normalize::new(values(scale)?, values(mean)?, values(std)?, values(fill)?).map(Step::Normalize))
+    append(steps, || {
+        let mut step = Normalize::new();
+        for (given, option) in
+            [(scale, &mut step.scale), (mean, &mut step.mean), (std, &mut step.std), (fill, &mut step.fill)]
+        {
+            if !given.is_null() && channels > 0 {
+                *option = OneOrMore(list(given, channels, "a list")?.into());
+            }
+        }
+        Ok(step)
+    })
 }
 
 /// Converts to `dtype`. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_cast(steps: *mut bl_steps, dtype: bl_dtype) -> bl_status {
-    append(steps, || dtype_of(dtype).map(Step::Cast))
+    append(steps, || dtype_of(dtype).map(Cast::new))
 }
 
 /// Gives each sample another shape. One axis may be -1, for whatever is left.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_reshape(steps: *mut bl_steps, shape: *const i64, ndim: usize) -> bl_status {
-    append(steps, || Ok(Step::Reshape(list(shape, ndim, "shape")?.into())))
+    append(steps, || Ok(Reshape::new(list(shape, ndim, "shape")?.into())))
 }
 
 /// Turns each label into BL_FLOAT32 zeros with a one in its place, along a new last axis.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_one_hot(steps: *mut bl_steps, classes: usize) -> bl_status {
-    append(steps, || Ok(Step::OneHot(classes)))
+    append(steps, || Ok(OneHot::new(classes.into())))
 }
 
 #[unsafe(no_mangle)]

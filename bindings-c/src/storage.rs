@@ -18,10 +18,10 @@ use batchline_core::{
 };
 
 use crate::{
-    boundary::Owned,
     call::{bare_context, bl_call},
     host::lock,
     status::bl_status,
+    values::Owned,
 };
 
 pub(crate) type ReadFn = unsafe extern "C" fn(*mut c_void, u64, *mut c_void, usize, *mut bl_call) -> bl_status;

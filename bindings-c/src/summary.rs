@@ -7,38 +7,31 @@ use std::{
 
 use batchline_core::{
     Result,
-    dataset::{Dataset, Summary, Vocabulary},
+    dataset::{Dataset, Summary},
 };
 
 use crate::{
-    ThreadedLoader,
     batch::bl_batch,
-    boundary::{c_str, c_string, produce, text},
+    boundary::{c_str, produce, text},
     dataset::{bl_dataset, dataset_of},
+    metadata::{Metadata, bl_field_schema},
     status::bl_status,
+    threaded::ThreadedLoader,
 };
-
-/// A [`Vocabulary`] as C strings.
-pub(crate) struct Names {
-    classes: Vec<CString>,
-    features: Vec<CString>,
-    categories: Vec<(CString, Vec<CString>)>,
-}
-
-impl From<&Vocabulary> for Names {
-    fn from(Vocabulary { classes, categories, features, .. }: &Vocabulary) -> Self {
-        let convert = |names: &[String]| names.iter().map(|name| c_string(name)).collect();
-        let categories = categories.iter().map(|(column, names)| (c_string(column), convert(names))).collect();
-        Self { classes: convert(classes), features: convert(features), categories }
-    }
-}
 
 unsafe fn name_at(
     dataset: *const bl_dataset,
     at: usize,
-    choose: impl FnOnce(&Names) -> Option<&Vec<CString>>,
+    choose: impl FnOnce(&Metadata) -> Option<&Vec<CString>>,
 ) -> *const c_char {
-    dataset.as_ref().and_then(|dataset| choose(dataset.names())?.get(at)).map_or(ptr::null(), |name| name.as_ptr())
+    dataset.as_ref().and_then(|dataset| choose(dataset.metadata())?.get(at)).map_or(ptr::null(), |name| name.as_ptr())
+}
+
+/// A sample's field number `at`, or NULL past the last. It lasts as long as the handle. No field is known after a
+/// callback, or where the parts of a concatenation differ.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_schema(dataset: *const bl_dataset, at: usize) -> *const bl_field_schema {
+    dataset.as_ref().and_then(|dataset| dataset.metadata().schema.get(at)).map_or(ptr::null(), |field| &field.view)
 }
 
 /// How many labels have names.
@@ -83,14 +76,14 @@ pub unsafe extern "C" fn bl_dataset_name(dataset: *const bl_dataset, index: u64,
     name.as_ptr().cast()
 }
 
-unsafe fn survey(
+unsafe fn scan(
     dataset: *const bl_dataset,
     name: *const c_char,
     begin: fn(&Dataset, &str) -> Summary,
 ) -> Result<*mut bl_batch> {
     let name = text(name, "the field's name")?;
     let only = dataset_of(dataset)?.select(&[name])?;
-    let (loader, mut summary) = (ThreadedLoader::new(&only, only.survey_options()?)?, begin(&only, name));
+    let (loader, mut summary) = (ThreadedLoader::new(&only, only.scan_options()?)?, begin(&only, name));
     while let Some(batch) = loader.next_batch()? {
         summary.add(&batch)?;
     }
@@ -104,7 +97,7 @@ pub unsafe extern "C" fn bl_dataset_column(
     name: *const c_char,
     out: *mut *mut bl_batch,
 ) -> bl_status {
-    produce(out, || survey(dataset, name, Summary::of_values))
+    produce(out, || scan(dataset, name, Summary::of_values))
 }
 
 /// A batch with the BL_FLOAT64 fields `mean` and `std`. It has a row for each place of a vector, for each channel of an
@@ -115,5 +108,5 @@ pub unsafe extern "C" fn bl_dataset_moments(
     name: *const c_char,
     out: *mut *mut bl_batch,
 ) -> bl_status {
-    produce(out, || survey(dataset, name, |_, _| Summary::of_moments()))
+    produce(out, || scan(dataset, name, |only, _| Summary::of_moments(only)))
 }

@@ -20,7 +20,7 @@ use batchline_core::{
     tensor::Batch,
 };
 
-use crate::{Pthreads, host::lock};
+use crate::host::{Pthreads, lock};
 
 /// What a thread gets from pthreads on Linux, and so what C callbacks expect.
 const STACK_BYTES: usize = 8 << 20;

@@ -5,7 +5,7 @@ use std::{ffi::c_void, io::Write, ptr, sync::Mutex};
 use batchline_core::{
     error,
     format::{self, Volume},
-    patch::{GridAggregator, OverlapMode},
+    patch::{Aggregation, GridAggregator, OverlapMode, Reduction},
     tensor::{Tensor, byte_count},
 };
 use flate2::{Compression, write::GzEncoder};
@@ -13,12 +13,12 @@ use flate2::{Compression, write::GzEncoder};
 use crate::{
     array::{bl_array, bl_dtype, dtype_of},
     boundary::{construct, free, guard, list, produce, required},
-    csv::choice,
     dataset::{bl_dataset, dataset_of},
     files::{adopt, bl_file, bl_read_options, open},
     host::lock,
     loader::bl_bytes,
     status::bl_status,
+    values::choice,
 };
 
 /// A row-major array of the shape [channels, x, y, z], and where it lies.
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn bl_read_nifti(
     out: *mut bl_volume,
 ) -> bl_status {
     let adopted = adopt(file, 1);
-    produce(out, || open(adopted?, options, |io, _| format::nifti(io)).map(Into::into))
+    produce(out, || open(adopted?, options, format::nifti).map(Into::into))
 }
 
 /// The bytes of a NIfTI-1 file. As a bl_file's `data`, they are also how a volume in memory becomes a subject.
@@ -112,8 +112,11 @@ pub unsafe extern "C" fn bl_aggregator_new(
 ) -> bl_status {
     construct(out, || {
         let grid = dataset_of(grid)?.about().ok_or_else(|| error!(InvalidOption, "the dataset is no grid"))?;
-        let mode = choice("mode", mode, &[OverlapMode::Average, OverlapMode::Hann])?.unwrap_or_default();
-        Ok(bl_aggregator(Mutex::new(GridAggregator::new(grid, mode, argmax))))
+        let overlap_mode = choice("mode", mode, &[OverlapMode::Average, OverlapMode::Hann])?.unwrap_or_default();
+        Ok(bl_aggregator(Mutex::new(GridAggregator::new(
+            grid,
+            Aggregation { overlap_mode, reduce: argmax.then_some(Reduction::Argmax) },
+        ))))
     })
 }
 

@@ -19,5 +19,5 @@ fn the_committed_header_is_current() {
     if env::var_os("BATCHLINE_WRITE_HEADER").is_some() {
         fs::write(&header, &generated).unwrap();
     }
-    assert!(fs::read_to_string(header).unwrap() == generated, "batchline.h is out of date: run `make header`");
+    assert!(fs::read_to_string(header).unwrap() == generated, "batchline.h is out of date: run `make generate`");
 }

@@ -1,4 +1,5 @@
-// Checks on the types of users' arguments. The core checks their ranges, and how they combine.
+// Checks on the arguments that only JavaScript has, such as functions and signals. The core checks all the options of
+// steps, readers and loaders that are plain data.
 import { BatchlineError, type ErrorCode } from "./errors.js";
 
 /** Gives a value in the form that the core reads, or throws an error that calls it `name`. */
@@ -14,7 +15,7 @@ export function show(value: unknown): string {
 }
 
 export function refuse(name: string, value: unknown, takes: string, code: ErrorCode = "INVALID_OPTION"): never {
-  throw new BatchlineError(code, `${name} is ${show(value)}, but takes ${takes}`);
+  throw new BatchlineError(code, `${name}: expected ${takes}, got ${show(value)}`);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -41,9 +42,6 @@ export function isWhole(value: unknown): value is number {
 export const whole: Check<number> = (value, name) =>
   isWhole(value) ? value : refuse(name, value, "a whole number from 0 to 2^53 − 1");
 
-export const number: Check<number> = (value, name) =>
-  typeof value === "number" ? value : refuse(name, value, "a number");
-
 export const flag: Check<boolean> = (value, name) =>
   typeof value === "boolean" ? value : refuse(name, value, "true or false");
 
@@ -64,17 +62,8 @@ export function oneOf<const T extends string>(choices: readonly T[]): Check<T> {
   return (value, name) => choices.find((choice) => choice === value) ?? refuse(name, value, takes);
 }
 
-export function listOf<T>(each: Check<T>): Check<T[]> {
-  return (value, name) =>
-    Array.isArray(value)
-      ? value.map((item, at) => each(item, `${name}[${String(at)}]`))
-      : refuse(name, value, "a list");
-}
-
-export const texts = listOf(text);
-
 /** A copy of an array or a typed array whose items pass `accepts`. */
-export function numbers(takes: string, accepts: (item: number) => boolean = () => true): Check<Float64Array> {
+function numbers(takes: string, accepts: (item: number) => boolean = () => true): Check<Float64Array> {
   return (value, name) => {
     if (!isList(value)) refuse(name, value, "a list of numbers");
     const copy = new Float64Array(value.length);
@@ -90,37 +79,35 @@ export function numbers(takes: string, accepts: (item: number) => boolean = () =
 export const anyNumbers = numbers("a number");
 export const wholeNumbers = numbers("a whole number from 0 to 2^53 − 1", isWhole);
 
-/** A list with one of some lengths. A lone number counts as a list of one. */
-export function some(lengths: number[], items: Check<Float64Array>, takes: string): Check<Float64Array> {
-  return (value, name) => {
-    const list = typeof value === "number" ? [value] : value;
-    return isList(list) && lengths.includes(list.length) ? items(list, name) : refuse(name, value, takes);
-  };
-}
-
 export type Checked<C> = { [K in keyof C]?: C[K] extends Check<infer T> ? T : never };
 
-/** Checks each entry of an options object, and refuses one that it does not know. `undefined` counts as unset. */
+/** Checks the entries of an options object that `checks` names, and gives the others as they are. `undefined` is unset. */
+export function ownOptions<C extends Record<string, Check<unknown>>>(
+  owner: string,
+  given: unknown,
+  checks: C,
+): [checked: Checked<C>, others: Record<string, unknown>] {
+  if (given !== undefined && !isRecord(given)) refuse(`${owner}'s options`, given, "an object");
+  const [checked, others]: [[string, unknown][], [string, unknown][]] = [[], []];
+  for (const [name, value] of Object.entries(given ?? {})) {
+    const check = Object.hasOwn(checks, name) ? checks[name] : undefined;
+    if (!check) others.push([name, value]);
+    else if (value !== undefined) checked.push([name, check(value, name)]);
+  }
+  return [Object.fromEntries(checked) as Checked<C>, Object.fromEntries(others)];
+}
+
+/** The same where there are no others, so that any other is refused. */
 export function options<C extends Record<string, Check<unknown>>>(
   owner: string,
   given: unknown,
   checks: C,
-  prefix = "",
 ): Checked<C> {
-  if (given === undefined) return {};
-  if (!isRecord(given)) refuse(`${owner}'s options`, given, "an object");
-  const checked: Record<string, unknown> = {};
-  for (const [name, value] of Object.entries(given)) {
-    const check = Object.hasOwn(checks, name) ? checks[name] : undefined;
-    if (!check) {
-      const plain = (spelling: string): string => spelling.replaceAll("_", "").toLowerCase();
-      const meant = Object.keys(checks).find((known) => plain(known) === plain(name));
-      const hint = meant ? `it is spelt ${meant}` : `its options are ${Object.keys(checks).join(", ")}`;
-      throw new BatchlineError("INVALID_OPTION", `${owner} has no option ${show(name)}: ${hint}`);
-    }
-    if (value !== undefined) checked[name] = check(value, prefix + name);
-  }
-  return checked as Checked<C>;
+  const [checked, others] = ownOptions(owner, given, checks);
+  const [unknown] = Object.keys(others);
+  if (unknown === undefined) return checked;
+  const known = Object.keys(checks).join(", ");
+  throw new BatchlineError("INVALID_OPTION", `${owner} has no option ${show(unknown)}: its options are ${known}`);
 }
 
 /**

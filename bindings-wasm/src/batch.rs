@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use batchline_core::{
-    prefetch::Outside,
+    execute::transport::ExternalBatch,
     tensor::{Batch, Content, Sample},
 };
 use js_sys::{Array, Float64Array, Uint8Array};
@@ -23,18 +23,18 @@ impl NativeBatch {
     /// See `Description` in delivery.ts.
     pub fn describe(&self) -> Array {
         let Batch { content, indices, valid, epoch, skipped } = &self.0;
-        let outside = match content {
-            Content::Item(item) => (&**item as &dyn Any).downcast_ref::<Outside>(),
+        let external = match content {
+            Content::Item(item) => (&**item as &dyn Any).downcast_ref::<ExternalBatch>(),
             Content::Fields(_) | Content::Samples(_) => None,
         };
         let content = match content {
             Content::Samples(samples) => list(samples.iter().map(describe_sample)),
-            _ => describe_fields(outside.map_or(self.0.fields(), |outside| &outside.fields)),
+            _ => describe_fields(external.map_or(self.0.fields(), |external| &external.fields)),
         };
         let indices = Float64Array::new_from_slice(&indices.iter().map(|&index| index as f64).collect::<Vec<_>>());
         let skipped = list(skipped.iter().cloned().map(Failure));
         let description = Array::of5(&content, &indices, &(*valid).into(), &(*epoch as f64).into(), &skipped);
-        outside.into_iter().for_each(|outside| _ = description.push(&describe_outside(outside)));
+        external.into_iter().for_each(|external| _ = description.push(&describe_external(external)));
         description
     }
 
@@ -47,8 +47,8 @@ impl NativeBatch {
     }
 }
 
-fn describe_outside(Outside { layouts, pieces, kept, .. }: &Outside) -> JsValue {
-    let rows = layouts.iter().map(|row| list([JsValue::from_str(&row.name), list(row.shape.iter().copied())]));
+fn describe_external(ExternalBatch { schemas, parts, kept, .. }: &ExternalBatch) -> JsValue {
+    let rows = schemas.iter().map(|row| list([JsValue::from_str(&row.name), list(row.shape.iter().copied())]));
     let kept = Uint8Array::new_from_slice(&kept.iter().map(|&kept| kept.into()).collect::<Vec<u8>>());
-    list([list(rows), list(pieces.iter().map(|piece| Opaque::number(&**piece))), kept.into()])
+    list([list(rows), list(parts.iter().map(|part| Opaque::number(&**part))), kept.into()])
 }

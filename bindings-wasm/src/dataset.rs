@@ -1,14 +1,17 @@
 //! Datasets, and making them from each other.
 
-use batchline_core::dataset::{Branch, Closure, Column, Dataset, Table};
+use batchline_core::{
+    dataset::{Branch, Closure, Column, Dataset, Needs, Table},
+    pipeline::Method,
+    schema::{FieldSchema, VARIES},
+};
 use js_sys::Float64Array;
 use wasm_bindgen::prelude::*;
 
 use crate::{
     arrays::NativeTensor,
     failure::Thrown,
-    steps::NativeTransform,
-    values::{list, record, whole_numbers},
+    values::{json_of, list, record, whole_numbers},
 };
 
 #[wasm_bindgen]
@@ -36,6 +39,10 @@ impl NativeDataset {
         Ok(Self(Dataset::indexed_closure(Closure(closure), length as u64)?))
     }
 
+    pub fn module(closure: u32, length: f64) -> Thrown<Self> {
+        Ok(Self(Dataset::indexed_module(Closure(closure), length as u64)?))
+    }
+
     pub fn stateful(closure: u32, resumable: bool) -> Self {
         Self(Dataset::stateful_closure(Closure(closure), resumable))
     }
@@ -54,18 +61,20 @@ impl NativeDataset {
         self.clone()
     }
 
-    pub fn transform(&self, transform: &NativeTransform) -> Thrown<Self> {
-        Ok(Self(self.0.then(transform.0.clone())?))
+    /// Calls a built-in method.
+    pub fn apply(&self, name: &str, options: &JsValue) -> Thrown<Self> {
+        Ok(Self(Method::named(name, &json_of(options)?)?.apply(&self.0)?))
     }
 
-    pub fn select(&self, fields: Vec<String>) -> Thrown<Self> {
-        Ok(Self(self.0.select(&fields.iter().map(String::as_str).collect::<Vec<_>>())?))
-    }
-
-    /// The batch size of a loader that feeds a summary.
-    #[wasm_bindgen(js_name = surveyRows)]
-    pub fn survey_rows(&self) -> Thrown<Option<f64>> {
-        Ok(self.0.survey_options()?.batch_size.map(|rows| rows as f64))
+    /// Each field as `[name, dtype, shape, role]`, unless they are not known.
+    pub fn schema(&self) -> JsValue {
+        let describe = |field: FieldSchema| {
+            let (dtype, shape) =
+                if field.is_text { ("string", &[][..]) } else { (field.dtype.name(), &field.shape[..]) };
+            let shape = shape.iter().map(|&axis| if axis == VARIES { JsValue::NULL } else { axis.into() });
+            list([JsValue::from_str(&field.name), dtype.into(), list(shape), field.role().name().into()])
+        };
+        self.0.schema().map_or(JsValue::NULL, |fields| list(fields.into_iter().map(describe)))
     }
 
     /// `[classes, features, categories]`, the last as pairs of a column and its names.
@@ -79,15 +88,6 @@ impl NativeDataset {
         Ok(Self(self.0.then_closure(Closure(closure))?))
     }
 
-    pub fn subset(&self, indices: &Float64Array) -> Thrown<Self> {
-        Ok(Self(self.0.subset(whole_numbers(indices)?)?))
-    }
-
-    /// One part of a split.
-    pub fn split(&self, fractions: &[f64], seed: f64, part: usize) -> Thrown<Self> {
-        Ok(Self(self.0.split(fractions, seed as u64)?.swap_remove(part)))
-    }
-
     pub fn name(&self, index: f64) -> Option<String> {
         self.0.name(index as u64).map(Into::into)
     }
@@ -96,11 +96,29 @@ impl NativeDataset {
         self.0.len().map(|len| len as f64)
     }
 
-    /// For each branch, the closure that is its source, if any, and the `[place, closure]` of its later ones.
-    pub fn branches(&self) -> JsValue {
+    /// Whether any of its work could run on another thread.
+    #[wasm_bindgen(js_name = hasWorkForWorkers)]
+    pub fn has_work_for_workers(&self) -> bool {
+        let traits = self.0.traits();
+        traits.has_modules || !traits.only_closures
+    }
+
+    /// See `Branch` in branches.ts. Closures are given by their numbers. `stack` is the loader's option.
+    pub fn branches(&self, stack: bool) -> JsValue {
         let describe = |branch: &Branch| {
-            let stages = branch.closures().iter().map(|&(place, Closure(number))| list([place, number]));
-            record([("source", branch.source_closure().map(|closure| closure.0).into()), ("stages", list(stages))])
+            let follower = |closure: Option<(u32, Closure)>| {
+                closure.map(|(stage_index, Closure(number))| list([stage_index, number]))
+            };
+            let needs = |at: usize| match branch.needs(at, stack) {
+                Needs::Nothing => "nothing".into(),
+                Needs::Fields(names) => list(names),
+                Needs::Everything => "everything".into(),
+            };
+            record([
+                ("source", branch.source_closure().map(|closure| closure.0).into()),
+                ("followers", list(branch.closures().map(follower))),
+                ("needs", list((0..=branch.closures().len()).map(needs))),
+            ])
         };
         list(self.0.branches().iter().map(describe))
     }

@@ -2,29 +2,10 @@
 
 use std::{panic, sync::Arc};
 
-use batchline_core::{Error, ErrorKind};
+use batchline_core::{Error, ErrorKind, message::camel_case};
 use wasm_bindgen::prelude::*;
 
 use crate::{handle::Handle, values::record};
-
-/// The options whose names JavaScript spells otherwise.
-const OPTIONS: &str = "batch_size buffer_size drop_last enforce_ordering epoch_size max_jobs max_length max_skipped \
-    memory_limit missing_values patch_overlap patch_size prefetch_filling_subject_factor samples_per_volume sequence_length world_size";
-
-fn camel_case(name: &str) -> String {
-    let word =
-        |(at, word): (usize, &str)| if at == 0 { word.into() } else { word[..1].to_ascii_uppercase() + &word[1..] };
-    name.split('_').enumerate().map(word).collect()
-}
-
-/// Spells options as JavaScript does. What stands in quotes is the user's, and stays.
-pub fn respell(message: &str) -> String {
-    let respell = |(at, text): (usize, &str)| match at % 2 {
-        0 => OPTIONS.split(' ').fold(text.into(), |text: String, name| text.replace(name, &camel_case(name))),
-        _ => text.into(),
-    };
-    message.split('"').enumerate().map(respell).collect::<Vec<_>>().join("\"")
-}
 
 /// An error that an export throws as a plain record. Anything else that comes out of one poisons the instance.
 #[derive(Debug)]
@@ -42,8 +23,7 @@ impl From<Error> for Failure {
 impl From<Failure> for JsValue {
     fn from(Failure(error): Failure) -> Self {
         let cause = error.cause().and_then(|cause| cause.downcast_ref::<Handle>()).map(|handle| handle.0);
-        // A message with a cause is in the user's own words.
-        let error = if cause.is_some() { error } else { error.reworded(respell) };
+        let error = error.spelled(camel_case);
         record([
             ("failure", error.kind().code().into()),
             ("message", error.to_string().into()),

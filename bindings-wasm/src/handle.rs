@@ -2,12 +2,11 @@
 
 use std::{any::Any, mem, sync::Arc};
 
-use batchline_core::{Result, tensor::Item};
-use spin::mutex::SpinMutex;
+use batchline_core::{Result, lock::SpinLock, tensor::Item};
 use wasm_bindgen::prelude::*;
 
 /// A worker may drop a handle, but only the caller's thread can reach the table.
-static DROPPED: SpinMutex<Vec<u32>> = SpinMutex::new(Vec::new());
+static DROPPED: SpinLock<Vec<u32>> = SpinLock::new(Vec::new());
 
 /// An entry of the table.
 pub struct Handle(pub u32);
@@ -24,14 +23,19 @@ pub fn take_dropped() -> Vec<u32> {
     mem::take(&mut DROPPED.lock())
 }
 
-/// A sample that is still a JavaScript value.
+/// A sample or a field that is still a JavaScript value.
 #[derive(Clone)]
 pub(crate) struct Opaque {
-    pub handle: Arc<Handle>,
-    pub bytes: usize,
+    handle: Arc<Handle>,
+    bytes: usize,
 }
 
 impl Opaque {
+    /// `bytes` is what the value counts for against the memory limit.
+    pub fn boxed(handle: u32, bytes: usize) -> Box<dyn Item> {
+        Box::new(Self { handle: Arc::new(Handle(handle)), bytes })
+    }
+
     pub fn number(item: &dyn Item) -> Option<u32> {
         (item as &dyn Any).downcast_ref::<Self>().map(|opaque| opaque.handle.0)
     }

@@ -1,12 +1,11 @@
 //! The lock, the clock, and waiting and waking, in a page or in Node.
 
-use std::{
-    hint,
-    sync::{Arc, atomic::Ordering},
-};
+use std::sync::Arc;
 
-use batchline_core::loader::{AtomicU32, Crew, Host, Lock};
-use spin::mutex::SpinMutex;
+use batchline_core::{
+    loader::{AtomicU32, Crew, Host, Lock},
+    lock::{POISONED, SpinLock},
+};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -15,39 +14,28 @@ extern "C" {
     fn now() -> f64;
 }
 
-/// Set by JavaScript, on the thread that sees a trap or a worker's death.
-static POISONED: AtomicU32 = AtomicU32::new(0);
-
-/// The address of the word that poisons this instance.
+/// The address of the word that JavaScript sets, on the thread that sees a trap or a worker's death.
 #[wasm_bindgen(js_name = poisonAddress)]
 pub fn poison_address() -> usize {
     POISONED.as_ptr().addr()
 }
 
 /// The one set of workers, which serves every loader.
-pub(crate) fn crew() -> Arc<Crew<Web>> {
-    static CREW: SpinMutex<Option<Arc<Crew<Web>>>> = SpinMutex::new(None);
+pub fn crew() -> Arc<Crew<Web>> {
+    static CREW: SpinLock<Option<Arc<Crew<Web>>>> = SpinLock::new(None);
     CREW.lock().get_or_insert_with(Crew::new).clone()
 }
 
 /// A page's thread may not block, so this spins. It gives up if its holder may be dead.
-pub struct WebLock<T>(SpinMutex<T>);
+pub struct WebLock<T>(SpinLock<T>);
 
 impl<T: Send> Lock<T> for WebLock<T> {
     fn new(value: T) -> Self {
-        Self(SpinMutex::new(value))
+        Self(SpinLock::new(value))
     }
 
     fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
-        loop {
-            if let Some(mut guard) = self.0.try_lock() {
-                return body(&mut guard);
-            }
-            while self.0.is_locked() {
-                assert!(POISONED.load(Ordering::Relaxed) == 0, "a worker died while it held a lock");
-                hint::spin_loop();
-            }
-        }
+        body(&mut self.0.lock())
     }
 }
 
@@ -64,11 +52,11 @@ impl Host for Web {
 
     fn sleep((): &(), _word: &AtomicU32, _expected: u32, _deadline_ns: Option<u64>) {
         #[cfg(feature = "threads")]
-        crate::threads::sleep(_word, _expected);
+        crate::futex::sleep(_word, _expected);
     }
 
     fn wake((): &(), _word: &AtomicU32, _all: bool) {
         #[cfg(feature = "threads")]
-        crate::threads::wake(_word, _all);
+        crate::futex::wake(_word, _all);
     }
 }

@@ -3,18 +3,20 @@
 use std::rc::Rc;
 
 use batchline_core::{
+    execute::transport::Transport,
     loader::{Host, Listener, Loader},
+    message::camel_case,
     options::Environment,
-    prefetch::{Bottleneck, Lane, Poll, SlotState},
+    schedule::{Bottleneck, Lane, Poll, SlotState},
 };
 use wasm_bindgen::prelude::*;
 
 use crate::{
     batch::NativeBatch,
     dataset::NativeDataset,
-    failure::{Thrown, kind_of, respell},
+    failure::{Thrown, kind_of},
     host::{Web, crew},
-    options,
+    options::{self, NativeOptions},
     task::NativeTask,
     values::{list, record},
 };
@@ -29,8 +31,20 @@ pub struct NativeLoader {
 impl NativeLoader {
     /// `cores` is 0 where no worker may run.
     #[wasm_bindgen(constructor)]
-    pub fn new(dataset: &NativeDataset, options: JsValue, cores: usize, entropy: u64) -> Thrown<Self> {
-        let loader = Loader::new(&dataset.0, options::read(options)?, &Environment { cores, entropy }, &crew())?;
+    pub fn new(
+        dataset: &NativeDataset,
+        options: NativeOptions,
+        stack: bool,
+        isolated: bool,
+        cores: usize,
+        entropy: u64,
+    ) -> Thrown<Self> {
+        let loader = Loader::new(
+            &dataset.0,
+            options.0.stack(stack).isolated(isolated),
+            &Environment { cores, entropy },
+            &crew(),
+        )?;
         Ok(Self { listener: loader.listen(), loader: Rc::new(loader) })
     }
 
@@ -40,25 +54,31 @@ impl NativeLoader {
     }
 
     /// The workers with memory of their own that JavaScript must see to.
-    pub fn helpers(&self) -> usize {
-        self.loader.options().helpers
+    #[wasm_bindgen(js_name = isolatedWorkers)]
+    pub fn isolated_workers(&self) -> usize {
+        self.loader.options().isolated_workers
     }
 
-    /// Whether there will be parcels for them.
+    /// What each of those needs once, before its first request.
+    pub fn description(&self) -> Vec<u8> {
+        self.loader.runner().transport().map_or(Vec::new(), |transport| transport.description().into())
+    }
+
+    /// Whether they will be sent heavy steps. If not, they only serve modules.
     pub fn sends(&self) -> bool {
-        self.loader.runner().sends()
+        self.loader.runner().transport().is_some_and(Transport::sends)
     }
 
-    /// Whether they will fill pieces.
-    #[wasm_bindgen(js_name = hasPieces)]
-    pub fn has_pieces(&self) -> bool {
-        self.loader.runner().has_outside()
+    /// Whether they will write some fields into buffers of JavaScript's.
+    #[wasm_bindgen(js_name = hasExternalFields)]
+    pub fn has_external_fields(&self) -> bool {
+        self.loader.runner().transport().is_some_and(Transport::has_external_fields)
     }
 
-    /// Whether this thread has tasks of its own: closures to call, bytes to fetch, or parcels to send.
+    /// Whether this thread has tasks of its own: closures to call, bytes to fetch, or requests to send.
     #[wasm_bindgen(js_name = usesCaller)]
     pub fn uses_caller(&self) -> bool {
-        self.loader.runner().traits().uses_caller() || self.sends()
+        self.loader.runner().has_caller_tasks()
     }
 
     /// The address of the word that changes when a worker has news for the consumer.
@@ -152,9 +172,7 @@ impl NativeLoader {
         Ok(self.loader.restore(checkpoint)?)
     }
 
-    /// `busy_ms` is how long the helpers of modules have worked since the last call.
-    pub fn stats(&self, busy_ms: f64) -> JsValue {
-        self.loader.credit((busy_ms * 1e6) as u64);
+    pub fn stats(&self) -> JsValue {
         let stats = self.loader.stats();
         let slot = |slot: &SlotState| match slot {
             SlotState::Free => "free",
@@ -180,7 +198,7 @@ impl NativeLoader {
             ("slots", list(stats.slots.iter().map(slot))),
             ("workers", list(stats.workers.iter().map(|&busy| if busy { "busy" } else { "idle" }))),
             ("bottleneck", bottleneck.into()),
-            ("verdict", respell(&stats.verdict).into()),
+            ("verdict", stats.verdict.spelled(camel_case).into()),
         ])
     }
 

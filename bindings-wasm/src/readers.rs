@@ -2,12 +2,10 @@
 
 use batchline_core::{
     Result,
-    dataset::{Dataset, Vocabulary},
-    file::{Files, Place},
-    format::{
-        self, Answer, ColumnType, CsvOptions, Decimal, Encoding, Header, ImageOptions, Io, Missing, Opening, Progress,
-        Reader, TokenOptions, Want,
-    },
+    definition::{Json, OptionValue},
+    file::{FileArgument, Files, FolderWalk, Listing, Place},
+    format::{Answer, Opening, Progress, Want},
+    pipeline::AnyReader,
     tensor::Strings,
 };
 use js_sys::Array;
@@ -16,7 +14,7 @@ use wasm_bindgen::prelude::*;
 use crate::{
     dataset::NativeDataset,
     failure::Thrown,
-    values::{dtype_of, entry, list, strings},
+    values::{json_of, list},
 };
 
 /// The names of a dataset's files. JavaScript knows them by `number`, and each by its place.
@@ -30,58 +28,106 @@ impl NativeFiles {
         let place = Place::Caller { number, gap_bytes: gap_bytes.into() };
         Ok(Self(Files::new(collected(names)?, place).with_paths(collected(paths)?)))
     }
+
+    /// Says what the files stand for. A subject with no count of its own has -1.
+    #[wasm_bindgen(js_name = withFields)]
+    pub fn with_fields(self, fields: Vec<String>, counts: &[f64], is_on_demand: bool) -> Self {
+        let counts = counts.iter().map(|&count| (count >= 0.0).then_some(count as u64)).collect();
+        Self(self.0.with_listing(Listing { fields, counts, is_on_demand, ..Listing::default() }))
+    }
+
+    /// Says which folder they were found in.
+    #[wasm_bindgen(js_name = withFolder)]
+    pub fn with_folder(self, name: String, subfolders: Vec<String>) -> Self {
+        Self(self.0.with_listing(Listing { folder: Some(name), subfolders, ..Listing::default() }))
+    }
+}
+
+/// See [`FolderWalk`].
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct NativeWalk(FolderWalk);
+
+#[wasm_bindgen]
+impl NativeWalk {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[wasm_bindgen(js_name = nextFolder)]
+    pub fn next_folder(&mut self) -> Option<usize> {
+        self.0.next_folder()
+    }
+
+    /// The prefix of the relative paths in that folder, if it is to be listed.
+    pub fn enter(&mut self, identity: String) -> Option<String> {
+        self.0.enter(identity).then(|| self.0.prefix().into())
+    }
+
+    #[wasm_bindgen(js_name = addFolder)]
+    pub fn add_folder(&mut self, name: &str) -> bool {
+        self.0.add_folder(name)
+    }
+
+    /// The relative paths of the folders that were entered.
+    pub fn finish(self) -> Vec<String> {
+        self.0.finish(String::new()).subfolders
+    }
+}
+
+/// A reader with its options.
+#[wasm_bindgen]
+pub struct NativeReader(AnyReader);
+
+#[wasm_bindgen]
+impl NativeReader {
+    /// The names of the options of the reader `name` that take another dataset.
+    #[wasm_bindgen(js_name = datasetOptions)]
+    pub fn dataset_options(name: &str) -> Thrown<Vec<String>> {
+        Ok(AnyReader::entry(name)?.spec.dataset_options().collect())
+    }
+
+    /// Each of `datasets` is the option of the same place in `keys`. It consumes those handles: give it copies.
+    /// `host_options` are the names that JavaScript has taken for itself.
+    #[wasm_bindgen(constructor)]
+    pub fn new(
+        name: &str,
+        options: &JsValue,
+        host_options: Vec<String>,
+        keys: Vec<String>,
+        datasets: Vec<NativeDataset>,
+    ) -> Thrown<Self> {
+        let mut options = json_of(options)?;
+        if let Json::Object(entries) = &mut options {
+            entries.extend(keys.into_iter().zip(datasets.iter().map(|dataset| dataset.0.write())));
+        }
+        Ok(Self(AnyReader::named(name, &options, &host_options)?))
+    }
+
+    /// How it takes its files, and what a pipeline calls them.
+    #[wasm_bindgen(js_name = fileArgument)]
+    pub fn file_argument(&self) -> JsValue {
+        let form = match self.0.files {
+            FileArgument::One => "one",
+            FileArgument::List => "list",
+            FileArgument::ByField => "byField",
+            FileArgument::Folder => "folder",
+            FileArgument::Subjects => "subjects",
+        };
+        list([form, self.0.files.key()])
+    }
+
+    pub fn open(self, files: NativeFiles) -> NativeOpening {
+        NativeOpening(Opening::new(files.0, async |io| Ok(NativeDataset((self.0.open)(io).await?).into())))
+    }
 }
 
 #[wasm_bindgen]
 pub struct NativeOpening(pub(crate) Opening<JsValue>);
 
-impl NativeOpening {
-    pub(crate) fn of_dataset(files: NativeFiles, reader: impl FnOnce(Io) -> Reader<Dataset>) -> Self {
-        Self(Opening::new(files.0, |io| {
-            let reader = reader(io);
-            async { Ok(NativeDataset(reader.await?).into()) }
-        }))
-    }
-}
-
 #[wasm_bindgen]
 impl NativeOpening {
-    pub fn idx(files: NativeFiles, fields: Vec<String>, preload: Option<bool>) -> Self {
-        Self::of_dataset(files, |io| format::idx(io, fields, preload))
-    }
-
-    pub fn npy(files: NativeFiles, fields: Vec<String>, preload: Option<bool>) -> Self {
-        Self::of_dataset(files, |io| format::npy(io, fields, preload))
-    }
-
-    pub fn npz(files: NativeFiles, fields: Option<Vec<String>>, preload: Option<bool>) -> Self {
-        Self::of_dataset(files, |io| format::npz(io, fields, preload))
-    }
-
-    pub fn tokens(files: NativeFiles, length: f64, dtype: Option<usize>, preload: Option<bool>) -> Thrown<Self> {
-        let options = TokenOptions { sequence_length: length as u64, dtype: dtype.map(dtype_of).transpose()?, preload };
-        Ok(Self::of_dataset(files, |io| format::tokens(io, options)))
-    }
-
-    pub fn images(
-        files: NativeFiles,
-        folder: Option<String>,
-        subfolders: Vec<String>,
-        classes: Option<Vec<String>>,
-    ) -> Self {
-        Self::of_dataset(files, |io| format::images(io, ImageOptions { folder, subfolders, classes }))
-    }
-
-    pub fn shards(files: NativeFiles, preload: Option<bool>) -> Self {
-        Self::of_dataset(files, |io| format::shards(io, preload))
-    }
-
-    /// `options` are as `fromCsv` has checked them. It consumes the handle `like`: give it a copy.
-    pub fn csv(files: NativeFiles, options: &JsValue, like: Option<NativeDataset>) -> Thrown<Self> {
-        let options = like.iter().fold(csv_options(options)?, |options, like| options.like(&like.0));
-        Ok(Self::of_dataset(files, |io| format::csv(io, options)))
-    }
-
     /// Goes on with the answer to what it wanted. It gives its result, or what it wants next: `[file]` for a size,
     /// `[file, start, end]` for bytes, and `[]` for a pause.
     #[wasm_bindgen(unchecked_return_type = "object | number[]")]
@@ -99,39 +145,4 @@ impl NativeOpening {
 
 fn collected(names: &Array) -> Result<Strings> {
     Strings::collect(names.iter().filter_map(|name| name.as_string()))
-}
-
-fn csv_options(given: &JsValue) -> Result<CsvOptions> {
-    let text = |name: &str| entry(given, name).and_then(|value| value.as_string());
-    let names = |name: &str| entry(given, name).map(|names| strings(&names));
-    let pairs = |name: &str| {
-        let pairs = entry(given, name).into_iter().flat_map(|pairs| Array::from(&pairs));
-        pairs.map(|pair| Array::from(&pair)).map(|pair| (pair.get(0).as_string().unwrap_or_default(), pair.get(1)))
-    };
-    let column_type = |name: JsValue| if name == "string" { ColumnType::String } else { ColumnType::Number };
-    Ok(CsvOptions {
-        features: names("features"),
-        label: text("label"),
-        categorical: names("categorical").unwrap_or_default(),
-        missing: text("missing").map(|missing| match &*missing {
-            "drop" => Missing::Drop,
-            "nan" => Missing::Nan,
-            _ => Missing::Error,
-        }),
-        missing_values: names("missingValues"),
-        delimiter: text("delimiter").and_then(|delimiter| delimiter.bytes().next()),
-        quoted: entry(given, "quoted").and_then(|quoted| quoted.as_bool()),
-        decimal: text("decimal").map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point }),
-        header: entry(given, "header")
-            .map_or(Header::Found, |row| row.as_f64().map_or(Header::Absent, |row| Header::Row(row as u64))),
-        encoding: text("encoding").map(|name| Encoding::named(&name)).transpose()?,
-        types: pairs("types").map(|(column, name)| (column, column_type(name))).collect(),
-        all_types: entry(given, "allTypes").map(column_type),
-        known: Vocabulary {
-            classes: names("classes").unwrap_or_default(),
-            categories: pairs("categories").map(|(column, names)| (column, strings(&names))).collect(),
-            ..Vocabulary::default()
-        },
-        model: None,
-    })
 }

@@ -14,8 +14,8 @@ impl NativeSummary {
         Self(Summary::of_values(&dataset.0, name))
     }
 
-    pub fn moments() -> Self {
-        Self(Summary::of_moments())
+    pub fn moments(dataset: &NativeDataset) -> Self {
+        Self(Summary::of_moments(&dataset.0))
     }
 
     pub fn add(&mut self, batch: NativeBatch) -> Thrown {

@@ -1,25 +1,19 @@
-//! A task that only JavaScript can run, since it calls the user's closures or fetches bytes.
+//! A task that only JavaScript can run, since it calls the user's closures, fetches bytes, or talks to an isolated worker.
 
 use std::{mem, ops::RangeInclusive, rc::Rc, sync::Arc};
 
 use batchline_core::{
     Error, Result,
     dataset::Rows,
+    execute::{Part, Pending, transport::Transport},
     file::FileRead,
     loader::{Host, Loader},
-    prefetch::{Outcome, Part, Snapshot, Task, Work},
+    schedule::{Outcome, Snapshot, Task, Work},
     tensor::{Buffer, BufferPool, Sample},
 };
 use wasm_bindgen::prelude::*;
 
-use crate::{
-    draft::Draft,
-    failure::Thrown,
-    handle::{Handle, Opaque},
-    host::Web,
-    values::list,
-    work,
-};
+use crate::{failure::Thrown, handle::Opaque, host::Web, sample_builder::SampleBuilder, values::list, work};
 
 /// Room for fetched bytes. Large reads reuse each other's, since the first touch of fresh pages would fall on the caller's thread.
 fn room(bytes: usize) -> Result<Buffer> {
@@ -34,29 +28,31 @@ pub struct NativeTask {
     loader: Rc<Loader<Web>>,
     task: Task,
     samples: Vec<Sample>,
-    parcel: Vec<u8>,
+    request: Vec<u8>,
     error: Option<Error>,
     snapshot: Option<Snapshot>,
 }
 
 impl NativeTask {
     pub(crate) fn new(loader: Rc<Loader<Web>>, task: Task) -> Self {
-        Self { loader, task, samples: Vec::new(), parcel: Vec::new(), error: None, snapshot: None }
+        Self { loader, task, samples: Vec::new(), request: Vec::new(), error: None, snapshot: None }
+    }
+
+    fn pending(&mut self) -> &mut Pending {
+        Pending::of(&mut self.task.work).expect("the task continues an earlier one")
     }
 
     fn part(&mut self) -> &mut Part {
-        match &mut self.task.work {
-            Work::Part(part) => part,
-            _ => unreachable!("only a task of the kind \"rows\" has rows"),
-        }
-    }
-
-    fn piece_bytes(&self) -> Vec<usize> {
-        self.loader.runner().piece_bytes(&self.task.work)
+        self.pending().part().expect("the task makes rows")
     }
 
     fn reads(&mut self) -> &mut [FileRead] {
-        self.task.work.reads().map_or(&mut [], |reads| reads.files_mut())
+        self.pending().reads().map_or(&mut [], |reads| reads.files_mut())
+    }
+
+    fn with_transport<T>(&mut self, body: impl FnOnce(&Transport, &mut Pending) -> T) -> T {
+        let loader = self.loader.clone();
+        body(loader.runner().transport().expect("the loader has isolated workers"), self.pending())
     }
 }
 
@@ -71,15 +67,16 @@ impl NativeTask {
         self.loader.runner().is_cancelled(&self.task.ticket)
     }
 
-    /// Moves what earlier stages made of `row` into the draft. False if its source has yet to run.
+    /// Moves what earlier stages made of `row` into the builder.
     #[wasm_bindgen(js_name = takeRow)]
-    pub fn take_row(&mut self, row: usize, draft: &mut Draft) -> bool {
-        self.part().take(row).map(|sample| draft.set(sample)).is_some()
+    pub fn take_row(&mut self, row: usize, builder: &mut SampleBuilder) {
+        builder.set(Ok(self.part().take(row).expect("the row's source has run")));
     }
 
+    /// The builder's sample goes on with the follower number `next`.
     #[wasm_bindgen(js_name = putRow)]
-    pub fn put_row(&mut self, row: usize, draft: &mut Draft) {
-        self.part().put(row, draft.take());
+    pub fn put_row(&mut self, row: usize, next: usize, builder: &mut SampleBuilder) {
+        self.part().put(row, next, builder.take());
     }
 
     /// Gives the address to write a read's bytes to.
@@ -91,53 +88,64 @@ impl NativeTask {
         Ok(address)
     }
 
-    /// Puts the draft's error in a read's place.
+    /// Puts the builder's error in a read's place.
     #[wasm_bindgen(js_name = failRead)]
-    pub fn fail_read(&mut self, at: usize, draft: &mut Draft) {
-        self.reads()[at].bytes = draft.take().err().map(Err);
+    pub fn fail_read(&mut self, at: usize, builder: &mut SampleBuilder) {
+        self.reads()[at].bytes = builder.take().err().map(Err);
     }
 
-    /// Packs what is to be sent to `helper`. Gives its address, its length, and the sizes of the buffers of its piece.
-    pub fn parcel(&mut self, helper: usize) -> Thrown<JsValue> {
-        self.loader.lend(&mut self.task.ticket, helper);
-        self.parcel = self.loader.runner().parcel(&self.task.work)?;
-        Ok(list([self.parcel.as_ptr().expose_provenance(), self.parcel.len()].into_iter().chain(self.piece_bytes())))
+    /// Has the scheduler choose an isolated worker for this task, and gives that one's id.
+    pub fn assign(&mut self) -> usize {
+        self.loader.assign(&mut self.task.ticket)
     }
 
-    #[wasm_bindgen(js_name = dropParcel)]
-    pub fn drop_parcel(&mut self) {
-        self.parcel = Vec::new();
+    /// Says how long the worker took, without the time that the request waited in its queue.
+    #[wasm_bindgen(js_name = setDuration)]
+    pub fn set_duration(&mut self, took_ms: f64) {
+        self.task.ticket.began_at(Web::now_ns().saturating_sub((took_ms * 1e6) as u64));
     }
 
-    /// Keeps the handle of the piece, now that the helper has filled it.
-    #[wasm_bindgen(js_name = keepPiece)]
-    pub fn keep_piece(&mut self, handle: u32) {
-        let piece = Opaque { handle: Arc::new(Handle(handle)), bytes: self.piece_bytes().iter().sum() };
-        *self.task.work.piece().expect("only a part has a piece") = Some(Box::new(piece));
+    /// Packs the request. It gives its address, its length, and the size of a buffer for each external field.
+    pub fn request(&mut self) -> Thrown<JsValue> {
+        let (request, sizes) =
+            self.with_transport(|transport, pending| (transport.request(pending), transport.external_bytes(pending)));
+        self.request = request?;
+        Ok(list([self.request.as_ptr().expose_provenance(), self.request.len()].into_iter().chain(sizes)))
     }
 
-    /// Gives the address to write the helper's answer to.
+    #[wasm_bindgen(js_name = dropRequest)]
+    pub fn drop_request(&mut self) {
+        self.request = Vec::new();
+    }
+
+    /// Keeps the handle of those buffers, now that the worker has filled them.
+    #[wasm_bindgen(js_name = keepExternal)]
+    pub fn keep_external(&mut self, handle: u32) {
+        let bytes = self.with_transport(|transport, pending| transport.external_bytes(pending)).iter().sum();
+        self.part().set_external(Opaque::boxed(handle, bytes));
+    }
+
+    /// Gives the address to write the worker's answer to.
     #[wasm_bindgen(js_name = roomForAnswer)]
-    pub fn room_for_answer(&mut self, bytes: usize, took_ms: f64) -> Thrown<usize> {
+    pub fn room_for_answer(&mut self, bytes: usize) -> Thrown<usize> {
         let mut buffer = Buffer::zeroed(bytes)?;
         let address = buffer.as_mut_ptr().expose_provenance();
-        *self.task.work.answer().expect("only a task of the kind \"send\" has an answer") = Some(buffer);
-        self.task.ticket.began_at(Web::now_ns().saturating_sub((took_ms * 1e6) as u64));
+        self.pending().set_answer(buffer);
         Ok(address)
     }
 
-    /// Adds the draft to a unit's or a stream's samples. An error in it fails the task.
-    pub fn push(&mut self, draft: &mut Draft) {
-        match draft.take() {
+    /// Adds the builder to a chunk's or a stream's samples. An error in it fails the task.
+    pub fn push(&mut self, builder: &mut SampleBuilder) {
+        match builder.take() {
             Ok(sample) => self.samples.push(sample),
             Err(error) => _ = self.error.get_or_insert(error),
         }
     }
 
-    /// Keeps a stateful dataset's state, or the draft's error in its place.
+    /// Keeps a stateful dataset's state, or the builder's error in its place.
     #[wasm_bindgen(js_name = keepState)]
-    pub fn keep_state(&mut self, state: Vec<u8>, draft: &mut Draft) {
-        self.snapshot = Some(draft.take().map(|_| Arc::from(state)));
+    pub fn keep_state(&mut self, state: Vec<u8>, builder: &mut SampleBuilder) {
+        self.snapshot = Some(builder.take().map(|_| Arc::from(state)));
     }
 
     /// `ended` says that a stream gave its end in place of samples.
@@ -154,20 +162,4 @@ impl NativeTask {
         };
         self.loader.hand_back(self.task.ticket, outcome);
     }
-}
-
-#[wasm_bindgen]
-extern "C" {
-    /// Takes the rows of a piece.
-    #[wasm_bindgen(typescript_type = "{ put(field: number, row: number, bytes: Uint8Array): void }")]
-    pub type Sink;
-
-    #[wasm_bindgen(method)]
-    fn put(this: &Sink, field: usize, row: usize, bytes: &[u8]);
-}
-
-/// A helper's work on a parcel.
-#[wasm_bindgen]
-pub fn answer(parcel: &[u8], sink: &Sink) -> Thrown<Vec<u8>> {
-    Ok(batchline_core::helper::answer(parcel, &mut |field, row, bytes| sink.put(field, row, bytes))?)
 }

@@ -1,7 +1,9 @@
 //! Plain JavaScript values, to and from the core's.
 
 use batchline_core::{
-    Result, error,
+    Result,
+    definition::Json,
+    error,
     error::{try_collect, try_vec},
     tensor::{DType, Field, Sample, Value},
 };
@@ -22,17 +24,43 @@ pub fn list(items: impl IntoIterator<Item = impl Into<JsValue>>) -> JsValue {
     items.into_iter().map(Into::into).collect::<Array>().into()
 }
 
-/// An object's property, unless it is `undefined`.
-pub fn entry(object: &JsValue, name: &str) -> Option<JsValue> {
-    Reflect::get(object, &name.into()).ok().filter(|value| !value.is_undefined())
+#[wasm_bindgen]
+extern "C" {
+    type Symbol;
+
+    #[wasm_bindgen(method, getter)]
+    fn description(this: &Symbol) -> String;
 }
 
-pub fn strings(array: &JsValue) -> Vec<String> {
-    Array::from(array).iter().filter_map(|item| item.as_string()).collect()
+/// Reads what `toPlain` in plain.ts gives. A symbol stands for a value that JSON has no form for, and describes it.
+pub fn json_of(value: &JsValue) -> Result<Json> {
+    Ok(if value.is_null() || value.is_undefined() {
+        Json::Null
+    } else if let Some(flag) = value.as_bool() {
+        Json::Bool(flag)
+    } else if let Some(number) = value.as_f64() {
+        Json::Number(number)
+    } else if let Some(text) = value.as_string() {
+        Json::String(text)
+    } else if value.is_symbol() {
+        Json::Foreign(value.unchecked_ref::<Symbol>().description(), None)
+    } else if let Some(numbers) = value.dyn_ref() {
+        Json::Numbers(floats(numbers)?)
+    } else if let Some(items) = value.dyn_ref::<Array>() {
+        Json::List(items.iter().map(|item| json_of(&item)).collect::<Result<_>>()?)
+    } else {
+        let entry = |pair: Array| Ok((pair.get(0).as_string().unwrap_or_default(), json_of(&pair.get(1))?));
+        Json::Object(
+            Object::entries(value.unchecked_ref())
+                .iter()
+                .map(|pair| entry(pair.unchecked_into()))
+                .collect::<Result<_>>()?,
+        )
+    })
 }
 
 /// Copies an array whose size the user decides.
-pub fn floats(array: &Float64Array) -> Result<Vec<f64>> {
+fn floats(array: &Float64Array) -> Result<Vec<f64>> {
     let mut values = try_vec(array.length() as usize)?;
     values.resize(array.length() as usize, 0.0);
     array.copy_to(&mut values);
@@ -43,19 +71,15 @@ pub fn whole_numbers(array: &Float64Array) -> Result<Vec<u64>> {
     try_collect(floats(array)?.into_iter().map(|number| number as u64))
 }
 
-/// Whole numbers, repeated until there are enough.
-pub fn sides<const N: usize>(numbers: &[f64]) -> [usize; N] {
-    std::array::from_fn(|at| numbers[at % numbers.len()] as usize)
-}
-
 pub fn dtype_of(number: usize) -> Result<DType> {
     DType::ALL.get(number).copied().ok_or_else(|| error!(InvalidOption, "there is no dtype {number}"))
 }
 
-/// Each field as `[name, strings]` or `[name, dtype, address, ...shape]`.
+/// Each field as `[name, strings]`, `[name, dtype, address, ...shape]`, or for a JavaScript value `[name, null, handle]`.
 pub fn describe_fields(fields: &[Field]) -> JsValue {
     list(fields.iter().map(|Field { name, value }| match value {
         Value::Text(strings) => Array::of2(&JsValue::from_str(name), &list(strings)),
+        Value::Item(item) => Array::of3(&JsValue::from_str(name), &JsValue::NULL, &Opaque::number(&**item).into()),
         Value::Tensor(tensor) => {
             let (dtype, address) = (tensor.dtype() as usize, tensor.bytes().as_ptr().addr());
             let field = Array::of3(&JsValue::from_str(name), &dtype.into(), &address.into());

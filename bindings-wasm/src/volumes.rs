@@ -1,11 +1,11 @@
 //! Volumes, the patch queue, and grids.
 
 use batchline_core::{
+    definition::{Definition, Path},
     error,
     format::{self, Opening, Volume},
-    patch::{self, GridAggregator, GridOptions, OverlapMode, Padding, PatchOptions, PatchSampler, QueuePlan},
+    patch::{Aggregation, GridAggregator, QueuePlan},
     tensor::{Field, Tensor},
-    transform::Step,
 };
 use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
@@ -15,8 +15,7 @@ use crate::{
     dataset::NativeDataset,
     failure::Thrown,
     readers::{NativeFiles, NativeOpening},
-    steps::NativeStep,
-    values::{describe_fields, entry, sides},
+    values::{describe_fields, json_of},
 };
 
 /// The fields `voxels` and `affine`.
@@ -44,79 +43,10 @@ pub fn write_nifti(volume: &NativeTensor, affine: &[f64]) -> Thrown<Uint8Array> 
     Ok(Uint8Array::new_from_slice(&file))
 }
 
-/// `owners` has each step's field.
-fn transforms(owners: Vec<String>, steps: Vec<NativeStep>) -> Vec<(String, Vec<Step>)> {
-    let mut transforms = Vec::<(String, Vec<Step>)>::new();
-    for (name, NativeStep(step)) in owners.into_iter().zip(steps) {
-        match transforms.last_mut().filter(|(last, _)| *last == name) {
-            Some((_, steps)) => steps.push(step),
-            None => transforms.push((name, vec![step])),
-        }
-    }
-    transforms
-}
-
-fn numbers(options: &JsValue, name: &str) -> Vec<f64> {
-    entry(options, name).map_or(Vec::new(), |list| js_sys::Float64Array::new(&list).to_vec())
-}
-
 #[wasm_bindgen]
 impl NativeOpening {
     pub fn nifti(files: NativeFiles) -> Self {
         Self(Opening::new(files.0, async |io| Ok(NativeVolume::new(format::nifti(io).await?)?.into())))
-    }
-
-    /// `given` is as `PatchQueue.create` has checked it. A count of -1 is unset.
-    pub fn queue(
-        files: NativeFiles,
-        names: Vec<String>,
-        given: &JsValue,
-        owners: Vec<String>,
-        steps: Vec<NativeStep>,
-    ) -> Self {
-        let number = |name: &str| entry(given, name).and_then(|value| value.as_f64()).unwrap_or(1.0);
-        let (flag, text) = (
-            |name: &str| entry(given, name).is_none_or(|flag| flag.is_truthy()),
-            |name| entry(given, name)?.as_string(),
-        );
-        let shares =
-            numbers(given, "probabilities").as_chunks().0.iter().map(|&[label, share]| (label, share)).collect();
-        let by_label = text("label").map(|name| PatchSampler::Label(name, shares));
-        let options = PatchOptions {
-            patch_size: sides(&numbers(given, "patchSize")),
-            max_length: number("maxLength") as u64,
-            samples_per_volume: number("samplesPerVolume") as u64,
-            counts: numbers(given, "counts").into_iter().map(|count| (count >= 0.0).then_some(count as u64)).collect(),
-            shuffle_subjects: flag("shuffleSubjects"),
-            shuffle_patches: flag("shufflePatches"),
-            transforms: transforms(owners, steps),
-            sampler: by_label.or(text("weights").map(PatchSampler::Weighted)).unwrap_or_default(),
-            prefetch_filling_subject_factor: number("prefetchFillingSubjectFactor"),
-        };
-        // Of subjects that the user's function makes, only the first exists yet.
-        let on_demand = flag("onDemand");
-        let checked = if on_demand { 1 } else { options.counts.len() };
-        Self::of_dataset(files, |io| {
-            Box::pin(async move { Ok(patch::queue(io, names, checked, options).await?.calling_user_code(on_demand)) })
-        })
-    }
-
-    pub fn grid(
-        files: NativeFiles,
-        names: Vec<String>,
-        given: &JsValue,
-        owners: Vec<String>,
-        steps: Vec<NativeStep>,
-    ) -> Self {
-        let named = |name: &JsValue| if *name == "edge" { Padding::Edge } else { Padding::Reflect };
-        let options = GridOptions {
-            patch_size: sides(&numbers(given, "patchSize")),
-            patch_overlap: sides(&numbers(given, "patchOverlap")),
-            padding: entry(given, "padding")
-                .map(|padding| padding.as_f64().map_or_else(|| named(&padding), Padding::Fill)),
-            transforms: transforms(owners, steps),
-        };
-        Self::of_dataset(files, |io| patch::grid(io, names, options))
     }
 }
 
@@ -139,9 +69,9 @@ pub struct NativeAggregator(GridAggregator);
 #[wasm_bindgen]
 impl NativeAggregator {
     #[wasm_bindgen(constructor)]
-    pub fn new(grid: &NativeDataset, mode: usize, argmax: bool) -> Thrown<Self> {
+    pub fn new(grid: &NativeDataset, options: &JsValue) -> Thrown<Self> {
         let grid = grid.0.about().ok_or_else(|| error!(InvalidOption, "an aggregator takes what gridPatches gave"))?;
-        Ok(Self(GridAggregator::new(grid, [OverlapMode::Crop, OverlapMode::Average, OverlapMode::Hann][mode], argmax)))
+        Ok(Self(GridAggregator::new(grid, Aggregation::read(&json_of(options)?, Path::Root("GridAggregator"))?)))
     }
 
     pub fn add(&mut self, output: &NativeTensor, locations: &[i32]) -> Thrown {

@@ -2,8 +2,9 @@
 
 use batchline_core::{
     dataset::Dataset,
+    execute::{Need, Pending},
     file::{FileRead, Place},
-    prefetch::Work,
+    schedule::Work,
 };
 use js_sys::{Array, Float64Array, Object, Uint8Array};
 use wasm_bindgen::prelude::*;
@@ -16,6 +17,7 @@ enum Kind {
     Pull = "pull",
     Load = "load",
     Rows = "rows",
+    Module = "module",
     Fetch = "fetch",
     Send = "send",
 }
@@ -69,28 +71,35 @@ pub fn describe(work: &mut Work, dataset: &Dataset) -> JsValue {
             described.set_snapshot(snapshot);
             Kind::Pull
         }
-        &mut Work::Load { seed, epoch, unit, .. } => {
-            described.set_stream(Array::of3(&number(seed), &number(epoch), &number(unit)));
+        &mut Work::Load { seed, epoch, chunk, .. } => {
+            described.set_stream(Array::of3(&number(seed), &number(epoch), &number(chunk)));
             Kind::Load
         }
-        Work::Part(part) => {
-            let rows = (0..part.len()).filter(|&row| !part.has_failed(row)).flat_map(|at| {
-                let row = part.row(at);
-                let (branch, index) = dataset.locate(row.index);
-                [at as u64, row.position, branch as u64, index].map(|number| number as f64)
-            });
-            described.set_seed(part.row(0).seed as f64);
-            described.set_epoch(part.row(0).epoch as f64);
-            described.set_rows(Float64Array::new_from_slice(&rows.collect::<Vec<_>>()));
-            Kind::Rows
-        }
-        Work::Fetch(work) => {
-            let reads = work.reads().map_or(&mut [][..], |reads| reads.files_mut());
-            described.set_reads(list(reads.iter().map(describe_read)));
-            Kind::Fetch
-        }
-        Work::Send(_) => Kind::Send,
-        _ => unreachable!("the caller's lane has no other work"),
+        _ => describe_pending(Pending::of(work).expect("the caller's lane has no other work"), dataset, &described),
     });
     described.into()
+}
+
+fn describe_pending(pending: &mut Pending, dataset: &Dataset, described: &Described) -> Kind {
+    let need = pending.need();
+    if let (Need::Closures | Need::Module(_), Some(part)) = (need, pending.part()) {
+        let rows = part.waiting_rows(need, dataset).flat_map(|(at, follower)| {
+            let row = part.row(at);
+            let (branch, index) = dataset.locate(row.index);
+            [at as f64, row.position as f64, branch as f64, index as f64, follower.map_or(-1.0, |next| next as f64)]
+        });
+        described.set_seed(part.row(0).seed as f64);
+        described.set_epoch(part.row(0).epoch as f64);
+        described.set_rows(Float64Array::new_from_slice(&rows.collect::<Vec<_>>()));
+    }
+    if let (Need::Fetch, Some(reads)) = (need, pending.reads()) {
+        described.set_reads(list(reads.files_mut().iter().map(describe_read)));
+    }
+    match need {
+        Need::Closures => Kind::Rows,
+        Need::Module(_) => Kind::Module,
+        Need::Fetch => Kind::Fetch,
+        Need::Send => Kind::Send,
+        Need::Thread => unreachable!("such work is for the workers' lane"),
+    }
 }

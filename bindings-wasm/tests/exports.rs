@@ -6,24 +6,26 @@ use batchline_core::{ErrorKind, tensor::DType};
 use batchline_wasm::{
     arrays::NativeTensor,
     dataset::NativeDataset,
-    draft::Draft,
-    failure::respell,
     handle::take_dropped,
     loader::NativeLoader,
-    readers::{NativeFiles, NativeOpening},
+    options::NativeOptions,
+    readers::{NativeFiles, NativeReader},
+    sample_builder::SampleBuilder,
 };
 use js_sys::{Array, JSON, Reflect};
 use wasm_bindgen::{JsValue, convert::TryFromJsValue};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
-    NativeLoader::new(dataset, JSON::parse(options).unwrap(), 0, 0).unwrap()
+    let options = NativeOptions::read(&JSON::parse(options).unwrap(), Vec::new()).unwrap();
+    NativeLoader::new(dataset, options, true, false, 0, 0).unwrap()
 }
 
 #[wasm_bindgen_test]
 fn an_idx_file_flows_through_the_loader() {
     let files = NativeFiles::new(1, &Array::of1(&"labels".into()), &Array::of1(&"".into()), 0).unwrap();
-    let mut opening = NativeOpening::idx(files, vec!["y".into()], None);
+    let reader = NativeReader::new("fromIdx", &JsValue::NULL, Vec::new(), Vec::new(), Vec::new()).unwrap();
+    let mut opening = reader.open(files.with_fields(vec!["y".into()], &[], false));
     assert_eq!(JSON::stringify(&opening.resume(None, None).unwrap()).unwrap(), "[0]");
     assert_eq!(JSON::stringify(&opening.resume(Some(11.0), None).unwrap()).unwrap(), "[0,0,11]");
     let opened = opening.resume(None, Some(vec![0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9])).unwrap();
@@ -33,7 +35,7 @@ fn an_idx_file_flows_through_the_loader() {
         loader.hand_over(None);
         assert!(loader.step().is_none());
     }
-    assert_eq!((loader.epoch(), Reflect::get(&loader.stats(0.0), &"samples".into()).unwrap()), (1.0, 3.into()));
+    assert_eq!((loader.epoch(), Reflect::get(&loader.stats(), &"samples".into()).unwrap()), (1.0, 3.into()));
 }
 
 #[wasm_bindgen_test]
@@ -42,7 +44,7 @@ fn ten_billion_samples_are_shuffled_in_a_32_bit_memory() {
     assert_eq!(loader.poll().unwrap(), f64::INFINITY);
     let mut task = std::iter::repeat_with(|| loader.step()).flatten().next().unwrap();
     let rows = js_sys::Float64Array::from(Reflect::get(&task.describe(), &"rows".into()).unwrap()).to_vec();
-    assert!(rows.chunks(4).any(|row| row[3] > f64::from(u32::MAX)));
+    assert!(rows.chunks(5).any(|row| row[3] > f64::from(u32::MAX)));
     assert_eq!(loader.length(), Some(1e10 / 64.0));
 }
 
@@ -55,14 +57,9 @@ fn a_shape_that_overflows_is_an_error() {
 
 #[wasm_bindgen_test]
 fn a_handle_is_given_back_once() {
-    let mut draft = Draft::new();
-    draft.hold(41, 0);
+    let mut builder = SampleBuilder::new();
+    builder.hold(41, 0);
     assert!(take_dropped().is_empty());
-    draft.clear();
+    builder.clear();
     assert_eq!((take_dropped(), take_dropped()), (vec![41], vec![]));
-}
-
-#[wasm_bindgen_test]
-fn options_are_respelt_but_users_names_are_not() {
-    assert_eq!(respell("max_jobs and \"max_jobs\""), "maxJobs and \"max_jobs\"");
 }

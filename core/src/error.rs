@@ -3,14 +3,16 @@
 use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::{any::Any, fmt};
 
+use crate::message::Message;
+
 /// The result of anything in batchline that can fail.
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
-/// Makes an [`Error`] from the name of an [`ErrorKind`] and a format string.
+/// Makes an [`Error`] from the name of an [`ErrorKind`] and what [`message!`](crate::message!) takes.
 #[macro_export]
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))
+        $crate::Error::new($crate::ErrorKind::$kind, $crate::message!($($message)+))
     };
 }
 
@@ -92,23 +94,19 @@ pub struct Error(Box<Details>);
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
-    message: String,
+    message: Message,
     index: Option<u64>,
-    unit: Option<(&'static str, u64)>,
+    chunk: Option<(&'static str, u64)>,
     file: Option<String>,
     cause: Option<Cause>,
 }
 
 impl Error {
     /// An error with no sample, file or cause yet.
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), index: None, unit: None, file: None, cause: None }))
-    }
-
-    #[doc(hidden)]
     #[cold]
-    pub fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
-        Self::new(kind, alloc::fmt::format(message))
+    #[inline(never)]
+    pub fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), index: None, chunk: None, file: None, cause: None }))
     }
 
     /// Names the sample that failed.
@@ -117,8 +115,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn in_unit(mut self, noun: &'static str, unit: u64) -> Self {
-        self.0.unit = Some((noun, unit));
+    pub(crate) fn in_chunk(mut self, noun: &'static str, chunk: u64) -> Self {
+        self.0.chunk = Some((noun, chunk));
         self
     }
 
@@ -134,10 +132,21 @@ impl Error {
         self
     }
 
-    /// Replaces the message and keeps the rest.
-    pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
-        self.0.message = reword(&self.0.message);
+    /// Puts `place` and a colon before the message.
+    pub fn within(mut self, place: fmt::Arguments<'_>) -> Self {
+        self.0.message = Message::new(format_args!("{place}: {}", self.0.message));
         self
+    }
+
+    /// Gives the options that the message names the host's own spelling.
+    pub fn spelled(mut self, spell: fn(&str) -> String) -> Self {
+        self.0.message = self.0.message.spelled(spell).into();
+        self
+    }
+
+    /// What went wrong, without the sample and the file.
+    pub fn message(&self) -> &Message {
+        &self.0.message
     }
 
     /// Replaces the kind and keeps the rest.
@@ -156,9 +165,9 @@ impl Error {
         self.0.index
     }
 
-    /// The unit of a chunked dataset that failed to load.
-    pub fn unit(&self) -> Option<u64> {
-        self.0.unit.map(|(_, unit)| unit)
+    /// The chunk of a chunked dataset that failed to load.
+    pub fn chunk(&self) -> Option<u64> {
+        self.0.chunk.map(|(_, chunk)| chunk)
     }
 
     /// The file, as the user named it.
@@ -174,14 +183,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = self.0.unit.or(self.index().map(|index| ("sample", index)));
+        let place = self.0.chunk.or(self.index().map(|index| ("sample", index)));
         match (place, self.file()) {
             (Some((noun, number)), Some(file)) => write!(f, "{noun} {number} ({file}): ")?,
             (Some((noun, number)), None) => write!(f, "{noun} {number}: ")?,
             (None, Some(file)) => write!(f, "{file}: ")?,
             (None, None) => {}
         }
-        f.write_str(&self.0.message)
+        self.0.message.fmt(f)
     }
 }
 

@@ -1,8 +1,6 @@
 //! The engine of batchline: options, samplers, prefetch and reordering, with no threads, clock or I/O of its own.
 //!
-//! A [`Host`](loader::Host) supplies those. Each module imports only the ones listed before it:
-//! [`mod@error`], [`random`], [`tensor`], [`file`](mod@file), [`options`], [`sampler`], [`dataset`], [`prefetch`], [`loader`].
-//! The transforms, formats and patches are built on the first seven alone.
+//! A [`Host`](loader::Host) supplies those. The modules are layers: each imports only the ones that are declared before it.
 
 #![no_std]
 #![cfg_attr(small_but_hot_loops, feature(optimize_attribute))]
@@ -13,23 +11,48 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-pub mod dataset;
+pub mod message;
+
 pub mod error;
-pub mod file;
-#[cfg(feature = "format")]
-pub mod format;
-#[cfg(all(feature = "image", feature = "volume"))]
-pub mod helper;
-pub mod loader;
-pub mod options;
-#[cfg(feature = "volume")]
-pub mod patch;
-pub mod prefetch;
+
+pub mod lock;
+
 pub mod random;
-pub mod sampler;
+
 mod simd;
+
 pub mod tensor;
+
+pub mod definition;
+
+pub mod schema;
+
+pub mod file;
+
+pub mod options;
+
+pub mod sampler;
+
+pub mod step;
+
 #[cfg(feature = "transform")]
 pub mod transform;
+
+pub mod dataset;
+
+#[cfg(feature = "format")]
+pub mod format;
+
+#[cfg(feature = "volume")]
+pub mod patch;
+
+#[cfg(feature = "pipeline")]
+pub mod pipeline;
+
+pub mod schedule;
+
+pub mod execute;
+
+pub mod loader;
 
 pub use error::{Error, ErrorKind, Result};

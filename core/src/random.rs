@@ -11,7 +11,7 @@ pub struct Key(u64);
 pub(crate) enum Purpose {
     Order = 1,
     Sample = 2,
-    Unit = 3,
+    Chunk = 3,
     Window = 4,
     Split = 5,
 }
@@ -33,8 +33,8 @@ impl Key {
         Self::EMPTY.with(purpose as u64).with(seed).with(epoch)
     }
 
-    /// With a stage's place, it names that stage's stream for the sample at global `position`.
-    pub(crate) fn of_sample(seed: u64, epoch: u64, position: u64) -> Self {
+    /// With a stage's index, it names that stage's stream for the sample at global `position`.
+    pub fn of_sample(seed: u64, epoch: u64, position: u64) -> Self {
         Self::new(Purpose::Sample, seed, epoch).with(position)
     }
 
@@ -65,7 +65,7 @@ impl Key {
     }
 }
 
-/// The generator that a stage draws from, for one sample or unit.
+/// The generator that a stage draws from, for one sample or chunk.
 #[derive(Clone, Debug)]
 pub struct Random {
     key: Key,
@@ -83,14 +83,14 @@ impl Random {
         self.key
     }
 
-    /// The stream of the stage at `place`, for the sample at global `position`.
-    pub fn for_sample(seed: u64, epoch: u64, position: u64, place: u32) -> Self {
-        Self::new(Key::of_sample(seed, epoch, position).with(place.into()))
+    /// The stream of the stage `stage_index`, for the sample at global `position`.
+    pub fn for_sample(seed: u64, epoch: u64, position: u64, stage_index: u32) -> Self {
+        Self::new(Key::of_sample(seed, epoch, position).with(stage_index.into()))
     }
 
-    /// The stream with which a chunked dataset loads `unit`.
-    pub fn for_unit(seed: u64, epoch: u64, unit: u64) -> Self {
-        Self::new(Key::new(Purpose::Unit, seed, epoch).with(unit))
+    /// The stream with which a chunked dataset loads `chunk`.
+    pub fn for_chunk(seed: u64, epoch: u64, chunk: u64) -> Self {
+        Self::new(Key::new(Purpose::Chunk, seed, epoch).with(chunk))
     }
 
     /// Passes over `draws` numbers, in constant time.

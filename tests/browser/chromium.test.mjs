@@ -63,15 +63,15 @@ async function loadImages() {
   return loader.close().then(() => loader.mode);
 }
 
-test("without COOP/COEP, a missing helper.js is an error that names it, and 50 loaders share one set of workers", async () => {
-  const before = (page) => page.context().route("**/helper.js", (route) => route.fulfill({ status: 404 }));
+test("without COOP/COEP, a missing isolated-worker.js is an error that names it, and 50 loaders share one set of workers", async () => {
+  const before = (page) => page.context().route("**/isolated-worker.js", (route) => route.fulfill({ status: 404 }));
   assert.match(
     await withPage(browser, { isolated: false, before }, (page) => page.evaluate(loadImages)),
-    /^CRASHED.*helper\.js/,
+    /^CRASHED.*isolated-worker\.js/,
   );
   await withPage(browser, { isolated: false }, async (page) => {
     for (let count = 0; count < 50; count++) assert.equal(await page.evaluate(loadImages), "workers");
-    // One more reads Blobs and joins pieces.
+    // One more reads Blobs and joins the parts of batches.
     assert.equal(page.workers().length, 3);
   });
 });

@@ -10,8 +10,8 @@ use batchline_core::{
     Result,
     dataset::Dataset,
     ensure,
-    file::{Files, Place, Storage},
-    format::{Io, Opening},
+    file::{Files, Listing, Place, Storage},
+    format::{Opening, Reader},
     loader::{Crew, Loader, NoThreads},
     options::{DataLoaderOptions, Environment},
     tensor::Strings,
@@ -50,12 +50,16 @@ impl Disk {
         Arc::new(Self { files: Mutex::new(files.into_iter().map(Into::into).collect()), reads: Mutex::default() })
     }
 
-    pub fn open<T, F: Future<Output = Result<T>> + 'static>(
-        self: &Arc<Self>,
-        reader: impl FnOnce(Io) -> F,
-    ) -> Result<T> {
-        let names = Strings::collect((0..self.files.lock().unwrap().len()).map(|at| format!("file {at}")))?;
-        let opened = Opening::new(Files::new(names, Place::Storage(self.clone())), reader).finish(|_, _, _| Ok(()));
+    /// Its files, which are called "file 0" and so on.
+    pub fn as_files(self: &Arc<Self>) -> Files {
+        let names = Strings::collect((0..self.files.lock().unwrap().len()).map(|at| format!("file {at}"))).unwrap();
+        Files::new(names, Place::Storage(self.clone()))
+    }
+
+    /// A reader that takes a file for each field gets the one field `x`.
+    pub fn open(self: &Arc<Self>, reader: impl Reader) -> Result<Dataset> {
+        let listing = Listing { fields: vec!["x".into()], counts: vec![None], ..Listing::default() };
+        let opened = Opening::new(self.as_files().with_listing(listing), |io| reader.open(io)).finish(|_, _, _| Ok(()));
         self.take_reads();
         opened
     }

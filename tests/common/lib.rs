@@ -2,6 +2,10 @@
 
 #![cfg(not(loom))]
 
+extern crate alloc;
+
 pub mod disk;
+pub mod golden;
+pub mod golden_engine;
 pub mod parsers;
 mod seeds;

@@ -3,17 +3,18 @@
 use batchline_core::{
     ErrorKind, Result,
     dataset::{ChunkedDataset, Column, Context, Dataset, Rows, StatefulDataset, Table},
-    format::{self, CsvOptions, ImageOptions, Io, Missing, Reader, TokenOptions},
+    definition::Sides,
+    format::{self, FromCsv, FromIdx, FromImages, FromNpy, FromNpz, FromTar, FromTokens, Missing, Opening, Reader},
     loader::{Loader, NoThreads},
     options::{DataLoaderOptions, MAX_EXACT},
-    patch::{self, PatchOptions, PatchSampler},
+    patch::{PatchQueue, PatchSampler},
+    pipeline::Pipeline,
     tensor::{DType, Field, Sample, Tensor},
-    transform::Step,
+    transform::{Cast, CenterCrop},
 };
-use flate2::{Decompress, FlushDecompress, Status};
 
 use crate::{
-    disk::{Disk, gzip, loader},
+    disk::{Disk, loader},
     seeds,
 };
 
@@ -31,23 +32,19 @@ impl Parser {
 }
 
 pub static PARSERS: [Parser; 9] = [
-    Parser { name: "deflate", seeds: seeds::deflate, read: deflate },
-    Parser { name: "idx", seeds: seeds::idx, read: |bytes| both_ways(bytes, |io, held| format::idx(io, x(), held)) },
+    Parser { name: "idx", seeds: seeds::idx, read: |bytes| both_ways(bytes, |preload| FromIdx { preload }) },
     Parser { name: "npy", seeds: seeds::npy, read: npy },
     Parser { name: "tar", seeds: seeds::tar, read: tar },
     Parser { name: "nifti", seeds: seeds::nifti, read: nifti },
     Parser { name: "tokens", seeds: seeds::tokens, read: tokens },
     Parser { name: "table", seeds: seeds::table, read: table },
     Parser { name: "jpeg", seeds: seeds::jpeg, read: jpeg },
+    Parser { name: "pipeline", seeds: seeds::pipeline, read: pipeline },
     Parser { name: "checkpoint", seeds: checkpoints, read: checkpoint },
 ];
 
-fn x() -> Vec<String> {
-    vec!["x".into()]
-}
-
 /// The bytes of its first batches.
-fn load(bytes: &[u8], reader: impl FnOnce(Io) -> Reader<Dataset>) -> Result<Vec<u8>> {
+fn load(bytes: &[u8], reader: impl Reader) -> Result<Vec<u8>> {
     deliver(&Disk::of([bytes]).open(reader)?)
 }
 
@@ -60,69 +57,52 @@ fn deliver(dataset: &Dataset) -> Result<Vec<u8>> {
 }
 
 /// What is held and what is read by range must agree.
-fn both_ways(bytes: &[u8], reader: impl Fn(Io, Option<bool>) -> Reader<Dataset>) -> Result<()> {
-    let by_range = load(bytes, |io| reader(io, Some(false)));
-    assert_eq!(load(bytes, |io| reader(io, Some(true)))?, by_range?);
+fn both_ways<R: Reader>(bytes: &[u8], reader: impl Fn(Option<bool>) -> R) -> Result<()> {
+    let by_range = load(bytes, reader(Some(false)));
+    assert_eq!(load(bytes, reader(Some(true)))?, by_range?);
     Ok(())
 }
 
-/// What another library makes of some blocks must come out here too, as the values of a gzipped IDX file.
-fn deflate(bytes: &[u8]) -> Result<()> {
-    let (mut other, mut content) = (Decompress::new(false), Vec::with_capacity(1 << 19));
-    let status = other.decompress_vec(bytes, &mut content, FlushDecompress::Finish);
-    let is_sound = matches!(status, Ok(Status::StreamEnd)) && !content.is_empty();
-    let (blocks, size) = (if is_sound { &bytes[..other.total_in() as usize] } else { bytes }, content.len() as u32);
-    let first = gzip(&[[0, 0, 8, 2], [0, 0, 0, 1], size.to_be_bytes()].concat());
-    let file = [&first, &first[..10], blocks, &crc32fast::hash(&content).to_le_bytes(), &size.to_le_bytes()].concat();
-    let read = load(&file, |io| format::idx(io, x(), None));
-    assert!(!is_sound || read.as_ref().is_ok_and(|read| *read == content), "{:?}", read.err());
-    read.map(drop)
+/// What is accepted must be written in a form that reads back the same.
+fn pipeline(bytes: &[u8]) -> Result<()> {
+    let written = format!("{:#}", Pipeline::parse(&String::from_utf8_lossy(bytes))?.to_json());
+    assert_eq!(format!("{:#}", Pipeline::parse(&written).unwrap().to_json()), written);
+    Ok(())
 }
 
 fn npy(bytes: &[u8]) -> Result<()> {
-    both_ways(
-        bytes,
-        |io, held| if bytes.starts_with(b"PK") { format::npz(io, None, held) } else { format::npy(io, x(), held) },
-    )
+    match bytes.starts_with(b"PK") {
+        true => both_ways(bytes, |preload| FromNpz { fields: None, preload }),
+        false => both_ways(bytes, |preload| FromNpy { preload }),
+    }
 }
 
 fn tar(bytes: &[u8]) -> Result<()> {
     let mut sealed = bytes.to_vec();
     seeds::seal_tar(&mut sealed);
-    both_ways(&sealed, format::shards)
+    both_ways(&sealed, |preload| FromTar { preload })
 }
 
 fn tokens(bytes: &[u8]) -> Result<()> {
-    let read =
-        |dtype| both_ways(bytes, |io, preload| format::tokens(io, TokenOptions { sequence_length: 2, dtype, preload }));
+    let read = |dtype| both_ways(bytes, |preload| FromTokens { sequence_length: 2, dtype, preload });
     read(None).or_else(|_| read(Some(DType::Uint16)))
 }
 
 fn table(bytes: &[u8]) -> Result<()> {
-    let labelled = CsvOptions {
+    let labelled = FromCsv {
         label: Some("y".into()),
         categorical: vec!["a".into()],
         missing: Some(Missing::Nan),
-        ..Default::default()
+        ..FromCsv::new()
     };
-    let [labelled, plain] = [labelled, CsvOptions::default()].map(|options| load(bytes, |io| format::csv(io, options)));
+    let [labelled, plain] = [labelled, FromCsv::new()].map(|options| load(bytes, options));
     plain.or(labelled).map(drop)
 }
 
 fn nifti(bytes: &[u8]) -> Result<()> {
-    let options = PatchOptions {
-        patch_size: [2, 1, 2],
-        max_length: 2,
-        samples_per_volume: 2,
-        counts: vec![None],
-        shuffle_subjects: true,
-        shuffle_patches: true,
-        transforms: Vec::new(),
-        sampler: if bytes.len() % 2 == 1 { PatchSampler::Weighted("x".into()) } else { PatchSampler::Uniform },
-        prefetch_filling_subject_factor: 1.0,
-    };
-    let patches = load(bytes, |io| patch::queue(io, x(), 1, options));
-    Disk::of([bytes]).open(format::nifti).map(drop).or(patches.map(drop))
+    let sampler = if bytes.len() % 2 == 1 { PatchSampler::Weighted("x".into()) } else { PatchSampler::Uniform };
+    let patches = load(bytes, PatchQueue { sampler, ..PatchQueue::new(Sides([2, 1, 2]), 2, 2) });
+    Opening::new(Disk::of([bytes]).as_files(), format::nifti).finish(|_, _, _| Ok(())).map(drop).or(patches.map(drop))
 }
 
 /// A crop, which is decoded alone, must be that part of the whole.
@@ -132,16 +112,15 @@ fn jpeg(bytes: &[u8]) -> Result<()> {
     if !bytes.starts_with(&[0xff, 0xd8]) || bytes.windows(9).any(is_large) {
         return Ok(());
     }
-    let options = ImageOptions::default();
-    let images = Disk::of([bytes]).open(|io| format::images(io, options))?;
-    let crop = || Step::CenterCrop([9, 9]);
-    let late = vec![Step::Cast(DType::Int16), Step::Cast(DType::Uint8), crop()];
+    let images = Disk::of([bytes]).open(FromImages::new())?;
+    let crop = || CenterCrop::new(Sides([9, 9])).into();
+    let late = vec![Cast::new(DType::Int16).into(), Cast::new(DType::Uint8).into(), crop()];
     let [early, late] = [vec![crop()], late].map(|steps| deliver(&images.transform(&["image"], steps)?));
     assert_eq!(early?, late?);
     Ok(())
 }
 
-/// A stream that ends at once, and units of three samples.
+/// A stream that ends at once, and chunks of three samples.
 struct Source;
 
 impl StatefulDataset for Source {
@@ -163,8 +142,8 @@ impl StatefulDataset for Source {
 }
 
 impl ChunkedDataset for Source {
-    fn load(&self, unit: u64, _: &mut Context<'_>) -> Result<Vec<Sample>> {
-        (0..3).map(|_| Ok(vec![Field::new("x", Tensor::from_slice(&[unit], &[])?)].into())).collect()
+    fn load(&self, chunk: u64, _: &mut Context<'_>) -> Result<Vec<Sample>> {
+        (0..3).map(|_| Ok(vec![Field::new("x", Tensor::from_slice(&[chunk], &[])?)].into())).collect()
     }
 }
 

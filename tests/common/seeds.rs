@@ -16,14 +16,13 @@ fn also_gzipped(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
     files
 }
 
-/// A block with the fixed codes, one with codes of its own, and a stored one.
-pub fn deflate() -> Vec<Vec<u8>> {
-    let squares: Vec<u8> = (0..3000u32).map(|at| (at * at / 97).trailing_ones() as u8).collect();
-    let blocks = |content: &[u8]| {
-        let packed = gzip(content);
-        packed[10..packed.len() - 8].to_vec()
-    };
-    vec![blocks(b"abcabcabcabc"), blocks(&squares), vec![1, 2, 0, 0xfd, 0xff, 7, 9]]
+pub fn pipeline() -> Vec<Vec<u8>> {
+    let [table, nifti, tar] = [
+        include_str!("../pipelines/table.json"),
+        include_str!("../pipelines/nifti.json"),
+        include_str!("../pipelines/tar.json"),
+    ];
+    [table, nifti, tar].map(Into::into).into()
 }
 
 pub fn idx() -> Vec<Vec<u8>> {

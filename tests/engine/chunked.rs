@@ -21,18 +21,18 @@ fn uneven_shards_give_every_rank_the_same_steps_known_beforehand() {
             let mut sim = Sim::new(&shards(counts, 1, loads.counting()), options);
             assert_eq!((sim.scheduler.len(), sim.epoch().len()), (Some(steps), steps as usize));
         }
-        assert!(loads.get() <= counts.len() as u64 + 2, "only a boundary unit loads twice");
+        assert!(loads.get() <= counts.len() as u64 + 2, "only a boundary chunk loads twice");
     }
 }
 
 #[test]
-fn shuffle_mixes_the_units_and_the_samples_within_a_window() {
+fn shuffle_mixes_the_chunks_and_the_samples_within_a_window() {
     let data = shards(&[10; 12], 30, |_| Ok(()));
     assert_eq!(Sim::new(&data, options().batch_size(7).workers(2)).order(), range(120));
     let order = Sim::new(&data, options().batch_size(7).shuffle(true).seed(0)).order();
-    let units = |samples: &[u64]| samples.iter().map(|sample| sample / 10).collect::<HashSet<_>>();
-    assert!(order.chunks(30).all(|window| units(window).len() == 3 && units(&window[..10]).len() > 1));
-    assert_ne!(units(&order[..30]), HashSet::from([0, 1, 2]));
+    let chunks = |samples: &[u64]| samples.iter().map(|sample| sample / 10).collect::<HashSet<_>>();
+    assert!(order.chunks(30).all(|window| chunks(window).len() == 3 && chunks(&window[..10]).len() > 1));
+    assert_ne!(chunks(&order[..30]), HashSet::from([0, 1, 2]));
 }
 
 #[test]
@@ -52,11 +52,11 @@ fn the_next_window_fills_while_this_one_is_used() {
 }
 
 #[test]
-fn a_failed_unit_is_reported_once_and_costs_no_other_sample() {
-    let mut sim = Sim::new(&shards(&[5; 4], 20, |unit| fail_if(unit == 1)), options().batch_size(4).shuffle(true));
+fn a_failed_chunk_is_reported_once_and_costs_no_other_sample() {
+    let mut sim = Sim::new(&shards(&[5; 4], 20, |chunk| fail_if(chunk == 1)), options().batch_size(4).shuffle(true));
     let (batches, mut errors): (Vec<_>, Vec<_>) = sim.results().into_iter().partition(Result::is_ok);
     assert_eq!(errors.len(), 1);
-    assert_error(errors.remove(0), Callback, "unit 1: it broke");
+    assert_error(errors.remove(0), Callback, "chunk 1: it broke");
     let delivered = sorted(batches.into_iter().flat_map(|batch| batch.unwrap().indices).collect());
     assert_eq!(delivered, [&range(20)[..5], &range(20)[10..]].concat());
 }
@@ -73,23 +73,23 @@ fn the_epoch_after_a_resumed_one_is_whole() {
 struct Short;
 
 impl ChunkedDataset for Short {
-    fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
-        Ok(vec![sample(unit, context)])
+    fn load(&self, chunk: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
+        Ok(vec![sample(chunk, context)])
     }
 }
 
 #[test]
-fn a_unit_with_another_count_than_it_stated_is_an_error() {
+fn a_chunk_with_another_count_than_it_stated_is_an_error() {
     let mut sim = Sim::new(&Dataset::chunked(Short, &[2], None).unwrap(), options().max_skipped(9));
-    assert_error(sim.next(), InvalidData, "unit 0: it gave 1 samples, but its count is 2");
+    assert_error(sim.next(), InvalidData, "chunk 0: it gave 1 samples, but its count is 2");
 }
 
 #[test]
-fn the_memory_limit_bounds_the_units_and_never_changes_the_batches() {
+fn the_memory_limit_bounds_the_chunks_and_never_changes_the_batches() {
     let data = shards(&[10; 50], 40, |_| Ok(()));
     let new = |limit| Sim::new(&data, options().batch_size(6).workers(4).shuffle(true).seed(0).memory_limit(limit));
     let (mut tight, mut roomy) = (new(1000).jittered(0), new(1 << 30));
     assert_eq!(tight.order(), roomy.order());
     assert!(tight.stats().peak_bytes <= 1000 && roomy.stats().peak_bytes > 1000, "{:?}", tight.stats());
-    assert_error(new(500).next(), Memory, "the units of one window take about 640 bytes");
+    assert_error(new(500).next(), Memory, "the chunks of one window take about 640 bytes");
 }

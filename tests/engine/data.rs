@@ -76,9 +76,9 @@ pub fn indexed(len: u64, before: impl Fn(u64) -> Result<()> + Send + Sync + 'sta
 struct Shards<F>(Vec<u64>, F);
 
 impl<F: Fn(u64) -> Result<()> + Send + Sync> ChunkedDataset for Shards<F> {
-    fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
-        let first: u64 = self.0[..unit as usize].iter().sum();
-        self.1(unit).map(|()| (first..first + self.0[unit as usize]).map(|number| sample(number, context)).collect())
+    fn load(&self, chunk: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
+        let first: u64 = self.0[..chunk as usize].iter().sum();
+        self.1(chunk).map(|()| (first..first + self.0[chunk as usize]).map(|number| sample(number, context)).collect())
     }
 }
 

@@ -25,7 +25,7 @@ fn more_errors_than_max_jobs_do_not_end_the_epoch_or_shrink_the_depth() {
     let mut sim = Sim::new(&indexed(30, |index| fail_if(index < 10)), options().workers(2));
     (0..10).for_each(|_| drop(assert_error(sim.next(), Callback, "it broke")));
     sim.pass(MS);
-    assert_eq!(sim.stats().slots, [batchline_core::prefetch::SlotState::Ready; 4]);
+    assert_eq!(sim.stats().slots, [batchline_core::schedule::SlotState::Ready; 4]);
     assert_eq!(sim.order(), range(30)[10..]);
 }
 

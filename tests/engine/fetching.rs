@@ -1,47 +1,51 @@
-//! How far the caller's thread fetches units ahead of the workers.
-
-use std::sync::Arc;
+//! How far the caller's thread fetches chunks ahead of the workers.
 
 use batchline_core::{
-    Result,
-    dataset::{ChunkedDataset, Context, Dataset},
-    file::{Extent, Files, Place, Reads},
+    dataset::Dataset,
+    definition::Sides,
+    execute::{Need, Pending, Runner},
+    file::{Files, Listing, Place, Reads},
+    format::{Answer, IDENTITY, Opening, Progress, Reader, Want, write_nifti},
     options::FullDataLoaderOptions,
-    prefetch::{Runner, Scheduler, Taker},
-    tensor::{Buffer, Field, Sample, Strings},
+    patch::PatchQueue,
+    schedule::{Scheduler, Taker},
+    tensor::{Buffer, DType, Strings},
 };
 
 use crate::simulation::{HOST, options};
 
-struct Remote(Arc<Files>);
-
-impl ChunkedDataset for Remote {
-    fn load(&self, _: u64, _: &mut Context<'_>) -> Result<Vec<Sample>> {
-        Ok(vec![vec![Field::text("x", "")].into()])
-    }
-
-    fn files(&self) -> Option<&Files> {
-        Some(&self.0)
-    }
-
-    fn reads(&self, _: u64) -> Reads {
-        Reads::plan(vec![Extent { files: &self.0, file: 0, range: None }])
+/// A queue of 100 subjects that only the caller can read, and that each have `volume` for their file.
+fn remote_queue(volume: &[u8]) -> Dataset {
+    let listing = Listing { fields: vec!["x".into()], counts: vec![None; 100], ..Listing::default() };
+    let files = Files::new(Strings::collect(["file"; 100]).unwrap(), Place::Caller { number: 0, gap_bytes: 0 });
+    let mut opening = Opening::new(files.with_listing(listing), |io| PatchQueue::new(Sides([1; 3]), 100, 1).open(io));
+    let mut answer = None;
+    loop {
+        answer = match opening.resume(answer).unwrap() {
+            Progress::Done(queue) => return queue,
+            Progress::Wants(Want::Pause) => None,
+            Progress::Wants(Want::Size { .. }) => Some(Answer::Size(volume.len() as u64)),
+            Progress::Wants(Want::Bytes { range, .. }) => {
+                Some(Answer::Bytes(volume[range.start as usize..range.end as usize].into()))
+            }
+        };
     }
 }
 
 #[test]
 fn it_stays_a_little_ahead_and_goes_further_once_a_worker_has_run_dry() {
-    let files = Files::new(Strings::collect(["file"]).unwrap(), Place::Caller { number: 0, gap_bytes: 0 });
-    let data = Dataset::chunked(Remote(Arc::new(files)), &[1; 100], Some(100)).unwrap();
+    let volume = write_nifti(DType::Uint8, &[1, 2, 2, 2], &[7; 8], &IDENTITY).unwrap();
+    let data = remote_queue(&volume);
     let options = FullDataLoaderOptions::new(options().workers(2).shuffle(true), &data.traits(), &HOST).unwrap();
-    let runner = Arc::new(Runner::new(&data, options).unwrap());
-    let mut scheduler = Scheduler::new(runner.clone());
+    let runner = Runner::new(&data, options).unwrap();
+    let mut scheduler = Scheduler::new(runner.setup().clone());
     scheduler.poll(0);
     let mut drain = |taker: Taker| {
         let one = || {
             let mut task = scheduler.take(taker, 0)?;
-            let reads = task.work.reads().filter(|_| taker == Taker::Caller);
-            reads.into_iter().flat_map(Reads::files_mut).for_each(|read| read.bytes = Some(Ok(Buffer::default())));
+            let reads =
+                Pending::of(&mut task.work).filter(|pending| pending.need() == Need::Fetch).and_then(Pending::reads);
+            reads.into_iter().flat_map(Reads::files_mut).for_each(|read| read.bytes = Some(Buffer::copied(&volume)));
             let outcome = runner.run(&task.ticket, task.work);
             scheduler.hand_back(task.ticket, outcome, 0);
             Some(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use batchline_core::{
     ErrorKind, Result,
     dataset::Dataset,
-    format::{self, CsvOptions, TokenOptions},
+    format::{FromCsv, FromTokens},
     options::DataLoaderOptions,
     tensor::{Batch, DType, Value},
 };
@@ -21,8 +21,8 @@ pub fn whole(dataset: &Dataset) -> Result<Batch> {
 /// 100 sequences of 1,000 tokens, read by range. Token i is i.
 fn counting() -> (Arc<Disk>, Dataset) {
     let disk = Disk::of([(0..100_001u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()]);
-    let options = TokenOptions { sequence_length: 1000, dtype: Some(DType::Uint32), preload: Some(false) };
-    let dataset = disk.open(|io| format::tokens(io, options)).unwrap();
+    let options = FromTokens { sequence_length: 1000, dtype: Some(DType::Uint32), preload: Some(false) };
+    let dataset = disk.open(options).unwrap();
     (disk, dataset)
 }
 
@@ -59,8 +59,7 @@ fn a_table_is_the_same_wherever_a_read_splits_it() {
     for (unit, encode) in [(1, &String::into_bytes as &dyn Fn(String) -> Vec<u8>), (2, &utf16)] {
         for shift in 0..tail.len() + 16 {
             let text = format!("t;n\r\n{};0\r\n{tail}", "x".repeat(PIECE / unit - shift));
-            let batch =
-                whole(&Disk::of([encode(text)]).open(|io| format::csv(io, CsvOptions::default())).unwrap()).unwrap();
+            let batch = whole(&Disk::of([encode(text)]).open(FromCsv::new()).unwrap()).unwrap();
             let Value::Text(strings) = &batch.fields()[0].value else { panic!("the column should be text") };
             assert_eq!(
                 (&strings[1..], values::<f64>(&batch, "n")),

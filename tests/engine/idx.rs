@@ -1,6 +1,7 @@
 use batchline_core::{
     ErrorKind::Format,
-    Result, format,
+    Result,
+    format::FromIdx,
     random::{Key, Random},
     tensor::Batch,
 };
@@ -18,7 +19,7 @@ fn idx(code: u8, shape: &[u32], data: &[u8]) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8], preload: bool) -> Result<Batch> {
-    whole(&Disk::of([bytes]).open(|io| format::idx(io, vec!["x".into()], Some(preload)))?)
+    whole(&Disk::of([bytes]).open(FromIdx { preload: Some(preload) })?)
 }
 
 #[test]

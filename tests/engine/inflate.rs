@@ -21,7 +21,7 @@ fn idx(data: &[u8]) -> Vec<u8> {
 }
 
 fn read(file: &[u8]) -> Result<Vec<u8>> {
-    whole(&Disk::of([file]).open(|io| format::idx(io, vec!["x".into()], None))?).map(|batch| values(&batch, "x"))
+    whole(&Disk::of([file]).open(format::FromIdx::new())?).map(|batch| values(&batch, "x"))
 }
 
 /// Stretches of noise, of bytes so skewed that codes grow long, and of matches at every distance.

@@ -23,18 +23,18 @@ fn what_cannot_work_is_refused_by_name() {
     let listed = || options().sampler(SamplerOption::Indices(Arc::new(vec![0, 3])));
     let (indexed, stateful, chunked) = (numbers(3), stream(3), shards(&[3], 2, |_| Ok(())));
     let cases = [
-        (&indexed, options().batch_size(0), "batch_size is 0"),
+        (&indexed, options().batch_size(0), "batch_size: expected a whole number"),
         (
             &indexed,
             options().workers(4).max_jobs(0),
             "max_jobs is 0, but 4 workers need at least 1 (leave it unset for 8)",
         ),
-        (&indexed, options().workers(1_000_000), "workers is 1000000"),
+        (&indexed, options().workers(1_000_000), "workers: expected a whole number"),
         (&indexed, options().timeout(Duration::from_secs(1)), "timeout needs workers"),
         (&indexed, options().max_jobs(Count::Auto), "max_jobs is auto"),
-        (&indexed, options().repeats(0), "repeats is 0"),
-        (&indexed, options().seed(1 << 53), "seed is 9007199254740992"),
-        (&indexed, options().rank(2).world_size(2), "rank is 2"),
+        (&indexed, options().repeats(0), "repeats: expected a whole number"),
+        (&indexed, options().seed(1 << 53), "seed: expected a whole number"),
+        (&indexed, options().rank(2).world_size(2), "rank: expected a whole number"),
         (&indexed, options().world_size(2).shuffle(true), "seed is required"),
         (&indexed, options().epoch_size(5), "epoch_size applies only to stateful data"),
         (&indexed, options().batch_size(3).memory_limit(23), "memory_limit is 23 bytes"),

@@ -4,7 +4,7 @@ use batchline_core::{
     ErrorKind::Memory,
     dataset::{BatchDataset, Context, Dataset},
     options::{Count, DataLoaderOptions},
-    prefetch::{Bottleneck, SlotState},
+    schedule::{Bottleneck, SlotState},
     tensor::{DType, Field, Item, Tensor},
 };
 
@@ -160,9 +160,9 @@ fn the_statistics_say_who_waits_for_whom() {
     let starved = train(&data, options().workers(2), MS).stats();
     assert_eq!((starved.bottleneck, starved.batches, starved.samples), (Bottleneck::Loader, 1000, 1000));
     assert!((starved.waiting_share - 0.8).abs() < 0.01 && starved.busy_share > 0.99, "{starved:?}");
-    assert!((starved.samples_per_second - 200.0).abs() < 1.0 && starved.verdict.contains("add workers"));
+    assert!((starved.samples_per_second - 200.0).abs() < 1.0 && starved.verdict.to_string().contains("add workers"));
     let shallow = train(&data, options().workers(8).max_jobs(1), MS).stats();
-    assert!(shallow.verdict.contains("raise max_jobs"), "{shallow:?}");
+    assert!(shallow.verdict.to_string().contains("raise max_jobs"), "{shallow:?}");
     let fed = train(&data, options().workers(2), 20 * MS).stats();
     assert!(fed.bottleneck == Bottleneck::Model && (fed.busy_share - 0.25).abs() < 0.01, "{fed:?}");
 }

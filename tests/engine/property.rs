@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use batchline_core::{
     Result,
-    dataset::{Context, Dataset},
+    dataset::{Closure, Column, Context, Dataset, Table},
+    definition::Sides,
     options::{Count, DataLoaderOptions, SamplerOption},
     random::{Key, Random},
-    tensor::{Batch, Field},
+    step::Step,
+    tensor::{Batch, Field, Tensor},
+    transform::{RandomCrop, Reshape, Resize},
 };
 
 use crate::{
@@ -25,6 +28,7 @@ enum Kind {
     Indexed,
     Stateful,
     Chunked,
+    Module,
 }
 
 #[derive(Clone, Debug)]
@@ -32,7 +36,7 @@ struct Case {
     kind: Kind,
     counts: Vec<u64>,
     window: u64,
-    /// Every so-manieth sample or unit fails.
+    /// Every so-manieth sample or chunk fails.
     fault_period: Option<u64>,
     max_skipped: u64,
     batch_size: u64,
@@ -43,6 +47,9 @@ struct Case {
     rank: u64,
     ordered: bool,
     workers: u64,
+    /// Mode `workers`, in place of threads.
+    isolated: bool,
+    has_heavy_steps: bool,
     max_jobs: Option<Count>,
     buffer_size: u64,
     seed: u64,
@@ -59,10 +66,10 @@ impl Case {
     fn draw(seed: u64) -> Self {
         let mut random = Random::new(Key::EMPTY.with(seed));
         let mut below = |bound| random.below(bound);
-        let kind = [Kind::Arrays, Kind::Indexed, Kind::Stateful, Kind::Chunked][below(4) as usize];
+        let kind = [Kind::Arrays, Kind::Indexed, Kind::Stateful, Kind::Chunked, Kind::Module][below(5) as usize];
         let world_size = if kind == Kind::Stateful || below(2) == 0 { 1 } else { 2 + below(3) };
         let ordered = kind == Kind::Stateful || below(3) > 0;
-        // Which batch a limited allowance runs out at depends on the order, and on which units a resume loads again.
+        // Which batch a limited allowance runs out at depends on the order, and on which chunks a resume loads again.
         let allowances: &[u64] = if ordered && kind != Kind::Chunked { &[0, 2, 1000] } else { &[0, 1000] };
         Self {
             kind,
@@ -82,6 +89,8 @@ impl Case {
             rank: below(world_size),
             ordered,
             workers: below(5),
+            isolated: below(3) == 0,
+            has_heavy_steps: below(2) == 0,
             max_jobs: [None, Some(Count::Auto), Some(Count::Exactly(1 + below(6)))][below(3) as usize],
             buffer_size: below(4).saturating_sub(1),
             seed,
@@ -92,11 +101,34 @@ impl Case {
         self.counts.iter().sum()
     }
 
-    fn dataset(&self) -> Dataset {
+    fn fault(&self) -> impl Fn(u64) -> Result<()> + Send + Sync + 'static {
         let period = self.fault_period;
-        let fault = move |number: u64| fail_if(period.is_some_and(|period| number % period == 1));
+        move |number| fail_if(period.is_some_and(|period| number % period == 1))
+    }
+
+    fn simulate(&self, options: DataLoaderOptions) -> Sim {
+        let steps: [Step; 3] = [
+            Reshape::new(vec![1, 1]).into(),
+            Resize::new(2.into()).into(),
+            RandomCrop { padding: Sides([1; 4]), ..RandomCrop::new(Sides([2; 2])) }.into(),
+        ];
+        let dataset =
+            if self.has_heavy_steps { self.source().transform(&["r"], steps.into()).unwrap() } else { self.source() };
+        let (mut sim, fault) = (Sim::new(&dataset, options), self.fault());
+        sim.module = Some(Box::new(move |index, context| fault(index).map(|()| sample(index, context))));
+        sim
+    }
+
+    fn source(&self) -> Dataset {
+        let (fault, len) = (self.fault(), self.len());
         match self.kind {
-            Kind::Arrays => numbers(self.len()),
+            Kind::Arrays => {
+                let (i, r) = (range(len), Vec::from_iter((0..len).map(|at| 1.0 + at as f64)));
+                let columns = [("i", Tensor::from_slice(&i, &[i.len()])), ("r", Tensor::from_slice(&r, &[r.len()]))];
+                let columns = columns.map(|(name, tensor)| Column::new(name, tensor.unwrap()).unwrap());
+                Dataset::from_table(Table::new(columns.into()).unwrap()).unwrap()
+            }
+            Kind::Module => Dataset::indexed_module(Closure(1), len).unwrap(),
             Kind::Indexed => indexed(self.len(), fault),
             Kind::Chunked => shards(&self.counts, self.window, fault),
             Kind::Stateful => {
@@ -131,11 +163,11 @@ impl Case {
     fn parallel(&self, jitter: u64) -> Sim {
         let max_jobs = self.max_jobs.filter(|_| self.workers > 0);
         let options = self.content().workers(self.workers).buffer_size(self.buffer_size).enforce_ordering(self.ordered);
-        Sim::new(&self.dataset(), DataLoaderOptions { max_jobs, ..options }).jittered(jitter)
+        self.simulate(DataLoaderOptions { max_jobs, ..options }.isolated(self.isolated)).jittered(jitter)
     }
 
     fn serial(&self) -> Sim {
-        Sim::new(&self.dataset(), self.content())
+        self.simulate(self.content())
     }
 
     /// With ordering off, only the order within an epoch is free.
@@ -146,10 +178,10 @@ impl Case {
     }
 }
 
-/// A failed unit's error takes no batch's place, and a resume that loads the unit again reports it again.
+/// A failed chunk's error takes no batch's place, and a resume that loads the chunk again reports it again.
 fn event(epoch: u64, result: Result<Batch>) -> Option<Event> {
     match result {
-        Err(error) => error.unit().is_none().then(|| Event::Error { epoch, index: error.index() }),
+        Err(error) => error.chunk().is_none().then(|| Event::Error { epoch, index: error.index() }),
         Ok(batch) => {
             assert_eq!((batch.epoch, &values::<u64>(&batch, "i")), (epoch, &batch.indices));
             Some(Event::Batch {
@@ -238,5 +270,17 @@ fn leaving_an_epoch_at_any_step_lets_no_stale_batch_through() {
         }
         sim.scheduler.set_epoch(0).unwrap();
         assert_eq!(case.canonical(run(sim, |_, _| ())), case.canonical(run(case.serial(), |_, _| ())), "{case:?}");
+    }
+}
+
+#[test]
+fn in_mode_workers_all_heavy_steps_and_modules_are_sent_and_nothing_else_is() {
+    for case in (0..CASES / 3).map(Case::draw).filter(|case| case.workers > 0) {
+        let case = Case { isolated: true, fault_period: None, ..case };
+        let mut sim = case.parallel(0);
+        let has_work = case.has_heavy_steps || case.kind == Kind::Module;
+        if !sim.order().is_empty() {
+            assert_eq!(sim.sent > 0, has_work, "{case:?}");
+        }
     }
 }

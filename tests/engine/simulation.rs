@@ -5,11 +5,14 @@ use std::{cell::Cell, sync::Arc};
 use batchline_core::{
     Result,
     dataset::Dataset,
+    execute::{Need, Pending, Runner, transport::Replica},
     options::{DataKind, DataLoaderOptions, Environment, FullDataLoaderOptions},
-    prefetch::{Outcome, Poll, Runner, Scheduler, SlotState, Stats, Taker, Task, Ticket},
     random::{Key, Random},
+    schedule::{Lane, Outcome, Poll, Scheduler, SlotState, Stats, Taker, Task, Ticket},
     tensor::Batch,
 };
+
+use crate::isolation::{Module, joined, meet};
 
 pub const MS: u64 = 1_000_000;
 pub const HOST: Environment = Environment { cores: 16, entropy: 12345 };
@@ -32,12 +35,27 @@ pub struct Sim {
     /// Each task that is out, with the time at which it comes back.
     running: Vec<(u64, Ticket, Outcome)>,
     jitter: Option<Random>,
+    /// Set in mode `workers`.
+    replica: Option<Replica>,
+    pub module: Option<Module>,
+    /// The tasks that have gone to isolated workers.
+    pub sent: u64,
 }
 
 impl Sim {
     pub fn try_new(dataset: &Dataset, options: DataLoaderOptions) -> Result<Self> {
         let runner = Arc::new(Runner::new(dataset, FullDataLoaderOptions::new(options, &dataset.traits(), &HOST)?)?);
-        Ok(Self { scheduler: Scheduler::new(runner.clone()), now_ns: 0, runner, running: Vec::new(), jitter: None })
+        let replica = runner.transport().map(|transport| Replica::new(transport.description()).unwrap());
+        Ok(Self {
+            scheduler: Scheduler::new(runner.setup().clone()),
+            now_ns: 0,
+            runner,
+            running: Vec::new(),
+            jitter: None,
+            replica,
+            module: None,
+            sent: 0,
+        })
     }
 
     pub fn new(dataset: &Dataset, options: DataLoaderOptions) -> Self {
@@ -53,17 +71,29 @@ impl Sim {
         self.jitter.as_mut().map_or(0, |random| 1000 << random.below(20))
     }
 
+    /// Begins a task, and gives the time from which its taker is free again.
     fn start(&mut self, taker: Taker) -> Option<u64> {
-        let Task { ticket, work } = self.scheduler.take(taker, self.now_ns)?;
+        let Task { mut ticket, mut work } = self.scheduler.take(taker, self.now_ns)?;
+        let pending = Pending::of(&mut work).filter(|_| ticket.lane() == Lane::Caller);
+        let is_sent = pending.as_ref().is_some_and(|pending| matches!(pending.need(), Need::Send | Need::Module(_)));
+        if is_sent {
+            assert!(self.scheduler.assign(&mut ticket) < self.runner.options().isolated_workers);
+            self.sent += 1;
+        }
+        if let Some(pending) = pending {
+            meet(pending, &self.runner, self.replica.as_ref(), self.module.as_ref());
+        }
         let outcome = self.runner.run(&ticket, work);
         let done_ns = self.now_ns + SPENT_NS.take() + self.jitter_ns();
         self.running.push((done_ns, ticket, outcome));
-        Some(done_ns)
+        Some(if is_sent { self.now_ns } else { done_ns })
     }
 
     fn dispatch(&mut self) {
         let threads = self.runner.options().threads;
         while self.running.len() < threads && self.start(Taker::Worker(0)).is_some() {}
+        // The event loop keeps isolated workers supplied while the consumer is away.
+        while self.replica.is_some() && self.start(Taker::Caller).is_some() {}
         let (stats, options) = (self.stats(), self.runner.options());
         // With `drop_last`, a stream's short batch waits in a slot of its own for the call that follows it.
         let extra = usize::from(options.drop_last && self.runner.traits().kind == DataKind::Stateful);
@@ -98,7 +128,7 @@ impl Sim {
         loop {
             let had_answer = self.scheduler.has_answer();
             let deadline_ns = match self.scheduler.poll(self.now_ns) {
-                Poll::Batch(delivery) => return delivery.into_batch(self.runner.pool()).map(Some),
+                Poll::Batch(delivery) => return delivery.into_batch(self.runner.pool()).map(joined).map(Some),
                 Poll::Failed(error) => return Err(error),
                 Poll::End => return Ok(None),
                 Poll::Pending { deadline_ns } => deadline_ns,

@@ -84,7 +84,7 @@ test("steps before a map run on workers, and steps after it give the same bytes"
   );
   await fails(epoch(data.map(tag).transform("z", cast("bool"))), "INVALID_OPTION", 'the fields are ["x", "tag"]');
   await fails(() => data.transform("z", cast("bool")), "INVALID_OPTION", 'the fields are ["x"]');
-  await fails(() => data.transform("x", normalize), "INVALID_OPTION", "a step of transform is a function");
+  await fails(() => data.transform("x", normalize), "INVALID_OPTION", "steps[0]: expected a step, got a function");
 });
 
 test("subset, split and concat compose over built-in data and closures", async () => {
@@ -159,7 +159,7 @@ test("epochSize cuts an endless stream, which cannot be saved without hooks", as
 });
 
 test("chunks are mixed, mapped, and resumed", async () => {
-  const load = async (unit) => (await sleep(Math.random()), range(5, 5 * unit).map((i) => ({ i })));
+  const load = async (chunk) => (await sleep(Math.random()), range(5, 5 * chunk).map((i) => ({ i })));
   const data = (await fromChunks({ counts: [5, 5, 5, 5], load, window: 10 })).map(({ i }) => ({ i: 2 * i }));
   const create = () => DataLoader.create(data, { batchSize: 3, shuffle: true, seed: 0 });
   const [whole, loader] = [await order(await create()), await create()];

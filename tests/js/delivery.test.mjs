@@ -129,7 +129,7 @@ test("the user's code sees what was changed between epochs, and is not called fo
     source(3, make),
     (await numbers(3)).map(({ i }) => make(i.data[0])),
     concat([await numbers(0), source(3, make)]),
-    await fromChunks({ counts: [1, 1, 1], load: (unit) => [make(unit)] }),
+    await fromChunks({ counts: [1, 1, 1], load: (chunk) => [make(chunk)] }),
     await PatchQueue.create({ length: 3, get: volume }, { patchSize: 1, maxLength: 1, samplesPerVolume: 1 }),
   ];
   for (const data of datasets) {
@@ -247,7 +247,7 @@ test("no call ignores an option or an argument, and new points to create", async
     await fails(() => batchline[name](...args, { misspelt: 1 }), "INVALID_OPTION", `${name} has no option "misspelt"`);
   for (const [name, first] of Object.entries({ select: "i", subset: [0], map: (sample) => sample }))
     await fails(() => data[name](first, "j"), "INVALID_OPTION", `${name} takes no further argument, but got "j"`);
-  await fails(() => batchline.centerCrop(2, 3), "INVALID_OPTION", "but got 3");
+  await fails(() => batchline.centerCrop(2, 3), "INVALID_OPTION", "got 3");
   assert.deepEqual(
     ["int32", "bool"].map(batchline.cast).map(({ name }) => name),
     ["cast", "cast"],

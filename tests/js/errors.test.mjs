@@ -39,15 +39,15 @@ test("maxSkipped leaves out that many samples and reports each", async () => {
 
 test("a result of the wrong form is an error that cannot be skipped", async () => {
   const cases = [
-    [source(1, () => 5), "sample 0: the sample is 5, but takes an object"],
-    [source(1, () => undefined), "the sample is undefined"],
-    [source(1, () => ({ x: null })), '"x" is null'],
-    [source(1, () => ({ x: [[1]] })), '"x"[0] is an Array'],
+    [source(1, () => 5), "sample 0: the sample: expected an object"],
+    [source(1, () => undefined), "or strings, got undefined"],
+    [source(1, () => ({ x: null })), '"x": expected a typed array'],
+    [source(1, () => ({ x: [[1]] })), '"x"[0]: expected a number, got an Array'],
     [source(1, () => ({ x: 2n ** 63n })), "a number that int64 holds"],
     [source(2, (i) => (i ? { a: 1 } : { b: 1 })), 'its fields are ["a"], unlike sample 0 with ["b"]'],
-    [{ getBatch: () => undefined }, "the result of getBatch is undefined"],
+    [{ getBatch: () => undefined }, "the result of getBatch: expected a list"],
     [{ getBatch: () => [] }, "a batch of no samples"],
-    [fromChunks({ counts: [2], load: () => [{ i: 0 }] }), "unit 0: it gave 1 samples, but its count is 2"],
+    [fromChunks({ counts: [2], load: () => [{ i: 0 }] }), "chunk 0: it gave 1 samples, but its count is 2"],
   ];
   for (const [data, words] of cases) await fails(epoch(data, { batchSize: 2, maxSkipped: 9 }), "INVALID_DATA", words);
 });

@@ -30,7 +30,7 @@ test("a missing, truncated or foreign file is an error that names it and the cau
     ["", "y.idx: the file is empty"],
   ];
   for (const [content, words] of cases) await fails(fromIdx({ y: new File([content], "y.idx") }), "FORMAT", words);
-  await fails(fromIdx({ y: 5 }), "INVALID_OPTION", 'the file for "y" is 5');
+  await fails(fromIdx({ y: 5 }), "INVALID_OPTION", 'the file for "y": expected a path');
   await fails(fromIdx("labels.idx"), "INVALID_OPTION", "a file for each field");
 });
 

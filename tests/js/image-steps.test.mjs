@@ -89,14 +89,14 @@ test("resize keeps the ratio for one number, and a label map keeps its labels", 
     ),
     [[0, 0, 100, 100]],
   );
-  const { a, b, mask } = await draws(
+  const { a, seg, mask } = await draws(
     Object.fromEntries(
-      ["a", "b", "mask"].map((name) => [name, tensor(name === "b" ? [1, 2] : [1, 2, 3], (at) => (at ? 100 : 0))]),
+      ["a", "seg", "mask"].map((name) => [name, tensor(name === "seg" ? [1, 2] : [1, 2, 3], (at) => (at ? 100 : 0))]),
     ),
     [resize([1, 4])],
   );
   assert.deepEqual(
-    [a, b, mask].map(({ data }) => data.includes(25)),
+    [a, seg, mask].map(({ data }) => data.includes(25)),
     [true, false, false],
   );
 });
@@ -115,7 +115,11 @@ test("fields that are listed together share each draw, and must then be of one s
     Math.hypot(fields.image.data[3 * at] - Math.floor(number / 50), fields.image.data[3 * at + 1] - (number % 50)) <
     1.5;
   assert.ok(fields.place.data.every(near) && new Set(fields.place.data).size > 1000);
-  await fails(draws({ image, place: tensor([20, 25]) }, steps), "INVALID_DATA", "have the sizes [40, 50] and [20, 25]");
+  await fails(
+    draws({ image, place: tensor([20, 25]) }, steps),
+    "INVALID_DATA",
+    '"image" is [40, 50] and "place" is [20, 25]',
+  );
 });
 
 test("randomResizedCrop keeps to its scale and ratio, and falls back on the centre", async () => {
@@ -143,7 +147,7 @@ test("colorJitter changes each of its four things", async () => {
   assert.deepEqual(await jittered("contrast", 0), [59, 59, 59, 59, 59, 59]);
   assert.deepEqual(await jittered("saturation", 0), [118, 118, 118, 0, 0, 0]);
   assert.deepEqual(await jittered("hue", 1 / 3), [0, 200, 100, 0, 0, 0]);
-  await fails(once(pixels, colorJitter({ hue: 0.6 })), "INVALID_OPTION", "from -0.5 to 0.5");
+  await fails(() => colorJitter({ hue: 0.6 }), "INVALID_OPTION", "from -0.5 to 0.5");
 });
 
 test("fused steps give what they give one at a time", async () => {
@@ -176,7 +180,7 @@ test("ranks need a seed for random steps, and a step refuses what it cannot take
     "INVALID_OPTION",
     "seed is required",
   );
-  await fails(() => data.transform("y", resize(3)), "INVALID_OPTION", '"y": a resize needs an image of 2 or 3 axes');
+  await fails(() => data.transform("y", resize(3)), "INVALID_OPTION", '"y": resize needs an image of 2 or 3 axes');
   await fails(() => data.transform("x", resize(0)), "INVALID_OPTION", "sides from 1");
   await fails(() => resize([1, 2, 3]), "INVALID_OPTION", "a side, or [height, width]");
   await fails(() => data.transform("x", randomFlip({ axes: [2] })), "INVALID_OPTION", "axes of [4, 4]");

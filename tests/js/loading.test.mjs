@@ -60,24 +60,24 @@ test("a bad option is refused with its name and what it takes", async () => {
   const cases = [
     [{ batch_size: 4 }, 'no option "batch_size": it is spelt batchSize'],
     [{ prefetch: 4 }, "its options are batchSize, workers"],
-    [{ batchSize: "4" }, 'batchSize is "4", but takes a whole number'],
-    [{ batchSize: 1.5 }, "batchSize is 1.5"],
-    [{ batchSize: 0 }, "batchSize is 0, but takes a whole number from 1"],
-    [{ workers: -1 }, 'workers is -1, but takes a whole number, or "auto"'],
-    [{ workers: 1e6 }, "workers is 1000000"],
+    [{ batchSize: "4" }, 'batchSize: expected a whole number from 0 to 2^53 − 1, got "4"'],
+    [{ batchSize: 1.5 }, "got 1.5"],
+    [{ batchSize: 0 }, "batchSize: expected a whole number from 1"],
+    [{ workers: -1 }, 'workers: expected a whole number, or "auto", got -1'],
+    [{ workers: 1e6 }, "workers: expected a whole number from 0 to 1024"],
     [{ workers: 4, maxJobs: 0 }, "maxJobs is 0, but 4 workers need at least 1 (leave it unset for 8)"],
     [{ workers: 0, timeout: 5 }, "timeout needs workers"],
-    [{ timeout: NaN }, "timeout is NaN"],
-    [{ shuffle: 1 }, "shuffle is 1, but takes true or false"],
-    [{ seed: null }, "seed is null"],
+    [{ timeout: NaN }, "timeout: expected a time in milliseconds, got NaN"],
+    [{ shuffle: 1 }, "shuffle: expected true or false, got 1"],
+    [{ seed: null }, "got null"],
     [{ shuffle: true, worldSize: 2 }, "seed is required when worldSize is 2"],
-    [{ sampler: [0, 0.5] }, "sampler[1] is 0.5"],
+    [{ sampler: [0, 0.5] }, "sampler[1]: expected a whole number"],
     [{ sampler: { weights: [1, 1, 1, 1], replace: false } }, 'no option "replace"'],
     [{ pad: ["batch_size"] }, 'pad names "batch_size"'],
     [{ mode: "inline", workers: 2 }, "has no workers"],
     [{ mode: "threads", workers: 0 }, 'mode is "threads", which needs'],
     [{ borrow: true, collate: () => ({}) }, "borrow does not apply"],
-    [32, "options is 32, but takes an object"],
+    [32, "options: expected an object, got 32"],
   ];
   for (const [options, words] of cases) await fails(epoch(numbers(4), options), "INVALID_OPTION", words);
   await fails(DataLoader.create(numbers(4)), "INVALID_OPTION", "a Promise (await it)");
@@ -89,7 +89,7 @@ test("arrays that cannot be a dataset are refused", async () => {
     [{ x: { data: [1, 2, 3], shape: [2, 2] } }, "needs 4 values, but its data has 3"],
     [{ x: { data: [1], shape: [] } }, '"x" is a scalar'],
     [{ x: { data: new Int8Array(1), dtype: "uint8" } }, 'the dtype "uint8", but its data is an Int8Array'],
-    [{ x: [1, "2"] }, '"x"[1] is "2"'],
+    [{ x: [1, "2"] }, '"x"[1]: expected a number, got "2"'],
     [{}, "at least one field"],
   ];
   for (const [arrays, words] of cases) await fails(fromArrays(arrays), "INVALID_DATA", words);

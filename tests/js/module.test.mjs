@@ -62,7 +62,7 @@ test("a call that never returns is named by the timeout, and closing stops it", 
 test("a module that is missing or builds no dataset is an error that names it", async () => {
   await fails(fromModule(new URL("absent.mjs", MODULE)), "IO", "absent.mjs");
   await fails(fromModule(MODULE, { fault: "build" }), "CALLBACK", "module.mjs: no such table");
-  await fails(fromModule(MODULE, {}), "INVALID_OPTION", "module.mjs's dataset is undefined");
+  await fails(fromModule(MODULE, {}), "INVALID_OPTION", "module.mjs's dataset: expected a whole number");
   await fails(
     fromModule(MODULE, () => 1),
     "INVALID_OPTION",

@@ -259,10 +259,10 @@ test("a subject that cannot work is named, whether its header or its voxels show
 
 test("options that cannot work are refused at once", async () => {
   for (const [options, words] of [
-    [{ maxLength: 0 }, "maxLength is 0"],
-    [{ samplesPerVolume: undefined }, "samplesPerVolume is undefined"],
-    [{ patchSize: [2, 2] }, "one side, or three"],
-    [{ prefetchFillingSubjectFactor: 0 }, "prefetchFillingSubjectFactor is 0"],
+    [{ maxLength: 0 }, "maxLength: expected a whole number"],
+    [{ samplesPerVolume: undefined }, "needs samplesPerVolume"],
+    [{ patchSize: [2, 2] }, "one whole number, or 3"],
+    [{ prefetchFillingSubjectFactor: 0 }, "prefetchFillingSubjectFactor: expected a number above 0"],
     [{ sampler: { label: "seg" } }, 'sampler names "seg"'],
     [{ sampler: { label: "t1", probabilities: { 1: -1 } } }, "negative"],
     [{ transform: { t1: randomFlip({ axes: [0] }) } }, "axis 0 is its channels"],
@@ -281,7 +281,7 @@ test("subjects that are made on demand may reuse their memory, and state their c
     owners(batches),
   );
   const late = { length: 2, get: (at) => ({ t1, numSamples: at === 1 ? 9 : undefined }) };
-  await fails(epoch(queue(late)), "INVALID_OPTION", "the numSamples of subject 1 is 9");
+  await fails(epoch(queue(late)), "INVALID_OPTION", "the numSamples of subject 1: expected a place in the list");
   await fails(queue({ ...late, numSamples: [1] }), "INVALID_OPTION", "a place for each subject");
 });
 

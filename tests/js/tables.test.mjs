@@ -177,7 +177,7 @@ test("like takes another table's options, columns, classes and categories, and a
   assert.deepEqual((await open("town,age,income,y\neast,,2,no\n", { like: train, missing: "drop" })).length, 0);
   await fails(open("town,age,y\neast,1,no\n", { like: train }), "INVALID_OPTION", 'like or features names "income"');
   await fails(open("town,age,income,y\nnorth,1,2,no\n", { like: train }), "FORMAT", '"north" is not among');
-  await fails(open(TRAIN, { like: {} }), "INVALID_OPTION", "a table that fromCsv gave");
+  await fails(open(TRAIN, { like: {} }), "INVALID_OPTION", "like: expected a dataset");
   const fields = await open("code,n\nA1,1\n");
   assert.deepEqual(Object.entries(await table("extra,N,code\n0,2,007\n", { like: fields })), [
     ["code", ["007"]],

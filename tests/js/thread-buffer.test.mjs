@@ -63,8 +63,8 @@ test("its timeout is a deadline that loses nothing", async () => {
 });
 
 test("a size of 0 is refused, as is what cannot be iterated", async () => {
-  await fails(() => new ThreadBuffer([], { bufferSize: 0 }), "INVALID_OPTION", "bufferSize is 0");
-  await fails(() => new ThreadBuffer(5), "INVALID_OPTION", "source is 5");
+  await fails(() => new ThreadBuffer([], { bufferSize: 0 }), "INVALID_OPTION", "bufferSize: expected at least 1");
+  await fails(() => new ThreadBuffer(5), "INVALID_OPTION", "source: expected an iterable");
 });
 
 test("a loader that only lends its batches is refused", async () => {

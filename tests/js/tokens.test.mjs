@@ -51,7 +51,7 @@ test("a file that is no run of tokens is an error that says why", async () => {
     "INVALID_OPTION",
     "the longest shard has 9",
   );
-  await fails(fromTokens(new Uint8Array(9), {}), "INVALID_OPTION", "sequenceLength is undefined");
+  await fails(fromTokens(new Uint8Array(9), {}), "INVALID_OPTION", "needs sequenceLength");
   await fails(fromTokens([], { sequenceLength: 1 }), "INVALID_OPTION", "at least one file");
 });
 

@@ -2,6 +2,7 @@
 //
 // `save` stops after 20 batches and writes a checkpoint. `restore` starts from one, and digests the 50 that follow.
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -14,8 +15,8 @@ static bl_status draw(void *user_data, uint64_t index, bl_call *call) {
   return bl_call_put(call, &array);
 }
 
-static bl_status draw_unit(void *user_data, uint64_t unit, bl_call *call) {
-  for (uint64_t at = 0; at < COUNTS[unit]; at++) {
+static bl_status draw_chunk(void *user_data, uint64_t chunk, bl_call *call) {
+  for (uint64_t at = 0; at < COUNTS[chunk]; at++) {
     draw(user_data, at, call);
     bl_call_next_sample(call);
   }
@@ -89,14 +90,27 @@ static bl_dataset *patches(void) {
   return queue;
 }
 
+// Its paths start at the checkout.
+static bl_dataset *stored_pipeline(const char *name, const char *checkout) {
+  char before[4096], path[4096], json[4096] = "";
+  snprintf(path, sizeof path, "tests/pipelines/%s.json", name);
+  CHECK(getcwd(before, sizeof before) && chdir(checkout) == 0);
+  FILE *file = fopen(path, "r");
+  CHECK(file && fread(json, 1, sizeof json - 1, file) > 0 && fclose(file) == 0);
+  bl_dataset *dataset;
+  OK(bl_dataset_from_pipeline(json, &dataset));
+  CHECK(chdir(before) == 0);
+  return dataset;
+}
+
 static bl_loader *open_case(const char *name, int workers, const char *folder) {
   bl_options options = BL_OPTIONS_INIT;
   bl_sampler sampler = BL_SAMPLER_INIT;
   bl_indexed_callbacks draws = BL_INDEXED_CALLBACKS_INIT;
-  bl_chunked_callbacks units = BL_CHUNKED_CALLBACKS_INIT;
+  bl_chunked_callbacks chunks = BL_CHUNKED_CALLBACKS_INIT;
   bl_dataset *dataset = NULL;
   double weights[50];
-  draws.get = draw, units.load = draw_unit;
+  draws.get = draw, chunks.load = draw_chunk;
   options.workers = workers, options.shuffle = true, options.seed = 7;
   if (!strcmp(name, "arrays")) {
     uint8_t x[1600], y[100];
@@ -112,7 +126,7 @@ static bl_loader *open_case(const char *name, int workers, const char *folder) {
     options.batch_size = 4, options.seed = 11, options.rank = 1, options.world_size = 3;
     OK(bl_dataset_from_indexed(&draws, 50, &dataset));
   } else if (!strcmp(name, "chunks")) {
-    OK(bl_dataset_from_chunks(&units, COUNTS, 5, 12, &dataset));
+    OK(bl_dataset_from_chunks(&chunks, COUNTS, 5, 12, &dataset));
     options.batch_size = 8, options.seed = 13;
   } else if (!strcmp(name, "huge")) {
     OK(bl_dataset_from_indexed(&draws, 10000000000, &dataset));
@@ -128,6 +142,8 @@ static bl_loader *open_case(const char *name, int workers, const char *folder) {
     dataset = augmented(folder), options.batch_size = 3, options.seed = 17;
   } else if (!strcmp(name, "patches")) {
     dataset = patches(), options.batch_size = 4, options.seed = 19, options.shuffle = false;
+  } else {
+    dataset = stored_pipeline(name, folder), options.batch_size = 3, options.seed = 23;
   }
   bl_loader *loader;
   OK(bl_loader_new(dataset, &options, &loader));

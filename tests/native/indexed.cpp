@@ -14,8 +14,8 @@ static void options_have_libtorchs_defaults_and_coalesce() {
   CHECK(FullDataLoaderOptions(DataLoaderOptions().workers(10).max_jobs(3)).max_jobs == 3);
   CHECK(make_data_loader(Numbers(1), DataLoaderOptions().workers(kAuto).max_jobs(kAuto))->options().workers > 0);
   THROWS("max_jobs is 0", FullDataLoaderOptions(DataLoaderOptions().workers(1).max_jobs(0)));
-  THROWS("batch_size is 0", make_data_loader(Numbers(1), 0));
-  THROWS("workers is", make_data_loader(Numbers(1), DataLoaderOptions().workers(static_cast<size_t>(-1))));
+  THROWS("batch_size: expected a whole number", make_data_loader(Numbers(1), 0));
+  THROWS("workers: expected", make_data_loader(Numbers(1), DataLoaderOptions().workers(static_cast<size_t>(-1))));
   THROWS("timeout needs workers", make_data_loader(Numbers(1), DataLoaderOptions().timeout(1ms)));
 }
 
@@ -225,11 +225,11 @@ static void field_datasets_have_the_built_in_readers_and_steps() {
   const FieldBatch padded = *make_data_loader(from_samples(3, get), in_order(3).max_skipped(1).pad({{"x", -1}}))->next();
   CHECK(padded["x"].values<int>().vec() == Ints{-1, -1, 0, 1} && padded.skipped().at(0).index == 1u);
 
-  const auto load = [](uint64_t unit, Call call) {
-    for (uint64_t at = 0; at <= unit; ++at, call.next_sample()) call.put("unit", static_cast<int>(unit));
+  const auto load = [](uint64_t chunk, Call call) {
+    for (uint64_t at = 0; at <= chunk; ++at, call.next_sample()) call.put("chunk", static_cast<int>(chunk));
   };
   const FieldBatch mixed = *make_data_loader(from_chunks({1, 2, 3}, load), DataLoaderOptions(6).workers(2))->next();
-  CHECK(sorted(mixed["unit"].values<int>().vec()) == Ints{0, 1, 1, 2, 2, 2});
+  CHECK(sorted(mixed["chunk"].values<int>().vec()) == Ints{0, 1, 1, 2, 2, 2});
 }
 
 int main() {

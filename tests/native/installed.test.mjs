@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statS
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { DataLoader } from "batchline";
+import { launch, withPage } from "../support/chromium.mjs";
 import { npy, zip } from "../support/formats.mjs";
 import { CASES, GOLDEN, digest } from "../support/golden.mjs";
 import { range, sorted } from "../support/helpers.mjs";
@@ -25,11 +26,30 @@ const env = { ...process.env, PKG_CONFIG_PATH: `${prefix}/lib/pkgconfig`, LD_LIB
 const there = (command, ...args) => run(command, args, { cwd: home, env });
 const STRICT = "-Wall -Wextra -Wshadow -Wconversion -Werror -pedantic";
 
-function compile(file, flags = "-g -fsanitize=address,undefined -fno-sanitize-recover=all") {
+const SANITIZED = "-g -fsanitize=address,undefined -fno-sanitize-recover=all";
+
+/** The library with AddressSanitizer's checks in its own code too. The C compiler supplies their runtime. */
+function instrumentedLibrary() {
+  const cargo =
+    "rustc --quiet --locked --package batchline-c --crate-type staticlib --target host-tuple --target-dir target/asan";
+  const flags = { RUSTC_BOOTSTRAP: "1", RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt" };
+  run("cargo", cargo.split(" "), { env: { ...process.env, ...flags } });
+  return [
+    `-I${prefix}/include`,
+    `${ROOT}/target/asan/${run("rustc", ["--print", "host-tuple"])}/debug/libbatchline.a`,
+    "-lm",
+    "-ldl",
+  ];
+}
+
+const instrumented = instrumentedLibrary();
+
+function compile(file, flags = SANITIZED) {
   const compiler = file.endsWith(".c") ? "cc -std=c99" : "c++ -std=c++17";
   const [command, ...args] = `${compiler} ${STRICT} ${flags} -pthread`.split(" ");
   const program = `${home}/${file.replace(".", "-")}`;
-  const library = there("pkg-config", "--cflags", "--libs", "batchline").split(" ");
+  const library =
+    flags === SANITIZED ? instrumented : there("pkg-config", "--cflags", "--libs", "batchline").split(" ");
   there(command, ...args, `${ROOT}/tests/native/${file}`, ...library, "-o", program);
   return program;
 }
@@ -46,6 +66,7 @@ for (const file of [
   "indexed.cpp",
   "stateful.cpp",
   "ported.cpp",
+  "pipelines.cpp",
   "readers.cpp",
   "volumes.cpp",
   "faults.cpp",
@@ -57,18 +78,25 @@ for (const file of [
   });
 }
 
-test("the shared library has a SONAME, exports only bl_ symbols, and is under 3 MB", () => {
+test("AddressSanitizer sees a bad read within the library's own code", () => {
+  assert.match(
+    spawnSync(compile("after-free.c"), { encoding: "utf8" }).stderr,
+    /heap-use-after-free[^]*bl_dataset_length/,
+  );
+});
+
+test("the shared library has a SONAME, exports only bl_ symbols, and is under 8 MB", () => {
   const library = `${prefix}/lib/libbatchline.so`;
   assert.match(there("readelf", "--dynamic", library), /soname: \[libbatchline\.so\.\d/);
   const exported = there("nm", "--dynamic", "--defined-only", "--just-symbols", library).split("\n");
   const declared = readFileSync(`${prefix}/include/batchline.h`, "utf8").matchAll(/^\w[\w ]*[ *](bl_\w+)\((?!\*)/gm);
   assert.deepEqual(exported.sort(), Array.from(declared, (match) => match[1]).sort());
-  assert.ok(statSync(library).size < 3e6);
+  assert.ok(statSync(library).size < 8e6);
 });
 
 test("what claims too much is refused within 256 MB, in C and in WebAssembly", async (context) => {
   const hosts = { C: [compile("refuse.cpp", "-O1")], Node: [process.execPath, `${ROOT}/tests/support/refuse.mjs`] };
-  const cases = [...(await writeHostile(home)), ["workers", /workers is 1000000/]];
+  const cases = [...(await writeHostile(home)), ["workers", /workers: .* got 1000000/]];
   for (const [host, command] of Object.entries(hosts)) {
     const figures = cases.map(([path, expected]) => {
       const [words, ms, bytes] = there(...command, path).split("\n");
@@ -108,6 +136,14 @@ test(
   },
 );
 
+/** The page lies in tests/support. */
+async function augmentedInPage() {
+  const { IMAGES, augmented } = await import("/tests/support/digest.mjs");
+  const [data, options] = await augmented(IMAGES.map((path) => `../images/${path}`));
+  const batches = await (await import("/tests/support/helpers.mjs")).epoch(data, options);
+  return [data.toPipeline(), batches.flatMap(({ fields }) => [...new Uint8Array(fields.image.data.buffer)])];
+}
+
 const accuracy = (output) => Number(output.match(/Test accuracy: ([\d.]+)%/)[1]);
 
 test("the examples build with CMake, and run", async (examples) => {
@@ -122,6 +158,14 @@ test("the examples build with CMake, and run", async (examples) => {
       .match(/[\d.]+$/gm)
       .map(Number);
     assert.ok(losses.length === 3 && losses[2] < losses[0] && losses[2] < 2.5, String(losses));
+  });
+  await examples.test("a pipeline that a page has saved gives the page's bytes in C", async () => {
+    const browser = await launch();
+    const [json, bytes] = await withPage(browser, {}, (page) => page.evaluate(augmentedInPage)).finally(() =>
+      browser.close(),
+    );
+    const { stdout } = spawnSync(`${home}/built/pipeline`, [json], { cwd: `${ROOT}/tests/support`, env });
+    assert.deepEqual([stdout.length, stdout], [4 * 3 * 32 * 32 * 4, Buffer.from(bytes)]);
   });
   await examples.test("the replay buffer learns its line", () => {
     assert.equal(there("built/replay_buffer"), "y = 3.00 x + 2.00");

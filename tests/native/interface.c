@@ -140,8 +140,8 @@ static void values_out_of_range_and_other_struct_sizes_are_refused(void) {
   bl_loader *loader;
   bl_steps *steps;
   OK(bl_steps_new(&steps));
-  FAILS(bl_steps_cast(steps, 99), INVALID_OPTION, "dtype is 99");
-  FAILS(bl_steps_cast(steps, -1), INVALID_OPTION, "dtype is -1");
+  FAILS(bl_steps_cast(steps, 99), INVALID_OPTION, "BL_FLOAT64, got 99");
+  FAILS(bl_steps_cast(steps, -1), INVALID_OPTION, "BL_FLOAT64, got -1");
   bl_steps_free(steps);
   bl_sampler sampler = BL_SAMPLER_INIT;
   sampler.kind = 7;
@@ -151,10 +151,10 @@ static void values_out_of_range_and_other_struct_sizes_are_refused(void) {
     options.member = value;                                                  \
     FAILS(bl_loader_new(dataset, &options, &loader), INVALID_OPTION, words); \
   } while (0)
-  REFUSED(sampler, &sampler, "kind is 7");
+  REFUSED(sampler, &sampler, "BL_SAMPLER_ values, got 7");
   REFUSED(batch_size, -3, "batch_size is -3");
   REFUSED(batch_size, BL_AUTO, "only workers and max_jobs");
-  REFUSED(workers, 1000000, "workers is 1000000");
+  REFUSED(workers, 1000000, "workers: expected a whole number");
   REFUSED(own_threads, true, "own_threads needs workers");
   REFUSED(struct_size, sizeof(bl_options) + 8, "built for a newer batchline");
   // The sanitizer sees any read past the end of an older, smaller struct.

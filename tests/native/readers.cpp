@@ -46,7 +46,7 @@ static void a_table_has_classes_categories_and_moments() {
   CHECK(all<int32_t>(from_csv(in_memory("mass,town,kind\n1,a,dog\n"), options), "y")[0] == 1);
   CHECK(from_csv(in_memory(text)).column("town")["town"].values<const char*>()[1] == std::string("a"));
   options.missing = 9;
-  THROWS("missing is 9", from_csv(in_memory(text), options));
+  THROWS("missing: expected 0 to 3, got 9", from_csv(in_memory(text), options));
 }
 
 static void tables_line_up_by_name() {

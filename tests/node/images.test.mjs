@@ -209,7 +209,7 @@ test("shards read alike as ustar, PAX and GNU, plain or gzipped, held or by rang
   for (const preload of [true, false]) {
     const data = await fromTar(files, { preload });
     const { image, label, txt, "mask.png": mask, ...others } = await whole(data);
-    const rows = range(8).map((at) => [data.name(at), image.data[3 * at], label.data[at], txt[at], mask.data[3 * at]]);
+    const rows = range(8).map((at) => [data.name(at), image.data[3 * at], label.data[at], txt[at], mask.data[at]]);
     assert.deepEqual(
       [rows, others],
       [

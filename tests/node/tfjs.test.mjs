@@ -117,8 +117,8 @@ test("a stream has no size, an empty loader is an error, and batches that were a
 test("what TensorFlow.js cannot take is an error that names it, and leaks no tensor", async () => {
   const loader = await DataLoader.create(source(9, () => ({ x: 1, text: "a", id: 2n ** 24n + 1n })));
   const tensors = tf.memory().numTensors;
-  await fails(() => toTfDataset(loader, { xs: "x" }), "INVALID_OPTION", "ys is undefined");
-  await fails(toTfDataset(loader, XY).toArray(), "INVALID_OPTION", 'ys is "y", but takes one of the fields');
+  await fails(() => toTfDataset(loader, { xs: "x" }), "INVALID_OPTION", "ys: expected a field's name");
+  await fails(toTfDataset(loader, XY).toArray(), "INVALID_OPTION", "ys: expected one of the fields");
   await fails(toTfDataset(loader, { xs: "x", ys: "text" }).toArray(), "INVALID_DATA", '"text"');
   await fails(toTfDataset(loader, { xs: "x", ys: "id" }).toArray(), "INVALID_DATA", "16777217");
   assert.equal(tf.memory().numTensors, tensors);

@@ -87,7 +87,7 @@ test("a queue's length and epochs are TorchIO's, and are right where TorchIO fai
       shufflePatches: false,
     });
     if ([ids.length, maxLength, samplesPerVolume].includes(0)) {
-      await fails(queue, "INVALID_OPTION", " is 0");
+      await fails(queue, "INVALID_OPTION", ", got 0");
       continue;
     }
     const loader = await DataLoader.create(await queue);

@@ -42,7 +42,7 @@ export const FROZEN = {
   chunked: () => [
     fromChunks({
       counts: [3, 0, 4, 2],
-      load: (unit) => range([3, 0, 4, 2][unit], 10 * unit).map((i) => ({ i })),
+      load: (chunk) => range([3, 0, 4, 2][chunk], 10 * chunk).map((i) => ({ i })),
       window: 5,
     }),
     shuffled,
@@ -82,10 +82,7 @@ export const FROZEN = {
   "table with a question mark among categories": () => categories(["a", "?", "b"]),
   "table with NA among categories": () => categories(["EU", "NA", "AS"], { types: { c: "string" } }),
   "table with two spellings of a category": () => categories(["\u00e9 a", "e\u0301 a", "\u00e9\u00a0a", "b"]),
-  "tar shard with masks": async () => [
-    (await fromTar(inCheckout("tests/files/masks.tar"))).select("label"),
-    shuffled,
-  ],
+  "tar shard with masks": async () => [(await fromTar(inCheckout("tests/files/masks.tar"))).select("label"), shuffled],
   "tables in a concat": async () =>
     onlyY(concat(await Promise.all(["a,b", "b,a"].map((names) => table(names, (i) => `${i},1`, { label: "y" }))))),
 };

@@ -1,5 +1,16 @@
 // The cases of tests/golden.txt.
-import { PatchQueue, cast, fromArrays, fromChunks, fromIdx, normalize, randomFlip, rescale, zScore } from "batchline";
+import {
+  PatchQueue,
+  cast,
+  fromArrays,
+  fromChunks,
+  fromIdx,
+  fromPipeline,
+  normalize,
+  randomFlip,
+  rescale,
+  zScore,
+} from "batchline";
 import { IMAGES, augmented } from "./digest.mjs";
 import { MNIST, bytesAt, inCheckout, range } from "./helpers.mjs";
 
@@ -13,7 +24,19 @@ const prepare = (data) =>
 const draws = (length) => ({ length, get: (_, { random }) => ({ r: random() }) });
 const COUNTS = [10, 5, 20, 0, 7];
 
+/** The text of a pipeline in tests/pipelines, with its files where this host finds them. */
+export async function storedPipeline(name) {
+  const text = new TextDecoder().decode(await bytesAt(`tests/pipelines/${name}.json`));
+  return text.replaceAll("tests/files/", inCheckout("tests/files/").href);
+}
+
+const stored = (name) => async () => [
+  await fromPipeline(await storedPipeline(name)),
+  { batchSize: 3, shuffle: true, seed: 23 },
+];
+
 export const CASES = {
+  ...Object.fromEntries(["table", "tokens", "tar", "nifti"].map((name) => [name, stored(name)])),
   arrays: async () => {
     const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };
     const data = await fromArrays({ x, y: Uint8Array.from(range(100), (i) => i % 10) });
@@ -24,7 +47,7 @@ export const CASES = {
     return [draws(50), { batchSize: 4, sampler, seed: 11, rank: 1, worldSize: 3 }];
   },
   chunks: async () => {
-    const load = (unit, { random }) => range(COUNTS[unit]).map(() => ({ r: random() }));
+    const load = (chunk, { random }) => range(COUNTS[chunk]).map(() => ({ r: random() }));
     return [await fromChunks({ counts: COUNTS, load, window: 12 }), { batchSize: 8, shuffle: true, seed: 13 }];
   },
   huge: () => [draws(1e10), { batchSize: 5, shuffle: true, seed: 2 ** 53 - 1 }],

@@ -23,6 +23,6 @@ for await (const { fields } of await DataLoader.create(own, { pad: { tokens: { m
   fields.name satisfies string[];
   fields.mask.data satisfies Uint8Array;
 }
-const chunks = await fromChunks({ counts: [1], load: (unit, { random }) => [{ unit, r: random() }] });
+const chunks = await fromChunks({ counts: [1], load: (chunk, { random }) => [{ chunk, r: random() }] });
 const collated = await DataLoader.create(chunks, { batchSize: 2, collate: (samples) => ({ first: samples[0]?.r }) });
 for await (const { fields } of new ThreadBuffer(collated)) fields.first satisfies number | undefined;

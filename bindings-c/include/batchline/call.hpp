@@ -36,7 +36,7 @@ class Call {
     bl_call_put_text(call_, name.c_str(), text.c_str());
   }
 
-  /// Ends one sample of a unit.
+  /// Ends one sample of a chunk.
   void next_sample() const { bl_call_next_sample(call_); }
 
   bl_call* handle() const { return call_; }

@@ -1,6 +1,8 @@
 // Datasets of named fields, which the library reads, transforms and stacks itself, and their batches.
 #pragma once
 
+#include <map>
+
 #include "steps.hpp"
 
 namespace batchline {
@@ -91,6 +93,20 @@ class FieldDataset {
     return make(bl_dataset_select, handle(), fields.begin(), fields.size());
   }
 
+  /// Sets the role of each of some fields, such as {{"depth", "image"}}.
+  FieldDataset with_roles(const std::map<std::string, std::string>& roles) const {
+    detail::Entries entries;
+    for (const auto& [field, role] : roles) entries.emplace_back(field, detail::json_string(role));
+    return make(bl_dataset_apply, handle(), "withRoles", detail::object_of({{"roles", detail::object_of(entries)}}).c_str());
+  }
+
+  /// The fields of one sample, which last as long as this dataset. It is empty where they are not known.
+  std::vector<bl_field_schema> schema() const {
+    std::vector<bl_field_schema> fields;
+    while (const bl_field_schema* field = bl_dataset_schema(handle(), fields.size())) fields.push_back(*field);
+    return fields;
+  }
+
   /// One batch of all the samples, with only that field.
   FieldBatch column(const std::string& name) const {
     return FieldBatch(detail::make<bl_batch>(bl_dataset_column, handle(), name.c_str()));
@@ -165,7 +181,7 @@ FieldDataset from_samples(uint64_t length, Get get) {
   return FieldDataset::make(bl_dataset_from_indexed, &callbacks, length);
 }
 
-/// `load(unit, call)` puts the `counts[unit]` samples of a unit. `window` samples are mixed at a time.
+/// `load(chunk, call)` puts the `counts[chunk]` samples of a chunk. `window` samples are mixed at a time.
 template <typename Load>
 FieldDataset from_chunks(const std::vector<uint64_t>& counts, Load load, int64_t window = BL_UNSET) {
   bl_chunked_callbacks callbacks = BL_CHUNKED_CALLBACKS_INIT;

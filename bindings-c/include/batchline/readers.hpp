@@ -70,6 +70,8 @@ inline std::vector<const char*> c_strings(const std::vector<std::string>& string
 
 }  // namespace detail
 
+inline FieldDataset from_pipeline(const std::string& json) { return FieldDataset::make(bl_dataset_from_pipeline, json.c_str()); }
+
 inline FieldDataset from_idx(const Files& files, const bl_read_options* options = nullptr) {
   return FieldDataset::make(bl_dataset_from_idx, detail::c_files(files).data(), files.size(), options);
 }

@@ -1,4 +1,4 @@
-//! Data that comes a unit at a time.
+//! Data that comes a chunk at a time.
 
 use std::ffi::c_void;
 
@@ -10,11 +10,11 @@ use batchline_core::{
 };
 
 use crate::{
-    boundary::{Owned, list, sized},
+    boundary::{list, sized},
     call::bl_call,
     dataset::{bl_dataset, make},
-    options::number,
-    status::{bl_free_fn, bl_status},
+    status::bl_status,
+    values::{Owned, bl_free_fn, number},
 };
 
 /// Workers call `load` on the one `user_data`, several at once.
@@ -24,8 +24,8 @@ pub struct bl_chunked_callbacks {
     pub user_data: *mut c_void,
     /// Optional. Frees `user_data`.
     pub free: bl_free_fn,
-    /// Gives all the samples of a unit, with bl_call_next_sample() between them.
-    pub load: Option<unsafe extern "C" fn(user_data: *mut c_void, unit: u64, call: *mut bl_call) -> bl_status>,
+    /// Gives all the samples of a chunk, with bl_call_next_sample() between them.
+    pub load: Option<unsafe extern "C" fn(user_data: *mut c_void, chunk: u64, call: *mut bl_call) -> bl_status>,
 }
 
 struct Chunked {
@@ -34,21 +34,21 @@ struct Chunked {
 }
 
 impl ChunkedDataset for Chunked {
-    fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
+    fn load(&self, chunk: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
         let mut call = bl_call::new(context);
         // SAFETY: the user gave this callback for this `user_data`.
-        call.invoke("load", |call| unsafe { (self.load)(self.user_data.pointer, unit, call) })?;
+        call.invoke("load", |call| unsafe { (self.load)(self.user_data.pointer, chunk, call) })?;
         Ok(call.into_samples())
     }
 }
 
-/// A chunked dataset, whose unit u gives `counts[u]` samples. `window` samples are mixed at a time; with BL_UNSET,
+/// A chunked dataset, whose chunk u gives `counts[u]` samples. `window` samples are mixed at a time; with BL_UNSET,
 /// four times the largest count.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_from_chunks(
     callbacks: *const bl_chunked_callbacks,
     counts: *const u64,
-    units: usize,
+    chunks: usize,
     window: i64,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
@@ -57,6 +57,6 @@ pub unsafe extern "C" fn bl_dataset_from_chunks(
     make(out, || {
         let (user_data, load) = owned?;
         let load = load.ok_or_else(|| error!(InvalidOption, "load is NULL"))?;
-        Dataset::chunked(Chunked { user_data, load }, list(counts, units, "counts")?, number("window", window)?)
+        Dataset::chunked(Chunked { user_data, load }, list(counts, chunks, "counts")?, number("window", window)?)
     })
 }

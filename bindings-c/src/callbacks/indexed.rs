@@ -10,10 +10,11 @@ use batchline_core::{
 };
 
 use crate::{
-    boundary::{Owned, sized},
+    boundary::sized,
     call::{ItemType, bare_context, bl_call, bl_copy_item_fn},
     dataset::{bl_dataset, make},
-    status::{bl_free_fn, bl_status},
+    status::bl_status,
+    values::{Owned, bl_free_fn},
 };
 
 /// Set either `get`, or `get_batch` and `free_item`. Workers call them, several at once.

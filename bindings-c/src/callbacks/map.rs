@@ -5,10 +5,10 @@ use std::{ffi::c_void, mem};
 use batchline_core::error;
 
 use crate::{
-    boundary::Owned,
     call::bl_call,
     dataset::{bl_dataset, dataset_of, make},
-    status::{bl_free_fn, bl_status},
+    status::bl_status,
+    values::{Owned, bl_free_fn},
 };
 
 /// A dataset whose samples pass through `map`, which reads them with bl_call_field() and changes them in place or with

@@ -10,10 +10,11 @@ use batchline_core::{
 };
 
 use crate::{
-    boundary::{Owned, sized},
+    boundary::sized,
     call::{CItem, ItemType, bare_context, bl_call, bl_copy_item_fn},
     dataset::{bl_dataset, make},
-    status::{bl_free_fn, bl_status},
+    status::bl_status,
+    values::{Owned, bl_free_fn},
 };
 
 /// Only `get_batch` is required. Workers call these on the one `user_data`. With `enforce_ordering`, all but `finish`

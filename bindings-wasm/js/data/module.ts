@@ -1,14 +1,13 @@
 // The user's own dataset, run in workers.
 import * as check from "../checks.js";
+import type { Sample } from "../contracts.js";
 import { BatchlineError, messageOf } from "../errors.js";
+import { ModuleSource } from "../execute/module-source.js";
 import { addressOf } from "../files/recognise.js";
-import type { Answers } from "../runtime/help.js";
-import { Helpers } from "../runtime/helpers.js";
 import { loadEngine } from "../runtime/instances.js";
-import { ModuleSource } from "../loading/remote.js";
-import type { Dataset } from "./dataset.js";
-import { toDataset } from "./sources.js";
-import type { Sample } from "./types.js";
+import { IsolatedWorkers } from "../runtime/isolated.js";
+import type { Answers } from "../runtime/requests.js";
+import { Dataset, addClosure } from "./dataset.js";
 
 /**
  * An indexed dataset from a module whose default export builds it from `args`, once in each worker. `args` and the
@@ -27,10 +26,11 @@ export async function fromModule<S>(url: string | URL, args?: unknown, ...more: 
     });
   }
   const module = { ...address, args: copy };
-  const helpers = new Helpers({ kind: "setUp", build: (await loadEngine()).build, module });
-  const [length] = await helpers.grow(1).catch((thrown: unknown): Answers["setUp"][] => {
-    helpers.terminate();
+  const workers = new IsolatedWorkers({ kind: "setUp", build: (await loadEngine()).build, module });
+  const [length] = await workers.grow(1).catch((thrown: unknown): Answers["setUp"][] => {
+    workers.terminate();
     throw thrown;
   });
-  return toDataset(new ModuleSource(module, length as number, helpers)) as Dataset<S>;
+  const [number, parts] = addClosure(new ModuleSource(module, length as number, workers), "fromModule");
+  return new Dataset(({ native }) => native.NativeDataset.module(number, length as number), parts);
 }

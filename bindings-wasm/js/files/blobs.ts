@@ -1,26 +1,21 @@
 // Reads Blobs. Each read, and each Blob that is joined, sliced or sent, costs a browser a trip to another process.
-import type { Helpers } from "../runtime/helpers.js";
-import { type Ranges, piecesOf } from "./ranges.js";
+import type { IsolatedWorkers } from "../runtime/isolated.js";
+import type { BlobOrder } from "../runtime/requests.js";
+import { type Ranges, spansOf } from "./ranges.js";
 
 /** Whole files that are smaller, and are asked for together, are read as one. */
 const MOST_JOINED_BYTES = 4 << 20;
 
 /** One read of a Blob of slices costs far less than a read of each. */
 export async function readBlob(blob: Blob, ranges: Ranges): Promise<Uint8Array<ArrayBuffer>> {
-  const slices = piecesOf(ranges)[0].map(({ start, end }) => blob.slice(start, end));
+  const slices = spansOf(ranges)[0].map(({ start, end }) => blob.slice(start, end));
   return new Uint8Array(await (slices.length > 1 ? new Blob(slices) : (slices[0] ?? blob)).arrayBuffer());
-}
-
-/** A helper keeps the Blobs that it was sent, by their numbers, so that a page pays for each only once. */
-export interface BlobOrder {
-  blobs: (number | [number, Blob])[];
-  forget: number[];
 }
 
 const numbers = new WeakMap<Blob, number>();
 let lastNumber = 0;
 let forgotten: number[] = [];
-const registry = new FinalizationRegistry<[Helpers, number]>(([reader, number]) => {
+const registry = new FinalizationRegistry<[IsolatedWorkers, number]>(([reader, number]) => {
   if (forgotten.push(number) > 1) return;
   setTimeout(() => {
     // One that has died has forgotten them anyway.
@@ -29,7 +24,7 @@ const registry = new FinalizationRegistry<[Helpers, number]>(([reader, number]) 
   });
 });
 
-function readOn(reader: Helpers, blobs: Blob[]): Promise<Uint8Array> {
+function readOn(reader: IsolatedWorkers, blobs: Blob[]): Promise<Uint8Array> {
   const name = (blob: Blob): BlobOrder["blobs"][number] => {
     const known = numbers.get(blob);
     if (known !== undefined) return known;
@@ -38,7 +33,7 @@ function readOn(reader: Helpers, blobs: Blob[]): Promise<Uint8Array> {
     return [lastNumber, blob];
   };
   return reader.ask(0, { kind: "read", blobs: blobs.map(name), forget: [] }).catch((thrown: unknown) => {
-    // A helper that has taken a dead one's place knows none of them.
+    // An isolated worker that has taken a dead one's place knows none of them.
     for (const blob of blobs) numbers.delete(blob);
     throw thrown;
   });
@@ -46,19 +41,20 @@ function readOn(reader: Helpers, blobs: Blob[]): Promise<Uint8Array> {
 
 const kept = new Map<number, Blob>();
 
-/** The helper's side. */
+/** The worker's side. */
 export function readOrder({ blobs, forget }: BlobOrder): Promise<Uint8Array<ArrayBuffer>> {
   for (const number of forget) kept.delete(number);
   for (const entry of blobs) if (typeof entry !== "number") kept.set(...entry);
   const parts = blobs.map((entry) => (typeof entry === "number" ? kept.get(entry) : entry[1]));
-  if (parts.includes(undefined)) throw new Error("the helper was never sent this file");
+  if (parts.includes(undefined)) throw new Error("the worker was never sent this file");
   return readBlob(new Blob(parts as Blob[]), []);
 }
 
-let joining: { blobs: Blob[]; bytes: number; reader: Helpers | undefined; read: Promise<Uint8Array> } | undefined;
+let joining:
+  { blobs: Blob[]; bytes: number; reader: IsolatedWorkers | undefined; read: Promise<Uint8Array> } | undefined;
 
 /** With a `reader`, the work is done off this thread. */
-export async function readWhole(blob: Blob, reader: Helpers | undefined): Promise<Uint8Array> {
+export async function readWhole(blob: Blob, reader: IsolatedWorkers | undefined): Promise<Uint8Array> {
   if (blob.size >= MOST_JOINED_BYTES) return readBlob(blob, []);
   if (!joining || joining.bytes > MOST_JOINED_BYTES || joining.reader !== reader) {
     const blobs: Blob[] = [];

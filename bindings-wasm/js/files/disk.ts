@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import { node } from "../runtime/platform.js";
 import { Limit } from "./limit.js";
-import { type Ranges, piecesOf } from "./ranges.js";
+import { type Ranges, spansOf } from "./ranges.js";
 import { type Aids, CHANGED, LOCAL_GAP_BYTES, type Source } from "./source.js";
 
 /**
@@ -74,10 +74,10 @@ export class DiskSource implements Source {
     const fd = typeof file === "string" ? fs.openSync(file, fs.constants.O_NONBLOCK) : this.#descriptor(file);
     try {
       const size = this.#check(fs.fstatSync(fd));
-      const [pieces, total] = piecesOf(ranges.length > 0 ? ranges : [0, size]);
+      const [spans, total] = spansOf(ranges.length > 0 ? ranges : [0, size]);
       if (total > MOST_SYNC_BYTES) return undefined;
       const result = room(total);
-      for (const { start, end, at } of pieces) {
+      for (const { start, end, at } of spans) {
         // A short read is rare, and the other way deals with it.
         if (fs.readSync(fd, result, at, end - start, start) < end - start) return undefined;
       }
@@ -93,9 +93,9 @@ export class DiskSource implements Source {
     try {
       const fd = this.#descriptor(own ?? (file as { fd: number }));
       const size = this.#check(await promisify(fs.fstat)(fd));
-      const [pieces, total] = piecesOf(ranges.length > 0 ? ranges : [0, size]);
+      const [spans, total] = spansOf(ranges.length > 0 ? ranges : [0, size]);
       const [result, read] = [new Uint8Array(total), promisify(fs.read)];
-      const reads = pieces.map(async ({ start, end, at }) => {
+      const reads = spans.map(async ({ start, end, at }) => {
         while (start < end) {
           const { bytesRead } = await read(fd, result, at, Math.min(end - start, 1 << 30), start);
           if (bytesRead === 0) throw new Error(CHANGED);

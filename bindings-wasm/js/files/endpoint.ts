@@ -54,7 +54,7 @@ export class Endpoint {
   readonly href: string;
   readonly #headers: [string, string][] | undefined;
   readonly #fetch: Fetch | undefined;
-  /** Where the URL led the last time. It is used until it fails, which spares the first server and its rate limit. */
+  /** Where the URL led the last time. It is used until it fails, which bufferPool the first server and its rate limit. */
   #target: Stop | undefined;
   #futileTargets = 0;
   /** Set while one request finds a new target for all the others. */

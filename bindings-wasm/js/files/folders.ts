@@ -1,10 +1,10 @@
 // Lists the files of a folder, or of a list that the user gave. The core decides which of them count.
-import * as check from "../checks.js";
 import { BatchlineError, messageOf } from "../errors.js";
+import type { Engine } from "../runtime/engine.js";
 import { node } from "../runtime/platform.js";
 import { DiskSource } from "./disk.js";
 import type { NetworkOptions } from "./endpoint.js";
-import { type FileLike, pathOf, recognise } from "./recognise.js";
+import { type FileLike, recognise } from "./recognise.js";
 import { BlobSource, type Source } from "./source.js";
 
 /** A browser's `FileSystemDirectoryHandle`. */
@@ -25,52 +25,47 @@ export interface Listing {
   entries: [path: string, source: Source][];
 }
 
-/** Some files, and the folder that has just been entered, if any. */
-interface Found {
-  folder?: string;
-  files: Listing["entries"];
-}
-
 type Handle =
   | { kind: "file"; name: string; getFile(): Promise<Blob> }
   | (DirectoryHandleLike & { values(): AsyncIterable<Handle> });
 
-/** `above` holds the folders on the way here, so that a link back to one of them is not followed for ever. */
-async function* onDisk(
-  path: string,
-  shown: string,
-  above: string[],
-  signal: AbortSignal | undefined,
-): AsyncGenerator<Found> {
-  signal?.throwIfAborted();
+/** One folder, which the core's walk may ask to have listed. */
+interface Folder {
+  /** The same by every link that leads to it. */
+  identity(): Promise<string>;
+  /** What lies in it. A file is given its relative path. */
+  entries(): AsyncIterable<[name: string, entry: Folder | ((path: string) => Source)]>;
+}
+
+/** `shown` is its path as the user would write it. */
+function onDisk(path: string, shown: string): Folder {
   const [{ promises: fs }, paths] = [node("node:fs"), node("node:path")];
-  const real = await fs.realpath(path);
-  if (above.includes(real)) return;
-  const files: Listing["entries"] = [];
-  for (const entry of await fs.readdir(path, { withFileTypes: true })) {
-    const [inner, name] = [paths.join(path, entry.name), paths.join(shown, entry.name)];
-    const kind = entry.isSymbolicLink() ? await fs.stat(inner).catch(() => entry) : entry;
-    if (!kind.isDirectory()) files.push([inner, new DiskSource(name, inner)]);
-    else if (!entry.name.startsWith(".")) yield* onDisk(inner, name, [...above, real], signal);
-  }
-  yield { folder: path, files };
+  return {
+    identity: () => fs.realpath(path),
+    async *entries() {
+      for (const entry of await fs.readdir(path, { withFileTypes: true })) {
+        const [inner, name] = [paths.join(path, entry.name), paths.join(shown, entry.name)];
+        const kind = entry.isSymbolicLink() ? await fs.stat(inner).catch(() => entry) : entry;
+        yield [entry.name, kind.isDirectory() ? onDisk(inner, name) : () => new DiskSource(name, inner)];
+      }
+    },
+  };
 }
 
-async function* inHandle(
-  folder: Handle & { kind: "directory" },
-  prefix: string,
-  signal: AbortSignal | undefined,
-): AsyncGenerator<Found> {
-  yield { folder: prefix.slice(0, -1), files: [] };
-  for await (const entry of folder.values()) {
-    signal?.throwIfAborted();
-    const path = prefix + entry.name;
-    if (entry.kind === "file") yield { files: [[path, new BlobSource(path, path, () => entry.getFile())]] };
-    else if (!entry.name.startsWith(".")) yield* inHandle(entry, `${path}/`, signal);
-  }
+function inHandle(folder: Handle & { kind: "directory" }, trail: string): Folder {
+  return {
+    identity: () => Promise.resolve(trail),
+    async *entries() {
+      for await (const entry of folder.values()) {
+        if (entry.kind === "file") yield [entry.name, (path) => new BlobSource(path, path, () => entry.getFile())];
+        else yield [entry.name, inHandle(entry, `${trail}/${entry.name}`)];
+      }
+    },
+  };
 }
 
-function ofList(files: unknown[], network: NetworkOptions): Listing {
+/** @internal Files in a list. Where they came from one folder input, that folder is known too. */
+export function listFiles(files: unknown[], network: NetworkOptions): Listing {
   const entries = files.map((file, at): Listing["entries"][number] => {
     const source = recognise(file, `image ${String(at)}`, network);
     return [source.path, source];
@@ -82,39 +77,35 @@ function ofList(files: unknown[], network: NetworkOptions): Listing {
   return { folder, subfolders: [], entries: entries.map(([path, source]) => [path.slice(folder.length + 1), source]) };
 }
 
-/** @internal `onFound` is told how many files there are so far. */
-export async function list(
-  given: unknown,
-  { signal, ...network }: NetworkOptions & { signal?: AbortSignal },
+/** @internal All that lies below a folder: at `path`, or else behind the handle `given`. `onFound` gets the count so far. */
+export async function listFolder(
+  engine: Engine,
+  [given, path]: [given: unknown, path: string | undefined],
+  signal: AbortSignal | undefined,
   onFound: (folder: string, count: number) => void,
 ): Promise<Listing> {
-  const [path, handle] = [pathOf(given), Object(given) as Handle];
-  if (path === undefined && handle.kind !== "directory") {
-    if (check.isIterable(given)) return ofList([...given], network);
-    check.refuse(
-      "fromImages's argument",
-      given,
-      "a folder, or a list of files or URLs (a server's folder cannot be listed)",
-    );
-  }
+  const handle = given as Handle & { kind: "directory" };
   const [name, folder] =
     path === undefined ? [handle.name, handle.name] : [String(given), node("node:path").basename(path)];
-  const relative = (inner: string): string =>
-    path === undefined ? inner : node("node:path").relative(path, inner).replaceAll(node("node:path").sep, "/");
-  const walk =
-    path === undefined
-      ? inHandle(handle as Handle & { kind: "directory" }, "", signal)
-      : onDisk(path, typeof given === "string" ? given : path, [], signal);
-  const listing: Listing = { folder, subfolders: [], entries: [] };
-  for (;;) {
-    const found = await walk.next().catch((cause: unknown) => {
+  const folders = [path === undefined ? inHandle(handle, "") : onDisk(path, typeof given === "string" ? given : path)];
+  const [walk, entries] = [engine.call((native) => new native.NativeWalk()), [] as Listing["entries"]];
+  const listOne = async (current: Folder): Promise<void> => {
+    const identity = await current.identity();
+    const prefix = engine.call(() => walk.enter(identity));
+    if (prefix === undefined) return;
+    for await (const [own, entry] of current.entries()) {
+      signal?.throwIfAborted();
+      if (typeof entry === "function") entries.push([prefix + own, entry(prefix + own)]);
+      else if (engine.call(() => walk.addFolder(own))) folders.push(entry);
+    }
+  };
+  for (let next; (next = engine.call(() => walk.nextFolder())) !== undefined;) {
+    const before = entries.length;
+    await listOne(folders[next] as Folder).catch((cause: unknown) => {
       signal?.throwIfAborted();
       throw new BatchlineError("IO", `${name}: ${messageOf(cause)}`, { file: name, cause });
     });
-    if (found.done) return listing;
-    const subfolder = found.value.folder && relative(found.value.folder);
-    if (subfolder) listing.subfolders.push(subfolder);
-    for (const [inner, source] of found.value.files) listing.entries.push([relative(inner), source]);
-    if (found.value.files.length > 0) onFound(name, listing.entries.length);
+    if (entries.length > before) onFound(name, entries.length);
   }
+  return { folder, subfolders: engine.call(() => walk.finish()), entries };
 }

@@ -3,7 +3,7 @@
 /** Each range's start and end, in turn. With none, it means the whole file. */
 export type Ranges = ArrayLike<number>;
 
-export interface Piece {
+export interface Span {
   start: number;
   end: number;
   /** Where it goes in the result. */
@@ -11,13 +11,13 @@ export interface Piece {
 }
 
 /** The ranges, and their total length. */
-export function piecesOf(ranges: Ranges): [Piece[], number] {
-  const pieces: Piece[] = [];
+export function spansOf(ranges: Ranges): [Span[], number] {
+  const spans: Span[] = [];
   let at = 0;
   for (let next = 0; next < ranges.length; next += 2) {
     const [start, end] = [ranges[next] as number, ranges[next + 1] as number];
-    pieces.push({ start, end, at });
+    spans.push({ start, end, at });
     at += end - start;
   }
-  return [pieces, at];
+  return [spans, at];
 }

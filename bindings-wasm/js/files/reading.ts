@@ -1,8 +1,9 @@
 // Runs one of the core's readers by bringing it the bytes that it asks for.
 import * as check from "../checks.js";
 import type { NativeDataset, NativeFiles, NativeOpening } from "../generated/native.js";
+import type { Plain } from "../plain.js";
 import { sharedController, unlessAborted } from "../runtime/aborting.js";
-import type { Engine, Native } from "../runtime/engine.js";
+import type { Engine } from "../runtime/engine.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
 import { NETWORK_OPTIONS, type NetworkOptions } from "./endpoint.js";
 import { Lookahead } from "./lookahead.js";
@@ -27,16 +28,22 @@ export interface ReadOptions extends NetworkOptions {
 /** @internal */
 export const READ_OPTIONS = { ...NETWORK_OPTIONS, signal: check.signal, onProgress: check.callable };
 
-/** @internal */
-export type Reader = (native: Native, files: NativeFiles, engine: Engine) => NativeOpening;
-
-/** @internal What only some readers need. */
-export interface Extras {
-  /** The files' paths, in place of their own. */
+/** @internal A reader's files. */
+export interface Gathered {
+  sources: Source[];
+  /** Their paths within a folder, in place of their own. */
   paths?: string[];
-  /** Runs before the reader does, for each instance. */
-  before?: (engine: Engine, signal: AbortSignal | undefined) => Promise<void>;
+  /** Tells the core what they stand for. */
+  describe?: (files: NativeFiles) => NativeFiles;
+  /** The argument as a pipeline has it. */
+  locations: Plain;
 }
+
+/** @internal Sets a reader to work. It is called once for each instance. */
+export type Reader = (engine: Engine, files: NativeFiles) => NativeOpening;
+
+/** @internal Runs before the reader does, for each instance. */
+export type Preparation = (engine: Engine, signal: AbortSignal | undefined) => Promise<unknown>;
 
 /** A reader may reach the end of a file that is smaller than this only because it wants the header. */
 const HEADER_BYTES = 16 << 10;
@@ -53,13 +60,15 @@ export class Reading<T = NativeDataset> {
   /** Never touched, so it takes no pages. It tells the garbage collector how much freeing this object would gain. */
   ballast: ArrayBuffer | undefined;
   readonly #reader: Reader;
-  readonly #extras: Extras;
+  readonly #files: Omit<Gathered, "locations">;
+  readonly #prepare: Preparation | undefined;
   readonly #opened = new WeakMap<Engine, T>();
   readonly #openings = new WeakMap<Engine, Promise<void>>();
 
-  constructor(sources: readonly Source[], reader: Reader, extras: Extras = {}) {
-    this.sources = sources;
-    this.#extras = extras;
+  constructor(files: Omit<Gathered, "locations">, reader: Reader, prepare?: Preparation) {
+    this.sources = files.sources;
+    this.#files = files;
+    this.#prepare = prepare;
     this.#reader = reader;
   }
 
@@ -80,13 +89,14 @@ export class Reading<T = NativeDataset> {
   }
 
   async #read(engine: Engine, { signal, onProgress }: ReadOptions): Promise<void> {
-    const { before, paths = this.sources.map(({ path }) => path) } = this.#extras;
-    await before?.(engine, signal);
+    const { describe, paths = this.sources.map(({ path }) => path) } = this.#files;
+    await this.#prepare?.(engine, signal);
     const names = this.sources.map(({ name }) => name);
     const gapBytes = this.sources.reduce((most, source) => Math.max(most, source.gapBytes), 0);
-    const opening = engine.call((native) =>
-      this.#reader(native, new native.NativeFiles(this.number, names, paths, gapBytes), engine),
-    );
+    const opening = engine.call((native) => {
+      const files = new native.NativeFiles(this.number, names, paths, gapBytes);
+      return this.#reader(engine, describe?.(files) ?? files);
+    });
     // It ends the requests that are still out when the opening is over, for whatever reason.
     const requests = sharedController();
     const abort = (): void => requests.abort(signal?.reason);

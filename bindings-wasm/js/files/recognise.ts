@@ -51,6 +51,15 @@ export function recognise(file: unknown, unnamed: string, network: NetworkOption
   return check.refuse(unnamed, file, "a path, a URL, a Blob, a File, a file handle or bytes");
 }
 
+/** @internal How a pipeline names `file`: as it was given, so that a relative path stays one. A symbol says why it cannot. */
+export function locationOf(file: unknown): string | symbol {
+  if (typeof file !== "string" && !(file instanceof URL)) return Symbol(check.show(file));
+  const href = String(file);
+  if (/^file:/i.test(href)) return pathOf(href) ?? href;
+  if (/^(data|blob):/i.test(href)) return Symbol(`a ${href.slice(0, 5)} URL, which other hosts cannot open`);
+  return /^(\w+:)?\/\/[^/]*@/.test(href) ? Symbol("a URL with a password in it") : href;
+}
+
 /** @internal A path or a URL as an absolute URL, since a page's own address may change; and a name for errors. */
 export function addressOf(href: string, unnamed: string): { url: string; name: string } {
   const path = pathOf(href);

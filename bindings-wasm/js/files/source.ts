@@ -1,12 +1,12 @@
 // What every kind of file can do, and the two kinds that need no system: bytes and Blobs.
-import type { Helpers } from "../runtime/helpers.js";
+import type { IsolatedWorkers } from "../runtime/isolated.js";
 import { readBlob, readWhole } from "./blobs.js";
-import { type Ranges, piecesOf } from "./ranges.js";
+import { type Ranges, spansOf } from "./ranges.js";
 
 /** What a loader lends to a read. */
 export interface Aids {
   /** Reads off this thread. */
-  reader?: Helpers;
+  reader?: IsolatedWorkers;
   /** The place where the bytes are wanted. It may be written only until `read` returns. */
   room?: (bytes: number) => Uint8Array | undefined;
 }
@@ -57,9 +57,9 @@ export class BytesSource implements Source {
   read(ranges: Ranges): Uint8Array {
     if (this.#bytes.length !== this.#size) throw new Error("its buffer was transferred or resized after it was opened");
     if (ranges.length <= 2) return this.#bytes.subarray(ranges[0], ranges[1]);
-    const [pieces, total] = piecesOf(ranges);
+    const [spans, total] = spansOf(ranges);
     const result = new Uint8Array(total);
-    for (const { start, end, at } of pieces) result.set(this.#bytes.subarray(start, end), at);
+    for (const { start, end, at } of spans) result.set(this.#bytes.subarray(start, end), at);
     return result;
   }
 }

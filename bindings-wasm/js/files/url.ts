@@ -6,7 +6,7 @@ import type { Endpoint } from "./endpoint.js";
 import type { Exchange } from "./http.js";
 import { Limit } from "./limit.js";
 import { MOST_REQUESTS } from "./origins.js";
-import { type Ranges, piecesOf } from "./ranges.js";
+import { type Ranges, spansOf } from "./ranges.js";
 import { type OnDownload, download, isEncoded, isWhole, lengthOf, rangeOf } from "./responses.js";
 import { ConnectionFailure, Transient, retrying } from "./retries.js";
 import { CHANGED, type Source } from "./source.js";
@@ -74,10 +74,10 @@ export class UrlSource implements Source {
   async read(ranges: Ranges, signal: Signal): Promise<Uint8Array> {
     if (this.#whole) return readBlob(this.#whole, ranges);
     if (ranges.length === 0) return readBlob(await retrying(signal, () => this.#fetchWhole("default", signal)), []);
-    const [pieces, total] = piecesOf(ranges);
+    const [spans, total] = spansOf(ranges);
     const [result, reads] = [new Uint8Array(total), (this.#reads ??= new Limit(MOST_REQUESTS))];
     let failed = false;
-    const fetchPiece = async (start: number, end: number, at: number): Promise<void> => {
+    const fetchSpan = async (start: number, end: number, at: number): Promise<void> => {
       try {
         if (!failed) await this.#fillAndClose(result.subarray(at, at + end - start), start, {}, signal);
       } catch (thrown) {
@@ -85,7 +85,7 @@ export class UrlSource implements Source {
         throw thrown;
       }
     };
-    await Promise.all(pieces.map(({ start, end, at }) => reads.run(signal, () => fetchPiece(start, end, at))));
+    await Promise.all(spans.map(({ start, end, at }) => reads.run(signal, () => fetchSpan(start, end, at))));
     return result;
   }
 
@@ -233,7 +233,7 @@ export class UrlSource implements Source {
     let decoded = 0;
     try {
       if (exchange.response.status !== 206) return;
-      for (let piece = await exchange.next(); piece; piece = await exchange.next()) decoded += piece.length;
+      for (let span = await exchange.next(); span; span = await exchange.next()) decoded += span.length;
     } finally {
       exchange.close();
     }
@@ -268,15 +268,15 @@ export class UrlSource implements Source {
       }
       try {
         while (at < end) {
-          const piece = cursor.unread.length > 0 ? cursor.unread : await cursor.exchange.next();
-          if (!piece) throw new Transient("the response broke off");
-          const used = piece.subarray(0, end - cursor.position);
+          const span = cursor.unread.length > 0 ? cursor.unread : await cursor.exchange.next();
+          if (!span) throw new Transient("the response broke off");
+          const used = span.subarray(0, end - cursor.position);
           const wanted = used.subarray(at - cursor.position);
           target.set(wanted, at - start);
           [at, cursor.position, cursor.unread] = [
             at + wanted.length,
             cursor.position + used.length,
-            piece.subarray(used.length),
+            span.subarray(used.length),
           ];
         }
       } catch (thrown) {

@@ -1,28 +1,57 @@
-import { Dataset, NO_KIN } from "../data/dataset.js";
-import { type Extras, type ReadOptions, type Reader, Reading } from "../files/reading.js";
-import type { Source } from "../files/source.js";
-import type { NativeDataset } from "../generated/native.js";
+// Opens any of the core's readers by its name.
+import * as check from "../checks.js";
+import { Dataset, NO_PARTS, type Parts, type Pipeline } from "../data/dataset.js";
+import { READ_OPTIONS, Reading } from "../files/reading.js";
+import type { NativeDataset, NativeReader } from "../generated/native.js";
+import { type PlainObject, toPlain } from "../plain.js";
 import { unlessAborted } from "../runtime/aborting.js";
+import type { Engine } from "../runtime/engine.js";
 import { loadEngine } from "../runtime/instances.js";
+import { type Form, gather } from "./gather.js";
 
-/** The dataset that `reader` makes of `sources`. */
-export async function open<S>(
-  sources: readonly Source[],
-  options: ReadOptions,
-  reader: Reader,
-  extras?: Extras,
-): Promise<Dataset<S>> {
-  options.signal?.throwIfAborted();
-  const [engine, reading] = [await unlessAborted(loadEngine(), options.signal), new Reading(sources, reader, extras)];
-  await reading.open(engine, options);
-  const [classes, features, categories] = engine.call(
-    () => reading.on(engine)?.vocabulary() as [string[], string[], [string, string[]][]],
-  );
-  const vocabulary = {
+function vocabularyOf(dataset: NativeDataset): Parts["vocabulary"] {
+  const [classes, features, categories] = dataset.vocabulary() as [string[], string[], [string, string[]][]];
+  return {
     classes: Object.freeze(classes),
     features: Object.freeze(features),
     categories: Object.freeze(Object.fromEntries(categories.map(([column, names]) => [column, Object.freeze(names)]))),
   };
-  const readings = new Map([[reading.number, reading]]);
-  return new Dataset((engine) => reading.on(engine) as NativeDataset, { ...NO_KIN, readings, vocabulary });
+}
+
+/** The dataset that the reader `name` makes of the files `given`. */
+export async function open<S>(
+  name: string,
+  given: unknown,
+  allOptions: unknown,
+  takesVolumes = false,
+): Promise<Dataset<S>> {
+  const [options, others] = check.ownOptions(name, allOptions, READ_OPTIONS);
+  const isInput = (entry: [string, unknown]): entry is [string, Dataset<unknown>] => entry[1] instanceof Dataset;
+  const inputs = Object.entries(others).filter(isInput);
+  const plain = toPlain(Object.fromEntries(Object.entries(others).filter((entry) => !isInput(entry)))) as PlainObject;
+  const openInputs = (engine: Engine, signal: AbortSignal | undefined): Promise<unknown> =>
+    Promise.all(inputs.map(([, input]) => input.open(engine, signal)));
+  const readerIn = (engine: Engine): NativeReader => {
+    const [keys, datasets] = [inputs.map(([key]) => key), inputs.map(([, input]) => input.on(engine).copy())];
+    return new engine.native.NativeReader(name, plain, Object.keys(READ_OPTIONS), keys, datasets);
+  };
+
+  options.signal?.throwIfAborted();
+  const engine = await unlessAborted(loadEngine(), options.signal);
+  await openInputs(engine, options.signal);
+  // This refuses the options before any file is touched.
+  const [form, key] = engine.call(() => readerIn(engine).fileArgument() as [Form, string]);
+  const files = await unlessAborted(
+    gather(engine, form, { reader: name, given, options, takesVolumes }),
+    options.signal,
+  );
+  const reading = new Reading(files, (own, native) => readerIn(own).open(native), openInputs);
+  await reading.open(engine, options);
+
+  const on = (own: Engine): NativeDataset => reading.on(own) as NativeDataset;
+  const nested = inputs.map(([option, { parts }]) => [option, parts.pipeline] as const);
+  const source = { [name]: { [key]: files.locations, ...plain, ...Object.fromEntries(nested) } };
+  const pipeline: Pipeline = nested.find(([, own]) => typeof own === "string")?.[1] ?? { source, then: [] };
+  const [readings, vocabulary] = [new Map([[reading.number, reading]]), engine.call(() => vocabularyOf(on(engine)))];
+  return new Dataset(on, { ...NO_PARTS, readings, vocabulary, pipeline });
 }

@@ -3,7 +3,7 @@ import { BatchlineError, messageOf } from "../errors.js";
 import { builtin } from "./platform.js";
 
 export type Build = "threads" | "plain";
-export type Script = "worker" | "helper";
+export type Script = "worker" | "isolated-worker";
 
 /** Each module in base 64, and each script's text. */
 export type Embedded = Record<Build | Script, string>;
@@ -25,8 +25,8 @@ export function urlOf(asset: Build | Script): URL {
       return new URL("./plain.wasm", import.meta.url);
     case "worker":
       return new URL("./worker.js", import.meta.url);
-    case "helper":
-      return new URL("./helper.js", import.meta.url);
+    case "isolated-worker":
+      return new URL("./isolated-worker.js", import.meta.url);
   }
 }
 

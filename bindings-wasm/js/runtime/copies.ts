@@ -1,4 +1,4 @@
-// A copy between buffers, as a value that can be sent to a helper.
+// A copy between buffers, as a value that can be sent to an isolated worker.
 export interface Copy {
   source: ArrayBufferLike;
   from: number;

@@ -3,7 +3,6 @@ import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
 import type * as native from "../generated/native.js";
 import { bind as bindPlain } from "../generated/plain.js";
 import { bind as bindThreads } from "../generated/threads.js";
-import type { Pool } from "./pool.js";
 
 export type Native = typeof native;
 
@@ -17,13 +16,24 @@ export interface Failure {
   cause?: number;
 }
 
+/** The workers that share an instance's memory. */
+export interface WorkerPool {
+  /** For wasm-bindgen's glue. */
+  readonly startWorkers: unknown;
+  /** Resolves once `count` workers serve. */
+  grow(count: number): Promise<void>;
+  /** In Node, idle workers let the process exit. They do not while `wait` is pending. */
+  keepAlive(wait: Promise<void>): Promise<void>;
+  terminate(): void;
+}
+
 export class Engine {
   readonly build: { module: WebAssembly.Module; shared: boolean };
   readonly native: Native;
   readonly memory: WebAssembly.Memory;
-  /** Absent in the plain build, and within a helper. */
-  readonly pool: Pool | undefined;
-  readonly draft: native.Draft;
+  /** Absent in the plain build, and within an isolated worker. */
+  readonly pool: WorkerPool | undefined;
+  readonly builder: native.SampleBuilder;
   /** Told when the instance is poisoned. A loader is here only while it waits. */
   readonly waiters = new Set<() => void>();
   readonly #poisonWord: Int32Array | undefined;
@@ -31,14 +41,14 @@ export class Engine {
   readonly #handles = new Map<number, unknown>();
   #lastHandle = 0;
 
-  constructor(build: Engine["build"], makePool?: (engine: Engine) => Pool) {
+  constructor(build: Engine["build"], makePool?: (engine: Engine) => WorkerPool) {
     const { module, shared } = (this.build = build);
     this.pool = makePool?.(this);
     this.native = (shared ? bindThreads : bindPlain)(this.pool?.startWorkers, registryFor(this));
     this.memory = (this.native.initSync({ module }) as { memory: WebAssembly.Memory }).memory;
     this.#poisonWord = shared ? this.word(this.native.poisonAddress()) : undefined;
     this.native.reportPanics();
-    this.draft = new this.native.Draft();
+    this.builder = new this.native.SampleBuilder();
   }
 
   /** A worker that traps sets the word at once. Its message, which says why, comes later. */

@@ -1,7 +1,7 @@
 // Loads the build that suits this host, and keeps the instance that new work goes to.
 import { compile } from "./assets.js";
 import { Engine } from "./engine.js";
-import { Helpers } from "./helpers.js";
+import { IsolatedWorkers } from "./isolated.js";
 import { canShareMemory } from "./platform.js";
 import { Pool } from "./pool.js";
 
@@ -55,16 +55,16 @@ export function perEngine<T>(make: (engine: Engine) => T): (engine: Engine) => T
   };
 }
 
-function sharedHelpers(owner: Engine): Helpers {
-  const helpers = new Helpers({ kind: "setUp", build: owner.build });
+function makeShared(owner: Engine): IsolatedWorkers {
+  const workers = new IsolatedWorkers({ kind: "setUp", build: owner.build });
   owner.waiters.add(() => {
-    helpers.terminate();
+    workers.terminate();
   });
-  return helpers;
+  return workers;
 }
 
-/** The helpers that all of an instance's loaders share. They run none of the user's code. */
-export const helpersOf = perEngine(sharedHelpers);
+/** The workers that all of an instance's loaders share. They run none of the user's code. */
+export const sharedWorkersOf = perEngine(makeShared);
 
 /** One more, for reading and joining, which must not queue behind their long work. */
-export const readerOf = perEngine(sharedHelpers);
+export const readerOf = perEngine(makeShared);

@@ -1,16 +1,16 @@
 // Builds the dataset of a user's module, on whichever thread asks.
 import * as check from "../checks.js";
-import type { IndexedSource } from "../data/types.js";
+import type { IndexedSource } from "../contracts.js";
 import { BatchlineError, messageOf } from "../errors.js";
 
-export interface ModuleRecipe {
+export interface UserModule {
   url: string;
   /** What errors call it. */
   name: string;
   args: unknown;
 }
 
-export async function buildModule({ url, name, args }: ModuleRecipe): Promise<IndexedSource<unknown>> {
+export async function buildModule({ url, name, args }: UserModule): Promise<IndexedSource<unknown>> {
   const failure = (code: "IO" | "CALLBACK", cause: unknown): BatchlineError =>
     new BatchlineError(code, `${name}: ${messageOf(cause).replaceAll(url, () => name)}`, { file: name, cause });
   const loading = import(/* webpackIgnore: true */ /* @vite-ignore */ url) as Promise<{ default: unknown }>;

@@ -1,7 +1,7 @@
 // The workers of one instance. They serve all its loaders, and last as long as it does.
 import { messageOf } from "../errors.js";
 import type { wbg_rayon_PoolBuilder } from "../generated/native.js";
-import type { Engine } from "./engine.js";
+import type { Engine, WorkerPool } from "./engine.js";
 import { type Thread, spawn } from "./spawn.js";
 
 /** What a worker is sent. The first workers get rayon's `receiver`, and those that join later do not. */
@@ -16,7 +16,7 @@ export interface Orders {
 /** What a worker answers: that it is ready, or why it crashed. */
 export type Report = { ready: true } | { crash: string };
 
-export class Pool {
+export class Pool implements WorkerPool {
   readonly #engine: Engine;
   readonly #threads: Thread[] = [];
   #grown: Promise<void> = Promise.resolve();
@@ -26,7 +26,6 @@ export class Pool {
     this.#engine = engine;
   }
 
-  /** Resolves once `count` workers serve. */
   grow(count: number): Promise<void> {
     return (this.#grown = this.#grown.then(() => this.keepAlive(this.#add(count - this.#threads.length))));
   }
@@ -84,7 +83,6 @@ export class Pool {
     });
   }
 
-  /** In Node, idle workers let the process exit. One that is being waited for must not. */
   async keepAlive(wait: Promise<void>): Promise<void> {
     if (this.#waiters++ === 0) this.#threads[0]?.ref?.();
     try {

@@ -1,11 +1,20 @@
-// Moves samples between JavaScript and the core, through an engine's draft.
+// Moves samples between JavaScript and the core, through an engine's sample builder.
 import { isRecord, refuse } from "../checks.js";
 import { BatchlineError, messageOf } from "../errors.js";
 import { type DType, DTYPES, type Tensor, byteCount, bytesOf, tensorOver, toTensor } from "../tensor.js";
 import type { Engine } from "./engine.js";
 
+/**
+ * Which of a sample's values the core must have as numbers or strings: those that its next steps change, or all where
+ * it stacks them. The others stay as they are, and may be of any type.
+ */
+export type Needs = "nothing" | "everything" | readonly string[];
+
 /** A field as the core describes it. */
 export type Described = [name: string, strings: string[]] | [name: string, dtype: number, address: number, ...number[]];
+
+/** A field that the core has carried without looking at it. */
+type Carried = [name: string, content: null, handle: number];
 
 export interface Located {
   dtype: DType;
@@ -21,30 +30,32 @@ export function locate([, content, address, ...shape]: Described): Located | str
   return { dtype, shape, address: address as number, bytes: byteCount(dtype, shape) };
 }
 
+function readField(engine: Engine, field: Described): Tensor | string[] {
+  const value = locate(field);
+  if (Array.isArray(value)) return value;
+  return tensorOver(engine.bytes(value.address, value.bytes).slice().buffer, 0, value.dtype, value.shape);
+}
+
 /** A copy of the fields that the core describes. */
 export function readFields(engine: Engine, described: Described[]): Record<string, Tensor | string[]> {
-  const read = (field: Described): [string, Tensor | string[]] => {
-    const value = locate(field);
-    if (Array.isArray(value)) return [field[0], value];
-    return [field[0], tensorOver(engine.bytes(value.address, value.bytes).slice().buffer, 0, value.dtype, value.shape)];
-  };
-  return Object.fromEntries(described.map(read));
+  return Object.fromEntries(described.map((field) => [field[0], readField(engine, field)]));
 }
 
 /** A copy of a sample that the core describes by its fields, or the value behind its handle. */
-export function readSample(engine: Engine, described: Described[] | number): unknown {
+export function readSample(engine: Engine, described: (Described | Carried)[] | number): unknown {
   if (typeof described === "number") return engine.held(described);
-  const sample: Record<string, unknown> = readFields(engine, described);
-  for (const [name, strings] of described) if (typeof strings !== "number") sample[name] = strings[0];
-  return sample;
+  const read = (field: Described | Carried): unknown =>
+    field[1] === null ? engine.held(field[2]) : Array.isArray(field[1]) ? field[1][0] : readField(engine, field);
+  return Object.fromEntries(described.map((field) => [field[0], read(field)]));
 }
 
-export function readDraft(engine: Engine): unknown {
+/** Takes the sample out of the builder. */
+export function takeSample(engine: Engine): unknown {
   const sample = readSample(
     engine,
-    engine.call(() => engine.draft.describe() as Described[] | number),
+    engine.call(() => engine.builder.describe() as Described[] | number),
   );
-  engine.call(() => engine.draft.clear());
+  engine.call(() => engine.builder.clear());
   return sample;
 }
 
@@ -56,33 +67,45 @@ function toField(value: unknown, name: string): number | string | Tensor {
   return { data: BigInt64Array.of(value), shape: [], dtype: "int64" };
 }
 
-export function entriesOf(sample: unknown): [string, unknown][] {
+function entriesOf(sample: unknown): [string, unknown][] {
   const entries = isRecord(sample) ? Object.entries(sample) : [];
   if (entries.length > 0) return entries;
   return refuse("the sample", sample, "an object of numbers, typed arrays, tensors or strings", "INVALID_DATA");
 }
 
-/** Copies fields into the empty draft. */
-export function writeFields(engine: Engine, entries: [string, unknown][]): void {
-  const fields = entries.map(([name, value]) => [name, toField(value, name)] as const);
+/** Puts a sample in the builder, in the form that the core `needs`. */
+export function writeSample(engine: Engine, sample: unknown, needs: Needs): void {
+  if (needs === "nothing") {
+    const bytes = bytesIn(sample);
+    return engine.call(() => engine.builder.hold(engine.hold(sample), bytes));
+  }
+  // The user's code may reuse its arrays before a carried value reaches the next function, so that is a copy too.
+  const carry = (value: unknown): { carried: unknown; bytes: number } => ({
+    carried: copyOpaque(value),
+    bytes: bytesIn(value),
+  });
+  const fields = entriesOf(sample).map(
+    ([name, value]) =>
+      [name, needs === "everything" || needs.includes(name) ? toField(value, name) : carry(value)] as const,
+  );
   engine.call(() => {
-    const { draft } = engine;
-    draft.clear();
+    const { builder } = engine;
+    builder.clear();
     for (const [name, value] of fields) {
-      if (typeof value === "number") draft.addNumber(name, value);
-      else if (typeof value === "string") draft.addText(name, value);
+      if (typeof value === "number") builder.addNumber(name, value);
+      else if (typeof value === "string") builder.addText(name, value);
+      else if ("carried" in value) builder.addValue(name, engine.hold(value.carried), value.bytes);
       else {
-        const address = draft.addTensor(name, DTYPES.indexOf(value.dtype), value.shape);
+        const address = builder.addTensor(name, DTYPES.indexOf(value.dtype), value.shape);
         if (value.data.length > 0) engine.bytes(address, value.data.byteLength).set(bytesOf(value.data));
       }
     }
   });
 }
 
-/** Puts a value of any type in the draft. Its arrays and strings count against `memoryLimit`. */
-export function writeOpaque(engine: Engine, value: unknown): void {
-  const bytes = Math.min(weigh(value, 2), 2 ** 32 - 1);
-  engine.call(() => engine.draft.hold(engine.hold(value), bytes));
+/** What a value's arrays and strings count for against `memoryLimit`. */
+function bytesIn(value: unknown): number {
+  return Math.min(weigh(value, 2), 2 ** 32 - 1);
 }
 
 function weigh(value: unknown, depth: number): number {
@@ -114,11 +137,11 @@ export function converting<T>(convert: () => T): T {
   }
 }
 
-/** Puts what was thrown in the draft, in its sample's place. */
+/** Puts what was thrown in the builder, in its sample's place. */
 export function writeError(engine: Engine, thrown: unknown): void {
   const refused = thrown instanceof BatchlineError && refusals.has(thrown);
   const message = messageOf(thrown);
   engine.call(() =>
-    engine.draft.fail(refused ? thrown.code : "CALLBACK", message, refused ? undefined : engine.hold(thrown)),
+    engine.builder.fail(refused ? thrown.code : "CALLBACK", message, refused ? undefined : engine.hold(thrown)),
   );
 }

@@ -1,27 +1,35 @@
-//! The units of a chunked dataset, and how they are loaded ahead.
+//! The chunks of a chunked dataset, and how they are loaded ahead.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
+
+use crate::{
+    Result,
+    definition::Json,
+    file::{Extent, Files, Reads},
+    random::Key,
+    tensor::Sample,
+};
 
 /// How far ahead a chunked dataset loads, and what is known beforehand of what that costs.
 #[derive(Clone, Copy, Debug)]
 pub struct Pacing {
     /// The samples beyond the window in use.
     pub ahead: u64,
-    /// The most units that load at once.
+    /// The most chunks that load at once.
     pub most_loading: u64,
-    /// What a unit takes while it loads, beside its samples.
+    /// What a chunk takes while it loads, beside its samples.
     pub loading_bytes: u64,
-    /// Unset, it is learnt from the first unit.
+    /// Unset, it is learnt from the first chunk.
     pub sample_bytes: Option<u64>,
-    /// Whether the units are shuffled, and whether a window's samples are. Unset, both follow the loader's `shuffle`.
+    /// Whether the chunks are shuffled, and whether a window's samples are. Unset, both follow the loader's `shuffle`.
     pub shuffles: Option<[bool; 2]>,
-    /// What errors call a unit.
+    /// What errors call a chunk.
     pub noun: &'static str,
 }
 
 #[derive(Clone)]
 pub(crate) struct Chunks {
-    /// Unit u holds the indices from `starts[u]` up to `starts[u + 1]`.
+    /// Chunk u holds the indices from `starts[u]` up to `starts[u + 1]`.
     pub starts: Vec<u64>,
     /// The samples that are mixed together.
     pub window: u64,
@@ -37,20 +45,57 @@ impl Chunks {
             loading_bytes: 0,
             sample_bytes: None,
             shuffles: None,
-            noun: "unit",
+            noun: "chunk",
         };
         Self { starts, window, pacing }
     }
 
-    pub fn units(&self) -> u64 {
+    pub fn chunk_count(&self) -> u64 {
         self.starts.len() as u64 - 1
     }
 
-    pub fn count(&self, unit: u64) -> u64 {
-        self.starts[unit as usize + 1] - self.starts[unit as usize]
+    pub fn count(&self, chunk: u64) -> u64 {
+        self.starts[chunk as usize + 1] - self.starts[chunk as usize]
     }
 
     pub fn len(&self) -> u64 {
         self.starts[self.starts.len() - 1]
+    }
+}
+
+/// Makes a chunk's samples from its files, and from nothing else.
+pub(crate) trait ChunkReader: Send + Sync {
+    /// `files` are each one's name and content, and `key` names the chunk's random streams.
+    fn read(&self, chunk: u64, count: u64, key: Key, files: &[(&str, &[u8])]) -> Result<Vec<Sample>>;
+
+    /// Its options, from which it can be made again.
+    #[cfg_attr(not(feature = "pipeline"), allow(dead_code))]
+    fn to_json(&self) -> Json;
+}
+
+/// Built-in chunked data, whose files the loader reads.
+pub(crate) struct FileChunks {
+    /// Those of each chunk in turn.
+    pub files: Arc<Files>,
+    pub files_per_chunk: usize,
+    pub reader: Arc<dyn ChunkReader>,
+}
+
+impl FileChunks {
+    fn extents(&self, chunk: u64) -> impl Iterator<Item = Extent<'_>> {
+        let first = chunk as usize * self.files_per_chunk;
+        (first..first + self.files_per_chunk).map(|file| Extent { files: &self.files, file, range: None })
+    }
+
+    pub fn reads(&self, chunk: u64) -> Reads {
+        Reads::plan(self.extents(chunk).collect())
+    }
+
+    /// The name and the content of each of the chunk's files, once they have been read.
+    pub fn contents<'a>(&'a self, chunk: u64, reads: &'a Reads) -> Result<Vec<(&'a str, &'a [u8])>> {
+        let content = |extent: Extent<'a>| {
+            Ok((self.files.name(extent.file), reads.get(&extent).map_err(self.files.blame(extent.file))?))
+        };
+        self.extents(chunk).map(content).collect()
     }
 }

@@ -3,11 +3,9 @@
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use super::Table;
 use crate::{
     Result, error,
-    file::{Files, Reads},
-    random::{Key, Random},
+    random::Random,
     tensor::{Field, Item, Sample},
 };
 
@@ -33,14 +31,12 @@ pub struct Context<'a> {
     /// Draw only from this, and the result is the same on every host and with any number of workers.
     pub random: Random,
     pub(crate) cancellation: Option<Cancellation<'a>>,
-    /// For a unit with files: their bytes, and a helper's answer if there is one.
-    pub brought: Option<(&'a Reads, Option<&'a [u8]>)>,
 }
 
 impl Context<'_> {
-    /// For running a stage outside a worker.
+    /// For a call outside any loader.
     pub fn new(epoch: u64, random: Random) -> Self {
-        Self { epoch, worker: 0, random, cancellation: None, brought: None }
+        Self { epoch, worker: 0, random, cancellation: None }
     }
 
     /// Whether the result is no longer wanted, since the loader closed or left the epoch.
@@ -144,46 +140,16 @@ pub trait StatefulDataset: Send + Sync {
     }
 }
 
-/// Gives its samples a unit at a time: a shard, say, or the patches of a volume. Workers call it at the same time.
+/// Gives its samples a chunk at a time: a shard, say, or the patches of a volume. Workers call it at the same time.
 pub trait ChunkedDataset: Send + Sync {
-    /// All the samples of `unit`, as many as was stated for it.
-    fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>>;
-
-    /// The files that its units come from, if the loader is to read them. It then implements the next two as well.
-    fn files(&self) -> Option<&Files> {
-        None
-    }
-
-    /// What `unit` needs of them.
-    fn reads(&self, _unit: u64) -> Reads {
-        Reads::default()
-    }
-
-    /// The work on `unit`, whose random stream `key` names, for a helper.
-    fn parcel(&self, _unit: u64, _key: Key, _reads: &Reads) -> Result<Vec<u8>> {
-        Err(error!(Crashed, "the dataset has no work for a helper"))
-    }
+    /// All the samples of `chunk`, as many as was stated for it.
+    fn load(&self, chunk: u64, context: &mut Context<'_>) -> Result<Vec<Sample>>;
 }
 
 /// Changes each sample. Workers call it at the same time.
 pub trait Stage: Send + Sync {
     /// Changes one sample.
     fn apply(&self, fields: &mut Vec<Field>, context: &mut Context<'_>) -> Result<()>;
-
-    /// Whether it is known to draw random numbers, so that ranks must agree on a seed.
-    fn is_random(&self) -> bool {
-        false
-    }
-
-    /// Whether it is one of batchline's own, whose result depends on nothing that the user can change between epochs.
-    fn is_built_in(&self) -> bool {
-        false
-    }
-
-    /// A table whose columns do this stage's work as well, if there can be such. `place` is the stage's.
-    fn fuse(&self, _table: &Table, _place: u32) -> Result<Option<Table>> {
-        Ok(None)
-    }
 }
 
 impl<F: Fn(&mut Vec<Field>, &mut Context<'_>) -> Result<()> + Send + Sync> Stage for F {

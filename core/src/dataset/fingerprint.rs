@@ -2,8 +2,10 @@
 
 use alloc::{string::String, vec::Vec};
 
-use super::{Layout, VARIES};
-use crate::random::Key;
+use crate::{
+    random::Key,
+    schema::{FieldSchema, VARIES},
+};
 
 /// Hashes that tell one dataset from another. Stages are left out.
 #[derive(Clone)]
@@ -130,9 +132,9 @@ fn common_folder<'a>(mut paths: impl Iterator<Item = &'a str>) -> &'a str {
 }
 
 /// A hash of `len` samples with these fields. It is the same on 32-bit hosts, and whatever the order of the fields.
-pub(super) fn hash_shapes<'a>(len: u64, fields: impl Iterator<Item = &'a Layout>) -> u64 {
+pub(super) fn hash_shapes<'a>(len: u64, fields: impl Iterator<Item = &'a FieldSchema>) -> u64 {
     let axis = |&axis: &usize| if axis == VARIES { u64::MAX } else { axis as u64 };
-    let hash = |field: &Layout| Key::EMPTY.with_all([len].into_iter().chain(field.shape.iter().map(axis))).bits();
+    let hash = |field: &FieldSchema| Key::EMPTY.with_all([len].into_iter().chain(field.shape.iter().map(axis))).bits();
     fields.map(hash).fold(0, u64::wrapping_add)
 }
 

@@ -2,17 +2,35 @@
 
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 
-use super::{Branch, Cell, Dataset, Kernel, Source, Table, Vocabulary, vocabulary::folded};
-use crate::{Error, Result, error, random::Key};
+use super::{Branch, Dataset, Source, Table, Vocabulary, vocabulary::folded};
+use crate::{
+    Error, Result,
+    definition::definition,
+    error,
+    random::Key,
+    step::{Binding, Kernel, Link, StepDefinition},
+    tensor::LazyTensor,
+};
 
-/// Puts the places of a vector in another order. It has each place's source.
-struct Reorder(Vec<usize>);
+definition! {
+    /// Puts the values of a vector in another order.
+    pub(crate) struct Reorder as "reorder" (
+        /// For each value, where it comes from.
+        sources: Vec<usize>,
+    ) {}
+}
+
+impl StepDefinition for Reorder {
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |_| Ok(Some(Arc::new(self.clone()))))
+    }
+}
 
 impl Kernel for Reorder {
-    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
-        let (dtype, size) = (cell.dtype(), cell.dtype().size());
-        cell.remake(dtype, cell.shape().clone(), |source, target| {
-            for (&from, target) in self.0.iter().zip(target.chunks_exact_mut(size)) {
+    fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, _: Key) -> Result<()> {
+        let (dtype, size) = (tensor.dtype(), tensor.dtype().size());
+        tensor.remake(dtype, tensor.shape().clone(), |source, target| {
+            for (&from, target) in self.sources.iter().zip(target.chunks_exact_mut(size)) {
                 target.copy_from_slice(&source[from * size..][..size]);
             }
             Ok(())
@@ -54,16 +72,15 @@ fn feature_order(wanted: &Vocabulary, own: &Vocabulary) -> Result<Option<Vec<usi
     }
 }
 
-/// `table` with its fields in the order of `model`'s, if the two have the same fields in different orders.
-fn with_fields_as_in(model: &Table, table: &Table) -> Option<Table> {
-    let names = |table: &Table| table.layout().into_iter().map(|field| field.name).collect::<Vec<_>>();
+/// The names of `model`'s fields, if `table` has the same fields in another order.
+fn field_order(model: &Table, table: &Table) -> Option<Vec<Arc<str>>> {
+    let names = |table: &Table| table.schema().iter().map(|field| field.name.clone()).collect::<Vec<_>>();
     let (wanted, own) = (names(model), names(table));
     if wanted == own || wanted.len() != own.len() {
         return None;
     }
     let places = places_of(own.iter().map(|name| &**name));
-    let column = |name: &Arc<str>| Some(table.columns()[*places.get(&**name)?].clone());
-    Some(table.with_only(wanted.iter().map(column).collect::<Option<_>>()?))
+    wanted.iter().all(|name| places.contains_key(&**name)).then_some(wanted)
 }
 
 impl Dataset {
@@ -72,9 +89,8 @@ impl Dataset {
         if let Some(part) = model.vocabulary.conflict(&self.vocabulary) {
             return Err(mismatch(&format!("different {part}")));
         }
-        let has_x = |branch: &Branch| {
-            branch.table().is_none_or(|table| table.columns().iter().any(|column| &*column.layout().name == "x"))
-        };
+        let has_x =
+            |branch: &Branch| branch.table().is_none_or(|table| table.schema().iter().any(|field| &*field.name == "x"));
         let order = match self.branches.iter().any(has_x) {
             true => feature_order(&model.vocabulary, &self.vocabulary)?,
             false => None,
@@ -84,14 +100,14 @@ impl Dataset {
             let Source::Table(table) = &mut branch.source else { continue };
             if let Some(order) = &order {
                 // A step may have given each place a meaning already, as `normalize` does with a mean for each.
-                if branch.places > 1 {
+                if branch.next_stage_index > 1 {
                     return Err(mismatch("their features in different orders, and steps that come before the concat"));
                 }
-                let x = table.column_mut("x")?;
-                x.push(0, Arc::new(Reorder(order.clone())), x.layout().clone());
+                let steps = Vec::from([Reorder::new(order.clone()).into()]);
+                table.push(Link::Transform { stage_index: 0, fields: Vec::from(["x".into()]), steps })?;
             }
-            if let Some(sorted) = model.branches[0].table().and_then(|model| with_fields_as_in(model, table)) {
-                *table = sorted;
+            if let Some(names) = model.branches[0].table().and_then(|model| field_order(model, table)) {
+                table.push(Link::Select(names))?;
             }
         }
         Ok(branches)

@@ -1,17 +1,14 @@
 //! Datasets: immutable descriptions of where samples come from and what is done to them.
 
-mod cell;
+mod branch;
 mod chunks;
-mod collate;
 mod column;
 mod compose;
 mod contracts;
-mod facts;
 mod fingerprint;
-mod layout;
+mod index_map;
 mod line_up;
-mod parcel;
-mod route;
+mod metadata;
 mod shared;
 mod summary;
 mod table;
@@ -20,21 +17,23 @@ mod vocabulary;
 use alloc::{sync::Arc, vec, vec::Vec};
 use core::any::Any;
 
-pub use cell::{Cell, Fill, Kernel, Pointwise};
-pub(crate) use chunks::Chunks;
+pub use branch::{Branch, Closure, Needs, RowState};
+pub(crate) use branch::{Evaluation, Follower, Source, Wait};
+#[cfg(any(feature = "volume", feature = "pipeline"))]
+pub(crate) use chunks::ChunkReader;
 pub use chunks::Pacing;
-pub(crate) use collate::stack;
+pub(crate) use chunks::{Chunks, FileChunks};
 pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
 pub use fingerprint::FileSummary;
 pub(crate) use fingerprint::{FileHashes, Fingerprint};
-pub use layout::{Layout, VARIES};
-pub use parcel::{Errand, Parcel, Plain, Prepared, pack, unpack};
-use route::Route;
+use index_map::IndexMap;
+#[cfg(feature = "pipeline")]
+pub(crate) use line_up::Reorder;
 pub use shared::{SharedDataset, make_shared_dataset};
 pub use summary::Summary;
-pub use table::{Table, no_such_field};
+pub use table::Table;
 pub use vocabulary::Vocabulary;
 #[cfg(feature = "csv")]
 pub(crate) use vocabulary::folded;
@@ -42,16 +41,20 @@ pub(crate) use vocabulary::folded;
 pub(crate) use vocabulary::numbered;
 
 use crate::{
-    Result, ensure,
+    Result,
+    definition::MAX_EXACT,
+    ensure,
     error::try_vec,
-    file::{Files, Reads},
-    options::{DataKind, DataTraits, MAX_EXACT},
+    file::Reads,
+    options::{DataKind, DataTraits},
     random::Key,
+    schema::{FieldSchema, VARIES},
+    step::Chain,
 };
 
 /// A description of data that any number of loaders can read. Cloning it is cheap.
 ///
-/// However it was composed, it is flat inside: a route takes each index to a [`Branch`], and a branch is one
+/// However it was composed, it is flat inside: an index map takes each index to a [`Branch`], and a branch is one
 /// source with the stages that follow it.
 #[derive(Clone)]
 pub struct Dataset {
@@ -64,99 +67,47 @@ pub struct Dataset {
 
 #[derive(Clone)]
 pub(crate) enum Kind {
-    Indexed { len: u64, route: Arc<Route> },
+    Indexed { len: u64, index_map: Arc<IndexMap> },
     Stateful { resumable: bool },
     Chunked(Arc<Chunks>),
 }
 
-/// Code that only the caller's thread can run, known to the core by the host's number for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Closure(pub u32);
-
-/// One source and its stages. A stage's place, which seeds its randomness, counts from 0 at the source.
-#[derive(Clone)]
-pub struct Branch {
-    pub(crate) source: Source,
-    pub(crate) stages: Vec<(u32, Arc<dyn Stage>)>,
-    closures: Vec<(u32, Closure)>,
-    places: u32,
-    /// Workers share the source even if it can copy itself.
-    shared: bool,
-    /// One of its stages, fused or not, is known to draw random numbers.
-    random: bool,
-    /// Its source or one of its stages is the user's own code.
-    has_user_code: bool,
-}
-
-#[derive(Clone)]
-pub(crate) enum Source {
-    Table(Table),
-    Indexed(Arc<dyn IndexedDataset>),
-    Batches(Arc<dyn BatchDataset>),
-    Stateful(Arc<dyn StatefulDataset>),
-    Chunked(Arc<dyn ChunkedDataset>),
-    Caller(Closure),
-}
-
-impl Branch {
-    /// The source, if it is a closure.
-    pub fn source_closure(&self) -> Option<Closure> {
-        match self.source {
-            Source::Caller(closure) => Some(closure),
-            _ => None,
-        }
-    }
-
-    /// The stages that run on the caller's thread after all the others, each with its place.
-    pub fn closures(&self) -> &[(u32, Closure)] {
-        &self.closures
-    }
-
-    fn needs_caller(&self) -> bool {
-        self.source_closure().is_some() || !self.closures.is_empty()
-    }
-
-    pub(crate) fn table(&self) -> Option<&Table> {
-        match &self.source {
-            Source::Table(table) => Some(table),
-            _ => None,
-        }
-    }
-
-    /// The table, where no stage follows it.
-    pub(crate) fn only_table(&self) -> Option<&Table> {
-        self.table().filter(|_| self.stages.is_empty() && self.closures.is_empty())
-    }
-}
-
 impl Dataset {
     fn new(kind: Kind, source: Source, fingerprint: Key) -> Self {
-        let (stages, closures, has_user_code) = (Vec::new(), Vec::new(), !matches!(source, Source::Table(_)));
-        let branch = Branch { source, stages, closures, places: 1, shared: false, random: false, has_user_code };
-        Self { kind, branches: vec![branch], fingerprint: fingerprint.into(), vocabulary: Arc::default(), about: None }
+        Self {
+            kind,
+            branches: vec![Branch::new(source)],
+            fingerprint: fingerprint.into(),
+            vocabulary: Arc::default(),
+            about: None,
+        }
     }
 
     fn with_length(len: u64, source: Source) -> Result<Self> {
         check_length(len)?;
-        Ok(Self::new(Kind::Indexed { len, route: Arc::new(Route::Direct) }, source, Key::EMPTY.with(1).with(len)))
+        Ok(Self::new(
+            Kind::Indexed { len, index_map: Arc::new(IndexMap::Direct) },
+            source,
+            Key::EMPTY.with(1).with(len),
+        ))
     }
 
     fn with_state(resumable: bool, source: Source) -> Self {
         Self::new(Kind::Stateful { resumable }, source, Key::EMPTY.with(2))
     }
 
-    fn with_units(counts: &[u64], window: Option<u64>, source: Source) -> Result<Self> {
-        // By default a window mixes a few units, whatever their size.
+    pub(crate) fn with_chunks(counts: &[u64], window: Option<u64>, source: Source) -> Result<Self> {
+        // By default a window mixes a few chunks, whatever their size.
         let window = window.unwrap_or(counts.iter().max().map_or(1, |most| most.saturating_mul(4).clamp(1, MAX_EXACT)));
         ensure!(
             (1..=MAX_EXACT).contains(&window),
             InvalidOption,
-            "window is {window}, but takes a count of at least 1"
+            "window: expected a count of at least 1, got {window}"
         );
         let mut starts = try_vec(counts.len() + 1)?;
         starts.push(0u64);
-        for (unit, &count) in counts.iter().enumerate() {
-            starts.push(starts[unit].saturating_add(count));
+        for (chunk, &count) in counts.iter().enumerate() {
+            starts.push(starts[chunk].saturating_add(count));
         }
         let chunks = Chunks::new(starts, window);
         check_length(chunks.len())?;
@@ -187,25 +138,30 @@ impl Dataset {
         Self::with_state(source.is_resumable(), Source::Stateful(Arc::new(source)))
     }
 
-    /// The user's units, of which unit u yields `counts[u]` samples. `window` samples are mixed at a time; unset,
+    /// The user's chunks, of which chunk u yields `counts[u]` samples. `window` samples are mixed at a time; unset,
     /// that is four times the largest count.
     pub fn chunked(source: impl ChunkedDataset + 'static, counts: &[u64], window: Option<u64>) -> Result<Self> {
-        Self::with_units(counts, window, Source::Chunked(Arc::new(source)))
+        Self::with_chunks(counts, window, Source::Chunked(Arc::new(source)))
     }
 
     /// As [`indexed`](Self::indexed), on the caller's thread.
     pub fn indexed_closure(source: Closure, len: u64) -> Result<Self> {
-        Self::with_length(len, Source::Caller(source))
+        Self::with_length(len, Source::Closure(source))
+    }
+
+    /// The same for code that the host can also run on workers that share no memory.
+    pub fn indexed_module(source: Closure, len: u64) -> Result<Self> {
+        Self::with_length(len, Source::Module(source))
     }
 
     /// As [`stateful`](Self::stateful), on the caller's thread.
     pub fn stateful_closure(source: Closure, resumable: bool) -> Self {
-        Self::with_state(resumable, Source::Caller(source))
+        Self::with_state(resumable, Source::Closure(source))
     }
 
     /// As [`chunked`](Self::chunked), on the caller's thread.
     pub fn chunked_closure(source: Closure, counts: &[u64], window: Option<u64>) -> Result<Self> {
-        Self::with_units(counts, window, Source::Caller(source))
+        Self::with_chunks(counts, window, Source::Closure(source))
     }
 
     /// The number of samples, unless it is stateful.
@@ -220,7 +176,11 @@ impl Dataset {
     /// What the options need to know.
     pub fn traits(&self) -> DataTraits {
         let branches = || self.branches.iter();
-        let unit_files = if let Source::Chunked(source) = &self.branches[0].source { source.files() } else { None };
+        let has_heavy_work = branches().any(Branch::has_heavy_work);
+        let has_closure =
+            |branch: &Branch| branch.source_closure().is_some() || branch.closures().any(|closure| closure.is_some());
+        let has_user_stage =
+            |branch: &Branch| branch.followers.iter().any(|follower| !matches!(follower, Follower::BuiltIn(_)));
         DataTraits {
             kind: match self.kind {
                 Kind::Indexed { .. } => DataKind::Indexed,
@@ -229,15 +189,19 @@ impl Dataset {
             },
             len: self.len(),
             sample_bytes: self
-                .layout()
-                .and_then(|layout| layout.iter().try_fold(0, |sum, field| Some(field.bytes()?.saturating_add(sum)))),
-            has_errands: branches().filter_map(Branch::table).any(Table::has_errands) || unit_files.is_some(),
-            needs_fetching: branches().filter_map(Branch::table).any(Table::needs_fetching)
-                || unit_files.is_some_and(Files::need_caller),
-            has_user_code: branches().any(|branch| branch.has_user_code),
-            has_closures: branches().any(Branch::needs_caller),
-            only_closures: branches().all(|branch| branch.source_closure().is_some()),
-            random: branches().any(|branch| branch.random),
+                .table_schema()
+                .and_then(|fields| fields.iter().try_fold(0, |sum, field| Some(field.bytes()?.saturating_add(sum)))),
+            has_heavy_work,
+            has_modules: branches().any(|branch| matches!(branch.source, Source::Module(_))),
+            needs_fetching: branches().any(|branch| match &branch.source {
+                Source::Table(table) => table.needs_fetching(),
+                Source::FileChunks(chunks) => chunks.files.need_caller(),
+                _ => false,
+            }),
+            has_user_code: branches().any(|branch| branch.has_user_source || has_user_stage(branch)),
+            has_closures: branches().any(has_closure),
+            only_closures: !has_heavy_work && branches().all(|branch| branch.source_closure().is_some()),
+            random: branches().any(|branch| branch.has_random_source || branch.chains().any(Chain::is_random)),
             whole_batches: match &self.branches[0].source {
                 Source::Batches(source) => Some(source.can_copy()),
                 Source::Stateful(source) => source.whole_batches(),
@@ -246,11 +210,41 @@ impl Dataset {
         }
     }
 
-    /// The fields of a sample, where they are known to be the same for all.
-    pub fn layout(&self) -> Option<Vec<Layout>> {
-        let mut layouts = self.branches.iter().map(|branch| branch.only_table().map(Table::layout));
-        let first = layouts.next()??;
-        layouts.all(|other| other.as_ref() == Some(&first)).then_some(first)
+    /// The fields of one sample. It is `None` after the user's own code, and for parts of a concatenation that differ in
+    /// more than the lengths of axes.
+    pub fn schema(&self) -> Option<Vec<FieldSchema>> {
+        let mut schemas = self.branches.iter().map(|branch| branch.schema().ok().flatten());
+        let mut joined = schemas.next()??;
+        for other in schemas {
+            let other = other.filter(|other| other.len() == joined.len())?;
+            for (field, other) in joined.iter_mut().zip(other) {
+                let outline = |field: &FieldSchema| (field.name.clone(), field.dtype, field.shape.len(), field.role());
+                if outline(field) != outline(&other) {
+                    return None;
+                }
+                field
+                    .shape
+                    .iter_mut()
+                    .zip(other.shape)
+                    .filter(|(own, other)| **own != *other)
+                    .for_each(|(own, _)| *own = VARIES);
+            }
+        }
+        Some(joined)
+    }
+
+    /// The fields of one sample, where all branches are tables that give the same names, types and shapes. Their rows can
+    /// be written straight into a batch.
+    pub(crate) fn table_schema(&self) -> Option<&[FieldSchema]> {
+        let mut schemas =
+            self.branches.iter().map(|branch| branch.only_table().map(|table| &table.program().outputs[..]));
+        let first = schemas.next()??;
+        let is_alike = |(a, b): (&FieldSchema, &FieldSchema)| {
+            (&a.name, a.dtype, &a.shape, a.is_text) == (&b.name, b.dtype, &b.shape, b.is_text)
+        };
+        schemas
+            .all(|other| other.is_some_and(|other| other.len() == first.len() && first.iter().zip(other).all(is_alike)))
+            .then_some(first)
     }
 
     /// The sources with their stages.
@@ -261,7 +255,7 @@ impl Dataset {
     /// The number of the branch that holds sample `index`, and the sample's index in that branch's source.
     pub fn locate(&self, index: u64) -> (usize, u64) {
         match &self.kind {
-            Kind::Indexed { route, .. } => route.follow(index),
+            Kind::Indexed { index_map, .. } => index_map.follow(index),
             Kind::Stateful { .. } | Kind::Chunked(_) => (0, index),
         }
     }
@@ -285,13 +279,13 @@ impl Dataset {
 
     /// Whether each index is its own index in the only branch.
     pub(crate) fn is_direct(&self) -> bool {
-        !matches!(&self.kind, Kind::Indexed { route, .. } if !matches!(**route, Route::Direct))
+        !matches!(&self.kind, Kind::Indexed { index_map, .. } if !matches!(**index_map, IndexMap::Direct))
     }
 
     /// The dataset that one worker reads: this one, with a copy of each source that asks for it.
     pub(crate) fn for_worker(&self) -> Result<Self> {
         let mut copy = self.clone();
-        for branch in copy.branches.iter_mut().filter(|branch| !branch.shared) {
+        for branch in copy.branches.iter_mut().filter(|branch| !branch.is_shared) {
             match &mut branch.source {
                 Source::Indexed(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
                 Source::Batches(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),

@@ -88,7 +88,7 @@ impl<D: StatefulDataset> StatefulDataset for SharedDataset<D> {
 }
 
 impl<D: ChunkedDataset> ChunkedDataset for SharedDataset<D> {
-    fn load(&self, unit: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
-        self.0.load(unit, context)
+    fn load(&self, chunk: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
+        self.0.load(chunk, context)
     }
 }

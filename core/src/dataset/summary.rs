@@ -1,60 +1,27 @@
 //! One field over all samples: its values, or its mean and deviation. A loader of the host's feeds these.
 
-use alloc::{string::String, sync::Arc, vec, vec::Vec};
+use alloc::{string::String, vec, vec::Vec};
 
-use super::{Context, Dataset, Layout, Stage, Table, no_such_field};
+use super::Dataset;
 use crate::{
     Result, ensure, error,
     options::{Count, DataKind, DataLoaderOptions},
+    schema::FieldSchema,
     tensor::{Batch, Buffer, BufferPool, Content, DType, Element, Field, Tensor, Value, shape_of, with_element},
 };
 
 /// Summing this much takes the caller's thread about a millisecond.
-const SURVEY_BATCH_BYTES: usize = 1 << 18;
-const MOST_SURVEY_ROWS: usize = 4096;
-const MOST_CHANNELS: usize = 4;
-
-struct Selection(Vec<Arc<str>>);
-
-impl Stage for Selection {
-    fn apply(&self, fields: &mut Vec<Field>, _: &mut Context<'_>) -> Result<()> {
-        for (at, name) in self.0.iter().enumerate() {
-            let found = fields.iter().position(|field| field.name == *name);
-            let found = found.ok_or_else(|| no_such_field(name, fields.iter().map(|field| &field.name)))?;
-            fields.swap(at, found);
-        }
-        fields.truncate(self.0.len());
-        Ok(())
-    }
-
-    fn is_built_in(&self) -> bool {
-        true
-    }
-
-    fn fuse(&self, table: &Table, _: u32) -> Result<Option<Table>> {
-        let mut all = table.clone();
-        let columns = self.0.iter().map(|name| all.column_mut(name).cloned());
-        Ok(Some(table.with_only(columns.collect::<Result<_>>()?)))
-    }
-}
+const SCAN_BATCH_BYTES: usize = 1 << 18;
+const MOST_SCAN_ROWS: usize = 4096;
 
 impl Dataset {
-    /// Only the named fields. A built-in dataset then neither reads nor decodes the others.
-    pub fn select(&self, fields: &[&str]) -> Result<Self> {
-        ensure!(!fields.is_empty(), InvalidOption, "select needs the name of at least one field");
-        for (at, name) in fields.iter().enumerate() {
-            ensure!(!fields[..at].contains(name), InvalidOption, "select names \"{name}\" twice");
-        }
-        self.then(Arc::new(Selection(fields.iter().map(|&name| name.into()).collect())))
-    }
-
     /// The options of a loader that goes through every sample once, in the same batches on every host.
-    pub fn survey_options(&self) -> Result<DataLoaderOptions> {
+    pub fn scan_options(&self) -> Result<DataLoaderOptions> {
         let traits = self.traits();
         ensure!(traits.kind != DataKind::Stateful, InvalidOption, "column and moments need data that has a length");
-        let is_text = self.layout().is_some_and(|layout| layout.iter().all(|field| field.is_text));
-        let rows = traits.sample_bytes.map_or(if is_text { 256 } else { 1 }, |bytes| SURVEY_BATCH_BYTES / bytes.max(1));
-        let (batch_size, auto) = (Some(rows.clamp(1, MOST_SURVEY_ROWS) as u64), Some(Count::Auto));
+        let is_text = self.table_schema().is_some_and(|fields| fields.iter().all(|field| field.is_text));
+        let rows = traits.sample_bytes.map_or(if is_text { 256 } else { 1 }, |bytes| SCAN_BATCH_BYTES / bytes.max(1));
+        let (batch_size, auto) = (Some(rows.clamp(1, MOST_SCAN_ROWS) as u64), Some(Count::Auto));
         Ok(DataLoaderOptions { batch_size, seed: Some(0), workers: auto, max_jobs: auto, ..Default::default() })
     }
 }
@@ -71,20 +38,21 @@ impl Summary {
     /// It ends as one batch of all the samples of `dataset`, whose field is `name`.
     pub fn of_values(dataset: &Dataset, name: &str) -> Self {
         let known = dataset
-            .layout()
-            .and_then(|mut layout| layout.pop())
+            .schema()
+            .and_then(|mut fields| fields.pop())
             .filter(|field| field.is_text || field.bytes().is_some());
-        let (layout, numbers, strings, indices) =
-            (known.unwrap_or(Layout::new(name, DType::Float64, [])), Buffer::default(), Vec::new(), Vec::new());
-        Self(Kept::Values(Values { layout, numbers, strings, indices }))
+        let (schema, numbers, strings, indices) =
+            (known.unwrap_or(FieldSchema::new(name, DType::Float64, [])), Buffer::default(), Vec::new(), Vec::new());
+        Self(Kept::Values(Values { schema, numbers, strings, indices }))
     }
 
     /// It ends as a batch with the `float64` fields `mean` and `std`, and a row for each column or channel.
     ///
     /// A vector has a row for each place. An image has one for each channel, whether those come last or first, and a
     /// volume for each place of its first axis. Anything else has one row. NaN is left out.
-    pub fn of_moments() -> Self {
-        Self(Kept::Moments(Moments::default()))
+    pub fn of_moments(dataset: &Dataset) -> Self {
+        let known_channel_axis = dataset.schema().and_then(|fields| fields.first()?.known_channel_axis);
+        Self(Kept::Moments(Moments { known_channel_axis, channels: Vec::new() }))
     }
 
     /// Takes in the next batch.
@@ -114,7 +82,7 @@ fn aligned(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Tensor> {
 }
 
 struct Values {
-    layout: Layout,
+    schema: FieldSchema,
     numbers: Buffer,
     strings: Vec<String>,
     indices: Vec<u64>,
@@ -122,29 +90,33 @@ struct Values {
 
 impl Values {
     fn add(&mut self, field: &Field, indices: &[u64]) -> Result<()> {
-        let mut layout = Layout::of(field);
+        let mut schema = FieldSchema::of(field);
         match &field.value {
             Value::Text(strings) => self.strings.extend_from_slice(strings),
+            Value::Item(_) => {}
             Value::Tensor(tensor) => {
-                layout.shape.remove(0);
+                schema.shape.remove(0);
                 self.numbers.extend(tensor.bytes())?;
             }
         }
-        if !self.indices.is_empty() && layout != self.layout {
-            let (name, this, first) = (&field.name, layout.shown_shape(), self.layout.shown_shape());
+        if !self.indices.is_empty()
+            && (schema.dtype, &schema.shape, schema.is_text)
+                != (self.schema.dtype, &self.schema.shape, self.schema.is_text)
+        {
+            let (name, this, first) = (&field.name, schema.shown_shape(), self.schema.shown_shape());
             let error = error!(
                 InvalidData,
-                "\"{name}\" is {} {this}, unlike the samples before with {} {first}", layout.dtype, self.layout.dtype
+                "\"{name}\" is {} {this}, unlike the samples before with {} {first}", schema.dtype, self.schema.dtype
             );
             return Err(error.at_sample(indices[0]));
         }
-        self.layout = layout;
+        self.schema = schema;
         self.indices.extend_from_slice(indices);
         Ok(())
     }
 
     fn finish(self) -> Result<(Vec<Field>, Vec<u64>)> {
-        let Layout { name, dtype, shape, is_text } = self.layout;
+        let FieldSchema { name, dtype, shape, is_text, .. } = self.schema;
         let value = match is_text {
             true => Value::Text(self.strings),
             false => {
@@ -174,8 +146,8 @@ impl Sums {
     }
 }
 
-#[derive(Default)]
 struct Moments {
+    known_channel_axis: Option<usize>,
     channels: Vec<Sums>,
 }
 
@@ -184,12 +156,13 @@ impl Moments {
         let name = &field.name;
         let tensor =
             field.tensor().ok_or_else(|| error!(InvalidOption, "moments needs numbers, but \"{name}\" holds text"))?;
-        let (count, run) = match tensor.shape()[1..] {
-            [columns] => (columns, 1),
-            [_, _, channels @ ..=MOST_CHANNELS] => (channels, 1),
-            [channels @ ..=MOST_CHANNELS, height, width] => (channels, height * width),
-            [channels, x, y, z] => (channels, x * y * z),
-            _ => (1, usize::MAX),
+        let sample = FieldSchema {
+            known_channel_axis: self.known_channel_axis,
+            ..FieldSchema::new("", tensor.dtype(), shape_of(tensor.shape()[1..].iter().copied())?)
+        };
+        let (count, run) = match sample.channel_axis(None) {
+            Some(axis) => (sample.shape[axis], sample.shape[axis + 1..].iter().product()),
+            None => (1, usize::MAX),
         };
         if self.channels.is_empty() {
             self.channels = vec![Sums::default(); count];

@@ -1,30 +1,29 @@
 //! The columns of a built-in dataset.
 
-use alloc::{collections::BTreeSet, format, sync::Arc, vec::Vec};
+use alloc::{collections::BTreeSet, string::String, sync::Arc, vec::Vec};
 
 use super::{
-    Cell, Column, Errand, Layout, Prepared,
+    Column, Evaluation,
     fingerprint::{ShapeHashes, hash_sample_names, hash_shapes},
 };
 use crate::{
-    Error, Result, ensure, error,
+    Result, ensure, error,
     file::{Extent, Reads},
-    random::Key,
-    tensor::{Field, Strings},
+    schema::FieldSchema,
+    step::{Chain, Computed, Group, GroupResult, Link, Program},
+    tensor::{Field, LazyTensor, Strings},
 };
 
-/// Named columns with one number of rows. Each is made without the others.
+/// Named columns with one number of rows, and the built-in stages that follow them.
 #[derive(Clone)]
 pub struct Table {
-    columns: Vec<Column>,
+    columns: Arc<[Column]>,
+    /// The columns' own decoding, and then the stages.
+    chain: Arc<Chain>,
+    /// That chain, bound to the columns.
+    program: Arc<Program>,
     shape_hashes: ShapeHashes,
     names: Option<Arc<Strings>>,
-}
-
-/// The error for a name that is none of the `known` fields.
-pub fn no_such_field<'a>(name: &str, known: impl Iterator<Item = &'a Arc<str>>) -> Error {
-    let known = format!("{:?}", known.take(50).collect::<Vec<_>>());
-    error!(InvalidOption, "there is no field \"{name}\": the fields are {known}")
 }
 
 impl Table {
@@ -33,19 +32,38 @@ impl Table {
         ensure!(!columns.is_empty(), InvalidData, "a dataset needs at least one field");
         let mut names = BTreeSet::new();
         for column in &columns {
-            let (name, first) = (&column.layout().name, &columns[0]);
+            let (name, first) = (&column.stored.name, &columns[0]);
             ensure!(names.insert(name), InvalidData, "two fields are called \"{name}\"");
             ensure!(
                 column.len() == first.len(),
                 InvalidData,
                 "\"{}\" has {} samples, but \"{name}\" has {}",
-                first.layout().name,
+                first.stored.name,
                 first.len(),
                 column.len()
             );
         }
-        let hash = hash_shapes(columns[0].len(), columns.iter().map(Column::layout));
-        Ok(Self { columns, shape_hashes: ShapeHashes { current: hash, version_1: hash }, names: None })
+        let decoding = |column: &Column| {
+            let (fields, steps) = (Vec::from([column.stored.name.clone()]), column.decoding.clone());
+            (!steps.is_empty()).then_some(Link::Transform { stage_index: 0, fields, steps })
+        };
+        let chain = Chain::from(columns.iter().filter_map(decoding).collect::<Vec<_>>());
+        let program = chain.bind(columns.iter().map(|column| column.stored.clone()).collect())?;
+        let hash = hash_shapes(columns[0].len(), program.outputs.iter());
+        let shape_hashes = ShapeHashes { current: hash, version_1: hash };
+        Ok(Self {
+            columns: columns.into(),
+            chain: Arc::new(chain),
+            program: Arc::new(program),
+            shape_hashes,
+            names: None,
+        })
+    }
+
+    /// Makes a checkpoint's hash cover the shapes of `fields`, in place of those of the table's own columns.
+    pub fn known_by(self, fields: &[FieldSchema]) -> Self {
+        let hash = hash_shapes(self.len(), fields.iter());
+        Self { shape_hashes: ShapeHashes { current: hash, version_1: hash }, ..self }
     }
 
     /// Gives each row a name that is part of the data, such as a stem in an archive. Checkpoints depend on those, but not
@@ -65,7 +83,7 @@ impl Table {
 
     /// Lets checkpoints of version 1 open, where the reader that wrote those gave the same samples other `fields`, or
     /// other `names`.
-    pub fn as_read_by_version_1(mut self, fields: &[Layout], names: Option<&[&str]>) -> Self {
+    pub fn as_read_by_version_1(mut self, fields: &[FieldSchema], names: Option<&[&str]>) -> Self {
         let shapes = hash_shapes(self.len(), fields.iter());
         self.shape_hashes.version_1 = names.map_or(shapes, |names| hash_sample_names(shapes, names.iter().copied()));
         self
@@ -80,81 +98,98 @@ impl Table {
         self.columns[0].len()
     }
 
-    /// The columns.
-    pub fn columns(&self) -> &[Column] {
-        &self.columns
+    /// The fields of one sample.
+    pub fn schema(&self) -> &[FieldSchema] {
+        &self.program.outputs
     }
 
-    /// The column called `name`, to add a kernel to.
-    pub fn column_mut(&mut self, name: &str) -> Result<&mut Column> {
-        match self.columns.iter().position(|column| &*column.layout().name == name) {
-            Some(at) => Ok(&mut self.columns[at]),
-            None => Err(no_such_field(name, self.columns.iter().map(|column| &column.layout().name))),
-        }
+    pub(crate) fn chain(&self) -> &Chain {
+        &self.chain
     }
 
-    pub(super) fn with_only(&self, columns: Vec<Column>) -> Self {
-        Self { columns, shape_hashes: self.shape_hashes, names: self.names.clone() }
+    pub(crate) fn program(&self) -> &Program {
+        &self.program
     }
 
-    pub(super) fn layout(&self) -> Vec<Layout> {
-        self.columns.iter().map(|column| column.layout().clone()).collect()
+    /// Adds a built-in stage.
+    pub(super) fn push(&mut self, link: Link) -> Result<()> {
+        let chain = self.chain.then(link);
+        (self.program, self.chain) = (Arc::new(chain.bind(self.program.inputs.clone())?), Arc::new(chain));
+        Ok(())
     }
 
     pub(super) fn shape_hashes(&self) -> ShapeHashes {
         self.shape_hashes
     }
 
-    /// Whether every column can be gathered in one sweep.
+    /// The columns that its fields are made from.
+    fn needed_columns(&self) -> impl Iterator<Item = &Column> {
+        self.program.groups.iter().flat_map(|group| &group.members).map(|member| &self.columns[member.input])
+    }
+
+    /// Whether each field is an array in memory with at most one change to each element, which
+    /// [`gather`](Self::gather) writes in one sweep.
     pub(crate) fn is_plain(&self) -> bool {
-        self.columns.iter().all(Column::is_plain)
-    }
-
-    /// Makes `row`. Each column that `targets` has a place for is written there, and the others are returned.
-    pub(crate) fn make<'a, 't>(
-        &'a self,
-        row: (u64, Key),
-        (reads, prepared): (&'a Reads, &[Prepared<'a>]),
-        cell: &mut Cell<'a>,
-        targets: impl Iterator<Item = Option<&'t mut [u8]>>,
-    ) -> Result<Vec<Field>> {
-        cell.begin_row();
-        let make = |((at, column), target): ((usize, &'a Column), _)| {
-            column.make(row, (reads, prepared.iter().find(|prepared| prepared.cell.1 == at)), cell, target).transpose()
+        let is_plain = |group: &Group| {
+            group.as_pointwise().is_some_and(|change| self.columns[group.members[0].input].can_gather(change))
         };
-        self.columns.iter().enumerate().zip(targets).filter_map(make).collect()
+        self.program.groups.iter().all(is_plain)
     }
 
-    pub(super) fn has_errands(&self) -> bool {
-        self.columns.iter().any(Column::has_errand)
+    /// Writes `rows` of a plain table's field number `output` one after another into `target`.
+    pub(crate) fn gather(&self, output: usize, rows: &[u64], target: &mut [u8]) {
+        // Each field of a plain table is a group of its own.
+        let group = &self.program.groups[output];
+        self.columns[group.members[0].input].gather(rows, group.as_pointwise().flatten(), target);
     }
 
-    /// The heavy work on `row`, which stands at `place` in its part, and all the work on the columns that lie `outside`.
-    pub(crate) fn errands<'a>(
+    /// `row` of the column that is input number `input`, as it is stored.
+    pub(crate) fn stored_row<'a>(&'a self, input: usize, row: u64, reads: &'a Reads) -> Result<Computed<'a>> {
+        self.columns[input].stored_row(row, reads)
+    }
+
+    /// Makes row `index`. Each field that has a target is written there, and the others are returned.
+    pub(super) fn make<'a>(
         &'a self,
-        place: usize,
-        (row, key): (u64, Key),
-        reads: &'a Reads,
-        outside: &'a [usize],
-    ) -> impl Iterator<Item = Errand<'a>> {
-        self.columns.iter().enumerate().filter_map(move |(at, column)| {
-            let outside = outside.iter().position(|&column| column == at);
-            column.errand(row, reads, outside.is_some()).map(|(recipes, input)| Errand {
-                cell: (place, at),
-                recipes,
-                outside,
-                key: key.bits(),
-                input,
-            })
-        })
+        index: u64,
+        row: &mut Evaluation<'a, '_, '_>,
+        computed: &[GroupResult<'a>],
+    ) -> Result<Vec<Field>> {
+        let (reads, targets, mut fields) = (row.reads, &mut *row.targets, Vec::new());
+        let load = |input: usize| self.stored_row(input, index, reads);
+        let deliver = &mut |output: usize, tensor: &mut LazyTensor<'a>| {
+            let FieldSchema { name, shape, is_text, .. } = &self.program.outputs[output];
+            let field = match targets.get_mut(output) {
+                Some(Some(target)) => {
+                    ensure!(
+                        tensor.shape() == shape,
+                        Crashed,
+                        "\"{name}\" came out as {:?}, not {shape:?}",
+                        tensor.shape()
+                    );
+                    return tensor.write(target);
+                }
+                _ if *is_text => match str::from_utf8(tensor.dense()?) {
+                    Ok(text) => Field::text(name.clone(), String::from(text)),
+                    Err(cause) => return Err(error!(Format, "\"{name}\" is not UTF-8 text: {cause}")),
+                },
+                _ => Field::new(name.clone(), tensor.to_tensor()?),
+            };
+            // A group's fields come together, whatever lies between them in the schema.
+            fields.insert(fields.partition_point(|(other, _)| *other < output), (output, field));
+            Ok(())
+        };
+        let evaluated = self.program.evaluate(|_| true, row.key, (&load, computed), row.tensors, deliver);
+        evaluated.map_err(|failed| self.columns[failed.input].blame(index, failed.error))?;
+        Ok(fields.into_iter().map(|(_, field)| field).collect())
     }
 
     pub(super) fn needs_fetching(&self) -> bool {
-        self.columns.iter().filter_map(Column::index).any(|index| index.files().need_caller())
+        self.needed_columns().filter_map(Column::index).any(|index| index.files().need_caller())
     }
 
     /// The bytes in files that `row` needs. One that cannot be found fails when the row is made.
     pub(crate) fn extents(&self, row: u64) -> impl Iterator<Item = Extent<'_>> {
-        self.columns.iter().filter_map(move |column| column.index()?.extent(row).ok())
+        self.needed_columns().filter_map(move |column| column.index()?.extent(row).ok())
     }
 }

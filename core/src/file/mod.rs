@@ -1,10 +1,12 @@
 //! Files as the core knows them: names, and a way to get at byte ranges that the host supplies.
 
+mod listing;
 mod reads;
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
 
+pub use listing::{FileArgument, FolderWalk, Listing};
 pub use reads::{Extent, FileRead, Reads};
 
 use crate::{
@@ -41,6 +43,7 @@ pub struct Files {
     /// `None` where the names are the paths.
     paths: Option<Strings>,
     place: Place,
+    listing: Listing,
     /// For each file from the first, its whole content if that is in memory.
     held: Vec<Option<Buffer>>,
 }
@@ -48,13 +51,28 @@ pub struct Files {
 impl Files {
     /// `names` are what errors call the files.
     pub fn new(names: Strings, place: Place) -> Self {
-        Self { names, paths: None, place, held: Vec::new() }
+        Self { names, paths: None, place, listing: Listing::default(), held: Vec::new() }
     }
 
     /// Says where each file lies, with `/` between folders, for classes and checkpoints. The path is empty for a file that
     /// has no name of its own. Without this, the names are taken for the paths.
     pub fn with_paths(self, paths: Strings) -> Self {
         Self { paths: Some(paths), ..self }
+    }
+
+    /// Says what the files stand for.
+    pub fn with_listing(self, listing: Listing) -> Self {
+        Self { listing, ..self }
+    }
+
+    /// Says that each file is the field of the same place in `fields`.
+    pub fn with_fields(self, fields: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with_listing(Listing { fields: fields.into_iter().map(Into::into).collect(), ..Listing::default() })
+    }
+
+    /// What the files stand for.
+    pub fn listing(&self) -> &Listing {
+        &self.listing
     }
 
     /// Where `file` lies: see [`with_paths`](Self::with_paths).

@@ -9,11 +9,14 @@ use super::{
 };
 use crate::{
     Result,
-    dataset::{Column, Dataset, Index, Layout, Pointwise, Table},
+    dataset::{Column, Dataset, Index, Table},
+    definition::definition,
     ensure, error,
     error::out_of_memory,
     file::{Extent, Files},
-    tensor::{Buffer, DType, MAX_RANK, Shape, Strings, Tensor, View, byte_count},
+    schema::FieldSchema,
+    step::{Binding, StepDefinition},
+    tensor::{Buffer, DType, MAX_RANK, Pointwise, Shape, Strings, Tensor, View, byte_count},
 };
 
 /// How an array is stored.
@@ -107,6 +110,17 @@ pub(super) fn swap_bytes(values: &mut [u8], dtype: DType) {
     }
 }
 
+definition! {
+    /// Puts each element's bytes in the host's order.
+    pub(super) struct SwapBytes as "swapBytes" () {}
+}
+
+impl StepDefinition for SwapBytes {
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |field| Ok(Some(Arc::new(ByteSwap(field.schema.dtype)))))
+    }
+}
+
 struct ByteSwap(DType);
 
 impl Pointwise for ByteSwap {
@@ -144,13 +158,10 @@ impl Index for Strided {
 }
 
 impl Strided {
-    /// `len` rows, each as `layout` says once its bytes are in the host's order.
-    pub fn column(self, layout: Layout, len: u64, swapped: bool) -> Column {
-        let mut column = Column::in_files(layout.clone(), len, Arc::new(self));
-        if swapped {
-            column.push(0, Arc::new(ByteSwap(layout.dtype)), layout);
-        }
-        column
+    /// `len` rows, each as `schema` says once its bytes are in the host's order.
+    pub fn column(self, schema: FieldSchema, len: u64, swapped: bool) -> Column {
+        let column = Column::in_files(schema, len, Arc::new(self));
+        if swapped { column.decoded_by(SwapBytes::new()) } else { column }
     }
 }
 
@@ -187,9 +198,9 @@ impl Array {
             Self::Held(tensor) => Column::new(name, tensor),
             Self::Text(strings) => Ok(Column::strings(name, strings)),
             Self::InFile { header, file, start } => {
-                let layout = Layout::new(name, header.dtype, header.axes(1)?);
-                let first = start..start + layout.bytes().unwrap_or(0) as u64;
-                Ok(Strided { files: files.clone(), file, first }.column(layout, header.shape[0], header.is_swapped()))
+                let schema = FieldSchema::new(name, header.dtype, header.axes(1)?);
+                let first = start..start + schema.bytes().unwrap_or(0) as u64;
+                Ok(Strided { files: files.clone(), file, first }.column(schema, header.shape[0], header.is_swapped()))
             }
         }
     }
@@ -213,12 +224,12 @@ pub(super) fn dataset_of(io: Io, arrays: Vec<(String, usize, Array)>, remedy: &s
 /// A dataset with one array from each file, which `open` reads.
 pub(super) async fn array_in_each(
     io: Io,
-    fields: Vec<String>,
     preload: Option<bool>,
     open: impl AsyncFn(&mut Stream<'_>, usize, bool) -> Result<Array>,
 ) -> Result<Dataset> {
     let ((sizes, hold), mut arrays) = (io.sizes(preload).await?, Vec::new());
-    for (file, (name, size)) in fields.into_iter().zip(sizes).enumerate() {
+    ensure!(io.files.listing().fields.len() == sizes.len(), InvalidOption, "each file needs the name of its field");
+    for (file, (name, size)) in io.files.listing().fields.iter().cloned().zip(sizes).enumerate() {
         let array = async { open(&mut Stream::open(&io, file, size).await?, file, hold).await };
         arrays.push((name, file, array.await.map_err(io.files.blame(file))?));
     }

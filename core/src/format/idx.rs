@@ -1,22 +1,31 @@
 //! IDX, the format of MNIST: two zero bytes, a type, a number of axes, each axis, and the values, all big-endian.
 
-use alloc::{boxed::Box, string::String, vec::Vec};
+use alloc::boxed::Box;
 
 use super::{
-    Io, Reader,
+    Io, Reader, Reading,
     dense::{Array, Header, array_in_each},
     stream::{Stream, glimpse},
 };
-use crate::{Result, dataset::Dataset, ensure, error, tensor::DType};
+use crate::{Result, dataset::Dataset, definition::definition, ensure, error, file::FileArgument, tensor::DType};
 
-/// Reads each file, plain or gzipped, as the field of the same place in `fields`.
-pub fn idx(io: Io, fields: Vec<String>, preload: Option<bool>) -> Reader<Dataset> {
-    Box::pin(async move {
-        array_in_each(io, fields, preload, async |stream, file, hold| {
+definition! {
+    /// IDX files, the format of MNIST, plain or gzipped. Each file becomes a field.
+    pub struct FromIdx as "fromIdx" () {
+        /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
+        /// 128 MiB.
+        preload: Option<bool> = None,
+    }
+}
+
+impl Reader for FromIdx {
+    const FILES: FileArgument = FileArgument::ByField;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        Box::pin(array_in_each(io, self.preload, async |stream, file, hold| {
             Array::open(header(stream).await?, stream, file, hold).await
-        })
-        .await
-    })
+        }))
+    }
 }
 
 async fn header(stream: &mut Stream<'_>) -> Result<Header> {

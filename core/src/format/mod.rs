@@ -13,27 +13,36 @@ mod nifti;
 mod npy;
 mod npz;
 mod opening;
-#[cfg(feature = "image")]
 mod shards;
 mod stream;
-#[cfg(feature = "image")]
 mod tar;
 mod tokens;
 
 #[cfg(feature = "csv")]
-pub use csv::{ColumnType, CsvOptions, Decimal, Encoding, Header, Missing, Model, csv};
-pub use idx::idx;
+pub use csv::{ColumnName, ColumnType, ColumnTypes, Decimal, FromCsv, Header, Missing};
+pub use idx::FromIdx;
 #[cfg(feature = "image")]
-pub(crate) use image::Decode;
-#[cfg(feature = "image")]
-pub use image::{ImageOptions, MAX_PIXELS, images};
+pub use image::{FromImages, MAX_PIXELS};
 #[cfg(feature = "volume")]
 pub use nifti::{Affine, IDENTITY, Volume, nifti, write_nifti};
 #[cfg(feature = "volume")]
 pub(crate) use nifti::{Voxels, describe_file, voxels_in, voxels_of};
-pub use npy::npy;
-pub use npz::npz;
-pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Reader, Want};
-#[cfg(feature = "image")]
-pub use shards::shards;
-pub use tokens::{MAX_SEQUENCE_LENGTH, TokenOptions, tokens};
+pub use npy::FromNpy;
+pub use npz::FromNpz;
+pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Reader, Reading, Want};
+pub use shards::FromTar;
+pub use tokens::{FromTokens, MAX_SEQUENCE_LENGTH};
+
+/// The steps with which readers decode their columns. Users cannot name them.
+#[cfg(feature = "pipeline")]
+pub(crate) const DECODING_STEPS: &[crate::definition::Entry<crate::step::Step>] = {
+    use crate::step::step_entry;
+    &[
+        step_entry!(dense::SwapBytes),
+        step_entry!(tokens::ToInt32),
+        step_entry!(csv::ExpandCategories),
+        step_entry!(image::DecodeImage),
+        step_entry!(shards::ParseLabel),
+        step_entry!(crate::dataset::Reorder),
+    ]
+};

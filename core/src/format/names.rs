@@ -14,13 +14,11 @@ pub(super) fn composed(name: &str) -> Cow<'_, str> {
 }
 
 /// Whether `character` is a letter, as against a digit or punctuation. All beyond ASCII count as letters.
-#[cfg(feature = "image")]
 pub(super) fn is_letter(character: char) -> bool {
     character.is_ascii_alphabetic() || !character.is_ascii()
 }
 
 /// Whether a relative path is hidden, or is such a leftover, or a note that came with the data.
-#[cfg(feature = "image")]
 pub(super) fn is_litter(path: &str) -> bool {
     const LEFTOVERS: [&str; 5] = ["__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "Icon\r"];
     const NOTES: [&str; 4] = ["README", "LICENSE", "LICENCE", "Makefile"];

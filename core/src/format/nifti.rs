@@ -3,15 +3,15 @@
 use alloc::{boxed::Box, vec::Vec};
 
 use super::{
-    Io, Reader,
+    Io, Reading,
     dense::{Header, swap_bytes},
     opening::at_once,
     stream::{MAX_INFLATED_BYTES, Stream, glimpse},
 };
 use crate::{
     Result, ensure, error,
+    tensor::widened,
     tensor::{Buffer, DType, Element, Shape, Tensor, View, byte_count},
-    transform::widened,
 };
 
 /// Takes voxel places to millimetres, row by row.
@@ -300,7 +300,7 @@ pub(crate) async fn voxels_of(io: &Io, file: usize) -> Result<Voxels> {
 }
 
 /// Reads the one file, plain or gzipped. Scaling is applied, and axes beyond the third become channels.
-pub fn nifti(io: Io) -> Reader<Volume> {
+pub fn nifti(io: Io) -> Reading<Volume> {
     Box::pin(async move {
         let (values, view, affine) = voxels_of(&io, 0).await?;
         let mut tensor = Tensor::zeroed(view.dtype(), view.shape())?;

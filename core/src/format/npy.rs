@@ -3,23 +3,37 @@
 use alloc::{boxed::Box, string::String, vec::Vec};
 
 use super::{
-    Io, Reader,
+    Io, Reader, Reading,
     dense::{Array, Header, array_in_each},
     stream::{Stream, glimpse},
 };
 use crate::{
     Error, Result,
     dataset::Dataset,
+    definition::definition,
     ensure, error,
+    file::FileArgument,
     tensor::{DType, Strings},
 };
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u32 = 1 << 20;
 
-/// Reads each file, plain or gzipped, as the field of the same place in `fields`.
-pub fn npy(io: Io, fields: Vec<String>, preload: Option<bool>) -> Reader<Dataset> {
-    Box::pin(async move { array_in_each(io, fields, preload, array).await })
+definition! {
+    /// NumPy's `.npy` files, plain or gzipped. Each file becomes a field.
+    pub struct FromNpy as "fromNpy" () {
+        /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
+        /// 128 MiB.
+        preload: Option<bool> = None,
+    }
+}
+
+impl Reader for FromNpy {
+    const FILES: FileArgument = FileArgument::ByField;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        Box::pin(array_in_each(io, self.preload, array))
+    }
 }
 
 /// The array that starts at the stream's place.

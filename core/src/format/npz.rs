@@ -1,15 +1,17 @@
 //! NumPy's NPZ: a zip archive of NPY files, stored or deflated.
 
-use alloc::{boxed::Box, format, string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 use core::ops::Range;
 
 use super::{
-    Io, Reader,
+    Io, Reader, Reading,
     dense::{Array, dataset_of},
     npy,
     stream::{Stream, glimpse, refuse_bomb, refuse_impostor},
 };
-use crate::{Error, Result, dataset::Dataset, ensure, error, tensor::Buffer};
+use crate::{
+    Error, Result, dataset::Dataset, definition::definition, ensure, error, file::FileArgument, tensor::Buffer,
+};
 
 const END: &[u8] = b"PK\x05\x06";
 const END_64_LOCATOR: &[u8] = b"PK\x06\x07";
@@ -40,13 +42,28 @@ fn number(bytes: &[u8], at: usize, len: usize) -> Result<u64> {
     Ok(bytes.get(at..at + len).ok_or_else(damaged)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
 }
 
-/// Reads the arrays that `fields` names from the one file, or with `None` all of them.
-pub fn npz(io: Io, fields: Option<Vec<String>>, preload: Option<bool>) -> Reader<Dataset> {
-    Box::pin(async move {
-        let (sizes, hold) = io.sizes(preload).await?;
-        let arrays = Archive { io: &io, size: sizes[0] }.arrays(fields, hold).await.map_err(io.files.blame(0))?;
-        dataset_of(io, arrays, ": the option fields picks arrays of one length")
-    })
+definition! {
+    /// The arrays in NumPy's `.npz` archive.
+    pub struct FromNpz as "fromNpz" () {
+        /// The arrays to take. Unset, all of them.
+        fields: Option<Vec<String>> = None,
+        /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
+        /// 128 MiB.
+        preload: Option<bool> = None,
+    }
+}
+
+impl Reader for FromNpz {
+    const FILES: FileArgument = FileArgument::One;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        let Self { fields, preload } = self;
+        Box::pin(async move {
+            let (sizes, hold) = io.sizes(preload).await?;
+            let arrays = Archive { io: &io, size: sizes[0] }.arrays(fields, hold).await.map_err(io.files.blame(0))?;
+            dataset_of(io, arrays, ": the option fields picks arrays of one length")
+        })
+    }
 }
 
 struct Archive<'a> {
@@ -83,7 +100,7 @@ impl Archive<'_> {
         );
         let mut arrays = Vec::new();
         for member in chosen {
-            let named = |error: Error| error.reworded(|message| format!("array \"{}\": {message}", member.name));
+            let named = |error: Error| error.within(format_args!("array \"{}\"", member.name));
             arrays.push((member.name.clone(), 0, self.array(member, hold).await.map_err(named)?));
         }
         Ok(arrays)

@@ -13,9 +13,10 @@ use core::{
 use super::names::composed;
 use crate::{
     Result,
-    dataset::FileSummary,
+    dataset::{Dataset, FileSummary},
+    definition::Definition,
     ensure, error,
-    file::{Files, Place},
+    file::{FileArgument, Files, Place},
 };
 
 /// Files of at most this size in all are held in memory, unless `preload` says otherwise.
@@ -133,19 +134,28 @@ impl Io {
     }
 }
 
+/// The options of a reader, which makes a dataset of some files.
+pub trait Reader: Definition + 'static {
+    /// How it takes its files.
+    const FILES: FileArgument;
+
+    /// Begins to read them. Give this to [`Opening::new`].
+    fn open(self, io: Io) -> Reading<Dataset>;
+}
+
 /// What a reader does. It is boxed here, so that it is compiled with the core and not with each host.
-pub type Reader<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
+pub type Reading<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 
 /// A reader at work.
 pub struct Opening<T> {
-    reader: Reader<T>,
+    reader: Reading<T>,
     mailbox: Rc<Mailbox>,
     place: Place,
     names: crate::tensor::Strings,
 }
 
 impl<T> Opening<T> {
-    /// Sets `reader`, such as [`idx`](super::idx), to work on `files`.
+    /// Sets `reader`, such as a [`Reader::open`], to work on `files`.
     pub fn new<F: Future<Output = Result<T>> + 'static>(files: Files, reader: impl FnOnce(Io) -> F) -> Self {
         let (mailbox, place, names) = (Rc::<Mailbox>::default(), files.place().clone(), files.names().clone());
         let seen = RefCell::new(vec![Seen::default(); files.len()]);

@@ -83,9 +83,9 @@ pub(super) fn refuse_bomb(packed: u64, inflated: u64) -> Result<()> {
 pub(super) struct Stream<'a> {
     /// With the file's number and size.
     file: Option<(&'a Io, usize, u64)>,
-    /// What is left in the file beyond `piece`.
+    /// What is left in the file beyond `block`.
     unread: Range<u64>,
-    piece: Cow<'a, [u8]>,
+    block: Cow<'a, [u8]>,
     used: usize,
     next_read: u64,
     /// `None` if the file is plain.
@@ -115,12 +115,12 @@ impl<'a> Stream<'a> {
 
     /// As [`open`](Self::open), for a file that is in memory.
     pub async fn over(bytes: &'a [u8]) -> Result<Self> {
-        let (unread, piece) = (bytes.len() as u64..bytes.len() as u64, Cow::Borrowed(bytes));
+        let (unread, block) = (bytes.len() as u64..bytes.len() as u64, Cow::Borrowed(bytes));
         let packed = unread.end;
         Self {
             file: None,
             unread,
-            piece,
+            block,
             used: 0,
             next_read: 0,
             decompressor: None,
@@ -144,7 +144,7 @@ impl<'a> Stream<'a> {
             sparse_bytes: SPARSE_BYTES,
             stretch: (0, 0),
             unread,
-            piece: Cow::Borrowed(&[]),
+            block: Cow::Borrowed(&[]),
             used: 0,
             next_read: LEAST_READ,
             decompressor: deflated.then(compression::deflate),
@@ -155,8 +155,8 @@ impl<'a> Stream<'a> {
 
     async fn sniffed(mut self) -> Result<Self> {
         ensure!(self.refill().await?, Format, "the file is empty");
-        refuse_impostor(&self.piece)?;
-        self.decompressor = compression::of_file(&self.piece);
+        refuse_impostor(&self.block)?;
+        self.decompressor = compression::of_file(&self.block);
         Ok(self)
     }
 
@@ -167,7 +167,7 @@ impl<'a> Stream<'a> {
 
     /// Where the rest lies in the file, unless it is compressed.
     pub fn rest_in_file(&self) -> Option<Range<u64>> {
-        self.decompressor.is_none().then(|| self.unread.start - (self.piece.len() - self.used) as u64..self.unread.end)
+        self.decompressor.is_none().then(|| self.unread.start - (self.block.len() - self.used) as u64..self.unread.end)
     }
 
     /// Says that a header has stated `len` more bytes, and refuses a bomb before any of it is inflated.
@@ -179,14 +179,14 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// Whether there are unused bytes in `piece` now.
+    /// Whether there are unused bytes in `block` now.
     async fn refill(&mut self) -> Result<bool> {
-        if let (Some((io, file, size)), true) = (self.file, self.used == self.piece.len() && !self.unread.is_empty()) {
+        if let (Some((io, file, size)), true) = (self.file, self.used == self.block.len() && !self.unread.is_empty()) {
             let range = self.unread.start..self.unread.end.min(self.unread.start + self.next_read);
-            self.piece = Cow::Owned(io.bytes(file, range.clone(), size).await?);
+            self.block = Cow::Owned(io.bytes(file, range.clone(), size).await?);
             (self.used, self.unread.start, self.next_read) = (0, range.end, MOST_READ.min(2 * self.next_read));
         }
-        Ok(self.used < self.piece.len())
+        Ok(self.used < self.block.len())
     }
 
     /// Fills `target` as far as there is content, and says how far.
@@ -207,7 +207,7 @@ impl<'a> Stream<'a> {
 
     /// Fills some of `target`, possibly none, and says how much. `None` at the end.
     fn advance(&mut self, target: &mut [u8]) -> Result<Option<usize>> {
-        let input = &self.piece[self.used..];
+        let input = &self.block[self.used..];
         let Some(decompressor) = &mut self.decompressor else {
             let count = input.len().min(target.len());
             target[..count].copy_from_slice(&input[..count]);
@@ -256,7 +256,7 @@ impl<'a> Stream<'a> {
         let left = self.rest_in_file().map(|rest| rest.end - rest.start);
         let wanted = usize::try_from(len.min(left.unwrap_or(len))).unwrap_or(usize::MAX).saturating_add(buffer.len());
         let compressed =
-            usize::try_from(self.unread.end - self.unread.start).unwrap_or(0).saturating_add(self.piece.len());
+            usize::try_from(self.unread.end - self.unread.start).unwrap_or(0).saturating_add(self.block.len());
         while buffer.len() < wanted {
             let start = buffer.len();
             let end = wanted.min(start.saturating_add(PAUSE_BYTES));
@@ -281,11 +281,11 @@ impl<'a> Stream<'a> {
 
     /// Passes over `len` bytes of a plain file.
     pub fn skip(&mut self, len: u64) {
-        let in_piece = len.min((self.piece.len() - self.used) as u64);
-        self.used += in_piece as usize;
+        let in_block = len.min((self.block.len() - self.used) as u64);
+        self.used += in_block as usize;
         self.position += len;
-        if len > in_piece {
-            self.unread.start = self.unread.end.min(self.unread.start.saturating_add(len - in_piece));
+        if len > in_block {
+            self.unread.start = self.unread.end.min(self.unread.start.saturating_add(len - in_block));
             self.next_read = LEAST_READ;
         }
     }

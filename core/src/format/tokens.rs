@@ -3,18 +3,21 @@
 use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 
 use super::{
-    Io, Reader,
+    Io, Reader, Reading,
     dense::{Header, Strided},
     npy,
     stream::{Stream, glimpse},
 };
 use crate::{
     Result,
-    dataset::{Cell, Dataset, Kernel, Layout, Table},
+    dataset::{Dataset, Table},
+    definition::definition,
     ensure, error,
-    file::Files,
+    file::{FileArgument, Files},
     random::Key,
-    tensor::{Buffer, DType, Element, with_element},
+    schema::FieldSchema,
+    step::{Binding, Kernel, StepDefinition},
+    tensor::{Buffer, DType, Element, LazyTensor, with_element},
 };
 
 /// The longest `sequence_length`.
@@ -24,15 +27,27 @@ pub const MAX_SEQUENCE_LENGTH: u64 = 1 << 26;
 const LLMC_HEADER_BYTES: usize = 1024;
 const LLMC_MAGICS: [(u32, DType); 2] = [(20_240_520, DType::Uint16), (20_240_801, DType::Uint32)];
 
-/// How to cut shards into samples.
-#[derive(Clone, Copy, Debug)]
-pub struct TokenOptions {
-    /// The tokens in each of `x` and `y`.
-    pub sequence_length: u64,
-    /// The little-endian type of files that have no header.
-    pub dtype: Option<DType>,
-    /// Whether to hold the files in memory. Unset, it follows from their size.
-    pub preload: Option<bool>,
+definition! {
+    /// Sequences for next-token prediction, from llm.c shards, NPY files or raw files. It gives `x`, and `y` one token
+    /// later, both `int32`. Samples step by their length, and never cross a shard.
+    pub struct FromTokens as "fromTokens" (
+        /// The tokens in each of `x` and `y`.
+        sequence_length: u64,
+    ) {
+        /// The little-endian type of raw files. Files with a header state their own.
+        dtype: Option<DType> = None,
+        /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
+        /// 128 MiB.
+        preload: Option<bool> = None,
+    }
+}
+
+impl Reader for FromTokens {
+    const FILES: FileArgument = FileArgument::List;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        Box::pin(read(io, self))
+    }
 }
 
 struct Shard {
@@ -42,36 +57,33 @@ struct Shard {
     content: Option<Buffer>,
 }
 
-/// Gives `x`, and `y` one token later, both `int32`. Samples step by `sequence_length`, and never cross a shard.
-pub fn tokens(mut io: Io, options: TokenOptions) -> Reader<Dataset> {
-    Box::pin(async move {
-        let TokenOptions { sequence_length: length, dtype, preload } = options;
-        ensure!(
-            (1..=MAX_SEQUENCE_LENGTH).contains(&length),
-            InvalidOption,
-            "sequence_length is {length}, but takes a whole number from 1 to {MAX_SEQUENCE_LENGTH}"
-        );
-        if let Some(dtype) = dtype {
-            ensure!(is_integer(dtype), InvalidOption, "dtype is {dtype}, but tokens are integers");
-        }
-        let ((sizes, hold), mut shards) = (io.sizes(preload).await?, Vec::new());
-        for (file, size) in sizes.into_iter().enumerate() {
-            let shard = async { shard(Stream::open(&io, file, size).await?, dtype, hold).await };
-            let Shard { header, start, content } = shard.await.map_err(io.files.blame(file))?;
-            content.into_iter().for_each(|content| io.files.hold(file, content));
-            shards.push((header, start));
-        }
-        let longest = shards.iter().map(|(header, _)| header.shape[0]).max().unwrap_or(0);
-        ensure!(
-            longest > length,
-            InvalidOption,
-            "sequence_length is {length}, which needs one token more, but the longest shard has {longest}"
-        );
-        let (summary, files) = (io.summary(1), io.into_files());
-        let parts =
-            shards.iter().enumerate().map(|(file, (header, start))| samples(&files, file, header, *start, length));
-        Ok(Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)?.read_from(summary))
-    })
+async fn read(mut io: Io, FromTokens { sequence_length: length, dtype, preload }: FromTokens) -> Result<Dataset> {
+    ensure!(
+        (1..=MAX_SEQUENCE_LENGTH).contains(&length),
+        InvalidOption,
+        [sequence_length],
+        "{sequence_length}: expected a whole number from 1 to {MAX_SEQUENCE_LENGTH}, got {length}"
+    );
+    if let Some(dtype) = dtype {
+        ensure!(is_integer(dtype), InvalidOption, "dtype is {dtype}, but tokens are integers");
+    }
+    let ((sizes, hold), mut shards) = (io.sizes(preload).await?, Vec::new());
+    for (file, size) in sizes.into_iter().enumerate() {
+        let shard = async { shard(Stream::open(&io, file, size).await?, dtype, hold).await };
+        let Shard { header, start, content } = shard.await.map_err(io.files.blame(file))?;
+        content.into_iter().for_each(|content| io.files.hold(file, content));
+        shards.push((header, start));
+    }
+    let longest = shards.iter().map(|(header, _)| header.shape[0]).max().unwrap_or(0);
+    ensure!(
+        longest > length,
+        InvalidOption,
+        [sequence_length],
+        "{sequence_length} is {length}, which needs one token more, but the longest shard has {longest}"
+    );
+    let (summary, files) = (io.summary(1), io.into_files());
+    let parts = shards.iter().enumerate().map(|(file, (header, start))| samples(&files, file, header, *start, length));
+    Ok(Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)?.read_from(summary))
 }
 
 fn is_integer(dtype: DType) -> bool {
@@ -126,21 +138,32 @@ fn samples(files: &Arc<Files>, file: usize, header: &Header, start: u64, length:
     let (size, count) = (header.dtype.size() as u64, header.shape[0].saturating_sub(1) / length);
     let column = |(name, shift): (&str, u64)| {
         let first = start + shift * size..start + (shift + length) * size;
-        let layout = |dtype| Layout::new(name, dtype, [length as usize]);
-        let mut column =
-            Strided { files: files.clone(), file, first }.column(layout(header.dtype), count, header.is_swapped());
-        column.push(0, Arc::new(ToInt32), layout(DType::Int32));
-        column
+        let stored = FieldSchema::new(name, header.dtype, [length as usize]);
+        Strided { files: files.clone(), file, first }
+            .column(stored, count, header.is_swapped())
+            .decoded_by(ToInt32::new())
     };
     Dataset::from_table(Table::new([("x", 0), ("y", 1)].map(column).into())?)
 }
 
-struct ToInt32;
+definition! {
+    /// Converts tokens to `int32`, and refuses one that does not fit.
+    pub(super) struct ToInt32 as "toInt32" () {}
+}
+
+impl StepDefinition for ToInt32 {
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |field| {
+            field.schema.dtype = DType::Int32;
+            Ok(Some(Arc::new(Self::new())))
+        })
+    }
+}
 
 impl Kernel for ToInt32 {
-    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
-        let dtype = cell.dtype();
-        cell.remake(DType::Int32, cell.shape().clone(), |source, target| {
+    fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, _: Key) -> Result<()> {
+        let dtype = tensor.dtype();
+        tensor.remake(DType::Int32, tensor.shape().clone(), |source, target| {
             with_element!(dtype, T => narrow::<T>(bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target)))
         })
     }

@@ -14,7 +14,7 @@ pub struct Crew<H: Host> {
     loaders: H::Lock<Option<Vec<Weak<Shared<H>>>>>,
     /// Changes with `loaders`, so that workers can keep a copy of the list.
     version: AtomicU32,
-    /// Whether one of them lingers. More would only take the consumer's core.
+    /// Whether a worker is spinning before it sleeps. Only one may, since more would take the consumer's core.
     lingering: AtomicU32,
     pub(super) signal: Signal<H>,
 }

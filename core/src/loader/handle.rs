@@ -7,8 +7,9 @@ use crate::{
     ErrorKind, Result,
     dataset::Dataset,
     ensure,
+    execute::Runner,
     options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
-    prefetch::{Outcome, Poll, Runner, Scheduler, Stats, Taker, Task, Ticket},
+    schedule::{Outcome, Poll, Scheduler, Stats, Taker, Task, Ticket},
     tensor::Batch,
 };
 
@@ -40,7 +41,7 @@ impl<H: Host> Loader<H> {
 
     /// Waits for the next batch, or gives `None` at the epoch's end. After an error the epoch goes on.
     pub fn next_batch(&self) -> Result<Option<Batch>> {
-        ensure!(!self.runner().traits().uses_caller(), State, "this dataset needs a host with an event loop");
+        ensure!(!self.runner().has_caller_tasks(), State, "this dataset needs a host with an event loop");
         loop {
             let seen = self.shared.to_consumer.events();
             match self.poll() {
@@ -125,7 +126,7 @@ impl<H: Host> Loader<H> {
         Listener::new(self.shared.to_consumer.clone())
     }
 
-    /// Whether [`take`](Self::take) would give a task, and whether the workers have any, which may lead to one.
+    /// Whether [`take`](Self::take) would give a task now, and whether the workers have tasks that may lead to one.
     pub fn outlook(&self) -> (bool, bool) {
         self.inspect(|scheduler| {
             (scheduler.has_task(Taker::Caller), scheduler.is_running() || scheduler.has_task(Taker::Worker(0)))
@@ -144,14 +145,9 @@ impl<H: Host> Loader<H> {
         self.hand_back(ticket, outcome);
     }
 
-    /// Says that a task of the caller's has gone to `helper`, from 0.
-    pub fn lend(&self, ticket: &mut Ticket, helper: usize) {
-        self.shared.scheduler.with(|scheduler| scheduler.lend(ticket, helper));
-    }
-
-    /// Tells the statistics that helpers have worked so much longer on the calls of closures.
-    pub fn credit(&self, busy_ns: u64) {
-        self.shared.scheduler.with(|scheduler| scheduler.credit(busy_ns));
+    /// See [`Scheduler::assign`].
+    pub fn assign(&self, ticket: &mut Ticket) -> usize {
+        self.shared.scheduler.with(|scheduler| scheduler.assign(ticket))
     }
 
     /// Hands back a task that the host ran itself.

@@ -1,9 +1,8 @@
 //! What a loader needs from its surroundings.
 
-use spin::mutex::SpinMutex;
-
 use super::AtomicU32;
 use crate::Result;
+use crate::lock::SpinLock;
 
 /// Mutual exclusion around a value.
 pub trait Lock<T>: Send + Sync {
@@ -14,7 +13,7 @@ pub trait Lock<T>: Send + Sync {
 }
 
 /// For hosts where a thread may not block.
-impl<T: Send> Lock<T> for SpinMutex<T> {
+impl<T: Send> Lock<T> for SpinLock<T> {
     fn new(value: T) -> Self {
         Self::new(value)
     }
@@ -41,7 +40,7 @@ pub trait Host: 'static {
     /// Wakes one or all of the threads that sleep on `word`, which has just changed.
     fn wake(parking: &Self::Parking, word: &AtomicU32, all: bool);
 
-    /// Passes a moment before the word is looked at again, or says with `false` that it is time to sleep.
+    /// Spins or yields briefly before the word is read again. It returns `false` when it is time to sleep instead.
     /// `round` counts from 0 in each wait.
     fn linger(_round: u32) -> bool {
         false
@@ -57,7 +56,7 @@ pub trait Host: 'static {
 pub struct NoThreads;
 
 impl Host for NoThreads {
-    type Lock<T: Send> = SpinMutex<T>;
+    type Lock<T: Send> = SpinLock<T>;
     type Parking = ();
 
     fn now_ns() -> u64 {

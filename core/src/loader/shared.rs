@@ -3,23 +3,24 @@
 use alloc::sync::Arc;
 
 use super::{Crew, Host, Lock, signal::Signal};
-use crate::prefetch::{Outcome, Runner, Scheduler, Taker, Task, Ticket, Work};
+use crate::execute::Runner;
+use crate::schedule::{Outcome, Scheduler, Taker, Task, Ticket, Work};
 
 pub(super) struct Shared<H: Host> {
     pub scheduler: H::Lock<Scheduler>,
-    pub runner: Arc<Runner>,
+    pub runner: Runner,
     pub crew: Arc<Crew<H>>,
     pub to_consumer: Arc<Signal<H>>,
 }
 
 impl<H: Host> Shared<H> {
     pub fn new(runner: Runner, crew: &Arc<Crew<H>>) -> Self {
-        let runner = Arc::new(runner);
-        let scheduler = Lock::new(Scheduler::new(runner.clone()));
+        let scheduler = Lock::new(Scheduler::new(runner.setup().clone()));
         Self { scheduler, runner, crew: crew.clone(), to_consumer: Arc::new(Signal::new()) }
     }
 
-    /// Changes the scheduler, then wakes whoever that gave something to do. Each worker that wakes passes the call on.
+    /// Changes the scheduler, and then wakes the consumer or one worker if there is now work for it. A worker that
+    /// wakes does the same, so as many wake as there are tasks.
     pub fn update<R>(&self, wake_consumer: bool, change: impl FnOnce(&mut Scheduler) -> R) -> R {
         let (result, for_worker, for_consumer, trash) = self.scheduler.with(|scheduler| {
             let result = change(scheduler);

@@ -4,10 +4,8 @@ use alloc::vec::Vec;
 use core::{ops::RangeInclusive, time::Duration};
 
 use super::{Count, DataLoaderOptions, Pad, SamplerOption};
-use crate::{Result, ensure};
+use crate::{Result, definition::MAX_EXACT, ensure, message, message::OptionName};
 
-/// The largest seed, length, epoch or position: JavaScript must be able to hold it.
-pub const MAX_EXACT: u64 = (1 << 53) - 1;
 /// The largest `batch_size`.
 pub const MAX_BATCH_SIZE: u64 = (1 << 31) - 1;
 /// The most `workers`.
@@ -27,7 +25,7 @@ pub enum DataKind {
     Indexed,
     /// It is asked for a batch size, and decides the content and the end.
     Stateful,
-    /// It has units of known sizes, whose samples are mixed in a window.
+    /// It has chunks of known sizes, whose samples are mixed in a window.
     Chunked,
 }
 
@@ -44,12 +42,14 @@ pub struct DataTraits {
     pub has_user_code: bool,
     /// Some of its stages run on the caller's event loop.
     pub has_closures: bool,
-    /// All of them do, so that threads would have nothing to run.
+    /// All of its sources do, and it has no heavy work, so that threads would have nothing worth running.
     pub only_closures: bool,
     /// Some of its bytes can be fetched only by the caller's event loop.
     pub needs_fetching: bool,
-    /// Some of its work is heavy enough to send to a worker that shares no memory.
-    pub has_errands: bool,
+    /// Some of its built-in work takes far longer than copying its input and its output does.
+    pub has_heavy_work: bool,
+    /// Some of its sources are code that the host can build on any thread.
+    pub has_modules: bool,
     /// A built-in stage draws random numbers.
     pub random: bool,
     /// It makes whole batches of its own type, and says here whether those can be copied.
@@ -59,7 +59,8 @@ pub struct DataTraits {
 impl DataTraits {
     /// Data of which only the kind is known.
     pub fn of_kind(kind: DataKind) -> Self {
-        let (has_user_code, has_closures, only_closures, needs_fetching, has_errands, random) = Default::default();
+        let (has_user_code, has_closures, only_closures, needs_fetching, has_heavy_work, has_modules, random) =
+            Default::default();
         Self {
             kind,
             len: None,
@@ -68,7 +69,8 @@ impl DataTraits {
             has_closures,
             only_closures,
             needs_fetching,
-            has_errands,
+            has_heavy_work,
+            has_modules,
             random,
             whole_batches: None,
         }
@@ -115,7 +117,7 @@ pub struct FullDataLoaderOptions {
     /// The threads that the host must supply: the workers, or one for a `buffer_size` without any.
     pub threads: usize,
     /// With `isolated`, the workers that the host must supply in their place: none, if no work is worth sending.
-    pub helpers: usize,
+    pub isolated_workers: usize,
     /// The value that `max_jobs` may grow to.
     pub most_jobs: usize,
     pub(crate) seed_is_explicit: bool,
@@ -123,11 +125,11 @@ pub struct FullDataLoaderOptions {
 }
 
 fn within(name: &str, value: u64, range: RangeInclusive<u64>) -> Result<u64> {
-    let (least, most) = (range.start(), range.end());
+    let (name, least, most) = (OptionName(name), range.start(), range.end());
     ensure!(
         range.contains(&value),
         InvalidOption,
-        "{name} is {value}, but takes a whole number from {least} to {most}"
+        "{name}: expected a whole number from {least} to {most}, got {value}"
     );
     Ok(value)
 }
@@ -135,7 +137,7 @@ fn within(name: &str, value: u64, range: RangeInclusive<u64>) -> Result<u64> {
 impl FullDataLoaderOptions {
     /// Fills in the defaults, and refuses what cannot work with this data on this host.
     pub fn new(asked: DataLoaderOptions, data: &DataTraits, host: &Environment) -> Result<Self> {
-        let (isolated, sends_closures) = (asked.isolated.unwrap_or(false), asked.sends_closures.unwrap_or(false));
+        let isolated = asked.isolated.unwrap_or(false);
         let workers = match asked.workers {
             None => 0,
             Some(Count::Exactly(workers)) => within("workers", workers, 0..=MAX_WORKERS)? as usize,
@@ -152,7 +154,8 @@ impl FullDataLoaderOptions {
         ensure!(
             max_jobs > 0 || workers == 0,
             InvalidOption,
-            "max_jobs is 0, but {workers} workers need at least 1 (leave it unset for {usual_jobs})"
+            [max_jobs],
+            "{max_jobs} is 0, but {workers} workers need at least 1 (leave it unset for {usual_jobs})"
         );
         let buffer_size = within("buffer_size", asked.buffer_size.unwrap_or(0), 0..=MAX_DEPTH)? as usize;
         let wanted_threads = workers.max(buffer_size.min(1));
@@ -161,12 +164,14 @@ impl FullDataLoaderOptions {
         ensure!(
             background || asked.timeout.is_none(),
             InvalidOption,
-            "timeout needs workers or a buffer_size: with neither, loading runs on the caller's thread"
+            [buffer_size],
+            "timeout needs workers or a {buffer_size}: with neither, loading runs on the caller's thread"
         );
         ensure!(
             background || asked.max_jobs != Some(Count::Auto),
             InvalidOption,
-            "max_jobs is auto, which needs workers or a buffer_size: with neither, nothing is loaded ahead"
+            [buffer_size, max_jobs],
+            "{max_jobs} is auto, which needs workers or a {buffer_size}: with neither, nothing is loaded ahead"
         );
         let world_size = within("world_size", asked.world_size.unwrap_or(1), 1..=MAX_RANKS_OR_REPEATS)?;
         let mut full = Self {
@@ -189,7 +194,7 @@ impl FullDataLoaderOptions {
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
             stack: asked.stack.unwrap_or(true),
             threads: if data.only_closures || host.cores == 0 || isolated { 0 } else { wanted_threads },
-            helpers: if isolated && (data.has_errands || sends_closures) { wanted_threads } else { 0 },
+            isolated_workers: if isolated && (data.has_heavy_work || data.has_modules) { wanted_threads } else { 0 },
             most_jobs,
             seed_is_explicit: asked.seed.is_some(),
             limit_is_explicit: asked.memory_limit.is_some(),
@@ -198,6 +203,11 @@ impl FullDataLoaderOptions {
         full.check_content(data)?;
         full.fit_memory(data, matches!(asked.max_jobs, Some(Count::Exactly(_))))?;
         Ok(full)
+    }
+
+    /// The workers that serve it, of either kind.
+    pub fn worker_count(&self) -> usize {
+        self.threads.max(self.isolated_workers)
     }
 
     /// The ring's slots, given `max_jobs`.
@@ -228,7 +238,8 @@ impl FullDataLoaderOptions {
             ensure!(
                 !(set && stateful),
                 InvalidOption,
-                "{name} does not apply to stateful data, which decides its own order"
+                "{} does not apply to stateful data, which decides its own order",
+                OptionName(name)
             );
         }
         ensure!(
@@ -239,13 +250,15 @@ impl FullDataLoaderOptions {
         ensure!(
             stateful || self.epoch_size.is_none(),
             InvalidOption,
-            "epoch_size applies only to stateful data; other data has a length, and a sampler can set a count"
+            [epoch_size],
+            "{epoch_size} applies only to stateful data; other data has a length, and a sampler can set a count"
         );
         let random = self.shuffle || data.random || !matches!(self.sampler, None | Some(SamplerOption::Indices(_)));
         ensure!(
             self.seed_is_explicit || self.world_size == 1 || !random,
             InvalidOption,
-            "seed is required when world_size is {} and anything is random: pass the same one on every rank",
+            [world_size],
+            "seed is required when {world_size} is {} and anything is random: pass the same one on every rank",
             self.world_size
         );
         Ok(())
@@ -259,7 +272,12 @@ impl FullDataLoaderOptions {
         }
         let Some(copyable) = data.whole_batches else { return Ok(()) };
         for (name, set) in [("pad", !self.pad.is_empty()), ("max_skipped", self.max_skipped > 0)] {
-            ensure!(!set, InvalidOption, "{name} needs single samples, but this dataset makes whole batches");
+            ensure!(
+                !set,
+                InvalidOption,
+                "{} needs single samples, but this dataset makes whole batches",
+                OptionName(name)
+            );
         }
         ensure!(copyable || self.repeats == 1, InvalidOption, "repeats needs batches that can be copied");
         Ok(())
@@ -276,8 +294,12 @@ impl FullDataLoaderOptions {
         ensure!(
             depth <= fitting || !self.limit_is_explicit,
             InvalidOption,
-            "memory_limit is {limit} bytes, too few for {depth} × {bytes} bytes of batches: raise it, or lower {}",
-            if depth > 1 { "batch_size, max_jobs or buffer_size" } else { "batch_size" }
+            [memory_limit],
+            "{memory_limit} is {limit} bytes, too few for {depth} × {bytes} bytes of batches: raise it, or lower {}",
+            match depth {
+                1 => message!([batch_size], "{batch_size}"),
+                _ => message!([batch_size, max_jobs, buffer_size], "{batch_size}, {max_jobs} or {buffer_size}"),
+            }
         );
         Ok(())
     }

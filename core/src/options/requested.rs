@@ -3,7 +3,12 @@
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::time::Duration;
 
-use crate::{Result, ensure, random::Random};
+use crate::{
+    Result,
+    definition::{Given, OptionSpec, OptionValue, Spec},
+    ensure,
+    random::Random,
+};
 
 /// A number that the loader may be left to choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,15 +73,37 @@ pub struct Pad {
 }
 
 macro_rules! options {
-    ($($(#[$doc:meta])+ $name:ident: $type:ty $(as $argument:ty)?,)+) => {
+    (
+        by the user { $($(#[$doc:meta])+ $name:ident: $type:ty $(as $argument:ty)?,)+ }
+        by the host { $($(#[$host_doc:meta])+ $host_name:ident: $host_type:ty,)+ }
+    ) => {
         /// What the user asks of a loader. Each option has a chained setter of its name.
         #[derive(Clone, Default)]
         pub struct DataLoaderOptions {
             $($(#[$doc])+ pub $name: Option<$type>,)+
+            $($(#[$host_doc])+ pub $host_name: Option<$host_type>,)+
         }
 
         impl DataLoaderOptions {
             $(options!(@setter $(#[$doc])+ $name: $($argument,)? $type);)+
+            $(options!(@setter $(#[$host_doc])+ $host_name: $host_type);)+
+
+            /// The options that a user may give as data, for [`Spec::given`].
+            pub const SPEC: &'static Spec = &Spec {
+                name: "DataLoader",
+                description: "",
+                options: &[$(OptionSpec {
+                    name: stringify!($name),
+                    description: "",
+                    kind: &<$type>::KIND,
+                    default: Some(|| None::<$type>.write()),
+                }),+],
+            };
+
+            /// Reads those options.
+            pub fn from_given(given: &Given<'_>) -> Result<Self> {
+                Ok(Self { $($name: given.optional(stringify!($name))?,)+ ..Self::default() })
+            }
         }
     };
     (@setter $(#[$doc:meta])+ $name:ident: $argument:ty $(, $type:ty)?) => {
@@ -89,46 +116,48 @@ macro_rules! options {
 }
 
 options! {
-    /// Samples in a batch, on each rank. The default is 1.
-    batch_size: u64,
-    /// Threads that load. The default, 0, loads on the caller's thread.
-    workers: Count as impl Into<Count>,
-    /// The most batches requested ahead. The default is twice the workers.
-    max_jobs: Count as impl Into<Count>,
-    /// The longest wait for one batch. Expiry is an error that loses nothing.
-    timeout: Duration,
-    /// False delivers batches as they finish, within their epoch. The default is true.
-    enforce_ordering: bool,
-    /// Omits a short last batch.
-    drop_last: bool,
-    /// Finished batches that may wait on top of `max_jobs`.
-    buffer_size: u64,
-    /// Cuts a stateful dataset's epoch after this many samples.
-    epoch_size: u64,
-    /// Delivers each batch this many times, each its own copy.
-    repeats: u64,
-    /// A new order in each epoch.
-    shuffle: bool,
-    /// Chooses the indices, in place of `shuffle`.
-    sampler: SamplerOption,
-    /// Decides everything that is random. Unset, the host draws one.
-    seed: u64,
-    /// This process's place among `world_size`.
-    rank: u64,
-    /// The processes that share each epoch.
-    world_size: u64,
-    /// The fields whose samples may differ in shape.
-    pad: Vec<Pad>,
-    /// The bytes that may be prefetched. Unset, it is 1 GiB, or one batch or window where that is more.
-    memory_limit: u64,
-    /// Bad samples that a rank may leave out of an epoch before one is an error.
-    max_skipped: u64,
-    /// False delivers each batch's samples one by one, for the consumer to collate. The default is true.
-    stack: bool,
-    /// The workers share no memory with the loader: the host sends them parcels.
-    isolated: bool,
-    /// With `isolated`: the host also sends them the calls of some closures.
-    sends_closures: bool,
+    by the user {
+        /// Samples in a batch, on each rank. The default is 1.
+        batch_size: u64,
+        /// Threads that load. The default, 0, loads on the caller's thread.
+        workers: Count as impl Into<Count>,
+        /// The most batches requested ahead. The default is twice the workers.
+        max_jobs: Count as impl Into<Count>,
+        /// The longest wait for one batch. Expiry is an error that loses nothing.
+        timeout: Duration,
+        /// False delivers batches as they finish, within their epoch. The default is true.
+        enforce_ordering: bool,
+        /// Omits a short last batch.
+        drop_last: bool,
+        /// Finished batches that may wait on top of `max_jobs`.
+        buffer_size: u64,
+        /// Cuts a stateful dataset's epoch after this many samples.
+        epoch_size: u64,
+        /// Delivers each batch this many times, each its own copy.
+        repeats: u64,
+        /// A new order in each epoch.
+        shuffle: bool,
+        /// Chooses the indices, in place of `shuffle`.
+        sampler: SamplerOption,
+        /// Decides everything that is random. Unset, the host draws one.
+        seed: u64,
+        /// This process's place among `world_size`.
+        rank: u64,
+        /// The processes that share each epoch.
+        world_size: u64,
+        /// The fields whose samples may differ in shape.
+        pad: Vec<Pad>,
+        /// The bytes that may be prefetched. Unset, it is 1 GiB, or one batch or window where that is more.
+        memory_limit: u64,
+        /// Bad samples that a rank may leave out of an epoch before one is an error.
+        max_skipped: u64,
+    }
+    by the host {
+        /// False delivers each batch's samples one by one, for the consumer to collate. The default is true.
+        stack: bool,
+        /// The workers share no memory with the loader, and the host carries their work to them.
+        isolated: bool,
+    }
 }
 
 impl From<u64> for DataLoaderOptions {
@@ -141,7 +170,12 @@ impl DataLoaderOptions {
     /// The options that make a stateful dataset a thread buffer: it runs ahead of its consumer by `buffer_size`
     /// finished items (by default 1) and the one being made.
     pub fn thread_buffer(buffer_size: Option<u64>, timeout: Option<Duration>) -> Result<Self> {
-        ensure!(buffer_size != Some(0), InvalidOption, "buffer_size is 0, but a thread buffer holds at least 1 item");
+        ensure!(
+            buffer_size != Some(0),
+            InvalidOption,
+            [buffer_size],
+            "{buffer_size} is 0, but a thread buffer holds at least 1 item"
+        );
         Ok(Self { timeout, ..Self::default() }.max_jobs(1).buffer_size(buffer_size.unwrap_or(1)))
     }
 }

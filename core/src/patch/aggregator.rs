@@ -5,10 +5,12 @@ use core::{f64::consts::PI, ops::Range};
 
 use super::Grid;
 use crate::{
-    Result, ensure, error,
+    Result,
+    definition::{choice, definition},
+    ensure, error,
     format::Volume,
+    tensor::widened,
     tensor::{Buffer, DType, Tensor, byte_count},
-    transform::widened,
 };
 
 /// What becomes of voxels that several patches cover.
@@ -21,6 +23,27 @@ pub enum OverlapMode {
     Average,
     /// Their mean under a Hann window, as `float32`.
     Hann,
+}
+
+choice!(OverlapMode { Crop: "crop", Average: "average", Hann: "hann" });
+
+/// What is kept of each voxel's channels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// The number of the highest, as `int32`.
+    Argmax,
+}
+
+choice!(Reduction { Argmax: "argmax" });
+
+definition! {
+    /// How a model's outputs for a grid's patches are put together.
+    pub struct Aggregation as "GridAggregator" () {
+        /// `"crop"` keeps the outputs' type. The others give a mean in `float32`, plain or under a Hann window.
+        overlap_mode: OverlapMode = OverlapMode::Crop,
+        /// Keeps only each voxel's highest channel, as `int32`.
+        reduce: Option<Reduction> = None,
+    }
 }
 
 /// Takes the patches in any order.
@@ -58,13 +81,13 @@ fn argmax(planes: &Tensor, channels: usize, voxels: usize) -> Result<Tensor> {
 }
 
 impl GridAggregator {
-    /// With `argmax`, the result is each voxel's highest channel, as `int32`.
-    pub fn new(grid: &Grid, mode: OverlapMode, argmax: bool) -> Self {
+    /// An empty one.
+    pub fn new(grid: &Grid, Aggregation { overlap_mode: mode, reduce }: Aggregation) -> Self {
         Self {
             added: vec![false; grid.len()],
             grid: grid.clone(),
             mode,
-            argmax,
+            argmax: reduce == Some(Reduction::Argmax),
             kind: None,
             volume: None,
             weights: None,
@@ -204,7 +227,10 @@ impl GridAggregator {
         }
         let (mut tensor, [x, y, z]) =
             (self.volume.take().ok_or_else(|| error!(State, "no patch was added"))?, self.grid.size);
-        *self = Self::new(&self.grid, self.mode, self.argmax);
+        *self = Self::new(
+            &self.grid,
+            Aggregation { overlap_mode: self.mode, reduce: self.argmax.then_some(Reduction::Argmax) },
+        );
         if self.argmax && self.mode != OverlapMode::Crop {
             tensor =
                 Tensor::new(DType::Int32, &[1, x, y, z], argmax(&tensor, tensor.shape()[0], x * y * z)?.into_buffer())?;

@@ -4,17 +4,20 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 use core::ops::Range;
 
 use super::{
+    VolumeSteps,
     cutter::location,
-    subject::{Recipe, Space, check_fit},
+    subject::{Space, SubjectSteps, check_fit, patch_schema},
 };
 use crate::{
     Result,
-    dataset::{Cell, Context, Dataset, IndexedDataset, Layout},
+    dataset::{Context, Dataset, IndexedDataset},
+    definition::{Json, Kind, OptionValue, Path, Sides, definition},
     ensure,
-    format::{Affine, IDENTITY, Io, Reader, voxels_of},
+    file::FileArgument,
+    format::{Affine, IDENTITY, Io, Reader, Reading, voxels_of},
     random::Key,
-    tensor::{Element, Field, Sample, Tensor, with_element},
-    transform::Step,
+    schema::FieldSchema,
+    tensor::{DType, Element, Field, Sample, Tensor, with_element},
 };
 
 /// What lies beyond a volume's faces, for half the overlap.
@@ -28,17 +31,44 @@ pub enum Padding {
     Reflect,
 }
 
-/// How to cover a subject.
-#[derive(Clone, Debug)]
-pub struct GridOptions {
-    /// Along x, y and z.
-    pub patch_size: [usize; 3],
-    /// Even, and below the size.
-    pub patch_overlap: [usize; 3],
-    /// With padding, locations count from the padded corner.
-    pub padding: Option<Padding>,
-    /// Steps for the whole volumes of some fields, before the padding.
-    pub transforms: Vec<(String, Vec<Step>)>,
+impl OptionValue for Padding {
+    const KIND: Kind = Kind::Either(&[Kind::Number, Kind::Choice(&["edge", "reflect"])]);
+
+    fn read(json: &Json, path: Path<'_>) -> Result<Self> {
+        let named = |_| json.choose(&["edge", "reflect"], path).map(|at| [Self::Edge, Self::Reflect][at]);
+        f64::read(json, path).map(Self::Fill).or_else(named)
+    }
+
+    fn write(&self) -> Json {
+        match self {
+            Self::Fill(value) => value.write(),
+            Self::Edge => Json::String("edge".into()),
+            Self::Reflect => Json::String("reflect".into()),
+        }
+    }
+}
+
+definition! {
+    /// The patches that cover one subject, with their `location`. The subject is read into memory.
+    pub struct GridPatches as "gridPatches" (
+        /// One side, or those along x, y and z.
+        patch_size: Sides<3>,
+    ) {
+        /// Even, and below the size.
+        patch_overlap: Sides<3> = Sides([0; 3]),
+        /// What lies beyond each face, for half the overlap. Locations then count from the padded corner.
+        padding: Option<Padding> = None,
+        /// Steps for the whole volumes of some fields, before the padding.
+        transform: VolumeSteps = Vec::new(),
+    }
+}
+
+impl Reader for GridPatches {
+    const FILES: FileArgument = FileArgument::ByField;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        Box::pin(read(io, self))
+    }
 }
 
 /// Where a grid's patches lie. [`Dataset::about`] gives it.
@@ -131,48 +161,48 @@ impl IndexedDataset for Patches {
     }
 }
 
-/// Reads a subject into memory, one file for each of `names`, and gives its patches with their `location`.
-pub fn grid(io: Io, names: Vec<String>, options: GridOptions) -> Reader<Dataset> {
-    Box::pin(async move {
-        let GridOptions { patch_size: patch, patch_overlap: overlap, padding, transforms } = options;
-        let is_valid =
-            (0..3).all(|axis| overlap[axis] < patch[axis] && patch[axis] < 1 << 30 && overlap[axis].is_multiple_of(2));
-        ensure!(
-            is_valid,
-            InvalidOption,
-            "patch_overlap is {overlap:?}, but must be even and below patch_size, {patch:?}"
-        );
-        let (recipe, mut space, mut volumes, mut size) =
-            (Recipe::new(names, transforms)?, Space::default(), Vec::new(), [0; 3]);
-        ensure!(
-            recipe.flips.is_empty(),
-            InvalidOption,
-            "a grid takes no random flip, since its result could not be turned back"
-        );
-        let half_overlap = overlap.map(|overlap| overlap / 2);
-        let border = if padding.is_some() { half_overlap } else { [0; 3] };
-        let padded = |size: [usize; 3]| [0, 1, 2].map(|axis| size[axis] + 2 * border[axis]);
-        for (at, name) in recipe.names.iter().enumerate() {
-            let (values, view, affine) = voxels_of(&io, at).await?;
-            size = space.admit(name, view.shape(), affine).map_err(io.files.blame(at))?;
-            check_fit(patch, padded(size)).map_err(io.files.blame(at))?;
-            let (kernels, ..) = recipe.bind(at, Layout::new(&**name, view.dtype(), view.shape().clone()))?;
-            let mut cell = Cell::default();
-            cell.load(&values, view)?;
-            kernels.iter().try_for_each(|kernel| kernel.apply(&mut cell, Key::EMPTY))?;
-            if let (Some(Padding::Fill(fill)), dtype) = (padding, cell.dtype()) {
+async fn read(io: Io, options: GridPatches) -> Result<Dataset> {
+    let GridPatches { patch_size: Sides(patch), patch_overlap: Sides(overlap), padding, transform } = options;
+    let is_valid =
+        (0..3).all(|axis| overlap[axis] < patch[axis] && patch[axis] < 1 << 30 && overlap[axis].is_multiple_of(2));
+    ensure!(
+        is_valid,
+        InvalidOption,
+        [patch_overlap, patch_size],
+        "{patch_overlap} is {overlap:?}, but must be even and below {patch_size}, {patch:?}"
+    );
+    let (steps, mut space, mut volumes, mut size) =
+        (SubjectSteps::new(io.files.listing().fields.clone(), &transform)?, Space::default(), Vec::new(), [0; 3]);
+    ensure!(
+        steps.flips.is_empty(),
+        InvalidOption,
+        "a grid takes no random flip, since its result could not be turned back"
+    );
+    let half_overlap = overlap.map(|overlap| overlap / 2);
+    let border = if padding.is_some() { half_overlap } else { [0; 3] };
+    let padded = |size: [usize; 3]| [0, 1, 2].map(|axis| size[axis] + 2 * border[axis]);
+    for (at, name) in steps.names.iter().enumerate() {
+        let (values, view, affine) = voxels_of(&io, at).await?;
+        size = space.admit(name, view.shape(), affine).map_err(io.files.blame(at))?;
+        check_fit(patch, padded(size)).map_err(io.files.blame(at))?;
+        steps.apply(at, (&values, &view), Key::EMPTY, &mut |volume| {
+            if let (Some(Padding::Fill(fill)), dtype) = (padding, volume.dtype()) {
                 let fits = dtype.is_float()
                     || with_element!(dtype, T => <T as Element>::from_f64(fill).convert::<f64>() == fill);
                 ensure!(fits, InvalidOption, "padding is {fill}, which the {dtype} of \"{name}\" cannot hold");
             }
-            volumes.push((name.clone(), cell.to_tensor()?));
-        }
-        let starts = [0, 1, 2].map(|axis| {
-            let last = padded(size)[axis] - patch[axis];
-            (0..last).step_by(patch[axis] - overlap[axis]).chain([last]).collect()
-        });
-        let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY) };
-        let patches = Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?;
-        Ok(patches.with_about(grid).read_from(io.summary(io.files.len())).calling_user_code(false))
-    })
+            volume.to_tensor().map(|tensor| volumes.push((name.clone(), tensor)))
+        })?;
+    }
+    let starts = [0, 1, 2].map(|axis| {
+        let last = padded(size)[axis] - patch[axis];
+        (0..last).step_by(patch[axis] - overlap[axis]).chain([last]).collect()
+    });
+    let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY) };
+    let fields = volumes
+        .iter()
+        .map(|(name, volume): &(String, Tensor)| patch_schema(name, volume.dtype(), volume.shape()[0], patch));
+    let schema = fields.chain([FieldSchema::new("location", DType::Int32, [6])]).collect();
+    let patches = Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?.giving(schema);
+    Ok(patches.with_about(grid).read_from(io.summary(io.files.len())).calling_user_code(false))
 }

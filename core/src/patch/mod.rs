@@ -3,13 +3,15 @@
 mod aggregator;
 mod cutter;
 mod grid;
+mod headers;
 mod queue;
 mod sampler;
 mod subject;
-mod survey;
 
-pub use aggregator::{GridAggregator, OverlapMode};
-pub(crate) use cutter::Order;
-pub use grid::{Grid, GridOptions, Padding, grid};
-pub use queue::{PatchOptions, QueuePlan, queue, queue_over};
+pub use aggregator::{Aggregation, GridAggregator, OverlapMode, Reduction};
+#[cfg(feature = "pipeline")]
+pub(crate) use cutter::{Cutter, SubjectReader};
+pub use grid::{Grid, GridPatches, Padding};
+pub use queue::{PatchQueue, QueuePlan};
 pub use sampler::PatchSampler;
+pub use subject::VolumeSteps;

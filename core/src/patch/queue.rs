@@ -1,48 +1,48 @@
-//! The patch queue: a chunked dataset whose units are subjects.
+//! The patch queue: a chunked dataset whose chunks are subjects.
 
 use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 
-use serde_bytes::Bytes;
-use spin::mutex::SpinMutex;
-
 use super::{
-    Order, PatchSampler,
-    cutter::Cutter,
-    subject::{Recipe, in_subject},
-    survey::Survey,
+    PatchSampler, VolumeSteps,
+    cutter::{Cutter, SubjectReader},
+    headers::{Headers, Outline},
+    subject::{SubjectSteps, in_subject},
 };
 use crate::{
-    Error, Result,
-    dataset::{ChunkedDataset, Context, Dataset, Layout, Pacing, Parcel, Prepared, no_such_field, pack, unpack},
+    Result,
+    dataset::{ChunkedDataset, Context, Dataset, FileChunks, Pacing, Source},
+    definition::{Sides, definition},
     ensure, error,
-    file::{Extent, Files, Reads},
-    format::{Io, Reader, Voxels, describe_file, voxels_in},
+    file::{FileArgument, Listing},
+    format::{Io, Reader, Reading, Voxels, describe_file},
+    message::OptionName,
     random::{Key, Random},
-    tensor::{Buffer, Field, Sample, Tensor, Value, View},
-    transform::Step,
+    schema::{FieldSchema, no_such_field},
+    tensor::{Buffer, Field, Sample, Value, View},
 };
 
-/// How to draw patches from subjects.
-#[derive(Clone, Debug)]
-pub struct PatchOptions {
-    /// Along x, y and z.
-    pub patch_size: [usize; 3],
-    /// The patches in one filling of the queue, which are mixed with each other.
-    pub max_length: u64,
-    /// The patches of a subject that has no count of its own.
-    pub samples_per_volume: u64,
-    /// One for each subject.
-    pub counts: Vec<Option<u64>>,
-    /// A new order of the subjects in each epoch.
-    pub shuffle_subjects: bool,
-    /// Mixes each filling.
-    pub shuffle_patches: bool,
-    /// Steps for the whole volumes of some fields.
-    pub transforms: Vec<(String, Vec<Step>)>,
-    /// Where patches are drawn.
-    pub sampler: PatchSampler,
-    /// How many fillings are loaded ahead.
-    pub prefetch_filling_subject_factor: f64,
+definition! {
+    /// Random patches of subjects. Workers load a subject, cut its patches and drop its volumes, a filling ahead. It reads
+    /// the subjects' headers at once, to refuse what cannot work and to learn their sizes.
+    pub struct PatchQueue as "PatchQueue" (
+        /// One side, or those along x, y and z.
+        patch_size: Sides<3>,
+        /// The patches in one filling of the queue, which are mixed with each other.
+        max_length: u64,
+        /// The patches of a subject that has no count of its own.
+        samples_per_volume: u64,
+    ) {
+        /// A new order of the subjects in each epoch.
+        shuffle_subjects: bool = true,
+        /// Mixes each filling.
+        shuffle_patches: bool = true,
+        /// Steps for the whole volumes of some fields. A flip that is given for one field is done to all.
+        transform: VolumeSteps = Vec::new(),
+        /// Where a patch's centre lies.
+        sampler: PatchSampler = PatchSampler::Uniform,
+        /// How many fillings are loaded ahead, whatever the workers.
+        prefetch_filling_subject_factor: f64 = 1.0,
+    }
 }
 
 /// What a queue's options come to. [`Dataset::about`] gives it.
@@ -54,46 +54,111 @@ pub struct QueuePlan {
     pub memory_estimate: u64,
 }
 
-enum Subjects {
-    /// Each subject's fields in turn.
-    Files(Arc<Files>),
-    Samples(Dataset),
+impl Reader for PatchQueue {
+    const FILES: FileArgument = FileArgument::Subjects;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        Box::pin(async move {
+            let Listing { fields, counts, is_on_demand, .. } = io.files.listing().clone();
+            let (mut steps, mut headers, width) =
+                (self.check(fields, &counts)?, Headers::default(), io.files.listing().fields.len());
+            ensure!(io.files.len() == counts.len() * width, InvalidOption, "each subject needs a file for each field");
+            for subject in 0..if is_on_demand { 1 } else { counts.len() } {
+                let mut volumes = Vec::new();
+                for file in subject * width..(subject + 1) * width {
+                    let (volume, file_bytes) = describe_file(&io, file).await.map_err(in_subject(subject))?;
+                    let (dtype, reading_bytes) = (volume.dtype(), volume.peak_bytes());
+                    volumes.push(Outline {
+                        dtype,
+                        shape: volume.shape,
+                        affine: volume.affine,
+                        file_bytes,
+                        reading_bytes,
+                    });
+                }
+                headers
+                    .admit(&self, &steps, volumes)
+                    .map_err(in_subject(subject))
+                    .map_err(io.files.blame(subject * width))?;
+            }
+            headers.level(&mut steps);
+            let (summary, reader) = (io.summary(width), Arc::new(self.reader(&steps)?));
+            let source =
+                Source::FileChunks(Arc::new(FileChunks { files: io.into_files(), files_per_chunk: width, reader }));
+            Ok(self.dataset(source, &counts, &steps, &headers)?.read_from(summary).calling_user_code(is_on_demand))
+        })
+    }
 }
 
-struct Queue {
-    subjects: Subjects,
-    cutter: Cutter,
-    counts: Vec<u64>,
-    /// The memory of volumes that have been cut. Fresh memory is slow, and patches would break up the holes that it left.
-    rooms: SpinMutex<Vec<Buffer>>,
-}
+impl PatchQueue {
+    /// Patches of subjects that are the samples of an indexed dataset, each with its own count in `counts` if it has one.
+    /// It makes the first subject, to learn its fields and their sizes.
+    pub fn over(&self, subjects: &Dataset, counts: &[Option<u64>]) -> Result<Dataset> {
+        ensure!(subjects.len() == Some(counts.len() as u64), InvalidOption, "there must be a count for each subject");
+        let first = subjects.sample(0, &Context::new(0, Random::new(Key::EMPTY))).map_err(in_subject(0))?;
+        let (steps, mut headers) =
+            (self.check(first.iter().map(|field| (*field.name).into()).collect(), counts)?, Headers::default());
+        let outline = |field: &Field| {
+            let FieldSchema { dtype, shape, .. } = FieldSchema::of(field);
+            Outline { dtype, shape, affine: None, file_bytes: field.bytes() as u64, reading_bytes: 0 }
+        };
+        headers.admit(self, &steps, first.iter().map(outline).collect()).map_err(in_subject(0))?;
+        let source =
+            OverSamples { subjects: subjects.clone(), reader: self.reader(&steps)?, counts: self.counts(counts) };
+        Ok(self
+            .dataset(Source::Chunked(Arc::new(source)), counts, &steps, &headers)?
+            .calling_user_code(subjects.traits().has_user_code))
+    }
 
-impl PatchOptions {
-    fn cutter(&self, names: Vec<String>) -> Result<Cutter> {
-        let Self { patch_size: patch, max_length, samples_per_volume, prefetch_filling_subject_factor: factor, .. } =
-            *self;
-        ensure!(!self.counts.is_empty(), InvalidOption, "a patch queue needs at least one subject");
-        ensure!(!patch.contains(&0), InvalidOption, "patch_size is {patch:?}, but takes sides of at least 1");
-        let own = self.counts.iter().flatten().map(|&count| ("a subject's count", count.max(1)));
+    fn check(&self, names: Vec<String>, counts: &[Option<u64>]) -> Result<SubjectSteps> {
+        let (Sides(patch), factor) = (self.patch_size, self.prefetch_filling_subject_factor);
+        ensure!(!counts.is_empty(), InvalidOption, "a patch queue needs at least one subject");
+        ensure!(
+            !patch.contains(&0),
+            InvalidOption,
+            [patch_size],
+            "{patch_size}: expected sides of at least 1, got {patch:?}"
+        );
+        let own = counts.iter().flatten().map(|&count| ("num_samples", count.max(1)));
         for (name, count) in
-            [("max_length", max_length), ("samples_per_volume", samples_per_volume)].into_iter().chain(own)
+            [("max_length", self.max_length), ("samples_per_volume", self.samples_per_volume)].into_iter().chain(own)
         {
-            ensure!((1..=1 << 24).contains(&count), InvalidOption, "{name} is {count}, but takes 1 to 2^24");
+            ensure!(
+                (1..=1 << 24).contains(&count),
+                InvalidOption,
+                "{}: expected a whole number from 1 to 2^24, got {count}",
+                OptionName(name)
+            );
         }
         ensure!(
             factor > 0.0 && factor <= 1024.0,
             InvalidOption,
-            "prefetch_filling_subject_factor is {factor}, but takes above 0 up to 1024"
+            [prefetch_filling_subject_factor],
+            "{prefetch_filling_subject_factor}: expected a number above 0 and at most 1024, got {factor}"
         );
         self.sampler.check()?;
-        let recipe = Recipe::new(names, self.transforms.clone())?;
-        self.sampler.field().map(|name| recipe.find("sampler", name)).transpose()?;
-        Ok(Cutter { recipe, patch, sampler: self.sampler.clone() })
+        let steps = SubjectSteps::new(names, &self.transform)?;
+        self.sampler.field().map(|name| steps.find("sampler", name)).transpose()?;
+        Ok(steps)
     }
 
-    fn dataset(&self, subjects: Subjects, cutter: Cutter, survey: &Survey) -> Result<Dataset> {
-        let (patch_bytes, loading_bytes) = (survey.patch_bytes(cutter.patch), survey.loading_bytes());
-        let counts: Vec<_> = self.counts.iter().map(|count| count.unwrap_or(self.samples_per_volume)).collect();
+    fn reader(&self, steps: &SubjectSteps) -> Result<SubjectReader> {
+        SubjectReader::new(Cutter::new(steps.to_options(), self.patch_size, self.sampler.clone()))
+    }
+
+    fn counts(&self, own: &[Option<u64>]) -> Vec<u64> {
+        own.iter().map(|count| count.unwrap_or(self.samples_per_volume)).collect()
+    }
+
+    fn dataset(
+        &self,
+        source: Source,
+        counts: &[Option<u64>],
+        steps: &SubjectSteps,
+        headers: &Headers,
+    ) -> Result<Dataset> {
+        let (patch_bytes, loading_bytes, counts) =
+            (headers.patch_bytes(self.patch_size.0), headers.loading_bytes(), self.counts(counts));
         let subjects_ahead =
             self.prefetch_filling_subject_factor * self.max_length as f64 / self.samples_per_volume as f64;
         // 1.1 × 100 comes out a hair above 110.
@@ -116,66 +181,26 @@ impl PatchOptions {
             shuffles,
             noun: "subject",
         };
-        let queue = Queue { subjects, cutter, counts: counts.clone(), rooms: SpinMutex::default() };
-        Ok(Dataset::chunked(queue, &counts, Some(self.max_length))?.paced(pacing).with_about(plan))
+        let queue = Dataset::with_chunks(&counts, Some(self.max_length), source)?;
+        Ok(queue.paced(pacing).with_about(plan).giving(headers.schema(&steps.names, self.patch_size.0)))
     }
 }
 
-/// Patches of subjects whose volumes are files: for each subject in turn, one for each of `names`. It reads the headers of
-/// the first `checked` subjects, to refuse what cannot work and to learn their sizes.
-pub fn queue(io: Io, names: Vec<String>, checked: usize, options: PatchOptions) -> Reader<Dataset> {
-    Box::pin(async move {
-        let (mut cutter, mut survey) = (options.cutter(names)?, Survey::default());
-        let width = cutter.recipe.names.len();
-        for subject in 0..checked.min(options.counts.len()) {
-            let mut volumes = Vec::new();
-            for file in subject * width..(subject + 1) * width {
-                let (volume, size) = describe_file(&io, file).await.map_err(in_subject(subject))?;
-                volumes.push((volume.dtype(), volume.shape.clone(), volume.affine, size, volume.peak_bytes()));
-            }
-            survey.admit(&cutter, volumes).map_err(in_subject(subject)).map_err(io.files.blame(subject * width))?;
-        }
-        survey.level(&mut cutter.recipe);
-        let summary = io.summary(width);
-        let queue = options.dataset(Subjects::Files(io.into_files()), cutter, &survey)?;
-        Ok(queue.read_from(summary).calling_user_code(false))
-    })
+struct OverSamples {
+    subjects: Dataset,
+    reader: SubjectReader,
+    counts: Vec<u64>,
 }
 
-/// Patches of subjects that are the samples of an indexed dataset. It makes the first, to learn its fields and their sizes.
-pub fn queue_over(subjects: &Dataset, options: &PatchOptions) -> Result<Dataset> {
-    ensure!(
-        subjects.len() == Some(options.counts.len() as u64),
-        InvalidOption,
-        "there must be a count for each subject"
-    );
-    let first = subjects.sample(0, &mut Context::new(0, Random::new(Key::EMPTY))).map_err(in_subject(0))?;
-    let cutter = options.cutter(first.iter().map(|field| (*field.name).into()).collect())?;
-    let mut survey = Survey::default();
-    let outline = |field: &Field| (Layout::of(field).dtype, Layout::of(field).shape, None, field.bytes() as u64, 0);
-    survey.admit(&cutter, first.iter().map(outline).collect()).map_err(in_subject(0))?;
-    let queue = options.dataset(Subjects::Samples(subjects.clone()), cutter, &survey)?;
-    Ok(queue.calling_user_code(subjects.traits().has_user_code))
-}
-
-impl Queue {
-    fn extents(&self, subject: u64) -> Vec<Extent<'_>> {
-        let (Subjects::Files(files), width) = (&self.subjects, self.cutter.recipe.names.len()) else {
-            return Vec::new();
-        };
-        (0..width).map(|at| Extent { files, file: subject as usize * width + at, range: None }).collect()
-    }
-
-    fn unpacked(answer: &[u8], extents: &[Extent<'_>]) -> Result<Vec<Vec<Tensor>>> {
-        let mut patches = Vec::<Vec<_>>::new();
-        for Prepared { cell: (row, at), output, .. } in unpack(answer)? {
-            let Extent { files, file, .. } = extents.get(at).unwrap_or(&extents[0]);
-            let plain = output.map_err(|(kind, message)| files.blame(*file)(Error::new(kind, message)))?;
-            let plain = plain.ok_or_else(|| error!(Crashed, "a helper's answer lacks a patch"))?;
-            patches.resize_with(row + 1, Vec::new);
-            patches[row].push(Tensor::new(plain.dtype, &plain.shape, Buffer::copied(plain.bytes)?)?);
-        }
-        Ok(patches)
+impl ChunkedDataset for OverSamples {
+    fn load(&self, subject: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
+        let mut fields = self.subjects.sample(subject, context)?;
+        let load = &mut |at: usize, _| take_volume(&mut fields, &self.reader.names()[at]);
+        self.reader.patches(
+            (subject, self.counts[subject as usize], context.random.key()),
+            &mut Buffer::default(),
+            load,
+        )
     }
 }
 
@@ -187,59 +212,4 @@ fn take_volume(fields: &mut Vec<Field>, name: &str) -> Result<Voxels> {
     };
     let view = View::dense(tensor.dtype(), tensor.shape().iter().copied().collect());
     Ok((tensor.into_buffer(), view, None))
-}
-
-fn file_in<'a>(reads: &'a Reads, extent: &Extent<'a>) -> Result<&'a [u8]> {
-    reads.get(extent).map_err(extent.files.blame(extent.file))
-}
-
-impl ChunkedDataset for Queue {
-    fn load(&self, subject: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
-        let (count, key, names, extents) =
-            (self.counts[subject as usize], context.random.key(), &self.cutter.recipe.names, self.extents(subject));
-        let patches = match (&self.subjects, context.brought) {
-            (Subjects::Samples(subjects), _) => {
-                let mut fields = subjects.sample(subject, context)?;
-                let load = &mut |at: usize, _| take_volume(&mut fields, &names[at]);
-                self.cutter.patches(count, key, &mut Buffer::default(), load)?
-            }
-            (_, Some((_, Some(answer)))) => Self::unpacked(answer, &extents)?,
-            (Subjects::Files(files), brought) => {
-                let reads = brought.ok_or_else(|| error!(State, "only a loader can read a queue's files"))?.0;
-                let load = &mut |at: usize, room| {
-                    voxels_in(file_in(reads, &extents[at])?, room).map_err(files.blame(extents[at].file))
-                };
-                let mut room = self.rooms.lock().pop().unwrap_or_default();
-                let patches = self.cutter.patches(count, key, &mut room, load);
-                self.rooms.lock().push(room);
-                patches.map_err(files.blame(extents[0].file))?
-            }
-        };
-        let names: Vec<Arc<str>> =
-            names.iter().map(String::as_str).chain(["location", "subject"]).map(Into::into).collect();
-        let sample = |mut tensors: Vec<Tensor>| {
-            tensors.push(Tensor::from_slice(&[subject as i32], &[])?);
-            Ok(Sample::Fields(
-                names.iter().zip(tensors).map(|(name, tensor)| Field::new(name.clone(), tensor)).collect(),
-            ))
-        };
-        patches.into_iter().map(sample).collect()
-    }
-
-    fn files(&self) -> Option<&Files> {
-        if let Subjects::Files(files) = &self.subjects { Some(files) } else { None }
-    }
-
-    fn reads(&self, subject: u64) -> Reads {
-        Reads::plan(self.extents(subject))
-    }
-
-    fn parcel(&self, subject: u64, key: Key, reads: &Reads) -> Result<Vec<u8>> {
-        let files =
-            self.extents(subject).iter().map(|extent| file_in(reads, extent).map(Bytes::new)).collect::<Result<_>>()?;
-        let (mut cutter, mut parcel) = (Vec::new(), Vec::from([Parcel::Subject as u8]));
-        pack(&self.cutter, &mut cutter)?;
-        let order = Order { cutter: Bytes::new(&cutter), count: self.counts[subject as usize], key: key.bits(), files };
-        pack(&order, &mut parcel).map(|()| parcel)
-    }
 }

@@ -2,18 +2,18 @@
 
 use alloc::{string::String, vec, vec::Vec};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Result, ensure, error,
+    Result,
+    definition::{Definition, Json, Kind, OptionValue, Path, definition},
+    ensure, error,
     error::try_vec,
     random::Random,
+    tensor::widened,
     tensor::{Buffer, View},
-    transform::widened,
 };
 
 /// How a patch's centre is drawn, among those whose patch fits. The centre is the start plus half the size, rounded down.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub enum PatchSampler {
     /// All alike.
     #[default]
@@ -22,6 +22,58 @@ pub enum PatchSampler {
     Weighted(String),
     /// By this field's labels, each with its share. With no shares, all voxels above 0 alike.
     Label(String, Vec<(f64, f64)>),
+}
+
+definition! {
+    /// Draws centres by their labels.
+    struct ByLabel as "label" (
+        /// The field that holds them.
+        label: String,
+    ) {
+        /// A share for each label's value.
+        probabilities: Option<Vec<(String, f64)>> = None,
+    }
+}
+
+definition! {
+    /// Draws centres by their weights.
+    struct ByWeights as "weights" (
+        /// The field that holds them.
+        weights: String,
+    ) {}
+}
+
+impl OptionValue for PatchSampler {
+    const KIND: Kind = Kind::Named("PatchSampler");
+
+    fn read(json: &Json, path: Path<'_>) -> Result<Self> {
+        match json {
+            Json::String(name) if name == "uniform" => Ok(Self::Uniform),
+            _ if json.get("label").is_some() => {
+                let ByLabel { label, probabilities } = ByLabel::read(json, path)?;
+                let Some(given) = probabilities else { return Ok(Self::Label(label, Vec::new())) };
+                let shares =
+                    given.iter().map(|(value, share)| Some((value.parse().ok()?, *share))).collect::<Option<Vec<_>>>();
+                let refusal =
+                    || Path::Key(&path, "probabilities").refusal(&given.write(), "a share for each label's value");
+                shares.filter(|shares| !shares.is_empty()).map(|shares| Self::Label(label, shares)).ok_or_else(refusal)
+            }
+            _ if json.get("weights").is_some() => Ok(Self::Weighted(ByWeights::read(json, path)?.weights)),
+            _ => Err(path.refusal(json, "\"uniform\", { label, probabilities } or { weights }")),
+        }
+    }
+
+    fn write(&self) -> Json {
+        match self {
+            Self::Uniform => Json::String("uniform".into()),
+            Self::Weighted(name) => Json::named("weights", name.write()),
+            Self::Label(name, shares) if shares.is_empty() => Json::named("label", name.write()),
+            Self::Label(name, shares) => {
+                let shares = shares.iter().map(|(label, share)| (alloc::format!("{label}"), *share)).collect();
+                ByLabel { label: name.clone(), probabilities: Some(shares) }.write()
+            }
+        }
+    }
 }
 
 /// Reads a map of one channel along x, which is the order of a file.

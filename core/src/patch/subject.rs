@@ -1,19 +1,27 @@
 //! What the volumes of one subject must have in common, and the steps that each goes through.
 
-use alloc::{format, string::String, sync::Arc, vec::Vec};
-
-use serde::{Deserialize, Serialize};
+use alloc::{string::String, vec::Vec};
 
 use crate::{
-    Result,
-    dataset::{Kernel, Layout},
+    Error, Result,
+    definition::{Definition, OneOrMore},
     ensure, error,
     format::Affine,
-    tensor::Shape,
-    transform::{Place, Step},
+    random::Key,
+    schema::{FieldSchema, Role},
+    step::{Chain, Link, Program, Step},
+    tensor::{DType, LazyTensor, Shape, View},
+    transform::RandomFlip,
 };
 
-type Kernels = Vec<Arc<dyn Kernel>>;
+/// Steps for the whole volumes of some fields.
+pub type VolumeSteps = Vec<(String, OneOrMore<Step>)>;
+
+/// The field of a patch that is cut from a volume. One whose name or type does not show it to be a mask is a volume.
+pub(super) fn patch_schema(name: &str, dtype: DType, channels: usize, [x, y, z]: [usize; 3]) -> FieldSchema {
+    let field = FieldSchema::new(name, dtype, [channels, x, y, z]);
+    FieldSchema { read_role: (field.role() == Role::Values).then_some(Role::Volume), ..field }
+}
 
 /// The size and the affine of a subject's first volume.
 #[derive(Default)]
@@ -57,44 +65,51 @@ pub(super) fn check_fit(patch: [usize; 3], size: [usize; 3]) -> Result<()> {
 }
 
 /// The fields of every subject, each with its steps. A flip that is given for one is done to all.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Recipe {
+#[derive(Clone)]
+pub(super) struct SubjectSteps {
     pub names: Vec<String>,
     pub steps: Vec<Vec<Step>>,
     pub flips: Vec<Step>,
 }
 
-impl Recipe {
-    pub fn new(names: Vec<String>, transforms: Vec<(String, Vec<Step>)>) -> Result<Self> {
+impl SubjectSteps {
+    pub fn new(names: Vec<String>, transforms: &VolumeSteps) -> Result<Self> {
         ensure!(!names.is_empty(), InvalidData, "a subject needs at least one volume");
         for (at, name) in names.iter().enumerate() {
             let is_taken = names[..at].contains(name) || ["location", "subject"].contains(&&**name);
             ensure!(!is_taken, InvalidData, "a volume is called \"{name}\", which is the name of another field");
         }
-        let mut recipe = Self { steps: names.iter().map(|_| Vec::new()).collect(), names, flips: Vec::new() };
-        let as_flip =
-            |step: &Step| if let Step::RandomFlip { axes, p } = step { Some((axes.clone(), *p)) } else { None };
-        for (name, steps) in transforms {
-            let (at, (flips, others)) = (
-                recipe.find("transform", &name)?,
-                steps.into_iter().partition::<Vec<_>, _>(|step| as_flip(step).is_some()),
-            );
-            let agree = flips.is_empty()
-                || recipe.flips.is_empty()
-                || flips.iter().map(as_flip).eq(recipe.flips.iter().map(as_flip));
+        let mut all = Self { steps: names.iter().map(|_| Vec::new()).collect(), names, flips: Vec::new() };
+        let options =
+            |flips: &[Step]| flips.iter().filter_map(Step::options_as).map(RandomFlip::write).collect::<Vec<_>>();
+        for (name, OneOrMore(steps)) in transforms {
+            let (at, steps) =
+                (all.find("transform", name)?, steps.iter().cloned().map(Step::checked).collect::<Result<Vec<_>>>()?);
+            let (flips, others): (Vec<_>, Vec<_>) =
+                steps.into_iter().partition(|step| step.options_as::<RandomFlip>().is_some());
             ensure!(
-                agree,
+                flips.is_empty() || all.flips.is_empty() || options(&flips) == options(&all.flips),
                 InvalidOption,
                 "\"{name}\" has other flips than another field, but a subject's volumes move together"
             );
-            let spares_channels = flips.iter().filter_map(as_flip).all(|(axes, _)| !axes.contains(&0));
+            let spares_channels =
+                flips.iter().filter_map(Step::options_as).all(|flip: &RandomFlip| !flip.axes.0.contains(&0));
             ensure!(spares_channels, InvalidOption, "a volume's axis 0 is its channels: x, y and z are 1, 2 and 3");
             if !flips.is_empty() {
-                recipe.flips = flips;
+                all.flips = flips;
             }
-            recipe.steps[at].extend(others);
+            all.steps[at].extend(others);
         }
-        Ok(recipe)
+        Ok(all)
+    }
+
+    /// What [`new`](Self::new) makes the same from, with an entry for every field.
+    pub fn to_options(&self) -> VolumeSteps {
+        self.names
+            .iter()
+            .zip(&self.steps)
+            .map(|(name, steps)| (name.clone(), OneOrMore([&steps[..], &self.flips].concat())))
+            .collect()
     }
 
     pub fn find(&self, option: &str, name: &str) -> Result<usize> {
@@ -102,30 +117,50 @@ impl Recipe {
         found.ok_or_else(|| error!(InvalidOption, "{option} names \"{name}\", but a subject has {:?}", self.names))
     }
 
-    /// The kernels of field `at`, what they give, and the most bytes that they need for each value.
-    pub fn bind(&self, at: usize, mut layout: Layout) -> Result<(Kernels, Layout, u64)> {
-        let (mut kernels, mut scratch, shape) = (Vec::new(), 0, layout.shape.clone());
-        // Flips count from 0 in every field, so that all draw alike.
-        for (number, step) in (0..).zip(&self.steps[at]).chain((0..).zip(&self.flips)) {
-            let (kernel, output) = step.bind(&layout, Place::alone(number))?;
-            ensure!(
-                output.shape == shape,
-                InvalidOption,
-                "a step changes the shape of \"{}\": apply it to the patches",
-                output.name
-            );
+    /// Binds the first `count` steps of field `at`, and the flips.
+    fn bind(&self, at: usize, count: usize, dtype: DType, shape: &Shape) -> Result<Program> {
+        let input = FieldSchema::new(&*self.names[at], dtype, shape.clone());
+        // The flips are a transform of their own, so that they count from 0 in every field and all draw alike.
+        let link = |steps: &[Step]| Link::Transform {
+            stage_index: 0,
+            fields: Vec::from([input.name.clone()]),
+            steps: steps.into(),
+        };
+        let program = Chain::from(Vec::from([link(&self.steps[at][..count]), link(&self.flips)]))
+            .bind(Vec::from([input.clone()]))?;
+        let keeps_shape = program.outputs[0].shape == *shape;
+        ensure!(keeps_shape, InvalidOption, "a step changes the shape of \"{}\": apply it to the patches", input.name);
+        Ok(program)
+    }
+
+    /// The type that field `at` comes out as, and the most bytes that its steps need for each value.
+    pub fn outline(&self, at: usize, mut dtype: DType, shape: &Shape) -> Result<(DType, u64)> {
+        let (stored, mut scratch) = (dtype, 0);
+        for (number, step) in self.steps[at].iter().enumerate() {
             // Each change but the last is carried out on the whole volume.
-            scratch +=
-                if number > 0 && !matches!(step, Step::RandomFlip { .. }) { layout.dtype.size() as u64 } else { 0 };
-            scratch += if let Step::Intensity(intensity) = step { intensity.scratch_bytes() } else { 0 };
-            kernels.push(kernel);
-            layout = output;
+            scratch += step.0.scratch_bytes() + if number > 0 { dtype.size() as u64 } else { 0 };
+            dtype = self.bind(at, number + 1, stored, shape)?.outputs[0].dtype;
         }
-        Ok((kernels, layout, scratch))
+        self.bind(at, 0, stored, shape).map(|_| (dtype, scratch))
+    }
+
+    /// Takes the volume of field `at` through its steps, and gives the result to `deliver`.
+    pub fn apply(
+        &self,
+        at: usize,
+        (values, view): (&[u8], &View),
+        key: Key,
+        deliver: &mut dyn FnMut(&mut LazyTensor<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let program = self.bind(at, self.steps[at].len(), view.dtype(), view.shape())?;
+        let load = |_| Ok((values, view.clone()));
+        program
+            .evaluate(|_| true, key, (&load, &[]), &mut Vec::new(), &mut |_, tensor| deliver(tensor))
+            .map_err(|failed| failed.error)
     }
 }
 
 /// Names a subject in an error that does not come through a loader, which would do so itself.
-pub(super) fn in_subject(subject: usize) -> impl Fn(crate::Error) -> crate::Error {
-    move |error| error.reworded(|message| format!("subject {subject}: {message}"))
+pub(super) fn in_subject(subject: usize) -> impl Fn(Error) -> Error {
+    move |error| error.within(format_args!("subject {subject}"))
 }

@@ -1,9 +1,9 @@
 //! A dense array, and the named field that holds one.
 
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::fmt;
 
-use super::{Buffer, DType, Element};
+use super::{Buffer, DType, Element, Item};
 use crate::{Result, ensure, error};
 
 /// The most axes that a tensor may have, the batch axis among them.
@@ -21,7 +21,7 @@ pub fn shape_of(axes: impl IntoIterator<Item = usize>) -> Result<Shape> {
     Ok(shape)
 }
 
-/// The bytes of a tensor. A shape whose non-empty axes overflow is refused, so any part of a valid shape is valid.
+/// The bytes of a tensor. Empty axes are left out when it checks for overflow, so any part of a valid shape is valid.
 pub fn byte_count(dtype: DType, shape: &[usize]) -> Result<usize> {
     let bytes = shape
         .iter()
@@ -80,7 +80,7 @@ impl Tensor {
         &mut self.buffer
     }
 
-    /// Closes up the first axis, where `kept` has a mark for each place.
+    /// Removes the rows whose flag in `kept` is false.
     pub(crate) fn keep_rows(&mut self, kept: &[bool]) -> Result<()> {
         let row_bytes = self.buffer.len() / kept.len();
         self.shape[0] = 0;
@@ -115,6 +115,8 @@ pub enum Value {
     Tensor(Tensor),
     /// One string for each sample.
     Text(Vec<String>),
+    /// A sample's value of the host's own type, on its way from one of the user's functions to the next.
+    Item(Box<dyn Item>),
 }
 
 /// A named part of a sample or a batch.
@@ -141,7 +143,7 @@ impl Field {
     pub fn tensor(&self) -> Option<&Tensor> {
         match &self.value {
             Value::Tensor(tensor) => Some(tensor),
-            Value::Text(_) => None,
+            Value::Text(_) | Value::Item(_) => None,
         }
     }
 
@@ -150,6 +152,7 @@ impl Field {
         match &self.value {
             Value::Tensor(tensor) => tensor.bytes().len(),
             Value::Text(strings) => strings.iter().map(String::len).sum(),
+            Value::Item(item) => item.bytes(),
         }
     }
 }

@@ -124,6 +124,7 @@ fn copy_fields(fields: &[Field], allocate: impl Fn(usize) -> Result<Buffer>) -> 
     let copy = |field: &Field| {
         let value = match &field.value {
             Value::Text(strings) => Value::Text(strings.clone()),
+            Value::Item(item) => Value::Item(item.duplicate()?),
             Value::Tensor(tensor) => {
                 let mut buffer = allocate(tensor.bytes().len())?;
                 buffer.copy_from_slice(tensor.bytes());

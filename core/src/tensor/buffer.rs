@@ -9,9 +9,8 @@ use core::{
     ops::{Deref, DerefMut, RangeInclusive},
 };
 
-use spin::mutex::SpinMutex;
-
 use crate::error::{Result, out_of_memory};
+use crate::lock::SpinLock;
 
 /// The alignment of a batch's tensors, which DLPack asks for.
 pub const BATCH_ALIGNMENT: usize = 256;
@@ -23,7 +22,7 @@ pub struct Buffer {
     words: Vec<u64>,
     start: usize,
     len: usize,
-    home: Weak<SpinMutex<Shelf>>,
+    home: Weak<SpinLock<Shelf>>,
 }
 
 impl Buffer {
@@ -151,14 +150,14 @@ impl Shelf {
 ///
 /// Buffers may outlive the pool. They are then freed as usual.
 pub struct BufferPool {
-    shelf: Arc<SpinMutex<Shelf>>,
+    shelf: Arc<SpinLock<Shelf>>,
     batches: usize,
 }
 
 impl BufferPool {
     /// A pool that keeps the buffers of at most `batches` batches, within `most_bytes`.
     pub fn new(batches: usize, most_bytes: usize) -> Self {
-        Self { shelf: Arc::new(SpinMutex::new(Shelf { most_bytes, ..Shelf::default() })), batches }
+        Self { shelf: Arc::new(SpinLock::new(Shelf { most_bytes, ..Shelf::default() })), batches }
     }
 
     /// `len` bytes of unspecified content, with room for `capacity`, for one of a batch's `fields`.

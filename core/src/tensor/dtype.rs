@@ -74,21 +74,14 @@ impl DType {
 
     /// NumPy's name for the type.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Bool => "bool",
-            Self::Uint8 => "uint8",
-            Self::Uint16 => "uint16",
-            Self::Uint32 => "uint32",
-            Self::Uint64 => "uint64",
-            Self::Int8 => "int8",
-            Self::Int16 => "int16",
-            Self::Int32 => "int32",
-            Self::Int64 => "int64",
-            Self::Float16 => "float16",
-            Self::Float32 => "float32",
-            Self::Float64 => "float64",
-        }
+        Self::NAMES[self as usize]
     }
+
+    /// The name of each type in [`ALL`](Self::ALL).
+    pub const NAMES: [&'static str; 12] = [
+        "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32",
+        "float64",
+    ];
 }
 
 impl fmt::Display for DType {
@@ -206,5 +199,25 @@ impl Element for Bool {
     }
     fn convert<T: Element>(self) -> T {
         T::from_u64((self.0 != 0).into())
+    }
+}
+
+/// Values are widened this many at a time.
+#[cfg(feature = "transform")]
+pub(crate) const WIDENED_RUN: usize = 512;
+
+/// Calls `each` with runs of the values in `bytes`, as `f64`.
+#[cfg(feature = "transform")]
+pub(crate) fn widened(bytes: &[u8], dtype: DType, mut each: impl FnMut(&[f64])) {
+    fn widen<T: Element>(bytes: &[u8], target: &mut [f64]) {
+        target
+            .iter_mut()
+            .zip(bytemuck::cast_slice::<_, T>(bytes))
+            .for_each(|(target, value)| *target = value.convert());
+    }
+    let mut run = [0.0; WIDENED_RUN];
+    for bytes in bytes.chunks(WIDENED_RUN * dtype.size()) {
+        with_element!(dtype, T => widen::<T>(bytes, &mut run));
+        each(&run[..bytes.len() / dtype.size()]);
     }
 }

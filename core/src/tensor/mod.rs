@@ -4,6 +4,7 @@ mod array;
 mod batch;
 mod buffer;
 mod dtype;
+mod lazy;
 mod rows;
 mod strings;
 #[cfg(feature = "volume")]
@@ -15,6 +16,9 @@ pub use batch::{Batch, Content, Item, Sample};
 pub use buffer::{BATCH_ALIGNMENT, Buffer, BufferPool};
 pub(crate) use dtype::with_element;
 pub use dtype::{Bool, DType, Element};
+#[cfg(feature = "transform")]
+pub(crate) use dtype::{WIDENED_RUN, widened};
+pub use lazy::{Fill, LazyTensor, Pointwise};
 pub use rows::BatchRows;
 pub use strings::Strings;
 pub use view::View;

@@ -2,21 +2,45 @@
 
 use alloc::sync::Arc;
 
-use super::Bound;
 use crate::{
-    dataset::{Layout, Pointwise},
-    tensor::{DType, Element, with_element},
+    Result,
+    definition::definition,
+    step::{Binding, Listed, StepDefinition},
+    tensor::{DType, Element, Pointwise, with_element},
 };
 
-struct Cast(fn(&[u8], &mut [u8]), DType);
+definition! {
+    /// Converts to another type. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0.
+    pub struct Cast as "cast" (
+        /// The type.
+        dtype: DType,
+    ) {}
+}
 
-impl Pointwise for Cast {
+impl StepDefinition for Cast {
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |Listed { schema, .. }| {
+            let convert = with_element!(schema.dtype, S => with_element!(self.dtype, T => convert::<S, T> as Convert));
+            schema.dtype = self.dtype;
+            Ok(Some(Arc::new(Conversion { convert, to: self.dtype })))
+        })
+    }
+}
+
+type Convert = fn(&[u8], &mut [u8]);
+
+struct Conversion {
+    convert: Convert,
+    to: DType,
+}
+
+impl Pointwise for Conversion {
     fn dtype(&self) -> DType {
-        self.1
+        self.to
     }
 
     fn map(&self, source: &[u8], target: &mut [u8], _: Option<usize>) {
-        (self.0)(source, target);
+        (self.convert)(source, target);
     }
 }
 
@@ -24,12 +48,4 @@ fn convert<S: Element, T: Element>(source: &[u8], target: &mut [u8]) {
     for (source, target) in bytemuck::cast_slice::<_, S>(source).iter().zip(bytemuck::cast_slice_mut::<_, T>(target)) {
         *target = source.convert();
     }
-}
-
-pub(super) fn bind(input: &Layout, to: DType) -> Bound {
-    (
-        Arc::new(Cast(with_element!(input.dtype, S => with_element!(to, T => convert::<S, T>)), to)),
-        to,
-        input.shape.clone(),
-    )
 }

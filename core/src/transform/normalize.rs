@@ -6,27 +6,33 @@ use core::{
     ops::{Mul, Sub},
 };
 
-use super::Bound;
 use crate::{
     Result,
-    dataset::{Kernel, Layout, Pointwise},
-    ensure, error, simd,
-    tensor::{DType, Element, with_element},
+    definition::{OneOrMore, definition},
+    ensure, simd,
+    step::{Binding, Kernel, Listed, StepDefinition},
+    tensor::{DType, Element, Pointwise, with_element},
 };
 
 /// Short runs of channels are repeated up to this length, so that the inner loop fills its vectors.
 const LEAST_RUN: usize = 96;
 
-/// The parameters of normalisation. Each is one number, or one for each channel.
-///
-/// Channels lie along the last axis, or along the first if only that has their number. A volume tries its first.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Normalize {
-    channels: Vec<Channel<f64>>,
+definition! {
+    /// Gives (x × scale − mean) / std as `float32`. Each option is one number, or one for each channel.
+    pub struct Normalize as "normalize" () {
+        /// Multiplies first.
+        scale: OneOrMore<f64> = 1.0.into(),
+        /// Is then subtracted.
+        mean: OneOrMore<f64> = 0.0.into(),
+        /// Then divides. Among several channels, one that has 0 here is only centred.
+        std: OneOrMore<f64> = 1.0.into(),
+        /// The result for NaN.
+        fill: OneOrMore<f64> = f64::NAN.into(),
+    }
 }
 
 /// The formula as (x − centre) × factor: subtracting first keeps the digits of data that lies far from zero.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy)]
 struct Channel<F> {
     centre: F,
     factor: F,
@@ -34,21 +40,20 @@ struct Channel<F> {
 }
 
 impl Normalize {
-    /// An empty list stands for the default: scale 1, mean 0, std 1. `fill` is the result for NaN, by default NaN.
-    pub fn new(scale: &[f64], mean: &[f64], std: &[f64], fill: &[f64]) -> Result<Self> {
+    fn channels(&self) -> Result<Vec<Channel<f64>>> {
+        let [scale, mean, std, fill] = [&self.scale, &self.mean, &self.std, &self.fill].map(|list| &list.0[..]);
         let lists = [("scale", scale), ("mean", mean), ("std", std), ("fill", fill)];
         let count = lists.iter().map(|(_, list)| list.len()).max().unwrap_or(0).max(1);
         for (name, list) in lists {
             let len = list.len();
             ensure!(
-                len <= 1 || len == count,
+                len == 1 || len == count,
                 InvalidOption,
                 "normalize has {len} values of {name}, but {count} channels"
             );
         }
         let channel = |at: usize| {
-            let pick = |list: &[f64], default: f64| list.get(at).or(list.first()).copied().unwrap_or(default);
-            let (scale, mean, std) = (pick(scale, 1.0), pick(mean, 0.0), pick(std, 1.0));
+            let [scale, mean, std, fill] = lists.map(|(_, list)| list[at % list.len()]);
             // A constant column has a deviation of 0, and is only centred.
             let std = if std == 0.0 && count > 1 { 1.0 } else { std };
             for (name, value) in [("scale", scale), ("std", std)] {
@@ -59,32 +64,37 @@ impl Normalize {
                 );
             }
             ensure!(mean.is_finite(), InvalidOption, "normalize's mean is {mean}, but must be finite");
-            Ok(Channel { centre: mean / scale, factor: scale / std, fill: pick(fill, f64::NAN).convert() })
+            Ok(Channel { centre: mean / scale, factor: scale / std, fill: fill.convert() })
         };
-        Ok(Self { channels: (0..count).map(channel).collect::<Result<_>>()? })
+        (0..count).map(channel).collect()
+    }
+}
+
+impl StepDefinition for Normalize {
+    fn check(&self) -> Result<()> {
+        self.channels().map(drop)
     }
 
-    pub(super) fn bind(&self, input: &Layout) -> Result<Bound> {
-        let (count, shape) = (self.channels.len(), &input.shape);
-        let axis = (if shape.len() == 4 { [0, 3] } else { [shape.len().saturating_sub(1), 0] })
-            .into_iter()
-            .find(|&axis| count > 1 && shape.get(axis) == Some(&count));
-        if count > 1 && axis.is_none() {
-            let shape = input.shown_shape();
-            return Err(error!(
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        let channels = self.channels()?;
+        let count = channels.len();
+        binding.each_intensity(&mut |Listed { schema, .. }| {
+            let axis = schema.channel_axis(Some(count)).filter(|_| count > 1);
+            ensure!(
+                count == 1 || axis.is_some(),
                 InvalidOption,
-                "normalize has {count} channels, but neither the last nor the first axis of {shape} has that length"
-            ));
-        }
-        // Types that `f32` holds exactly are computed in it, and the others in `f64`.
-        let kernel = match input.dtype {
-            DType::Uint8 => Affine::<u8, f32>::bind(self, axis),
-            DType::Int16 => Affine::<i16, f32>::bind(self, axis),
-            DType::Uint16 => Affine::<u16, f32>::bind(self, axis),
-            DType::Float32 => Affine::<f32, f32>::bind(self, axis),
-            other => with_element!(other, S => Affine::<S, f64>::bind(self, axis)),
-        };
-        Ok((kernel, DType::Float32, shape.clone()))
+                "normalize has {count} channels, but neither the last nor the first axis of {} has that length",
+                schema.shown_shape()
+            );
+            // Types that `f32` holds exactly are computed in it, and the others in `f64`.
+            Ok(Some(match core::mem::replace(&mut schema.dtype, DType::Float32) {
+                DType::Uint8 => Affine::<u8, f32>::bind(&channels, axis),
+                DType::Int16 => Affine::<i16, f32>::bind(&channels, axis),
+                DType::Uint16 => Affine::<u16, f32>::bind(&channels, axis),
+                DType::Float32 => Affine::<f32, f32>::bind(&channels, axis),
+                other => with_element!(other, S => Affine::<S, f64>::bind(&channels, axis)),
+            }))
+        })
     }
 }
 
@@ -115,10 +125,10 @@ struct Affine<S, F> {
 }
 
 impl<S: Element, F: Float> Affine<S, F> {
-    fn bind(normalize: &Normalize, axis: Option<usize>) -> Arc<dyn Kernel> {
-        let count = normalize.channels.len();
+    fn bind(channels: &[Channel<f64>], axis: Option<usize>) -> Arc<dyn Kernel> {
+        let count = channels.len();
         let run = if axis.is_some() { LEAST_RUN.next_multiple_of(count) } else { count };
-        let channels = || normalize.channels.iter().cycle().take(run);
+        let channels = || channels.iter().cycle().take(run);
         Arc::new(Self {
             centres: channels().map(|channel| channel.centre.convert()).collect(),
             factors: channels().map(|channel| channel.factor.convert()).collect(),

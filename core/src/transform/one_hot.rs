@@ -2,18 +2,70 @@
 
 use alloc::sync::Arc;
 
-use super::Bound;
 use crate::{
     Result,
-    dataset::{Cell, Kernel, Layout},
+    definition::{Json, Kind, OptionValue, Path, definition},
     ensure,
     random::Key,
-    tensor::{DType, Element, Shape, shape_of, with_element},
+    step::{Binding, Kernel, Listed, StepDefinition},
+    tensor::{DType, Element, LazyTensor, Shape, shape_of, with_element},
 };
 
-struct OneHot(usize);
+definition! {
+    /// Turns each label into `float32` zeros with a one in its place, along a new last axis.
+    pub struct OneHot as "oneHot" (
+        /// The number of classes, or their names.
+        classes: ClassCount,
+    ) {}
+}
 
-impl OneHot {
+/// A number, for which a list of so many names may stand.
+#[derive(Clone, Copy)]
+pub struct ClassCount(usize);
+
+impl From<usize> for ClassCount {
+    fn from(count: usize) -> Self {
+        Self(count)
+    }
+}
+
+impl OptionValue for ClassCount {
+    const KIND: Kind = Kind::Either(&[Kind::Number, Kind::List(&Kind::Text)]);
+
+    fn read(json: &Json, path: Path<'_>) -> Result<Self> {
+        match json {
+            Json::List(names) => Ok(Self(names.len())),
+            Json::Numbers(names) => Ok(Self(names.len())),
+            _ => usize::read(json, path).map(Self),
+        }
+    }
+
+    fn write(&self) -> Json {
+        self.0.write()
+    }
+}
+
+impl StepDefinition for OneHot {
+    fn check(&self) -> Result<()> {
+        let classes = self.classes.0;
+        ensure!((1..=1 << 24).contains(&classes), InvalidOption, "oneHot takes 1 to 2^24 classes, not {classes}");
+        Ok(())
+    }
+
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |Listed { schema, .. }| {
+            let kernel = Encode(self.classes.0);
+            schema.known_channel_axis = Some(schema.shape.len());
+            (schema.dtype, schema.shape) = (DType::Float32, kernel.shape(&schema.shape)?);
+            Ok(Some(Arc::new(kernel)))
+        })
+    }
+}
+
+/// It has the number of classes.
+struct Encode(usize);
+
+impl Encode {
     fn shape(&self, input: &[usize]) -> Result<Shape> {
         shape_of(input.iter().copied().chain([self.0]))
     }
@@ -33,18 +85,11 @@ impl OneHot {
     }
 }
 
-impl Kernel for OneHot {
-    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
-        let dtype = cell.dtype();
-        cell.remake(DType::Float32, self.shape(cell.shape())?, |source, target| {
+impl Kernel for Encode {
+    fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, _: Key) -> Result<()> {
+        let dtype = tensor.dtype();
+        tensor.remake(DType::Float32, self.shape(tensor.shape())?, |source, target| {
             with_element!(dtype, T => self.write::<T>(bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target)))
         })
     }
-}
-
-pub(super) fn bind(input: &Layout, classes: usize) -> Result<Bound> {
-    ensure!((1..=1 << 24).contains(&classes), InvalidOption, "one-hot takes 1 to 2^24 classes, not {classes}");
-    let kernel = OneHot(classes);
-    let shape = kernel.shape(&input.shape)?;
-    Ok((Arc::new(kernel), DType::Float32, shape))
 }

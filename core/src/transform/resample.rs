@@ -4,18 +4,16 @@ use alloc::{vec, vec::Vec};
 
 use super::frame::Frame;
 use crate::{
-    Result,
-    dataset::Cell,
-    simd,
-    tensor::{DType, Element, View, with_element},
+    Result, simd,
+    tensor::{DType, Element, LazyTensor, View, with_element},
 };
 
 /// Each pixel takes the one whose area holds its centre.
-pub(super) fn nearest(cell: &mut Cell<'_>, size: [usize; 2]) -> Result<()> {
-    let (from, shape) = (Frame { rows: 0 }.size(cell.shape()), Frame { rows: 0 }.resized(cell.shape(), size));
+pub(super) fn nearest(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
+    let (from, shape) = (Frame { rows: 0 }.size(tensor.shape()), Frame { rows: 0 }.resized(tensor.shape(), size));
     let pick = |axis: usize, at: usize| ((2 * at as u64 + 1) * from[axis] as u64 / (2 * size[axis] as u64)) as usize;
     let columns: Vec<_> = (0..size[1]).map(|at| pick(1, at)).collect();
-    cell.remake(cell.dtype(), shape, |source, target| {
+    tensor.remake(tensor.dtype(), shape, |source, target| {
         let pixel = target.len() / (size[0] * size[1]);
         for (row, target) in target.chunks_exact_mut(size[1] * pixel).enumerate() {
             let source = &source[pick(0, row) * from[1] * pixel..];
@@ -28,13 +26,13 @@ pub(super) fn nearest(cell: &mut Cell<'_>, size: [usize; 2]) -> Result<()> {
 }
 
 /// Pillow's bilinear filter, which widens when it shrinks an image. It computes in `f32`, and rounds once.
-pub(super) fn bilinear(cell: &mut Cell<'_>, size: [usize; 2]) -> Result<()> {
-    let (source, view) = cell.scattered()?;
+pub(super) fn bilinear(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
+    let (source, view) = tensor.scattered()?;
     if view.at(0).within(source).is_none() {
-        cell.settle()?;
+        tensor.settle()?;
     }
-    let (dtype, shape) = (cell.dtype(), Frame { rows: 0 }.resized(cell.shape(), size));
-    cell.replace(dtype, shape, |source, view, target| {
+    let (dtype, shape) = (tensor.dtype(), Frame { rows: 0 }.resized(tensor.shape(), size));
+    tensor.replace(dtype, shape, |source, view, target| {
         let ends = match dtype {
             DType::Uint8 => (add_bytes as Add, round_bytes as Round),
             _ => with_element!(dtype, T => (add::<T> as Add, round::<T> as Round)),

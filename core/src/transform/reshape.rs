@@ -2,22 +2,50 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::Bound;
 use crate::{
     Result,
-    dataset::{Cell, Kernel, Layout, VARIES},
+    definition::definition,
     ensure,
     random::Key,
-    tensor::{Shape, byte_count, shape_of},
+    schema::VARIES,
+    step::{Binding, Kernel, Listed, StepDefinition},
+    tensor::{LazyTensor, Shape, byte_count, shape_of},
 };
 
-struct Reshape {
+definition! {
+    /// Gives each sample another shape.
+    pub struct Reshape as "reshape" (
+        /// One axis may be -1, for whatever is left.
+        shape: Vec<i64>,
+    ) {}
+}
+
+impl StepDefinition for Reshape {
+    fn check(&self) -> Result<()> {
+        let (asked, open) = (&self.shape, self.shape.iter().filter(|&&axis| axis < 0).count());
+        let is_valid = open <= 1 && asked.iter().all(|axis| (-1..1 << 31).contains(axis));
+        ensure!(is_valid, InvalidOption, "reshape takes whole numbers and at most one -1, not {asked:?}");
+        Ok(())
+    }
+
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |Listed { schema, .. }| {
+            let axes = shape_of(self.shape.iter().map(|&axis| usize::try_from(axis).unwrap_or(VARIES)))?;
+            let kernel = NewShape { asked: self.shape.clone(), axes };
+            schema.shape = if schema.bytes().is_some() { kernel.fit(&schema.shape)? } else { kernel.axes.clone() };
+            schema.known_channel_axis = None;
+            Ok(Some(Arc::new(kernel)))
+        })
+    }
+}
+
+struct NewShape {
     asked: Vec<i64>,
     /// With [`VARIES`] for the open axis.
     axes: Shape,
 }
 
-impl Reshape {
+impl NewShape {
     fn fit(&self, input: &Shape) -> Result<Shape> {
         let count: usize = input.iter().copied().fold(1, usize::saturating_mul);
         let stated = self.axes.iter().copied().filter(|&axis| axis != VARIES).fold(1, usize::saturating_mul);
@@ -28,21 +56,9 @@ impl Reshape {
     }
 }
 
-impl Kernel for Reshape {
-    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
-        let shape = self.fit(cell.shape())?;
-        byte_count(cell.dtype(), &shape).and_then(|_| cell.reshape(shape))
+impl Kernel for NewShape {
+    fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, _: Key) -> Result<()> {
+        let shape = self.fit(tensor.shape())?;
+        byte_count(tensor.dtype(), &shape).and_then(|_| tensor.reshape(shape))
     }
-}
-
-pub(super) fn bind(input: &Layout, asked: &[i64]) -> Result<Bound> {
-    let open = asked.iter().filter(|&&axis| axis < 0).count();
-    let valid = open <= 1 && asked.iter().all(|axis| (-1..1 << 31).contains(axis));
-    ensure!(valid, InvalidOption, "reshape takes whole numbers and at most one -1, not {asked:?}");
-    let kernel = Reshape {
-        asked: asked.into(),
-        axes: shape_of(asked.iter().map(|&axis| usize::try_from(axis).unwrap_or(VARIES)))?,
-    };
-    let shape = if input.bytes().is_some() { kernel.fit(&input.shape)? } else { kernel.axes.clone() };
-    Ok((Arc::new(kernel), input.dtype, shape))
 }

@@ -1,7 +1,9 @@
 //! Tables in CSV and TSV, as spreadsheets and programs save them.
 
+mod definition;
 mod delimiter;
 mod dictionary;
+mod expand;
 mod foreign;
 mod head;
 mod layout;
@@ -9,35 +11,27 @@ mod marks;
 mod numbers;
 mod options;
 mod plan;
+mod scan;
 mod split;
-mod survey;
 mod text;
 mod uses;
 mod values;
 
-use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 
+pub use definition::{ColumnName, ColumnType, ColumnTypes, FromCsv, Header, Missing};
+pub(crate) use expand::ExpandCategories;
 use layout::Layout;
 use marks::is_mark;
 pub use numbers::Decimal;
-pub use options::{ColumnType, CsvOptions, Header, Missing, Model};
+use options::{CsvOptions, Model};
+use scan::Scan;
 use split::{Split, is_blank, split};
-use survey::Survey;
-pub use text::Encoding;
-use text::Text;
+use text::{Encoding, Text};
 use values::Values;
 
-use super::{Io, Reader, stream::Stream};
+use super::{Io, stream::Stream};
 use crate::{Result, dataset::Dataset, ensure, error};
-
-/// Reads the one file, plain or gzipped, into memory.
-pub fn csv(io: Io, options: CsvOptions) -> Reader<Dataset> {
-    Box::pin(async move {
-        options.check()?;
-        let table = read(&io, options).await.map_err(io.files.blame(0))?;
-        Ok(table.read_from(io.summary(1)))
-    })
-}
 
 async fn read(io: &Io, options: CsvOptions) -> Result<Dataset> {
     let (size, encoding) = (io.size(0).await?, options.encoding.unwrap_or_default());
@@ -50,19 +44,19 @@ async fn read(io: &Io, options: CsvOptions) -> Result<Dataset> {
         }
     };
     let uses = uses::find(&layout, &options)?;
-    let mut surveys = vec![Survey::default(); uses.len()];
+    let mut scans = vec![Scan::default(); uses.len()];
     for row in &layout.head {
-        for (used, survey) in uses.iter().zip(&mut surveys) {
+        for (used, scan) in uses.iter().zip(&mut scans) {
             let cell = row.cells.get(used.column).filter(|cell| !is_mark(cell, options.missing_values.as_deref()));
-            cell.map(|cell| survey.note(cell, row.number));
+            cell.map(|cell| scan.note(cell, row.number));
         }
     }
     // The first rows nearly always give the right types. Where the rest say otherwise, the file is read again.
-    let (mut plan, _) = plan::decide(&uses, &surveys, layout.delimiter, options.decimal);
+    let (mut plan, _) = plan::decide(&uses, &scans, layout.delimiter, options.decimal);
     loop {
         let mut values = Values::new(&uses, &plan, &options);
         pass(&mut text, &layout, options.quoted, &mut values).await?;
-        let (settled, verdict) = plan::decide(&uses, &values.surveys, layout.delimiter, options.decimal);
+        let (settled, verdict) = plan::decide(&uses, &values.scans, layout.delimiter, options.decimal);
         if settled == plan {
             verdict?;
             let (table, columns) = (values.finish(&layout)?, uses.iter().zip(&plan).map(plan::model_column).collect());

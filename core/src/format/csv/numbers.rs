@@ -8,6 +8,8 @@ pub enum Decimal {
     Comma,
 }
 
+crate::definition::choice!(Decimal { Point: ".", Comma: "," });
+
 /// What a cell means with a decimal point, and with a decimal comma.
 #[derive(Clone, Copy)]
 pub(super) struct Reading {

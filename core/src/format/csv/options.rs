@@ -3,7 +3,7 @@
 use alloc::{string::String, sync::Arc, vec::Vec};
 
 use super::{
-    Decimal, Encoding,
+    ColumnType, Decimal, Encoding, Header, Missing,
     layout::comparable,
     uses::{Marks, Role},
 };
@@ -13,57 +13,18 @@ use crate::{
     ensure,
 };
 
-/// Which row names the columns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Header {
-    /// The first that is not a title.
-    #[default]
-    Found,
-    /// This one, counted from 1.
-    Row(u64),
-    /// None: the columns are called 0, 1, 2 and so on.
-    Absent,
-}
-
-/// What becomes of a row with a missing value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Missing {
-    Error,
-    Drop,
-    Nan,
-}
-
-/// What a column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum ColumnType {
-    Number,
-    String,
-}
-
-/// What to take from a table, and what its file leaves open. Names match in any letter case and with any spaces.
+/// The options of [`FromCsv`](super::FromCsv), which says what each means, in the form that the reader goes by.
 #[derive(Clone, Debug, Default)]
-pub struct CsvOptions {
-    /// The columns of `x`. Unset, all but the label and pandas' index.
+pub(super) struct CsvOptions {
     pub features: Option<Vec<String>>,
-    /// The column of `y`.
     pub label: Option<String>,
-    /// The features that are made one-hot.
     pub categorical: Vec<String>,
-    /// Unset, it is an error in `x` and `y`, and NaN or an empty string elsewhere.
     pub missing: Option<Missing>,
-    /// The cells that stand for a missing value, beside empty ones. Unset, they are `NA`, `?` and the like.
     pub missing_values: Option<Vec<String>>,
-    /// An ASCII character. A space stands for any run of spaces and tabs.
     pub delimiter: Option<u8>,
-    /// Whether quotes enclose cells. Unset, they do, except where that cannot be so in a tab-separated file.
     pub quoted: Option<bool>,
-    /// Unset, the numbers must show it.
     pub decimal: Option<Decimal>,
-    /// Which row names the columns.
     pub header: Header,
-    /// Unset, it is UTF-8. A byte order mark overrules it.
     pub encoding: Option<Encoding>,
     /// The types of some columns.
     pub types: Vec<(String, ColumnType)>,
@@ -77,7 +38,7 @@ pub struct CsvOptions {
 
 /// How a table was read. Its dataset carries this, so that another table can be read in the same way.
 #[derive(Debug)]
-pub struct Model {
+pub(super) struct Model {
     pub(super) options: CsvOptions,
     /// In the order of their fields, or of their places in `x`.
     pub(super) columns: Vec<ModelColumn>,

@@ -8,7 +8,7 @@ use alloc::{format, vec::Vec};
 use super::{
     ColumnType, Decimal,
     options::ModelColumn,
-    survey::{Kind, Survey, Tally},
+    scan::{Kind, Scan, Tally},
     uses::{Marks, Role, Use},
 };
 use crate::Result;
@@ -32,14 +32,14 @@ pub(super) fn model_column((used, plan): (&Use, &Plan)) -> ModelColumn {
     }
 }
 
-fn is_numeric(used: &Use, survey: &Survey) -> bool {
+fn is_numeric(used: &Use, scan: &Scan) -> bool {
     match (used.column_type(), used.role) {
         (Some(column_type), _) => column_type == ColumnType::Number,
         // True and false are classes there.
-        (None, Role::Label) if survey.numbers() == 0 && survey.count(&[Kind::Flag]) > 0 => false,
+        (None, Role::Label) if scan.numbers() == 0 && scan.count(&[Kind::Flag]) > 0 => false,
         // Prices must not become classes unasked.
-        (None, Role::Label) => !survey.is_text() || survey.has_units(),
-        (None, _) => !survey.is_text(),
+        (None, Role::Label) => !scan.is_text() || scan.has_units(),
+        (None, _) => !scan.is_text(),
     }
 }
 
@@ -55,11 +55,10 @@ struct Convention {
 }
 
 impl Convention {
-    fn new<'a>(numeric: impl Iterator<Item = &'a Survey> + Clone, delimiter: u8, given: Option<Decimal>) -> Self {
-        let shows = |decimal: Decimal| numeric.clone().any(|survey| survey.decimal() == Some(decimal));
+    fn new<'a>(numeric: impl Iterator<Item = &'a Scan> + Clone, delimiter: u8, given: Option<Decimal>) -> Self {
+        let shows = |decimal: Decimal| numeric.clone().any(|scan| scan.decimal() == Some(decimal));
         let (points, commas) = (shows(Decimal::Point), shows(Decimal::Comma));
-        let may_have_points =
-            |survey: &Survey| survey.decimal().is_none() && survey.count(&[Kind::EitherWithPoint]) > 0;
+        let may_have_points = |scan: &Scan| scan.decimal().is_none() && scan.count(&[Kind::EitherWithPoint]) > 0;
         Self {
             given,
             // Those who write decimal commas separate by semicolons or tabs. Only they use semicolons, as a rule.
@@ -69,24 +68,24 @@ impl Convention {
         }
     }
 
-    fn holds_lists(&self, survey: &Survey) -> bool {
-        self.commas_make_lists && survey.decimal() == Some(Decimal::Comma)
+    fn holds_lists(&self, scan: &Scan) -> bool {
+        self.commas_make_lists && scan.decimal() == Some(Decimal::Comma)
     }
 
     /// The decimal mark of a column, if anything shows it.
-    fn decimal_of(&self, survey: &Survey) -> Option<Decimal> {
-        let has = |kind: Kind| survey.count(&[kind]) > 0;
+    fn decimal_of(&self, scan: &Scan) -> Option<Decimal> {
+        let has = |kind: Kind| scan.count(&[kind]) > 0;
         let by_table = match (has(Kind::EitherWithPoint), has(Kind::EitherWithComma)) {
             (true, false) if self.point_is_decimal => Some(Decimal::Point),
             (false, true) if self.comma_is_decimal => Some(Decimal::Comma),
             _ => None,
         };
-        self.given.or(survey.decimal().filter(|_| !self.holds_lists(survey))).or(by_table)
+        self.given.or(scan.decimal().filter(|_| !self.holds_lists(scan))).or(by_table)
     }
 
     /// Refuses a column of numbers that has a cell which is none, or which could be read in two ways.
-    fn check(&self, used: &Use, survey: &Survey) -> Result<()> {
-        let shown = self.decimal_of(survey);
+    fn check(&self, used: &Use, scan: &Scan) -> Result<()> {
+        let shown = self.decimal_of(scan);
         let (foreign, fractions, thousands, mark) = match shown.unwrap_or(Decimal::Point) {
             Decimal::Point => (
                 [Kind::OnlyComma, Kind::GroupedByPoints],
@@ -101,46 +100,41 @@ impl Convention {
                 "comma",
             ),
         };
-        if let Some(word) = survey.first(&[Kind::Word]) {
+        if let Some(word) = scan.first(&[Kind::Word]) {
             return Err(used.not_a_number(word, ""));
         }
-        if let Some(cell) = survey.first(&foreign).filter(|_| shown.is_some() || self.holds_lists(survey)) {
+        if let Some(cell) = scan.first(&foreign).filter(|_| shown.is_some() || self.holds_lists(scan)) {
             let whose = if self.given.is_some() { "was given" } else { "the others have (see decimal)" };
             return Err(used.not_a_number(cell, &format!(" with the decimal {mark} that {whose}")));
         }
-        let may_join = self.given.is_some() || survey.shows_thousands;
+        let may_join = self.given.is_some() || scan.shows_thousands;
         let mut unclear = Vec::new();
         unclear.extend(thousands.into_iter().filter(|_| !may_join));
         unclear.extend([fractions, Kind::GroupedByPoints].into_iter().filter(|_| shown.is_none()));
         unclear.extend((!may_join && used.typed != Some(ColumnType::Number)).then_some(Kind::GroupedBySpaces));
-        let Some(Tally { row, text, .. }) = survey.first(&unclear) else { return Ok(()) };
+        let Some(Tally { row, text, .. }) = scan.first(&unclear) else { return Ok(()) };
         let what = match text.matches(['.', ',']).count() {
             1 => "may have a fraction or thousands: give decimal as \".\" or \",\"".into(),
             _ => format!("may be one number or several: for one, give decimal as \".\" or \",\"; {}", used.if_text()),
         };
-        Err(used.fault(*row, &format!("\"{text}\" {what}")))
+        Err(used.fault(*row, format!("\"{text}\" {what}")))
     }
 }
 
 /// How to read each column, and the first thing that speaks against that.
-pub(super) fn decide(
-    uses: &[Use],
-    surveys: &[Survey],
-    delimiter: u8,
-    given: Option<Decimal>,
-) -> (Vec<Plan>, Result<()>) {
-    let columns = || uses.iter().zip(surveys);
-    let numeric = columns().filter(|(used, survey)| is_numeric(used, survey)).map(|(_, survey)| survey);
+pub(super) fn decide(uses: &[Use], scans: &[Scan], delimiter: u8, given: Option<Decimal>) -> (Vec<Plan>, Result<()>) {
+    let columns = || uses.iter().zip(scans);
+    let numeric = columns().filter(|(used, scan)| is_numeric(used, scan)).map(|(_, scan)| scan);
     let (convention, mut verdict) = (Convention::new(numeric, delimiter, given), Ok(()));
-    let plan = |(used, survey): (&Use, &Survey)| {
-        let is_list = used.role == Role::Field && used.stated.is_none() && convention.holds_lists(survey);
-        let is_numeric = is_numeric(used, survey) && !is_list;
+    let plan = |(used, scan): (&Use, &Scan)| {
+        let is_list = used.role == Role::Field && used.stated.is_none() && convention.holds_lists(scan);
+        let is_numeric = is_numeric(used, scan) && !is_list;
         if is_numeric && verdict.is_ok() {
-            verdict = convention.check(used, survey);
+            verdict = convention.check(used, scan);
         }
-        let is_only_numbers = survey.numbers() > 0 && survey.count(&[Kind::Word]) == 0;
+        let is_only_numbers = scan.numbers() > 0 && scan.count(&[Kind::Word]) == 0;
         Plan {
-            decimal: is_numeric.then(|| convention.decimal_of(survey).unwrap_or(Decimal::Point)),
+            decimal: is_numeric.then(|| convention.decimal_of(scan).unwrap_or(Decimal::Point)),
             keeps_marks: used.marks == Marks::Text || (used.marks == Marks::TextAmongWords && !is_only_numbers),
         }
     };

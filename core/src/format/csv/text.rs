@@ -1,11 +1,11 @@
-//! A table's file as text, a piece at a time.
+//! A table's file as text, a block at a time.
 
 use alloc::{string::String, vec::Vec};
 
 use super::foreign::refuse_binary;
 use crate::{Result, ensure, error, error::out_of_memory, format::stream::Stream};
 
-const PIECE_BYTES: usize = 1 << 18;
+const BLOCK_BYTES: usize = 1 << 18;
 /// The longest row.
 pub const MAX_ROW_BYTES: usize = 64 << 20;
 
@@ -30,7 +30,7 @@ impl Encoding {
             "windows1252" | "cp1252" | "latin1" | "iso88591" => Ok(Self::Windows1252),
             _ => Err(error!(
                 InvalidOption,
-                "encoding is \"{name}\", but takes utf-8, utf-16le, utf-16be or windows-1252: convert other files to UTF-8"
+                "encoding: expected utf-8, utf-16le, utf-16be or windows-1252, got \"{name}\" (convert other files to UTF-8)"
             )),
         }
     }
@@ -76,7 +76,7 @@ pub(super) struct Text<'a> {
     stream: Stream<'a>,
     encoding: Encoding,
     /// Bytes that are not decoded yet.
-    piece: Vec<u8>,
+    block: Vec<u8>,
     /// From the start of a row.
     pub buffer: String,
     pub ended: bool,
@@ -86,7 +86,7 @@ impl<'a> Text<'a> {
     pub fn new(mut stream: Stream<'a>, encoding: Encoding) -> Self {
         // Cells take several times the memory of their text.
         stream.sparse_bytes /= 8;
-        Self { stream, encoding, piece: Vec::new(), buffer: String::new(), ended: false }
+        Self { stream, encoding, block: Vec::new(), buffer: String::new(), ended: false }
     }
 
     /// Adds at least as much as it holds, so that a long row is split only a few times. `row` is the buffer's first.
@@ -98,24 +98,24 @@ impl<'a> Text<'a> {
         );
         let goal = MAX_ROW_BYTES.min(2 * self.buffer.len());
         while !self.ended && self.buffer.len() <= goal {
-            let (at_start, left, start) = (self.stream.position() == 0, self.piece.len(), self.buffer.len());
-            self.piece.resize(left + PIECE_BYTES, 0);
-            let count = self.stream.fill(&mut self.piece[left..]).await?;
-            self.piece.truncate(left + count);
-            self.ended = count < PIECE_BYTES;
+            let (at_start, left, start) = (self.stream.position() == 0, self.block.len(), self.buffer.len());
+            self.block.resize(left + BLOCK_BYTES, 0);
+            let count = self.stream.fill(&mut self.block[left..]).await?;
+            self.block.truncate(left + count);
+            self.ended = count < BLOCK_BYTES;
             if at_start {
-                refuse_binary(&self.piece)?;
+                refuse_binary(&self.block)?;
             }
-            if let Some((mark, encoding)) = MARKS.into_iter().find(|(mark, _)| at_start && self.piece.starts_with(mark))
+            if let Some((mark, encoding)) = MARKS.into_iter().find(|(mark, _)| at_start && self.block.starts_with(mark))
             {
-                self.piece.drain(..mark.len());
+                self.block.drain(..mark.len());
                 self.encoding = encoding;
             }
-            self.buffer.try_reserve(3 * self.piece.len()).map_err(|_| out_of_memory(goal as u128))?;
-            let used = self.encoding.decode(&self.piece, &mut self.buffer);
-            self.piece.drain(..used);
+            self.buffer.try_reserve(3 * self.block.len()).map_err(|_| out_of_memory(goal as u128))?;
+            let used = self.encoding.decode(&self.block, &mut self.buffer);
+            self.block.drain(..used);
             let nul = self.buffer[start..].find('\0').map(|at| start + at);
-            if nul.is_some() || self.piece.len() >= if self.ended { 1 } else { LONGEST_CHARACTER } {
+            if nul.is_some() || self.block.len() >= if self.ended { 1 } else { LONGEST_CHARACTER } {
                 let row = row + self.buffer[..nul.unwrap_or(self.buffer.len())].matches('\n').count() as u64;
                 let name = ["UTF-8", "UTF-16LE", "UTF-16BE", "windows-1252"][self.encoding as usize];
                 let example = if nul.is_some() { "utf-16le" } else { "windows-1252" };

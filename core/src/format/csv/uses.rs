@@ -1,14 +1,14 @@
 //! Which of a table's columns are read, and as what the options want each.
 
-use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, vec, vec::Vec};
 
 use super::{
     ColumnType, CsvOptions,
     foreign::is_date,
     layout::{Layout, comparable},
-    survey::Tally,
+    scan::Tally,
 };
-use crate::{Error, Result, ensure, error};
+use crate::{Error, Result, ensure, error, message};
 
 /// Where a column's values go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Use {
         }
     }
 
-    pub fn fault(&self, row: u64, what: &str) -> Error {
+    pub fn fault(&self, row: u64, what: impl core::fmt::Display) -> Error {
         error!(Format, "row {row}, column \"{}\": {what}", self.name)
     }
 
@@ -76,10 +76,14 @@ impl Use {
             }
             (true, _) => "is a date or a time, not a number: give the column the type string in types".into(),
             (false, _) => {
-                format!("is not a number{detail}: mend the cell, list it in missing_values, or {}", self.if_text())
+                message!(
+                    [missing_values],
+                    "is not a number{detail}: mend the cell, list it in {missing_values}, or {}",
+                    self.if_text()
+                )
             }
         };
-        self.fault(*row, &format!("\"{text}\" {what}"))
+        self.fault(*row, format_args!("\"{text}\" {what}"))
     }
 }
 

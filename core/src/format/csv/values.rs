@@ -1,22 +1,22 @@
 //! Collects a table's values row by row, and makes a dataset of them.
 
-use alloc::{format, sync::Arc, vec, vec::Vec};
+use alloc::{format, vec, vec::Vec};
 
 use super::{
-    ColumnType, CsvOptions, Missing,
+    ColumnType, CsvOptions, ExpandCategories, Missing,
     dictionary::{Dictionary, MAX_CATEGORIES, with_decimal_point},
     layout,
     marks::{is_mark, is_usual_mark},
     plan::Plan,
+    scan::{Kind, Scan},
     split::{BLANKS, Span},
-    survey::{Kind, Survey},
     uses::{Marks, Role, Use},
 };
 use crate::{
     Result,
-    dataset::{Cell, Column, Dataset, Kernel, Layout, Table, Vocabulary, numbered},
-    ensure,
-    random::Key,
+    dataset::{Column, Dataset, Table, Vocabulary, numbered},
+    ensure, message,
+    schema::FieldSchema,
     tensor::{Buffer, DType, Strings, Tensor},
 };
 
@@ -36,7 +36,7 @@ pub(super) struct Values<'a> {
     missing: Missing,
     /// Whether any column has [`Marks::TextAmongWords`].
     looks_for_words: bool,
-    pub surveys: Vec<Survey>,
+    pub scans: Vec<Scan>,
     stores: Vec<Store>,
     /// One `float32` for each feature of each row. A category is its code, and becomes one-hot in the batch.
     x: Buffer,
@@ -52,9 +52,9 @@ impl<'a> Values<'a> {
             Store { dictionary: known.map(|known| Dictionary::of(known)).unwrap_or_default(), ..Store::default() }
         };
         let missing = options.missing.unwrap_or(if options.makes_x() { Missing::Error } else { Missing::Nan });
-        let (surveys, stores) = (vec![Survey::default(); uses.len()], uses.iter().map(store).collect());
+        let (scans, stores) = (vec![Scan::default(); uses.len()], uses.iter().map(store).collect());
         let looks_for_words = uses.iter().any(|used| used.marks == Marks::TextAmongWords);
-        Self { uses, plan, options, missing, looks_for_words, surveys, stores, x: Buffer::default(), rows: 0 }
+        Self { uses, plan, options, missing, looks_for_words, scans, stores, x: Buffer::default(), rows: 0 }
     }
 
     pub fn push(&mut self, row: u64, cells: &[Span], text: &str) -> Result<()> {
@@ -64,10 +64,10 @@ impl<'a> Values<'a> {
             is_mark(cell, marks) && (!plan.keeps_marks || cell.is_empty()) && !store.dictionary.has(cell)
         };
         // What these cells show decides which rows are dropped, so they are looked at in every row.
-        for (used, survey) in self.uses.iter().zip(&mut self.surveys).filter(|_| self.looks_for_words) {
+        for (used, scan) in self.uses.iter().zip(&mut self.scans).filter(|_| self.looks_for_words) {
             let cell = cells[used.column].trimmed(text);
-            if used.marks == Marks::TextAmongWords && survey.count(&[Kind::Word]) == 0 && !is_mark(cell, marks) {
-                survey.note(cell, row);
+            if used.marks == Marks::TextAmongWords && scan.count(&[Kind::Word]) == 0 && !is_mark(cell, marks) {
+                scan.note(cell, row);
             }
         }
         let mut columns = self.uses.iter().zip(self.plan).zip(&self.stores);
@@ -76,21 +76,24 @@ impl<'a> Values<'a> {
         {
             return Ok(());
         }
-        for (((used, plan), survey), store) in
-            self.uses.iter().zip(self.plan).zip(&mut self.surveys).zip(&mut self.stores)
+        for (((used, plan), scan), store) in self.uses.iter().zip(self.plan).zip(&mut self.scans).zip(&mut self.stores)
         {
             let span = cells[used.column];
             let cell = span.trimmed(text);
             let absent = lacks(plan, store, cell);
             if absent && self.missing == Missing::Error {
-                let shown = if cell.is_empty() { cell.into() } else { format!(" (\"{cell}\": see missing_values)") };
+                let shown = if cell.is_empty() {
+                    "".into()
+                } else {
+                    message!([missing_values], " (\"{cell}\": see {missing_values})")
+                };
                 return Err(
-                    used.fault(row, &format!("the value is missing{shown}: give missing as \"drop\" or \"nan\""))
+                    used.fault(row, format_args!("the value is missing{shown}: give missing as \"drop\" or \"nan\""))
                 );
             }
             store.question_marks += u64::from(absent && cell == "?");
             let is_string = used.column_type() == Some(ColumnType::String);
-            let reading = (!absent && !is_string).then(|| survey.note(cell, row));
+            let reading = (!absent && !is_string).then(|| scan.note(cell, row));
             let number = match (plan.decimal, used.role) {
                 (Some(decimal), _) => reading.and_then(|reading| reading.with(decimal)).unwrap_or(f64::NAN),
                 (None, Role::Field) => {
@@ -111,7 +114,7 @@ impl<'a> Values<'a> {
                 }
             };
             if let Some(word) =
-                (number.is_nan() && used.column_type().is_some()).then(|| survey.first(&[Kind::Word])).flatten()
+                (number.is_nan() && used.column_type().is_some()).then(|| scan.first(&[Kind::Word])).flatten()
             {
                 return Err(used.not_a_number(word, ""));
             }
@@ -121,7 +124,7 @@ impl<'a> Values<'a> {
             }
             let narrow: f32 = crate::tensor::Element::convert(number);
             if narrow.is_infinite() && number.is_finite() {
-                return Err(used.fault(row, &format!("{cell} is too large for float32")));
+                return Err(used.fault(row, format!("{cell} is too large for float32")));
             }
             (if used.role == Role::Label { &mut store.numbers } else { &mut self.x }).extend(&narrow.to_ne_bytes())?;
         }
@@ -131,21 +134,21 @@ impl<'a> Values<'a> {
 
     /// The fields that the same rows had when checkpoints of version 1 were written. `?`, true and false were words then,
     /// a mark was never a category, each spelling of a category had a place, and an index with a name was a feature.
-    fn fields_in_version_1(&self, layout: &layout::Layout) -> Vec<Layout> {
-        let (number, text) = (Layout::new("", DType::Float64, []), Layout::text(""));
+    fn fields_in_version_1(&self, layout: &layout::Layout) -> Vec<FieldSchema> {
+        let (number, text) = (FieldSchema::new("", DType::Float64, []), FieldSchema::text(""));
         if layout.delimiter == BLANKS && self.options.delimiter.is_none() {
             return vec![text];
         }
         let is_left_out = |column: &usize| self.uses.iter().all(|used| used.column != *column);
         let indices = (0..layout.names.len()).filter(|&column| layout.is_index(column)).filter(is_left_out);
         let (mut fields, mut width) = (Vec::new(), indices.filter(|_| self.options.features.is_none()).count());
-        for ((used, survey), Store { dictionary, question_marks, .. }) in
-            self.uses.iter().zip(&self.surveys).zip(&self.stores)
+        for ((used, scan), Store { dictionary, question_marks, .. }) in
+            self.uses.iter().zip(&self.scans).zip(&self.stores)
         {
-            let words = survey.count(&[Kind::Word, Kind::Flag]) + question_marks;
+            let words = scan.count(&[Kind::Word, Kind::Flag]) + question_marks;
             let was_text = used
                 .stated
-                .map_or(survey.has_identifiers() || words > survey.numbers(), |stated| stated == ColumnType::String);
+                .map_or(scan.has_identifiers() || words > scan.numbers(), |stated| stated == ColumnType::String);
             match used.role {
                 Role::Field if was_text => fields.push(text.clone()),
                 Role::Field | Role::Label => fields.push(number.clone()),
@@ -158,7 +161,7 @@ impl<'a> Values<'a> {
                 }
             }
         }
-        fields.extend(self.options.makes_x().then(|| Layout::new("x", DType::Float32, [width])));
+        fields.extend(self.options.makes_x().then(|| FieldSchema::new("x", DType::Float32, [width])));
         fields
     }
 
@@ -185,13 +188,13 @@ impl<'a> Values<'a> {
                     vocabulary.classes = names;
                 }
                 (Role::Feature, _) => {
-                    widths.push(None);
+                    widths.push(-1);
                     vocabulary.features.push(name.into());
                 }
                 (Role::Categorical, _) => {
                     let codes = bytemuck::cast_slice_mut::<_, f32>(&mut self.x).iter_mut().skip(at).step_by(features);
                     codes.filter(|code| !code.is_nan()).for_each(|code| *code = numbers[*code as usize] as f32);
-                    widths.push(Some(names.len()));
+                    widths.push(names.len() as i64);
                     vocabulary.features.extend(names.iter().map(|category| format!("{name}={category}")));
                     vocabulary.categories.push((name.into(), names));
                 }
@@ -208,37 +211,11 @@ impl<'a> Values<'a> {
                     Format,
                     "one-hot, x would have more than the limit of {MAX_CATEGORIES} columns"
                 );
-                x.push(0, Arc::new(Expand { widths, width }), Layout::new("x", DType::Float32, [width]));
+                x = x.decoded_by(ExpandCategories::new(widths));
             }
             columns.insert(0, x);
         }
         Ok(Dataset::from_table(Table::new(columns)?.as_read_by_version_1(&fields_in_version_1, None))?
             .named_by(vocabulary))
-    }
-}
-
-/// Makes each category of a row one-hot. A missing one is NaN in all its places.
-struct Expand {
-    /// `None` for a number.
-    widths: Vec<Option<usize>>,
-    width: usize,
-}
-
-impl Kernel for Expand {
-    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
-        cell.remake(DType::Float32, [self.width].into(), |source, target| {
-            let mut rest = bytemuck::cast_slice_mut::<_, f32>(target);
-            for (&value, width) in bytemuck::cast_slice::<_, f32>(source).iter().zip(&self.widths) {
-                let (places, after) = rest.split_at_mut(width.unwrap_or(1));
-                if width.is_none() || value.is_nan() {
-                    places.fill(value);
-                } else {
-                    places.fill(0.0);
-                    places[value as usize] = 1.0;
-                }
-                rest = after;
-            }
-            Ok(())
-        })
     }
 }

@@ -116,32 +116,44 @@ fn end_of_png_pixels(file: &[u8]) -> usize {
 }
 
 pub(super) fn png(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+    let (picture, frame) = png_frame(file, png::Transformations::EXPAND | png::Transformations::STRIP_16, pixels)?;
+    to_rgb(pixels, frame.color_type.samples()).map(|()| picture)
+}
+
+/// The first frame's bytes, as the decoder leaves them after its `transformations`.
+pub(super) fn png_frame(
+    file: &[u8],
+    transformations: png::Transformations,
+    pixels: &mut Buffer,
+) -> Result<(Picture, png::OutputInfo)> {
     // The decoder looks at the chunk after the pixels, so a file whose trailer is damaged or missing gets a sound one.
     const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
     let end = end_of_png_pixels(file);
-    png_as_it_is(file, pixels).or_else(|error| match file[end..].starts_with(END_CHUNK) {
+    png_as_it_is(file, transformations, pixels).or_else(|error| match file[end..].starts_with(END_CHUNK) {
         true => Err(error),
-        false => png_as_it_is(&[&file[..end], END_CHUNK].concat(), pixels).map_err(|_| error),
+        false => png_as_it_is(&[&file[..end], END_CHUNK].concat(), transformations, pixels).map_err(|_| error),
     })
 }
 
-fn png_as_it_is(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+fn png_as_it_is(
+    file: &[u8],
+    transformations: png::Transformations,
+    pixels: &mut Buffer,
+) -> Result<(Picture, png::OutputInfo)> {
     let mut decoder = png::Decoder::new(Cursor::new(file));
-    decoder.set_transformations(png::Transformations::EXPAND | png::Transformations::STRIP_16);
+    decoder.set_transformations(transformations);
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let (width, height) = decoder.read_header_info().map_err(damaged("PNG", file))?.size();
     let (width, height) = (width as usize, height as usize);
     prepare(pixels, width, height, 0)?;
     let mut reader = decoder.read_info().map_err(damaged("PNG", file))?;
-    let channels = reader.output_color_type().0.samples();
-    prepare(pixels, width, height, channels)?;
+    pixels.resize(reader.output_buffer_size().unwrap_or(usize::MAX))?;
     let frame = reader.next_frame(pixels).map_err(damaged("PNG", file))?;
     ensure!(frame.buffer_size() == pixels.len(), Format, "the PNG's first frame does not fill it");
     // EXIF may follow the pixels. A fault after them spoils no pixel.
     _ = reader.finish();
-    to_rgb(pixels, channels)?;
-    Ok(Picture { height, width, orientation: orientation(reader.info().exif_metadata.as_deref()) })
+    Ok((Picture { height, width, orientation: orientation(reader.info().exif_metadata.as_deref()) }, frame))
 }
 
 /// A WebP that is shorter than it states, cut back to its whole chunks. `None` unless its pixels are among those.

@@ -10,18 +10,20 @@ use alloc::{
 };
 
 use super::{
-    Decode,
+    DecodeImage,
     classes::{Tree, ancestors, folders, parent, refuse_splits},
 };
 use crate::{
     Error, Result,
-    dataset::{Column, Dataset, FileSummary, Index, Layout, Table, Vocabulary, numbered},
+    dataset::{Column, Dataset, FileSummary, Index, Table, Vocabulary, numbered},
+    definition::definition,
     ensure, error,
-    file::{Extent, Files},
+    file::{Extent, FileArgument, Files, Listing},
     format::{
-        Io, Reader,
+        Io, Reader, Reading,
         names::{composed, is_litter},
     },
+    schema::FieldSchema,
     tensor::{Strings, Tensor},
 };
 
@@ -30,16 +32,22 @@ use crate::{
 const NOT_IMAGES: &str = "7z aae avi bak bat cache cfg csv data db doc docx gz htm html ini ipynb js json jsonl lnk log lst m4v mat md mkv \
     mov mp3 mp4 names npy npz parquet pdf pickle pkl pt pth py rar rst rtf sh tar tgz tmp toml tsv txt url wav webm xls xlsx xml xmp yaml yml zip";
 
-/// What the host knows about some image files.
-#[derive(Clone, Debug, Default)]
-pub struct ImageOptions {
-    /// The name of the folder that the files' [paths](Files::path) are relative to. `None` makes the files a list, whose
-    /// order is kept.
-    pub folder: Option<String>,
-    /// The relative paths of the folders below that one, so that those with no file in them are known too.
-    pub subfolders: Vec<String>,
-    /// The names of the labels. By default, the folders' names in the order of their bytes.
-    pub classes: Option<Vec<String>>,
+definition! {
+    /// JPEG, PNG and WebP files, from a folder or in a list whose order is kept. It gives `image`, which is upright RGB of
+    /// the shape `[height, width, 3]`, and `label`. It reads no file until a batch does.
+    pub struct FromImages as "fromImages" () {
+        /// The names of the labels. Each image then takes the nearest of its folders that is among them. Unset, they are
+        /// the folders' names in the order of their bytes.
+        classes: Option<Vec<String>> = None,
+    }
+}
+
+impl Reader for FromImages {
+    const FILES: FileArgument = FileArgument::Folder;
+
+    fn open(self, io: Io) -> Reading<Dataset> {
+        Box::pin(async move { read(io.into_files(), self.classes) })
+    }
 }
 
 struct WholeFiles {
@@ -82,70 +90,69 @@ fn tree<'a>(images: &[&'a str], all_files: &'a Strings, subfolders: &'a Strings)
     Tree { with_images, used, unused }
 }
 
-/// Gives `image`, which is upright RGB of the shape [height, width, 3], and `label`. It reads no file until a batch does.
-pub fn images(io: Io, ImageOptions { folder, subfolders, classes }: ImageOptions) -> Reader<Dataset> {
-    Box::pin(async move {
-        let (files, folder) = (io.into_files(), folder.as_deref().map(composed));
-        let is_named = (0..files.len()).all(|file| !files.path(file).is_empty());
-        let path_or_name = |file| Some(files.path(file)).filter(|path| !path.is_empty()).unwrap_or(files.name(file));
-        let all_paths = Strings::collect((0..files.len()).map(|file| composed(path_or_name(file))))?;
-        let subfolders = Strings::collect(subfolders.iter().map(|path| [&composed(path), "/"].concat()))?;
-        let classes: Option<Vec<String>> =
-            classes.map(|names| names.iter().map(|name| composed(name).into()).collect());
+fn read(files: Arc<Files>, classes: Option<Vec<String>>) -> Result<Dataset> {
+    let Listing { folder, subfolders, .. } = files.listing();
+    let folder = folder.as_deref().map(composed);
+    let is_named = (0..files.len()).all(|file| !files.path(file).is_empty());
+    let path_or_name = |file| Some(files.path(file)).filter(|path| !path.is_empty()).unwrap_or(files.name(file));
+    let all_paths = Strings::collect((0..files.len()).map(|file| composed(path_or_name(file))))?;
+    let subfolders = Strings::collect(subfolders.iter().map(|path| [&composed(path), "/"].concat()))?;
+    let classes: Option<Vec<String>> = classes.map(|names| names.iter().map(|name| composed(name).into()).collect());
 
-        let mut order: Vec<_> =
-            (0..files.len()).filter(|&file| is_sample(all_paths.get(file), folder.is_some())).collect();
-        ensure!(!order.is_empty(), InvalidData, "{} has no images", folder.as_deref().unwrap_or("the list"));
-        if folder.is_some() {
-            order.sort_unstable_by_key(|&file| (all_paths.get(file), file));
+    let mut order: Vec<_> = (0..files.len()).filter(|&file| is_sample(all_paths.get(file), folder.is_some())).collect();
+    ensure!(!order.is_empty(), InvalidData, "{} has no images", folder.as_deref().unwrap_or("the list"));
+    if folder.is_some() {
+        order.sort_unstable_by_key(|&file| (all_paths.get(file), file));
+    }
+    let paths: Vec<_> = order.iter().map(|&file| all_paths.get(file)).collect();
+    let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
+    ensure!(
+        given.as_ref().map(BTreeMap::len) == classes.as_ref().map(Vec::len),
+        InvalidOption,
+        "classes has a name twice"
+    );
+    let tree = tree(&paths, &all_paths, &subfolders);
+    let in_folder = |error: Error| if let Some(folder) = &folder { error.in_file(&**folder) } else { error };
+    let depth = match (&given, &folder) {
+        (Some(_), _) => None,
+        (None, Some(_)) => Some(tree.class_depth().map_err(in_folder)?),
+        (None, None) => {
+            refuse_splits(tree.with_images.iter().copied().filter(|path| !path.is_empty())).map(|()| None)?
         }
-        let paths: Vec<_> = order.iter().map(|&file| all_paths.get(file)).collect();
-        let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
-        ensure!(
-            given.as_ref().map(BTreeMap::len) == classes.as_ref().map(Vec::len),
-            InvalidOption,
-            "classes has a name twice"
-        );
-        let tree = tree(&paths, &all_paths, &subfolders);
-        let in_folder = |error: Error| if let Some(folder) = &folder { error.in_file(&**folder) } else { error };
-        let depth = match (&given, &folder) {
-            (Some(_), _) => None,
-            (None, Some(_)) => Some(tree.class_depth().map_err(in_folder)?),
-            (None, None) => {
-                refuse_splits(tree.with_images.iter().copied().filter(|path| !path.is_empty())).map(|()| None)?
-            }
+    };
+    let is_flat = tree.used.is_empty();
+    let class_of = |row: usize| {
+        let (class, lack) = match (&given, depth) {
+            (Some(given), _) => (
+                folders(paths[row]).rev().chain(folder.as_deref()).find(|name| given.contains_key(name)),
+                "none of its folders is among classes",
+            ),
+            (None, Some(depth)) => (
+                folders(paths[row]).nth(depth).or(folder.as_deref().filter(|_| is_flat)),
+                "it lies beside the classes' folders, not in one",
+            ),
+            (None, None) => (folders(paths[row]).next_back().or(Some("")), ""),
         };
-        let is_flat = tree.used.is_empty();
-        let class_of = |row: usize| {
-            let (class, lack) = match (&given, depth) {
-                (Some(given), _) => (
-                    folders(paths[row]).rev().chain(folder.as_deref()).find(|name| given.contains_key(name)),
-                    "none of its folders is among classes",
-                ),
-                (None, Some(depth)) => (
-                    folders(paths[row]).nth(depth).or(folder.as_deref().filter(|_| is_flat)),
-                    "it lies beside the classes' folders, not in one",
-                ),
-                (None, None) => (folders(paths[row]).next_back().or(Some("")), ""),
-            };
-            class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(files.name(order[row])))
-        };
-        let names = (0..order.len()).map(class_of).collect::<Result<Vec<_>>>()?;
-        let mut found = numbered(names.iter().copied());
-        if let Some(depth) = depth.filter(|_| !is_flat) {
-            let empty = tree.empty_classes(depth, &found).map_err(in_folder)?;
-            found.extend(empty.into_iter().map(|name| (name, 0)));
-        }
-        let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(|| numbered(found.keys().copied()));
-        let labels: Vec<_> = names.iter().map(|name| numbers[name]).collect();
-        let classes = classes.clone().unwrap_or_else(|| numbers.keys().map(|&name| name.into()).collect());
+        class.ok_or_else(|| error!(InvalidData, "{lack}").in_file(files.name(order[row])))
+    };
+    let names = (0..order.len()).map(class_of).collect::<Result<Vec<_>>>()?;
+    let mut found = numbered(names.iter().copied());
+    if let Some(depth) = depth.filter(|_| !is_flat) {
+        let empty = tree.empty_classes(depth, &found).map_err(in_folder)?;
+        found.extend(empty.into_iter().map(|name| (name, 0)));
+    }
+    let numbers: BTreeMap<&str, i32> = given.clone().unwrap_or_else(|| numbered(found.keys().copied()));
+    let labels: Vec<_> = names.iter().map(|name| numbers[name]).collect();
+    let classes = classes.clone().unwrap_or_else(|| numbers.keys().map(|&name| name.into()).collect());
 
-        let summary = FileSummary::new(if is_named { &paths } else { &[""] }, &[], 1, 0);
-        let summary = if let Some(folder) = &folder { summary.below(folder) } else { summary };
-        let (len, names) = (order.len() as u64, Strings::collect(&paths)?);
-        let image = Column::in_files(Layout::raw("image"), len, Arc::new(WholeFiles { files: files.clone(), order }));
-        let columns = vec![Decode::onto(image)?, Column::new("label", Tensor::from_slice(&labels, &[labels.len()])?)?];
-        let dataset = Dataset::from_table(Table::new(columns)?.with_file_names(names))?;
-        Ok(dataset.read_from(summary).named_by(Vocabulary { classes, ..Vocabulary::default() }))
-    })
+    let summary = FileSummary::new(if is_named { &paths } else { &[""] }, &[], 1, 0);
+    let summary = if let Some(folder) = &folder { summary.below(folder) } else { summary };
+    let (len, names) = (order.len() as u64, Strings::collect(&paths)?);
+    let image = Column::in_files(FieldSchema::raw("image"), len, Arc::new(WholeFiles { files: files.clone(), order }));
+    let columns = vec![
+        image.decoded_by(DecodeImage::new()),
+        Column::new("label", Tensor::from_slice(&labels, &[labels.len()])?)?,
+    ];
+    let dataset = Dataset::from_table(Table::new(columns)?.with_file_names(names))?;
+    Ok(dataset.read_from(summary).named_by(Vocabulary { classes, ..Vocabulary::default() }))
 }

@@ -1,4 +1,4 @@
-//! Photographs: JPEG, PNG and WebP, known by their content, as upright RGB.
+//! Photographs: JPEG, PNG and WebP, known by their content, as upright RGB or as they are stored.
 
 mod baseline;
 mod classes;
@@ -6,45 +6,69 @@ mod codecs;
 mod exif;
 mod folder;
 mod scans;
+mod stored;
 
 use alloc::sync::Arc;
 use core::ops::Range;
 
-pub use folder::{ImageOptions, images};
+pub use folder::FromImages;
 
 use super::stream::{glimpse, refuse_impostor};
 use crate::{
     Result,
-    dataset::{Cell, Column, Kernel, Layout, VARIES},
+    definition::definition,
     error,
     random::Key,
-    tensor::{Buffer, DType, View},
-    transform::Recipe,
+    schema::VARIES,
+    step::{Binding, Kernel, Listed, StepDefinition},
+    tensor::{Buffer, DType, LazyTensor, View},
 };
 
 /// The most pixels in an image: 268 million.
 pub const MAX_PIXELS: u64 = 1 << 28;
 
-/// Turns a file's bytes into `uint8` of the shape [height, width, 3].
-pub(crate) struct Decode;
-
-impl Decode {
-    /// Adds it to a column of bytes.
-    pub(super) fn onto(mut column: Column) -> Result<Column> {
-        let layout = Layout::new(column.layout().name.clone(), DType::Uint8, [VARIES, VARIES, 3]);
-        column.push_portable(0, Arc::new(Self), layout, &Recipe::Image)?;
-        Ok(column)
+definition! {
+    /// Turns a file's bytes into an upright picture of the shape [height, width, channels]. By default that is RGB in `uint8`.
+    pub(crate) struct DecodeImage as "decodeImage" () {
+        /// One channel, with a PNG's greys or its palette's indices as they are stored.
+        is_one_channel: bool = false,
+        /// `uint16`, with a PNG's values as they are stored.
+        is_16_bit: bool = false,
     }
 }
 
-impl Kernel for Decode {
-    fn apply<'a>(&'a self, cell: &mut Cell<'a>, _: Key) -> Result<()> {
-        cell.decode(|file, pixels| {
-            let upright = |[height, width]: [usize; 2], orientation| {
-                let mut view = View::dense(DType::Uint8, [height, width, 3].into());
+impl DecodeImage {
+    fn view(&self, [height, width]: [usize; 2]) -> View {
+        let dtype = if self.is_16_bit { DType::Uint16 } else { DType::Uint8 };
+        View::dense(dtype, [height, width, if self.is_one_channel { 1 } else { 3 }].into())
+    }
+}
+
+impl StepDefinition for DecodeImage {
+    const IS_HEAVY: bool = true;
+
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        binding.each(&mut |Listed { schema, .. }| {
+            let pixel = self.view([1, 1]);
+            (schema.dtype, schema.shape) = (pixel.dtype(), [VARIES, VARIES, pixel.shape()[2]].into());
+            schema.known_channel_axis = Some(2);
+            Ok(Some(Arc::new(self.clone())))
+        })
+    }
+}
+
+impl Kernel for DecodeImage {
+    fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, _: Key) -> Result<()> {
+        tensor.decode(|file, pixels| {
+            let upright = |size: [usize; 2], orientation| {
+                let mut view = self.view(size);
                 exif::set_upright(&mut view, orientation);
                 view
             };
+            if self.is_one_channel || self.is_16_bit {
+                let codecs::Picture { height, width, orientation } = stored::png(file, self, pixels)?;
+                return Ok((upright([height, width], orientation), None));
+            }
             let decode = match file {
                 [0xff, 0xd8, ..] if let Some(baseline::Header { size, exif, .. }) = baseline::Header::parse(file) => {
                     codecs::prepare(pixels, size[1], size[0], 3)?;
@@ -58,10 +82,6 @@ impl Kernel for Decode {
             let codecs::Picture { height, width, orientation } = decode(file, pixels)?;
             Ok((upright([height, width], orientation), None))
         })
-    }
-
-    fn is_heavy(&self) -> bool {
-        true
     }
 }
 

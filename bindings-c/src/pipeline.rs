@@ -1,0 +1,80 @@
+//! Pipelines, steps and methods as JSON. These three calls reach everything that is built in.
+
+use std::ffi::c_char;
+
+use batchline_core::{
+    Result,
+    dataset::Dataset,
+    error,
+    format::Opening,
+    pipeline::{Locations, Method, Pipeline},
+    step::Step,
+};
+
+use crate::{
+    boundary::{json, text},
+    dataset::{bl_dataset, dataset_of, make},
+    folders::files_in,
+    status::bl_status,
+    steps::{append, bl_steps},
+    storage::files_at,
+};
+
+/// The dataset that a pipeline's JSON text describes. Relative paths start at the working directory.
+pub fn from_pipeline(json: &str) -> Result<Dataset> {
+    Pipeline::parse(json)?.build(&mut |reader, locations| {
+        let files = match locations {
+            Locations::Folder(folder) => files_in(on_disk(&folder)?)?,
+            Locations::Files(paths, listing) => {
+                files_at(&paths.iter().map(|path| on_disk(path)).collect::<Result<Vec<_>>>()?)?.with_listing(listing)
+            }
+        };
+        Opening::new(files, reader.open).finish(|_, _, _| Ok(()))
+    })
+}
+
+/// Refuses a URL. The error leaves out its password and its query, which may be secrets.
+fn on_disk(location: &str) -> Result<&str> {
+    let is_scheme = |text: &str| {
+        text.len() > 1 && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
+    };
+    let Some((scheme, rest)) = location.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
+        return Ok(location);
+    };
+    let (host, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let (host, path) = (host.rsplit('@').next().unwrap_or(host), path.split(['?', '#']).next().unwrap_or(path));
+    let refusal =
+        error!(InvalidOption, "this library reads no URL: download the file, and put its path in the pipeline");
+    Err(refusal.in_file(format!("{scheme}://{host}{path}")))
+}
+
+/// The dataset that a pipeline describes, with the same batches as on any other host. `json` is what JavaScript's
+/// toPipeline() gives, or is written by hand. Its files are paths, and relative ones start at the working directory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_pipeline(json: *const c_char, out: *mut *mut bl_dataset) -> bl_status {
+    make(out, || from_pipeline(text(json, "the pipeline")?))
+}
+
+/// Appends any step, by its name in JavaScript. `options_json` is as in a pipeline, or NULL for the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_add(
+    steps: *mut bl_steps,
+    name: *const c_char,
+    options_json: *const c_char,
+) -> bl_status {
+    append(steps, || Step::named(text(name, "the step's name")?, &json(options_json, "options_json")?))
+}
+
+/// Calls any method of a dataset, such as "withRoles", by its name in JavaScript. `options_json` is as in a pipeline.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_apply(
+    dataset: *const bl_dataset,
+    name: *const c_char,
+    options_json: *const c_char,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || {
+        Method::named(text(name, "the method's name")?, &json(options_json, "options_json")?)?
+            .apply(dataset_of(dataset)?)
+    })
+}

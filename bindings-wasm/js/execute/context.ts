@@ -1,0 +1,27 @@
+// What a user's closure is told about its call.
+import type { Context } from "../contracts.js";
+import type { Engine } from "../runtime/engine.js";
+
+export class CallContext implements Context {
+  /** One getter serves all. A fresh one in each context would cost more than a light closure does. */
+  static readonly #SIGNAL: PropertyDescriptor = {
+    enumerable: true,
+    get(this: CallContext) {
+      return this.#signal();
+    },
+  };
+
+  readonly epoch: number;
+  readonly random: () => number;
+  declare readonly signal: AbortSignal;
+  readonly #signal: () => AbortSignal;
+
+  /** `stream` is the seed, the epoch, and what else names the call's random numbers. */
+  constructor(engine: Engine, stream: number[], signal: () => AbortSignal) {
+    let draws = 0;
+    this.epoch = stream[1] as number;
+    this.random = () => engine.call((native) => native.draw(stream, draws++));
+    this.#signal = signal;
+    Object.defineProperty(this, "signal", CallContext.#SIGNAL);
+  }
+}

@@ -1,0 +1,114 @@
+// The tasks that run none of the user's closures: fetching bytes, and sending requests to isolated workers.
+import { BatchlineError, messageOf } from "../errors.js";
+import type { Reading } from "../files/reading.js";
+import { reasonOf } from "../files/recognise.js";
+import type { Source } from "../files/source.js";
+import type { NativeTask } from "../generated/native.js";
+import type { Engine } from "../runtime/engine.js";
+import { sharedWorkersOf } from "../runtime/instances.js";
+import type { IsolatedWorkers } from "../runtime/isolated.js";
+import type { Description, Failed, ModuleRow, ModuleSample } from "../runtime/requests.js";
+import { converting } from "../runtime/samples.js";
+import type { Branch } from "./branches.js";
+import type { BufferPool } from "./buffer-pool.js";
+
+export interface Supplies {
+  readonly engine: Engine;
+  /** For its isolated workers. */
+  readonly description: Description;
+  /** Set in a page that may start workers. */
+  readonly reader: IsolatedWorkers | undefined;
+  readonly bufferPool: BufferPool;
+  readonly readings: ReadonlyMap<number, Reading>;
+}
+
+/** Calls into a task, unless it has been abandoned. */
+type Use = <T>(body: (native: NativeTask) => T) => T | undefined;
+
+export type Read = [reading: number, file: number, ranges: Float64Array];
+
+/** Does read `at`, with a promise only if the bytes do not come at once. A failure is kept for the rows that it concerns. */
+export function fetchBytes(
+  { engine, reader, readings }: Supplies,
+  use: Use,
+  at: number,
+  [reading, file, ranges]: Read,
+  signal: AbortSignal,
+): Promise<void> | undefined {
+  const source = readings.get(reading)?.sources[file] as Source;
+  const fail = (thrown: unknown): undefined => {
+    const code = thrown instanceof BatchlineError ? thrown.code : "IO";
+    const cause = code === "CALLBACK" ? (thrown as BatchlineError).cause : thrown;
+    use((native) => {
+      engine.builder.fail(code, reasonOf(source, thrown), engine.hold(cause));
+      native.failRead(at, engine.builder);
+    });
+  };
+  let place: Uint8Array | undefined;
+  const room = (bytes: number): Uint8Array | undefined =>
+    (place = use((native) => engine.bytes(native.roomForRead(at, Math.min(bytes, 2 ** 32 - 1)), bytes)));
+  const keep = (bytes: Uint8Array): undefined => {
+    if (bytes !== place) room(bytes.length)?.set(bytes);
+  };
+  try {
+    const bytes = source.read(ranges, signal, { reader, room });
+    return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
+  } catch (thrown) {
+    return fail(thrown);
+  }
+}
+
+/** Has a worker run the task's heavy steps, and gives the task the answer or an error. */
+export async function sendHeavySteps({ engine, description, bufferPool }: Supplies, use: Use): Promise<void> {
+  try {
+    const [workers, worker = 0] = [sharedWorkersOf(engine), use((native) => native.assign())];
+    const [address = 0, length = 0, ...sizes] = use((native) => native.request() as number[]) ?? [];
+    // Sizes are rounded up so that the buffers can be reused: fresh ones would double this thread's work.
+    const packed = new Uint8Array(bufferPool.take(2 ** Math.ceil(Math.log2(length))), 0, length);
+    packed.set(engine.bytes(address, length));
+    use((native) => native.dropRequest());
+    const empty = sizes.map((size) => bufferPool.take(size));
+    const request = { kind: "compute", replica: description.id, bytes: packed, external: empty } as const;
+    workers.describe(worker, description);
+    const { bytes, external, spent, tookMs } = await workers.ask(worker, request, [packed.buffer, ...empty]);
+    bufferPool.keep([spent]);
+    use((native) => {
+      if (external.length > 0) native.keepExternal(engine.hold(external));
+      native.setDuration(tookMs);
+      engine.bytes(native.roomForAnswer(bytes.length), bytes.length).set(bytes);
+    });
+  } catch (thrown) {
+    use((native) => {
+      engine.builder.fail(thrown instanceof BatchlineError ? thrown.code : "CRASHED", messageOf(thrown));
+      native.push(engine.builder);
+    });
+  }
+}
+
+/** Has a worker get `rows` from the module of the branch `number`, and take them through any built-in stages that follow. */
+export async function getFromModule(
+  { description }: Supplies,
+  use: Use,
+  [number, { moduleWorkers, followers, needs }]: [number, Branch],
+  wanted: { seed: number; epoch: number; rows: ModuleRow[] },
+): Promise<{ samples: ModuleSample[]; nextFollower: number }> {
+  const [workers, worker = 0] = [moduleWorkers as IsolatedWorkers, use((native) => native.assign())];
+  const stagesNeed = followers.length > 0 && !followers[0] ? needs[0] : undefined;
+  if (stagesNeed) workers.describe(worker, description);
+  const request = { kind: "get", replica: description.id, branch: number, stagesNeed, ...wanted } as const;
+  const { samples, tookMs } = await workers.ask(worker, request).catch((thrown: unknown) => ({
+    samples: wanted.rows.map(() => ({ failed: thrown as BatchlineError })),
+    tookMs: 0,
+  }));
+  use((native) => native.setDuration(tookMs));
+  return { samples, nextFollower: stagesNeed ? 1 : 0 };
+}
+
+/** Throws on this thread what a module's worker has caught. */
+export function rethrow({ code, message, cause }: Failed): never {
+  const thrown: unknown = cause ?? new Error(message);
+  if (code === undefined) throw thrown;
+  return converting(() => {
+    throw new BatchlineError(code, message, { cause });
+  });
+}

@@ -1,0 +1,190 @@
+// Generated from the definitions in core/src. `make generate` writes it anew.
+import type { Dataset } from "../data/dataset.js";
+import type { Step } from "../data/step.js";
+import type { Numbers } from "../tensor.js";
+import type { PatchSampler } from "./subjects.js";
+
+export interface FromIdxOptions {
+  /**
+   * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
+   * MiB.
+   */
+  preload?: boolean;
+}
+
+export interface FromNpyOptions {
+  /**
+   * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
+   * MiB.
+   */
+  preload?: boolean;
+}
+
+export interface FromNpzOptions {
+  /**
+   * The arrays to take. Unset, all of them.
+   */
+  fields?: readonly string[];
+  /**
+   * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
+   * MiB.
+   */
+  preload?: boolean;
+}
+
+export interface FromTokensOptions {
+  /**
+   * The tokens in each of `x` and `y`.
+   */
+  sequenceLength: number;
+  /**
+   * The little-endian type of raw files. Files with a header state their own.
+   */
+  dtype?: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64";
+  /**
+   * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
+   * MiB.
+   */
+  preload?: boolean;
+}
+
+export interface FromCsvOptions {
+  /**
+   * The columns of `x`. Unset, all but the label and pandas' index.
+   */
+  features?: readonly (string | number)[];
+  /**
+   * The column of `y`: `float32` for numbers, and `int32` named by the dataset's classes for text.
+   */
+  label?: string | number;
+  /**
+   * The features that are made one-hot.
+   */
+  categorical?: readonly (string | number)[];
+  /**
+   * What becomes of a missing value. Unset, it is an error in `x` and `y`, and else NaN or an empty string.
+   */
+  missing?: "error" | "drop" | "nan";
+  /**
+   * The cells that stand for a missing value, beside empty ones. Unset, they are `NA`, `?` and the like.
+   */
+  missingValues?: readonly string[];
+  /**
+   * One ASCII character. A space stands for any run of spaces and tabs. Unset, the rows show it.
+   */
+  delimiter?: string;
+  /**
+   * Whether quotes enclose cells. Unset, they do, except where that cannot be so in a tab-separated file.
+   */
+  quoted?: boolean;
+  /**
+   * The mark before a fraction. Unset, the numbers must show it.
+   */
+  decimal?: "." | ",";
+  /**
+   * The row of the names, counted from 1, or false if there is none. Unset, titles above it are passed over.
+   */
+  header?: number | boolean;
+  /**
+   * `utf-8`, `utf-16le`, `utf-16be` or `windows-1252`. Unset, it is UTF-8. A byte order mark overrules it.
+   */
+  encoding?: string;
+  /**
+   * A type for each of some columns, or one for all. Elsewhere the cells decide.
+   */
+  types?: "number" | "string" | Readonly<Record<string, "number" | "string">>;
+  /**
+   * The names of the labels, in the order in which to number them. Any other is then an error.
+   */
+  classes?: readonly string[];
+  /**
+   * The same for each of some categorical columns.
+   */
+  categories?: Readonly<Record<string, readonly string[]>>;
+  /**
+   * Another table, whose options, columns, classes and categories this one takes where its own leave them unset.
+   */
+  like?: Dataset<unknown>;
+}
+
+export interface FromImagesOptions {
+  /**
+   * The names of the labels. Each image then takes the nearest of its folders that is among them. Unset, they are the
+   * folders' names in the order of their bytes.
+   */
+  classes?: readonly string[];
+}
+
+export interface FromTarOptions {
+  /**
+   * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
+   * MiB.
+   */
+  preload?: boolean;
+}
+
+export interface PatchQueueOptions {
+  /**
+   * One side, or those along x, y and z.
+   */
+  patchSize: number | Numbers;
+  /**
+   * The patches in one filling of the queue, which are mixed with each other.
+   */
+  maxLength: number;
+  /**
+   * The patches of a subject that has no count of its own.
+   */
+  samplesPerVolume: number;
+  /**
+   * A new order of the subjects in each epoch. The default is `true`.
+   */
+  shuffleSubjects?: boolean;
+  /**
+   * Mixes each filling. The default is `true`.
+   */
+  shufflePatches?: boolean;
+  /**
+   * Steps for the whole volumes of some fields. A flip that is given for one field is done to all.
+   */
+  transform?: Readonly<Record<string, Step | readonly Step[]>>;
+  /**
+   * Where a patch's centre lies. The default is `"uniform"`.
+   */
+  sampler?: PatchSampler;
+  /**
+   * How many fillings are loaded ahead, whatever the workers. The default is `1`.
+   */
+  prefetchFillingSubjectFactor?: number;
+}
+
+export interface GridPatchesOptions {
+  /**
+   * One side, or those along x, y and z.
+   */
+  patchSize: number | Numbers;
+  /**
+   * Even, and below the size. The default is `0`.
+   */
+  patchOverlap?: number | Numbers;
+  /**
+   * What lies beyond each face, for half the overlap. Locations then count from the padded corner.
+   */
+  padding?: number | "edge" | "reflect";
+  /**
+   * Steps for the whole volumes of some fields, before the padding.
+   */
+  transform?: Readonly<Record<string, Step | readonly Step[]>>;
+}
+
+export interface GridAggregatorOptions {
+  /**
+   * `"crop"` keeps the outputs' type. The others give a mean in `float32`, plain or under a Hann window. The default is
+   * `"crop"`.
+   */
+  overlapMode?: "crop" | "average" | "hann";
+  /**
+   * Keeps only each voxel's highest channel, as `int32`.
+   */
+  reduce?: "argmax";
+}

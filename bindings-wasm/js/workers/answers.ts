@@ -1,0 +1,149 @@
+// An isolated worker's side of its requests.
+import { isPromise } from "../checks.js";
+import type { IndexedSource } from "../contracts.js";
+import { BatchlineError, messageOf } from "../errors.js";
+import { readOrder } from "../files/blobs.js";
+import type { NativeReplica } from "../generated/native.js";
+import { carryOut } from "../runtime/copies.js";
+import { Engine } from "../runtime/engine.js";
+import { buildModule } from "../runtime/modules.js";
+import { builtin } from "../runtime/platform.js";
+import type { Answers, Failed, ModuleRow, ModuleSample, Reply, Request } from "../runtime/requests.js";
+import { copyOpaque, takeSample, writeSample } from "../runtime/samples.js";
+
+const PAGE_BYTES = 4096;
+
+let build: Engine["build"];
+let engine: Engine | undefined;
+let source: Promise<IndexedSource<unknown>> | undefined;
+
+const replicas = new Map<number, NativeReplica>();
+
+const instance = (): Engine => (engine ??= new Engine(build));
+
+function replicaOf(id: number): NativeReplica {
+  const replica = replicas.get(id);
+  if (replica) return replica;
+  throw new BatchlineError("CRASHED", "a worker could not make its copy of the dataset's steps");
+}
+
+function describe(thrown: unknown): Failed {
+  const own = thrown instanceof BatchlineError;
+  const failed = { code: own ? thrown.code : undefined, message: messageOf(thrown) };
+  try {
+    return { ...failed, cause: structuredClone(own ? thrown.cause : thrown) };
+  } catch {
+    return failed;
+  }
+}
+
+async function get({
+  replica,
+  branch,
+  stagesNeed,
+  seed,
+  epoch,
+  rows,
+}: Request & { kind: "get" }): Promise<Answers["get"]> {
+  const [dataset, began] = [(await source) as IndexedSource<unknown>, performance.now()];
+  const finish = (sample: unknown, position: number): unknown => {
+    // The dataset may reuse its arrays in the next call, and a view would be sent with all of its buffer.
+    if (!stagesNeed) return copyOpaque(sample);
+    const own = instance();
+    writeSample(own, sample, stagesNeed);
+    own.call(() => replicaOf(replica).apply(branch, own.builder, seed, epoch, position));
+    return takeSample(own);
+  };
+  // The worker itself is stopped when its loader closes.
+  const { signal } = new AbortController();
+  const row = async ([index, position]: ModuleRow): Promise<ModuleSample> => {
+    let draws = 0;
+    const random = (): number => instance().call((native) => native.draw([seed, epoch, position, 0], draws++));
+    try {
+      const given = dataset.get(index, { epoch, random, signal });
+      return { sample: finish(isPromise(given) ? await given : given, position) };
+    } catch (thrown) {
+      return { failed: describe(thrown) };
+    }
+  };
+  const samples = await Promise.all(rows.map(row));
+  engine?.sweep();
+  return { samples, tookMs: performance.now() - began };
+}
+
+/** A worker that was started from a Blob has no address that a module's `fetch("/data.json")` could start from. */
+function resolveFetchesAgainst(base: string): void {
+  const original = globalThis.fetch;
+  globalThis.fetch = (input, init) => original(typeof input === "string" ? new URL(input, base) : input, init);
+}
+
+async function answer(request: Request): Promise<[Answers[keyof Answers], Transferable[]]> {
+  switch (request.kind) {
+    case "setUp":
+      build = request.build;
+      if (request.module && !builtin && location.protocol === "blob:") resolveFetchesAgainst(request.module.url);
+      source = request.module && buildModule(request.module);
+      return [(await source)?.length, []];
+    case "describe": {
+      const { description, forget = -1 } = request;
+      instance().call((native) => {
+        replicas.get(forget)?.free();
+        replicas.delete(forget);
+        replicas.set(description.id, new native.NativeReplica(description.bytes));
+      });
+      return [undefined, []];
+    }
+    case "compute": {
+      const [began, { external }] = [performance.now(), request];
+      const put = (field: number, row: number, values: Uint8Array): void => {
+        new Uint8Array(external[field] as ArrayBuffer, row * values.length).set(values);
+      };
+      const bytes = instance().call(() => replicaOf(request.replica).answer(request.bytes, { put }));
+      const spent = request.bytes.buffer;
+      return [{ bytes, external, spent, tookMs: performance.now() - began }, [bytes.buffer, spent, ...external]];
+    }
+    case "copy":
+      request.copies.forEach(carryOut);
+      return [request.buffers, request.buffers];
+    case "allocate": {
+      const buffers = Array.from({ length: request.count }, () => {
+        const bytes = new Uint8Array(request.bytes);
+        for (let at = 0; at < bytes.length; at += PAGE_BYTES) bytes[at] = 1;
+        return bytes.buffer;
+      });
+      return [buffers, buffers];
+    }
+    case "read": {
+      const bytes = await readOrder(request);
+      return [bytes, [bytes.buffer]];
+    }
+    case "get":
+      return [await get(request), []];
+  }
+}
+
+/** A sample that cannot be sent fails alone. */
+function sendable(row: ModuleSample): ModuleSample {
+  try {
+    return structuredClone(row);
+  } catch (thrown) {
+    return { failed: describe(thrown) };
+  }
+}
+
+export async function serve(request: Request & { id: number }, port: MessagePort): Promise<void> {
+  const { id } = request;
+  try {
+    const [result, transfer] = await answer(request);
+    try {
+      port.postMessage({ id, answer: result } satisfies Reply, transfer);
+    } catch (thrown) {
+      if (request.kind !== "get") throw thrown;
+      const { samples, tookMs } = result as Answers["get"];
+      port.postMessage({ id, answer: { samples: samples.map(sendable), tookMs } } satisfies Reply);
+    }
+  } catch (thrown) {
+    port.postMessage({ id, failed: describe(thrown) } satisfies Reply);
+  }
+  if (engine?.isPoisoned) port.postMessage({ crash: "its WebAssembly crashed" } satisfies Reply);
+}

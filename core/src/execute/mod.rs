@@ -1,0 +1,13 @@
+//! Carries out the scheduler's tasks: it takes rows through their stages, and puts them together into batches.
+
+mod collate;
+mod part;
+mod pending;
+mod placement;
+mod run;
+mod runner;
+pub mod transport;
+
+pub use part::{Part, Row};
+pub use pending::{Need, Pending};
+pub use runner::Runner;

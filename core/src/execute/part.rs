@@ -1,0 +1,211 @@
+//! Rows that are made one sample at a time, and put together by whichever part finishes last.
+
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use core::mem;
+
+use super::{Need, Runner, collate::stack, transport::ExternalBatch};
+use crate::{
+    Result,
+    dataset::{Dataset, RowState, Wait},
+    error,
+    file::Reads,
+    lock::SpinLock,
+    random::Key,
+    schedule::Watch,
+    tensor::{Batch, BatchRows, Content, Field, Item, Sample},
+};
+
+/// What the parts of one batch share.
+pub(super) struct Job {
+    pub seed: u64,
+    pub epoch: u64,
+    pub first_position: u64,
+    pub position_step: u64,
+    pub valid: usize,
+    pub indices: Vec<u64>,
+    pub watch: Option<Watch>,
+}
+
+/// What a part leaves for the one that finishes last.
+struct Finished {
+    first: usize,
+    states: Vec<RowState>,
+    placed: Option<BatchRows>,
+    external: Option<Box<dyn Item>>,
+}
+
+struct Assembly {
+    job: Job,
+    finished: SpinLock<Vec<Finished>>,
+}
+
+/// Where a row stands, which is all that its randomness depends on.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Row {
+    pub seed: u64,
+    pub epoch: u64,
+    pub position: u64,
+    pub index: u64,
+}
+
+impl Row {
+    /// Names its random streams.
+    pub fn key(&self) -> Key {
+        Key::of_sample(self.seed, self.epoch, self.position)
+    }
+}
+
+/// Some consecutive rows of a batch. Rows count from 0 within the part.
+pub struct Part {
+    assembly: Arc<Assembly>,
+    first: usize,
+    pub(super) states: Vec<RowState>,
+    /// What each row has last been found to wait for.
+    pub(super) waits: Vec<Option<Wait>>,
+    /// What its rows need from files. It is kept only until their sources have run.
+    pub(super) reads: Option<Arc<Reads>>,
+    /// Its rows of the fields that are written in place. Samples then hold only the other fields.
+    pub(super) placed: Option<BatchRows>,
+    external: Option<Box<dyn Item>>,
+}
+
+impl Part {
+    /// Cuts `job` into parts of `rows_each` rows. `samples` holds those that exist already: all, or none.
+    pub(super) fn split(
+        job: Job,
+        (samples, reads): (Vec<Result<Sample>>, Option<Arc<Reads>>),
+        placed: Option<Vec<Field>>,
+        rows_each: usize,
+    ) -> Vec<Self> {
+        let (rows, mut samples) = (job.indices.len(), samples.into_iter());
+        let mut placed = placed.into_iter().flat_map(|fields| BatchRows::split(fields, rows, rows_each));
+        let assembly =
+            Arc::new(Assembly { job, finished: SpinLock::new(Vec::with_capacity(rows.div_ceil(rows_each))) });
+        let part = |first: usize| {
+            let state = |_| samples.next().map_or(RowState::Unread, |sample| state_of(0, sample));
+            let states = (first..rows.min(first + rows_each)).map(state).collect();
+            Self {
+                assembly: assembly.clone(),
+                first,
+                states,
+                waits: Vec::new(),
+                reads: reads.clone(),
+                placed: placed.next(),
+                external: None,
+            }
+        };
+        (0..rows).step_by(rows_each).map(part).collect()
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.states.len()
+    }
+
+    /// Its rows' indices in the dataset, and their place in the batch.
+    pub(super) fn open(&mut self) -> (&[u64], Option<&mut BatchRows>) {
+        (&self.assembly.job.indices[self.first..][..self.states.len()], self.placed.as_mut())
+    }
+
+    /// Where `row` stands.
+    pub fn row(&self, row: usize) -> Row {
+        let (job, row) = (&self.assembly.job, self.first + row);
+        let position = job.first_position + row as u64 * job.position_step;
+        Row { seed: job.seed, epoch: job.epoch, position, index: job.indices[row] }
+    }
+
+    /// The rows for which the host is to meet `need`, each with the follower that comes next, unless its source does.
+    pub fn waiting_rows(&self, need: Need, dataset: &Dataset) -> impl Iterator<Item = (usize, Option<usize>)> {
+        let is_meant = move |&row: &usize| match (self.waits[row], need) {
+            (Some(Wait::Module), Need::Module(branch)) => dataset.locate(self.row(row).index).0 == branch,
+            (Some(Wait::Closure | Wait::Module), Need::Closures) | (Some(Wait::HeavySteps), Need::Send) => true,
+            _ => false,
+        };
+        let next = |row: usize| (row, if let RowState::Before(at, _) = self.states[row] { Some(at) } else { None });
+        (0..self.waits.len()).filter(is_meant).map(next)
+    }
+
+    /// Takes out what the earlier stages made of `row`: nothing, if its source has yet to run.
+    pub fn take(&mut self, row: usize) -> Option<Sample> {
+        if let RowState::Before(_, sample) = &mut self.states[row] {
+            Some(mem::replace(sample, Vec::new().into()))
+        } else {
+            None
+        }
+    }
+
+    /// Stores what the host's code has made of `row`, which goes on with the follower number `next`.
+    pub fn put(&mut self, row: usize, next: usize, sample: Result<Sample>) {
+        self.states[row] = state_of(next, sample);
+        self.watch(row, false);
+    }
+
+    /// Keeps the host's memory into which a worker has written this part's [external](ExternalBatch) fields.
+    pub fn set_external(&mut self, rows: Box<dyn Item>) {
+        self.external = Some(rows);
+    }
+
+    /// Says whether a timeout should name `row`.
+    pub(super) fn watch(&self, row: usize, is_awaited: bool) {
+        if let Some(watch) = &self.assembly.job.watch {
+            watch.set(self.first + row, is_awaited.then(|| self.row(row).index));
+        }
+    }
+
+    /// Gives the batch to whichever part finishes last.
+    pub(super) fn finish(self, runner: &Runner) -> Result<Option<Batch>> {
+        let Self { assembly, first, states, placed, external, .. } = self;
+        assembly.finished.lock().push(Finished { first, states, placed, external });
+        let Some(Assembly { job, finished }) = Arc::into_inner(assembly) else { return Ok(None) };
+        let mut parts = finished.into_inner();
+        parts.sort_unstable_by_key(|part| part.first);
+        let placed = parts.iter_mut().filter_map(|part| part.placed.take()?.finish()).last();
+        let external: Vec<_> = parts.iter_mut().filter_map(|part| part.external.take()).collect();
+        let mut kept = Vec::with_capacity(job.indices.len());
+        let (mut samples, mut indices, mut skipped, mut valid) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let mut states = parts.into_iter().flat_map(|part| part.states);
+        for (row, &index) in job.indices.iter().enumerate() {
+            let Some(RowState::Done(result)) = states.next() else {
+                return Err(error!(Crashed, "a part of the batch was abandoned"));
+            };
+            kept.push(result.is_ok());
+            match result {
+                Ok(sample) => {
+                    samples.push(sample);
+                    indices.push(index);
+                    valid += usize::from(row < job.valid);
+                }
+                Err(error) => skipped.push(error.at_sample(index)),
+            }
+        }
+        let (options, placement, pool) = (runner.options(), runner.placement.as_ref(), runner.pool());
+        let content = if options.stack {
+            let fields = |sample| match sample {
+                Sample::Fields(fields) => Ok(fields),
+                Sample::Item(_) => Err(error!(InvalidData, "a sample of the host's own type cannot be stacked")),
+            };
+            let samples = samples.into_iter().map(fields).collect::<Result<_>>()?;
+            let fields = match placement.zip(placed) {
+                Some((placement, placed)) => {
+                    placement.merge((placed, &kept), (samples, &indices), &options.pad, pool)?
+                }
+                None => stack(samples, &indices, &options.pad, pool)?,
+            };
+            match placement.filter(|placement| !placement.external.is_empty() && !fields.is_empty()) {
+                Some(placement) => {
+                    let schemas = placement.external_fields().cloned().collect();
+                    Content::Item(Box::new(ExternalBatch { fields, schemas, parts: external, kept }))
+                }
+                None => Content::Fields(fields),
+            }
+        } else {
+            Content::Samples(samples)
+        };
+        Ok(Some(Batch { content, indices, valid, epoch: job.epoch, skipped }))
+    }
+}
+
+fn state_of(next: usize, sample: Result<Sample>) -> RowState {
+    sample.map_or_else(|error| RowState::Done(Err(error)), |sample| RowState::Before(next, sample))
+}

@@ -1,0 +1,147 @@
+//! Who waited for whom, and what to do about it.
+
+use alloc::vec::Vec;
+
+use crate::options::DataTraits;
+use crate::{message, message::Message};
+
+/// A consumer that waits less than this share of its time is not held up by the loader.
+const SMALL_WAIT: f64 = 0.05;
+/// Workers that are busier than this have no time to spare.
+const SATURATED: f64 = 0.8;
+
+/// What one slot of the ring is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotState {
+    /// It holds no batch.
+    Free,
+    /// Its batch waits for a worker.
+    Queued,
+    /// Its batch is being made.
+    Loading,
+    /// Its batch waits for the consumer.
+    Ready,
+    /// Its error waits for the consumer.
+    Failed,
+}
+
+/// Which side sets the pace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bottleneck {
+    /// No batch has been delivered.
+    Unknown,
+    /// The consumer hardly waits.
+    Model,
+    /// The consumer waits for batches.
+    Loader,
+}
+
+/// A loader's totals since its first batch was asked for, and its present state.
+#[derive(Clone, Debug)]
+pub struct Stats {
+    /// Batches delivered, counting repeats.
+    pub batches: u64,
+    /// Samples delivered, counting repeats.
+    pub samples: u64,
+    /// Throughput, up to the latest delivery.
+    pub samples_per_second: f64,
+    /// The share of its time that the consumer spent waiting for batches.
+    pub waiting_share: f64,
+    /// The share of their time that the workers spent working.
+    pub busy_share: f64,
+    /// The most bytes that were prefetched at once.
+    pub peak_bytes: u64,
+    /// The times that a batch needed fresh memory.
+    pub allocations: u64,
+    /// `max_jobs` as it is now.
+    pub max_jobs: usize,
+    /// The ring, from the oldest batch on.
+    pub slots: Vec<SlotState>,
+    /// Whether each worker is busy.
+    pub workers: Vec<bool>,
+    /// Which side sets the pace.
+    pub bottleneck: Bottleneck,
+    /// One sentence that names the bottleneck and what to change.
+    pub verdict: Message,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    pub batches: u64,
+    pub samples: u64,
+    pub busy_ns: u64,
+    pub peak_bytes: u64,
+    pub waiting_since_ns: Option<u64>,
+    waited_ns: u64,
+    first_ns: Option<u64>,
+    latest_ns: u64,
+}
+
+impl Meter {
+    /// Starts the consumer's wait, unless it has begun, and gives its start.
+    pub fn ask(&mut self, now_ns: u64) -> u64 {
+        self.first_ns.get_or_insert(now_ns);
+        *self.waiting_since_ns.get_or_insert(now_ns)
+    }
+
+    pub fn answer(&mut self, now_ns: u64) {
+        self.waited_ns += self.waiting_since_ns.take().map_or(0, |since| now_ns.saturating_sub(since));
+        self.latest_ns = now_ns;
+    }
+
+    /// The totals. The scheduler fills in the states of the slots and the workers.
+    pub fn stats(&self, now_ns: u64, threads: usize, data: &DataTraits) -> Stats {
+        // Time after the latest delivery counts only while the consumer waits: training may simply be over.
+        let waiting_ns = self.waiting_since_ns.map(|since| now_ns.saturating_sub(since));
+        let end_ns = if waiting_ns.is_some() { now_ns } else { self.latest_ns };
+        let elapsed_ns = end_ns.saturating_sub(self.first_ns.unwrap_or(end_ns));
+        let per_ns = |amount: u64| if elapsed_ns == 0 { 0.0 } else { amount as f64 / elapsed_ns as f64 };
+        let waiting_share = per_ns(self.waited_ns + waiting_ns.unwrap_or(0)).min(1.0);
+        let busy_share = if threads == 0 { 0.0 } else { (per_ns(self.busy_ns) / threads as f64).min(1.0) };
+        let (waits, busy) = (100.0 * waiting_share, 100.0 * busy_share);
+        let slow = |advice: Message| {
+            (
+                Bottleneck::Loader,
+                message!("The loader is the bottleneck: the model waits {waits:.0}% of the time{advice}."),
+            )
+        };
+        let (bottleneck, verdict) = match () {
+            () if self.batches == 0 => (Bottleneck::Unknown, "No batch has been delivered yet.".into()),
+            () if waiting_share < SMALL_WAIT => (
+                Bottleneck::Model,
+                message!(
+                    "The model is the bottleneck: it waits only {waits:.0}% of the time, so leave the loader as it is."
+                ),
+            ),
+            () if threads > 0 && busy_share >= SATURATED => {
+                slow(message!(" with the workers {busy:.0}% busy, so add workers or make each sample cheaper"))
+            }
+            () if data.needs_fetching && !data.has_closures => {
+                slow(message!([max_jobs], " for its files, so raise {max_jobs}, or give preload"))
+            }
+            () if data.has_closures => slow(message!(
+                [max_jobs],
+                ", so raise {max_jobs} if your functions await I/O, or move their work to built-in steps"
+            )),
+            () if threads == 0 => slow(" while loading runs on its thread, so load on workers".into()),
+            () => slow(message!(
+                [max_jobs, batch_size],
+                " with the workers only {busy:.0}% busy, so raise {max_jobs} (auto finds a value) or {batch_size}"
+            )),
+        };
+        Stats {
+            batches: self.batches,
+            samples: self.samples,
+            samples_per_second: per_ns(self.samples) * 1e9,
+            waiting_share,
+            busy_share,
+            peak_bytes: self.peak_bytes,
+            allocations: 0,
+            max_jobs: 0,
+            slots: Vec::new(),
+            workers: Vec::new(),
+            bottleneck,
+            verdict,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a built-in step is, and how a list of steps is bound to a sample's fields and evaluated.
+//!
+//! ```text
+//! Step (options) ─in a Chain─▶ bound to a schema ─▶ Program (kernels, in groups of fields) ─for each row─▶ fields
+//! ```
+
+mod binding;
+mod chain;
+mod program;
+
+use alloc::sync::Arc;
+
+pub use binding::{Binding, JointKernel, Kernel, Listed};
+pub(crate) use chain::{Chain, Link};
+pub(crate) use program::{Computed, FieldError, Group, GroupResult, Program};
+
+use crate::{
+    Result,
+    definition::{Definition, Json, Spec},
+};
+
+/// What a step's file says about it, beside its options.
+pub trait StepDefinition: Definition + Send + Sync + 'static {
+    /// Whether it draws random numbers, so that ranks must agree on a seed.
+    const IS_RANDOM: bool = false;
+    /// Whether it takes far longer than copying its input and its output does, so that it is worth another thread.
+    const IS_HEAVY: bool = false;
+
+    /// Refuses options that are out of range, whatever the data.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives the fields their kernels and their new schemas, or refuses them. It sees all the fields that are listed.
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()>;
+
+    /// The memory that it needs for each of a field's values, beside its input and its output.
+    fn scratch_bytes(&self) -> u64 {
+        0
+    }
+}
+
+/// A [`StepDefinition`] whose type is forgotten.
+pub(crate) trait AnyStep: core::any::Any + Send + Sync {
+    fn spec(&self) -> &'static Spec;
+    fn options(&self) -> Json;
+    fn is_random(&self) -> bool;
+    fn is_heavy(&self) -> bool;
+    fn check(&self) -> Result<()>;
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()>;
+    #[cfg(feature = "volume")]
+    fn scratch_bytes(&self) -> u64;
+}
+
+impl<S: StepDefinition> AnyStep for S {
+    fn spec(&self) -> &'static Spec {
+        S::SPEC
+    }
+
+    fn options(&self) -> Json {
+        self.write()
+    }
+
+    fn is_random(&self) -> bool {
+        S::IS_RANDOM
+    }
+
+    fn is_heavy(&self) -> bool {
+        S::IS_HEAVY
+    }
+
+    fn check(&self) -> Result<()> {
+        StepDefinition::check(self)
+    }
+
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        StepDefinition::bind(self, binding)
+    }
+
+    #[cfg(feature = "volume")]
+    fn scratch_bytes(&self) -> u64 {
+        StepDefinition::scratch_bytes(self)
+    }
+}
+
+/// Any step with its options. Make one with `.into()`.
+#[derive(Clone)]
+pub struct Step(pub(crate) Arc<dyn AnyStep>);
+
+impl<S: StepDefinition> From<S> for Step {
+    fn from(step: S) -> Self {
+        Self(Arc::new(step))
+    }
+}
+
+impl Step {
+    /// Refuses options that are out of range, whatever the data.
+    pub fn checked(self) -> Result<Self> {
+        self.0.check().map(|()| self)
+    }
+
+    /// Its options, if it is an `S`.
+    pub fn options_as<S: StepDefinition>(&self) -> Option<&S> {
+        (&*self.0 as &dyn core::any::Any).downcast_ref()
+    }
+
+    /// Its name and its options, as a pipeline has them.
+    pub fn to_json(&self) -> Json {
+        Json::named(self.0.spec().name, self.0.options())
+    }
+}
+
+/// The line for the step `$type` in a list of steps.
+#[cfg(any(feature = "transform", feature = "pipeline"))]
+macro_rules! step_entry {
+    ($type:ty) => {
+        $crate::definition::Entry {
+            spec: <$type as $crate::definition::Definition>::SPEC,
+            read: |given| <$type as $crate::definition::Definition>::from_given(given).map($crate::step::Step::from),
+        }
+    };
+}
+#[cfg(any(feature = "transform", feature = "pipeline"))]
+pub(crate) use step_entry;

@@ -1,0 +1,82 @@
+//! Maps each sample's own percentiles onto a range.
+
+use alloc::sync::Arc;
+
+use super::line::{self, Line};
+use crate::{
+    Result,
+    definition::definition,
+    ensure,
+    error::try_vec,
+    step::{Binding, StepDefinition},
+    tensor::{DType, widened},
+};
+
+/// These percentiles are the least and the most, which are found without sorting.
+const EXTREMES: [f64; 2] = [0.0, 100.0];
+
+definition! {
+    /// Clips each sample to two of its own percentiles, and maps those onto a range. It gives `float32`, and goes by the
+    /// finite values of all channels together.
+    pub struct Rescale as "rescale" () {
+        /// The lower and the upper.
+        percentiles: [f64; 2] = EXTREMES,
+        /// What those become.
+        range: [f64; 2] = [0.0, 1.0],
+    }
+}
+
+impl StepDefinition for Rescale {
+    const IS_HEAVY: bool = true;
+
+    fn check(&self) -> Result<()> {
+        let Self { percentiles: [low, high], range } = *self;
+        ensure!(
+            0.0 <= low && low < high && high <= 100.0,
+            InvalidOption,
+            "percentiles must rise within 0 to 100, not [{low}, {high}]"
+        );
+        ensure!(range.iter().all(|end| end.is_finite()), InvalidOption, "the range {range:?} is not finite");
+        Ok(())
+    }
+
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        let options = self.clone();
+        line::bind(binding, Arc::new(move |bytes, from| options.fit(bytes, from)))
+    }
+
+    fn scratch_bytes(&self) -> u64 {
+        if self.percentiles == EXTREMES { 0 } else { size_of::<f32>() as u64 }
+    }
+}
+
+impl Rescale {
+    fn fit(&self, bytes: &[u8], from: DType) -> Result<Line> {
+        let (percentiles, range, is_finite) = (self.percentiles, self.range, |value: &&f64| value.is_finite());
+        let mut limits = [f64::INFINITY, f64::NEG_INFINITY];
+        if percentiles == EXTREMES {
+            widened(bytes, from, |values| {
+                limits = values
+                    .iter()
+                    .filter(is_finite)
+                    .fold(limits, |[low, high], &value| [low.min(value), high.max(value)]);
+            });
+        } else {
+            let mut all = try_vec(bytes.len() / from.size())?;
+            widened(bytes, from, |values| all.extend(values.iter().filter(is_finite).map(|&value| value as f32)));
+            if !all.is_empty() {
+                limits = percentiles.map(|percent| percentile(&mut all, percent));
+            }
+        }
+        let factor = if limits[1] > limits[0] { (range[1] - range[0]) / (limits[1] - limits[0]) } else { 0.0 };
+        Ok(Line { from, limits, centre: limits[0], factor, offset: range[0] })
+    }
+}
+
+/// As NumPy's, between the two nearest values.
+fn percentile(values: &mut [f32], percent: f64) -> f64 {
+    let place = (values.len() - 1) as f64 * percent / 100.0;
+    let (_, &mut below, above) = values.select_nth_unstable_by(place as usize, f32::total_cmp);
+    let next = above.iter().copied().reduce(f32::min).unwrap_or(below);
+    f64::from(below) + (f64::from(next) - f64::from(below)) * (place - (place as usize) as f64)
+}

@@ -1,0 +1,70 @@
+//! The cases of `tests/golden.txt` whose files are small enough to be compiled in, so that WebAssembly can run them too.
+
+use std::sync::Arc;
+
+use batchline_core::{
+    Result,
+    dataset::Dataset,
+    file::{Files, Place},
+    format::Opening,
+    options::DataLoaderOptions,
+    pipeline::{Locations, Pipeline},
+    tensor::Strings,
+};
+
+use crate::{
+    disk::Disk,
+    golden_engine::{ENGINE_CASES, engine_case, shuffled},
+};
+
+macro_rules! compiled_in {
+    ($($path:literal),+) => { &[$((concat!("tests/", $path), include_bytes!(concat!("../", $path)))),+] };
+}
+
+const FILES: &[(&str, &[u8])] = compiled_in![
+    "files/photos.tar.gz",
+    "files/scan.nii.gz",
+    "files/table.csv",
+    "files/tokens.npy",
+    "images/cat/baseline.jpg",
+    "images/cat/turned.jpg",
+    "images/dog/lossy.webp",
+    "images/dog/palette.png",
+    "pipelines/images.json",
+    "pipelines/nifti.json",
+    "pipelines/table.json",
+    "pipelines/tar.json",
+    "pipelines/tokens.json"
+];
+
+fn content(path: &str) -> &'static [u8] {
+    FILES.iter().find(|(own, _)| *own == path).expect("the file is compiled in").1
+}
+
+fn stored_pipeline(name: &str) -> Result<Dataset> {
+    let text = String::from_utf8_lossy(content(&format!("tests/pipelines/{name}.json")));
+    Pipeline::parse(&text)?.build(&mut |reader, locations| {
+        let Locations::Files(paths, listing) = locations else { panic!("no folder is compiled in") };
+        let disk: Arc<Disk> = Disk::of(paths.iter().map(|path| content(path)));
+        let files = Files::new(Strings::collect(&paths)?, Place::Storage(disk)).with_listing(listing);
+        Opening::new(files, reader.open).finish(|_, _, _| Ok(()))
+    })
+}
+
+pub struct Case {
+    pub name: &'static str,
+    pub dataset: Dataset,
+    pub options: DataLoaderOptions,
+    pub digest: u32,
+}
+
+pub fn cases() -> impl Iterator<Item = Case> {
+    ENGINE_CASES.into_iter().chain(["images", "table", "tokens", "tar", "nifti"]).map(|name| {
+        let (dataset, options) = match ENGINE_CASES.contains(&name) {
+            true => engine_case(name).unwrap(),
+            false => (stored_pipeline(name).unwrap(), shuffled(3, if name == "images" { 17 } else { 23 })),
+        };
+        let line = include_str!("../golden.txt").lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        Case { name, dataset, options, digest: u32::from_str_radix(line.trim(), 16).unwrap() }
+    })
+}
