@@ -109,6 +109,27 @@ class StepMethods {
         {"hue", hue.json},});
   }
 
+  /// Gives 0.2989 R + 0.587 G + 0.114 B, for `uint8` or for `float32` from 0 to 1. A picture that is grey already keeps
+  /// its levels.
+  /// - channels: 1, or 3 that are equal. The default is `1`.
+  Self& grayscale(const Number& channels = {}) {
+    return add("grayscale", {
+        {"channels", channels.json},});
+  }
+
+  /// Adds normal noise to each value of `float32`, or of `uint8`, for which the noise is multiplied by 255. Each field
+  /// gets noise of its own.
+  /// - mean: The noise's mean. The default is `0`.
+  /// - sigma: Its standard deviation. The default is `0.1`.
+  /// - clip: Whether to keep the result from 0 to 1, or from 0 to 255. Without that, `uint8` wraps round. Unset, it is
+  /// kept there, and floats that lie outside 0 to 1 beforehand are an error.
+  Self& gaussian_noise(const Number& mean = {}, const Number& sigma = {}, const Flag& clip = {}) {
+    return add("gaussianNoise", {
+        {"mean", mean.json},
+        {"sigma", sigma.json},
+        {"clip", clip.json},});
+  }
+
   /// Gives a picture the shape `[channels, height, width]`.
   Self& channels_first() {
     return add("channelsFirst", {});

@@ -140,6 +140,41 @@ export interface ColorJitterOptions {
  */
 export const colorJitter: (options?: ColorJitterOptions) => Step = stepMaker("colorJitter");
 
+export interface GrayscaleOptions {
+  /**
+   * 1, or 3 that are equal. The default is `1`.
+   */
+  channels?: number;
+}
+
+/**
+ * Gives 0.2989 R + 0.587 G + 0.114 B, for `uint8` or for `float32` from 0 to 1. A picture that is grey already keeps
+ * its levels.
+ */
+export const grayscale: (options?: GrayscaleOptions) => Step = stepMaker("grayscale");
+
+export interface GaussianNoiseOptions {
+  /**
+   * The noise's mean. The default is `0`.
+   */
+  mean?: number;
+  /**
+   * Its standard deviation. The default is `0.1`.
+   */
+  sigma?: number;
+  /**
+   * Whether to keep the result from 0 to 1, or from 0 to 255. Without that, `uint8` wraps round. Unset, it is kept
+   * there, and floats that lie outside 0 to 1 beforehand are an error.
+   */
+  clip?: boolean;
+}
+
+/**
+ * Adds normal noise to each value of `float32`, or of `uint8`, for which the noise is multiplied by 255. Each field
+ * gets noise of its own.
+ */
+export const gaussianNoise: (options?: GaussianNoiseOptions) => Step = stepMaker("gaussianNoise");
+
 /**
  * Gives a picture the shape `[channels, height, width]`.
  */

@@ -38,6 +38,8 @@ steps! {
     random_resized_crop::RandomResizedCrop,
     random_flip::RandomFlip,
     color_jitter::ColorJitter,
+    grayscale::Grayscale,
+    gaussian_noise::GaussianNoise,
     channels_first::ChannelsFirst,
     z_score::ZScore,
     rescale::Rescale,
