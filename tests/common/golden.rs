@@ -32,6 +32,7 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "images/dog/palette.png",
     "pipelines/images.json",
     "pipelines/nifti.json",
+    "pipelines/noise.json",
     "pipelines/table.json",
     "pipelines/tar.json",
     "pipelines/tokens.json"
@@ -59,7 +60,7 @@ pub struct Case {
 }
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    ENGINE_CASES.into_iter().chain(["images", "table", "tokens", "tar", "nifti"]).map(|name| {
+    ENGINE_CASES.into_iter().chain(["images", "table", "tokens", "tar", "nifti", "noise"]).map(|name| {
         let (dataset, options) = match ENGINE_CASES.contains(&name) {
             true => engine_case(name).unwrap(),
             false => (stored_pipeline(name).unwrap(), shuffled(3, if name == "images" { 17 } else { 23 })),

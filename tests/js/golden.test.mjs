@@ -5,7 +5,7 @@ import { CASES, GOLDEN, digest } from "../support/golden.mjs";
 import { MODE } from "../support/helpers.mjs";
 
 /** These have work that is worth sending to a worker that shares no memory. */
-const HEAVY = ["images", "patches", "tar", "nifti"];
+const HEAVY = ["images", "patches", "tar", "nifti", "noise"];
 
 for (const [name, make] of Object.entries(CASES)) {
   test(`the batches of "${name}" have their golden digest with 0, 1 and 3 workers`, async () => {
@@ -17,5 +17,9 @@ for (const [name, make] of Object.entries(CASES)) {
       assert.equal(await digest(loader), GOLDEN[name]);
       await loader.close();
     }
+    if (!HEAVY.includes(name)) return;
+    const isolated = await DataLoader.create(data, { ...options, mode: "workers" });
+    assert.deepEqual([isolated.mode, await digest(isolated)], ["workers", GOLDEN[name]]);
+    await isolated.close();
   });
 }

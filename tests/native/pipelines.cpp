@@ -68,6 +68,7 @@ static void a_step_takes_numbers_in_every_usual_form() {
   CHECK(a(Steps().random_flip({}, 1).rescale({}, {-1, 1})) == Floats{1, -1});
   CHECK(a(Steps().normalize(1. / 3, {0.1, 0.2}, std::vector<float>{1, 2})) ==
         Floats{-0.3f * (1.f / 3), static_cast<float>((100 - 0.6f) * static_cast<float>(1. / 6))});
+  CHECK(a(Steps().grayscale(3).cast(BL_FLOAT32).gaussian_noise(1, 0, false)) == Floats{1, 1, 1, 101, 101, 101});
   THROWS("0 values of mean", Steps().normalize(1, std::vector<double>{}));
   THROWS("got 99", Steps().cast(99));
   THROWS("must be finite", Steps().normalize(INFINITY));
