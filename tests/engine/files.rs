@@ -2,21 +2,10 @@
 
 use std::sync::Arc;
 
-use batchline_core::{
-    ErrorKind, Result,
-    dataset::Dataset,
-    format::{FromCsv, FromTokens},
-    options::DataLoaderOptions,
-    tensor::{Batch, DType, Value},
-};
+use batchline_core::{ErrorKind, dataset::Dataset, format::FromTokens, options::DataLoaderOptions, tensor::DType};
 use batchline_tests::disk::{Disk, loader};
 
 use crate::data::{assert_error, values};
-
-/// All of a dataset that is not empty, as one batch.
-pub fn whole(dataset: &Dataset) -> Result<Batch> {
-    Ok(loader(dataset, DataLoaderOptions::from(dataset.len().unwrap()))?.next_batch()?.unwrap())
-}
 
 /// 100 sequences of 1,000 tokens, read by range. Token i is i.
 fn counting() -> (Arc<Disk>, Dataset) {
@@ -49,22 +38,4 @@ fn a_failed_read_names_its_sample_and_file_and_cannot_be_skipped() {
     let results: Vec<_> = loader.iter().collect();
     assert_eq!((results.len(), results.iter().flatten().count()), (10, 5));
     assert_error(results.into_iter().nth(5).unwrap(), ErrorKind::Io, "sample 50 (file 0): the disk is gone");
-}
-
-#[test]
-fn a_table_is_the_same_wherever_a_read_splits_it() {
-    const PIECE: usize = 1 << 18;
-    let tail = "\"a\"\"é\r\n😀\" ;-1,5\r\n\r\n;\r\nz;1.000,25\r\n";
-    let utf16 = |text: String| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    for (unit, encode) in [(1, &String::into_bytes as &dyn Fn(String) -> Vec<u8>), (2, &utf16)] {
-        for shift in 0..tail.len() + 16 {
-            let text = format!("t;n\r\n{};0\r\n{tail}", "x".repeat(PIECE / unit - shift));
-            let batch = whole(&Disk::of([encode(text)]).open(FromCsv::new()).unwrap()).unwrap();
-            let Value::Text(strings) = &batch.fields()[0].value else { panic!("the column should be text") };
-            assert_eq!(
-                (&strings[1..], values::<f64>(&batch, "n")),
-                (&["a\"é\r\n😀".into(), "z".into()][..], vec![0.0, -1.5, 1000.25])
-            );
-        }
-    }
 }

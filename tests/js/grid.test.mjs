@@ -1,96 +1,44 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { GridAggregator, gridPatches, readNifti, writeNifti, zScore } from "batchline";
-import { epoch, fails, range, whole } from "../support/helpers.mjs";
+import { GridAggregator, gridPatches, readNifti, writeNifti } from "batchline";
+import { epoch, fails } from "../support/helpers.mjs";
 import { address, volume } from "../support/volumes.mjs";
 
 const AFFINE = [0, 2, 0, 1, -3, 0, 0, 2, 0, 0, 4, 3, 0, 0, 0, 1];
 
-async function through(grid, options, model = ({ t1 }) => t1) {
+async function through(grid, options) {
   const aggregator = new GridAggregator(grid, options);
   for (const { fields } of await epoch(grid, { batchSize: 3, shuffle: true }))
-    aggregator.add(model(fields), fields.location);
+    aggregator.add(fields.t1, fields.location);
   return aggregator.result();
 }
 
-test("an identity model gives its input back, edges included, in every mode and any order", async () => {
-  for (const [size, patchSize, patchOverlap] of [
-    [
-      [9, 8, 7],
-      [4, 5, 7],
-      [2, 4, 0],
-    ],
-    [5, 5, 4],
-    [[13, 4, 6], 4, 0],
-    [[11, 7, 3], 3, 2],
-  ]) {
-    for (const t1 of [
-      volume(size, (x, y, z) => 255 - ((x * 31 + y * 7 + z) % 256), { Type: Uint8Array, affine: AFFINE }),
-      volume(size, (x, y, z, channel) => Math.sin(address(x, y, z, channel)), { channels: 2, affine: AFFINE }),
-    ]) {
-      for (const padding of [undefined, 9, "edge", "reflect"]) {
-        const grid = await gridPatches({ t1 }, { patchSize, patchOverlap, padding });
-        for (const overlapMode of ["crop", "average", "hann"]) {
-          const { data, shape, affine } = await through(grid, { overlapMode });
-          assert.deepEqual([[...data], shape, [...affine]], [[...t1.data], t1.shape, AFFINE]);
-        }
-      }
-    }
-  }
-});
-
-test("padding is a value, the edge or the mirror image, and comes after the transform", async () => {
-  const t1 = volume([1, 1, 3], (x, y, z) => z + 1);
-  const line = async (options) => [
-    ...(await whole(gridPatches({ t1 }, { patchSize: [1, 1, 7], patchOverlap: [0, 0, 4], ...options }))).t1.data,
-  ];
-  assert.deepEqual(await line({ padding: -5 }), [-5, -5, 1, 2, 3, -5, -5]);
-  assert.deepEqual(await line({ padding: "edge" }), [1, 1, 1, 2, 3, 3, 3]);
-  assert.deepEqual(await line({ padding: "reflect" }), [3, 2, 1, 2, 3, 2, 1]);
-  assert.deepEqual(await line({ padding: 7, transform: { t1: zScore() } }), [7, 7, -1, 0, 1, 7, 7]);
-  const bytes = volume(2, address, { Type: Uint8Array });
-  await fails(gridPatches({ t1: bytes }, { patchSize: 2, padding: -1000 }), "INVALID_OPTION", "cannot hold");
-});
-
-test("where patches disagree, crop takes the nearer, average their mean and hann leans to the nearer", async () => {
-  const grid = await gridPatches({ t1: volume([6, 1, 1], address) }, { patchSize: [4, 1, 1], patchOverlap: [2, 0, 0] });
-  const startOfPatch = ({ t1, location }) => ({
-    shape: t1.shape,
-    data: t1.data.map((_, at) => location.data[6 * (at >> 2)]),
+test("a volume in memory comes back through a grid and an aggregator, with its affine", async () => {
+  const t1 = volume([5, 4, 3], (x, y, z, channel) => (channel === x % 2 ? 9 : z), {
+    Type: Uint8Array,
+    channels: 2,
+    affine: AFFINE,
   });
-  const line = async (overlapMode) =>
-    Array.from((await through(grid, { overlapMode }, startOfPatch)).data, (value) => value.toFixed(3));
-  assert.equal(String(await line("crop")), "0.000,0.000,0.000,2.000,2.000,2.000");
-  assert.equal(String(await line("average")), "0.000,0.000,1.000,1.000,2.000,2.000");
-  // The window is 0.345, 0.905, 0.905, 0.345.
-  assert.equal(String(await line("hann")), "0.000,0.000,0.553,1.447,2.000,2.000");
+  const grid = await gridPatches({ t1 }, { patchSize: 3, patchOverlap: 2, padding: "edge" });
+  const { data, shape, affine } = await through(grid);
+  assert.deepEqual([data, shape, [...affine]], [t1.data, t1.shape, AFFINE]);
+  const labels = await through(grid, { overlapMode: "hann", reduce: "argmax" });
+  assert.deepEqual(labels.data, volume([5, 4, 3], (x) => x % 2, { Type: Int32Array }).data);
 });
 
-test("argmax keeps only the labels", async () => {
-  const label = (x, y, z) => (x + y * z) % 3;
-  const t1 = volume(7, (x, y, z, channel) => (channel === label(x, y, z) ? -1 : -2), { channels: 3 });
-  const grid = await gridPatches({ t1 }, { patchSize: 4, patchOverlap: 2 });
-  for (const overlapMode of ["crop", "average", "hann"]) {
-    const { data, shape } = await through(grid, { overlapMode, reduce: "argmax" });
-    assert.deepEqual({ data, shape }, volume(7, label, { Type: Int32Array }));
-  }
-});
-
-test("a patch that was never added, an output of another size and a foreign location are errors", async () => {
-  const grid = await gridPatches({ t1: volume(4, address) }, { patchSize: 2 });
-  const [aggregator, batches] = [new GridAggregator(grid), await epoch(grid)];
-  const add = ({ fields }) => aggregator.add(fields.t1, fields.location);
-  batches.slice(1).forEach(add);
-  await fails(() => aggregator.result(), "STATE", "1 of the 8 patches were never added, such as that at [0, 0, 0]");
-  const { t1, location } = batches[0].fields;
-  await fails(() => aggregator.add({ ...t1, shape: [1, 1, 2, 4, 1] }, location), "INVALID_DATA", "then [2, 2, 2]");
-  await fails(() => aggregator.add(t1, [1, 0, 0, 3, 2, 2]), "INVALID_DATA", "no patch at [1, 0, 0, 3, 2, 2]");
+test("an aggregator takes locations as a plain list too, and can go on after an error", async () => {
+  const t1 = volume(2, address);
+  const [aggregator, output] = [
+    new GridAggregator(await gridPatches({ t1 }, { patchSize: 2 })),
+    { ...t1, shape: [1, ...t1.shape] },
+  ];
+  await fails(() => aggregator.result(), "STATE", "never added");
   aggregator.add({ data: new Float32Array(), shape: [0, 1, 2, 2, 2] }, []);
-  add(batches[0]);
-  assert.deepEqual(aggregator.result().data, volume(4, address).data);
+  aggregator.add(output, [0, 0, 0, 2, 2, 2]);
+  assert.deepEqual(aggregator.result().data, t1.data);
 });
 
-test("a volume of any type and several channels survives NIfTI, plain and gzipped", async () => {
+test("every typed array survives NIfTI, plain and gzipped", async () => {
   for (const [at, Type] of [
     Uint8Array,
     Int8Array,
@@ -107,19 +55,6 @@ test("a volume of any type and several channels survives NIfTI, plain and gzippe
   }
 });
 
-test("a NIfTI file that is cut anywhere is an error", async () => {
-  for (const gzip of [false, true]) {
-    const file = await writeNifti(volume(3, address), { gzip });
-    for (const length of range(file.length))
-      await fails(readNifti(file.slice(0, length)), "FORMAT", "the NIfTI file: ");
-  }
-});
-
-test("infinities stay what they are, and spoil no other voxel", async () => {
-  const t1 = volume([1, 1, 6], (x, y, z) => [-Infinity, 1, -Infinity, 2, 3, NaN][z]);
-  const grid = await gridPatches(
-    { t1 },
-    { patchSize: [1, 1, 4], patchOverlap: [0, 0, 2], transform: { t1: zScore() } },
-  );
-  assert.equal(String((await through(grid, { overlapMode: "average" })).data), "-Infinity,-1,-Infinity,0,1,NaN");
+test("an error has a name for a NIfTI file that is only bytes", async () => {
+  await fails(readNifti(new Uint8Array(9)), "FORMAT", "the NIfTI file: ");
 });

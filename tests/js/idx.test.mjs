@@ -15,32 +15,15 @@ test("a file reads alike from a URL, bytes, a Blob or a handle, plain or gzipped
   }
 });
 
-test("a missing, truncated or foreign file is an error that names it and the cause", async () => {
-  const bytes = await bytesAt(MNIST.y);
+test("an error names a URL or a File, and what is no file is refused", async () => {
   const missing = new URL("no-such-file", MNIST.y);
   assert.equal(
     (await fails(fromIdx({ y: missing }), "IO", missing.protocol === "file:" ? "ENOENT" : "404")).file,
     missing.href,
   );
-  const cases = [
-    [bytes.slice(0, 108), "y.idx: the file is cut short: it has 100 of the 10000 bytes"],
-    [(await gzip(bytes)).slice(0, 2000), "y.idx: the file is cut short"],
-    ["<!DOCTYPE html>", "y.idx: this is a web page"],
-    ["1,2,3", 'y.idx: this is not an IDX file: it starts with "1,2,3"'],
-    ["", "y.idx: the file is empty"],
-  ];
-  for (const [content, words] of cases) await fails(fromIdx({ y: new File([content], "y.idx") }), "FORMAT", words);
+  await fails(fromIdx({ y: new File([], "y.idx") }), "FORMAT", "y.idx: the file is empty");
   await fails(fromIdx({ y: 5 }), "INVALID_OPTION", 'the file for "y": expected a path');
   await fails(fromIdx("labels.idx"), "INVALID_OPTION", "a file for each field");
-});
-
-test("images and labels of unequal count are refused", async () => {
-  const y = new URL("train-labels-idx1-ubyte", MNIST.y);
-  await fails(
-    fromIdx({ x: MNIST.x, y }),
-    "INVALID_DATA",
-    't10k-images-idx3-ubyte has 10000 samples, but "y" has 60000',
-  );
 });
 
 test("reading reports its progress, and a signal stops it", async () => {

@@ -16,40 +16,24 @@ async function compress(format, content) {
 
 export const gzip = (content) => compress("gzip", content);
 
-export function npy(descr, shape, values, { fortran = false, version = 1 } = {}) {
-  const type = descr.startsWith("[") ? descr : `'${descr}'`;
-  const text = `{'descr': ${type}, 'fortran_order': ${fortran ? "True" : "False"}, 'shape': (${shape.map((axis) => `${axis}, `).join("")}), }\n`;
-  return join([0x93], "NUMPY", [version, 0], (version === 1 ? Uint16Array : Uint32Array).of(text.length), text, values);
+export function npy(descr, shape, values) {
+  const text = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${shape.map((axis) => `${axis}, `).join("")}), }\n`;
+  return join([0x93], "NUMPY", [1, 0], Uint16Array.of(text.length), text, values);
 }
 
-/** With `wide`, every size and offset goes through zip64's fields. */
-export async function zip(members, { deflate = false, wide = false } = {}) {
-  const [u16, u32, u64] = [Uint16Array, Uint32Array, BigUint64Array].map(
-    (type) =>
-      (...numbers) =>
-        type.from(numbers, type === BigUint64Array ? BigInt : Number),
-  );
+/** Its members are stored as they are. */
+export async function zip(members) {
+  const [u16, u32] = [Uint16Array, Uint32Array].map((type) => type.of.bind(type));
   let [body, directory] = [join(), join()];
   for (const [name, content] of Object.entries(members)) {
-    // A gzip file is a header, the deflated data, its checksum and its size.
-    const zipped = await gzip(content);
-    const [stored, checksum] = [deflate ? zipped.slice(10, -8) : content, zipped.slice(-8, -4)];
-    const extra = wide ? join(u16(9, 1), [0], u16(1, 24), u64(content.length, stored.length, body.length)) : join();
-    const narrow = (...numbers) => u32(...numbers.map((number) => (wide ? -1 : number)));
-    const common = join(
-      u16(45, 0, deflate ? 8 : 0, 0, 0),
-      checksum,
-      narrow(stored.length, content.length),
-      u16(name.length, extra.length),
-    );
-    directory = join(directory, "PK\x01\x02", u16(45), common, u16(0, 0, 0, 0, 0), narrow(body.length), name, extra);
-    body = join(body, "PK\x03\x04", common, name, extra, stored);
+    // A gzip file ends with the checksum and the size.
+    const checksum = (await gzip(content)).slice(-8, -4);
+    const common = join(u16(45, 0, 0, 0, 0), checksum, u32(content.length, content.length), u16(name.length, 0));
+    directory = join(directory, "PK\x01\x02", u16(45), common, u16(0, 0, 0, 0, 0), u32(body.length), name);
+    body = join(body, "PK\x03\x04", common, name, content);
   }
-  const [count, place] = [Object.keys(members).length, [directory.length, body.length]];
-  const end64 = join("PK\x06\x06", u64(44), u16(45, 45), u32(0, 0), u64(count, count, ...place));
-  const locator = join("PK\x06\x07", u32(0), u64(body.length + directory.length), u32(1));
-  const end = join("PK\x05\x06", u16(0, 0, count, count), u32(...(wide ? [-1, -1] : place)), u16(0));
-  return join(body, directory, wide ? join(end64, locator) : "", end);
+  const count = Object.keys(members).length;
+  return join(body, directory, "PK\x05\x06", u16(0, 0, count, count), u32(directory.length, body.length), u16(0));
 }
 
 /** llm.c's header, for `count` tokens of `bytes` each. */

@@ -1,17 +1,14 @@
 use batchline_core::{
-    ErrorKind::Format,
+    ErrorKind::{Format, InvalidData},
     Result,
     format::FromIdx,
     random::{Key, Random},
     tensor::Batch,
 };
-
 use batchline_tests::disk::{Disk, gzip};
+use serde_json::json;
 
-use crate::{
-    data::{assert_error, values},
-    files::whole,
-};
+use crate::support::{assert_error, by_field, values, whole};
 
 fn idx(code: u8, shape: &[u32], data: &[u8]) -> Vec<u8> {
     let axes = shape.iter().flat_map(|axis| axis.to_be_bytes());
@@ -82,4 +79,20 @@ fn a_damaged_gzip_file_never_gives_other_numbers() {
         damaged[random.below(file.len() as u64) as usize] ^= 1 << random.below(8);
         assert!(read(&damaged, true).ok().is_none_or(|batch| values::<u8>(&batch, "x") == data));
     }
+}
+
+#[test]
+fn a_short_file_says_how_much_it_has_and_a_foreign_one_how_it_starts() {
+    assert_error(
+        read(&idx(0x08, &[10_000], &[0; 100]), true),
+        Format,
+        "file 0: the file is cut short: it has 100 of the 10000 bytes",
+    );
+    assert_error(read(b"1,2,3", true), Format, "file 0: this is not an IDX file: it starts with \"1,2,3\"");
+}
+
+#[test]
+fn images_and_labels_of_unequal_count_are_refused() {
+    let files = [("x", idx(0x08, &[2, 1], &[0; 2])), ("y", idx(0x08, &[3], &[0; 3]))];
+    assert_error(by_field("fromIdx", &files, json!({})), InvalidData, "x has 2 samples, but \"y\" has 3");
 }

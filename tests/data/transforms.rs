@@ -7,7 +7,7 @@ use batchline_core::{
     transform::{Cast, Normalize},
 };
 
-use crate::{data::*, simulation::Sim};
+use crate::support::*;
 
 fn normalize(scale: &[f64], mean: &[f64], std: &[f64]) -> Step {
     let [scale, mean, std] = [scale, mean, std].map(|list| OneOrMore(list.into()));
@@ -17,7 +17,7 @@ fn normalize(scale: &[f64], mean: &[f64], std: &[f64]) -> Step {
 /// The steps' result, which must be the same fused with the gather and apart from it.
 fn apply<T: Element>(data: &Dataset, steps: Vec<Step>) -> Vec<T> {
     let [fused, apart] = [data.clone(), data.map(|_, _| Ok(())).unwrap()]
-        .map(|data| Sim::new(&data.transform(&["x"], steps.clone()).unwrap(), 1000.into()).batch());
+        .map(|data| whole(&data.transform(&["x"], steps.clone()).unwrap()).unwrap());
     assert_eq!(fused.tensor("x").unwrap().bytes(), apart.tensor("x").unwrap().bytes());
     values(&fused, "x")
 }
@@ -61,7 +61,7 @@ fn cast_saturates_and_steps_run_in_turn() {
 fn a_step_that_cannot_work_is_refused() {
     assert_error(normalize(&[1.0], &[0.0], &[0.0]).checked(), InvalidOption, "std is 0");
     assert_error(normalize(&[1.0], &[0.0; 3], &[1.0; 2]).checked(), InvalidOption, "2 values of std, but 3 channels");
-    assert_error(numbers(1).transform(&["x"], vec![]), InvalidOption, "the fields are [\"i\"]");
+    assert_error(array("i", &[0u64], &[1]).transform(&["x"], vec![]), InvalidOption, "the fields are [\"i\"]");
 }
 
 #[test]

@@ -10,10 +10,7 @@ use batchline_core::{
 use batchline_tests::disk::{Disk, gzip};
 use flate2::{Compression, write::GzEncoder};
 
-use crate::{
-    data::{assert_error, values},
-    files::whole,
-};
+use crate::support::{assert_error, values, whole};
 
 /// An IDX file of these bytes.
 fn idx(data: &[u8]) -> Vec<u8> {
