@@ -161,3 +161,30 @@ fn ranks_need_a_seed_for_random_steps_and_a_step_refuses_what_it_cannot_take() {
     assert_error(with("x", json!({"resize": [1, 2, 3]})), InvalidOption, "a side, or [height, width]");
     assert_error(with("x", json!({"randomFlip": {"axes": [2]}})), InvalidOption, "axes of [4, 4]");
 }
+
+#[test]
+fn grayscale_weighs_the_colours_and_gives_one_channel_or_three_that_are_equal() {
+    // A field called `png` counts as a mask, which is changed all the same where it is listed alone.
+    let data = array("png", &[255u8, 0, 0, 0, 255, 0, 0, 0, 255, 10, 20, 30], &[1, 1, 4, 3]);
+    let grey =
+        |channels: usize| fields(&transform(&data, &["png"], json!([{"grayscale": {"channels": channels}}])).unwrap());
+    assert_json!(grey(1)["png"], [[[[76], [149], [29], [18]]]]);
+    assert_json!(grey(3)["png"][0][0][3], [18, 18, 18]);
+}
+
+#[test]
+fn gaussian_noise_has_its_mean_and_deviation_and_clips_only_floats_from_0_to_1() {
+    let noisy = |level: f32, options| {
+        whole(&transform(&array("x", &[level; 40_000], &[1, 200, 200]), &["x"], json!([{"gaussianNoise": options}]))?)
+    };
+    let all = values::<f32>(&noisy(5.0, json!({"mean": 1, "sigma": 2, "clip": false})).unwrap(), "x");
+    let share_below = |limit: f32| all.iter().filter(|&&value| value < limit).count() as f64 / all.len() as f64;
+    for (limit, share) in [(2.0, 0.0228), (4.0, 0.1587), (6.0, 0.5), (8.0, 0.8413), (10.0, 0.9772)] {
+        assert!((share_below(limit) - share).abs() < 0.01, "{} of the values lie below {limit}", share_below(limit));
+    }
+    let clipped = values::<f32>(&noisy(0.5, json!({"sigma": 2})).unwrap(), "x");
+    assert!(
+        clipped.iter().all(|value| (0.0..=1.0).contains(value)) && clipped.contains(&0.0) && clipped.contains(&1.0)
+    );
+    assert!(noisy(5.0, json!({})).unwrap_err().to_string().contains("clip"));
+}

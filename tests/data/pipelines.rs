@@ -88,6 +88,8 @@ fn every_step_reads_back_what_it_writes() {
         "randomResizedCrop": {"size": [2, 3], "scale": [0.25, 0.5], "ratio": [1, 2], "interpolation": "bilinear"},
         "randomFlip": {"axes": [0, 1], "p": 0.25},
         "colorJitter": {"brightness": [0.5, 2], "contrast": [1, 2], "saturation": [0, 1], "hue": [-0.1, 0.2]},
+        "grayscale": {"channels": 3},
+        "gaussianNoise": {"mean": 1, "sigma": 2, "clip": false},
         "channelsFirst": {},
         "zScore": {},
         "rescale": {"percentiles": [1, 99], "range": [-1, 1]},
@@ -176,4 +178,12 @@ fn nesting_of_10_000_levels_is_refused_without_a_crash() {
     };
     assert_refused(&concats(10_000), "recursion limit");
     assert_eq!(build(&concats(40)).unwrap().len(), Some(2));
+}
+
+#[test]
+fn a_method_that_does_not_suit_its_data_is_an_error_with_its_place() {
+    let part = |then: Value| json!({"source": {"fromCsv": {"file": "a.csv"}}, "then": then});
+    let parts = [part(json!([])), part(json!([{"subset": [0]}, {"select": "nope"}]))];
+    let text = json!({"version": 1, "source": {"concat": parts}}).to_string();
+    assert_error(build(&text), InvalidOption, "source.concat[1].then[1]: there is no field \"nope\"");
 }

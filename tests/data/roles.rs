@@ -3,6 +3,7 @@
 use batchline_core::{
     ErrorKind::*,
     dataset::{Context, Dataset},
+    file::Listing,
     random::{Key, Random},
     schema::Role::{self, *},
     tensor::{DType, Tensor},
@@ -35,8 +36,12 @@ fn after(data: &Dataset, listed: &[&str], steps: Value) -> Value {
 #[test]
 fn a_whole_word_of_a_name_gives_the_role_if_the_shape_suits_it() {
     for (names, shape, expected) in [
-        ("mask masks label labels labelmap seg segmentation segmentations tumour_mask Seg.png png", [3, 4], Mask),
-        ("box boxes bbox bboxes gt_boxes", [3, 4], Boxes),
+        (
+            "mask masks label labels labelmap seg segmentation segmentations tumour_mask gtMask boxLabels Seg.png png",
+            [3, 4],
+            Mask,
+        ),
+        ("box boxes bbox bboxes gt_boxes gtBoxes label_boxes", [3, 4], Boxes),
         ("point points keypoint keypoints", [3, 2], Points),
         ("image", [3, 4], Image),
         ("damask segment boxer endpoint depth.png images", [3, 4], Values),
@@ -91,7 +96,9 @@ fn the_place_of_a_field_in_a_list_never_matters() {
 fn one_channel_of_integers_is_resized_beside_other_fields_only_once_its_role_is_known() {
     let data = arrays([("image", edge()), ("a", edge())]);
     for listed in [["image", "a"], ["a", "image"]] {
-        for steps in [widen(), json!([{"randomResizedCrop": 4}])] {
+        let after_others = ["cast", "zScore"]
+            .map(|name| json!([{name: if name == "cast" { json!("float32") } else { json!({}) }}, {"resize": 4}]));
+        for steps in [widen(), json!([{"randomResizedCrop": 4}])].into_iter().chain(after_others) {
             let error = assert_error(transform(&data, &listed, steps), InvalidOption, "say which with with_roles");
             assert!(error.to_string().contains("\"a\""), "{error}");
         }
@@ -282,4 +289,42 @@ fn random_steps_in_separate_transforms_draw_different_numbers_for_one_sample() {
     assert_eq!(agreements(crop(&data, &["a", "b"])), 100);
     assert!(agreements(crop(&crop(&data, &["a"]), &["b"])) < 5);
     assert!(agreements(crop(&mapped(&crop(&data, &["a"])), &["b"])) < 5);
+}
+
+#[test]
+fn color_jitter_takes_one_channel_of_integers_beside_colours_only_once_its_role_is_known() {
+    let data = arrays([("image", one(&[1, 2, 3], |_| 8u8)), ("gt", edge())]);
+    let halve = || json!([{"colorJitter": {"brightness": [0.5, 0.5]}}]);
+    assert_error(transform(&data, &["image", "gt"], halve()), InvalidOption, "say which with with_roles");
+    for (role, expected) in [("mask", 100), ("image", 50)] {
+        let stated = call(&data, "withRoles", json!({"gt": role})).unwrap();
+        assert_json!(after(&stated, &["image", "gt"], halve())["gt"], [[[0, expected]]]);
+    }
+}
+
+#[test]
+fn a_role_in_one_part_of_a_concatenation_holds_in_all_and_two_roles_are_refused() {
+    let plain = arrays([("image", edge()), ("a", edge())]);
+    let stated = |role: &str| call(&plain, "withRoles", json!({"a": role})).unwrap();
+    for parts in
+        [[stated("mask"), plain.clone()], [mapped(&plain), stated("mask")], [mapped(&stated("mask")), plain.clone()]]
+    {
+        let joined = Dataset::concat(&parts).unwrap();
+        assert_json!(after(&joined, &["image", "a"], widen())["a"], [KEPT[0], KEPT[0]]);
+    }
+    assert_error(
+        Dataset::concat(&[stated("mask"), stated("image")]),
+        InvalidData,
+        "\"a\" has the role \"mask\" in one",
+    );
+}
+
+#[test]
+fn a_queue_takes_the_field_of_its_label_sampler_for_a_mask_and_scans_of_mixed_types_for_volumes() {
+    let files = [nifti([2; 3], |_| 1i16), nifti([2; 3], |_| 1u8), nifti([2; 3], |_| 1u8), nifti([2; 3], |_| 1u8)];
+    let listing = Listing { fields: vec!["t1".into(), "gt".into()], counts: vec![None; 2], ..Listing::default() };
+    let files = named(&files.map(|file| ("a.nii", file))).with_listing(listing);
+    let options = json!({"patchSize": 2, "maxLength": 2, "samplesPerVolume": 1, "sampler": {"label": "gt"}});
+    let schema = open("PatchQueue", files, options).unwrap().schema().unwrap();
+    assert_eq!([0, 1].map(|at| (schema[at].dtype, schema[at].role())), [(DType::Int32, Volume), (DType::Uint8, Mask)]);
 }

@@ -1,6 +1,6 @@
 // The loaders of the stored checkpoints: one for each kind of data, order and place. Cases are added, and never changed.
-import { concat, fromChunks, fromCsv, fromIdx, fromNpy, fromTar, fromTokens } from "batchline";
-import { join, npy, tar } from "./formats.mjs";
+import { concat, fromChunks, fromCsv, fromIdx, fromImages, fromNpy, fromTar, fromTokens } from "batchline";
+import { join, npy, png, tar } from "./formats.mjs";
 import { CASES } from "./golden.mjs";
 import { counter, inCheckout, numbers, range, source } from "./helpers.mjs";
 
@@ -21,6 +21,11 @@ const labelled = (stems) =>
       [`${stem}.bin`, [i]],
     ]),
   );
+/** A shard of nine samples that each have these members beside their label. */
+const onlyLabel = async (members) => {
+  const sample = (i) => Object.entries({ ...members, cls: `${i}` }).map(([ending, bytes]) => [`${i}.${ending}`, bytes]);
+  return [(await fromTar(tar(range(9).flatMap(sample)))).select("label"), shuffled];
+};
 
 /** Each gives its data and its options. */
 export const FROZEN = {
@@ -83,6 +88,13 @@ export const FROZEN = {
   "table with NA among categories": () => categories(["EU", "NA", "AS"], { types: { c: "string" } }),
   "table with two spellings of a category": () => categories(["\u00e9 a", "e\u0301 a", "\u00e9\u00a0a", "b"]),
   "tar shard with masks": async () => [(await fromTar(inCheckout("tests/files/masks.tar"))).select("label"), shuffled],
+  "tar shard with arrays, a second label and a TIFF": () =>
+    onlyLabel({ npy: npy("|u1", [2], [1, 2]), "output.cls": "7", jpg: "a", "depth.tif": "b" }),
+  "tar shard whose image is a PPM": () => onlyLabel({ ppm: "P6 1 1 255 abc" }),
+  "images in no folder": async () => {
+    const files = await Promise.all(range(9).map(async (i) => new File([await png(1, 1, [i])], `${i}.png`)));
+    return [(await fromImages(files)).select("image"), shuffled];
+  },
   "tables in a concat": async () =>
     onlyY(concat(await Promise.all(["a,b", "b,a"].map((names) => table(names, (i) => `${i},1`, { label: "y" }))))),
 };

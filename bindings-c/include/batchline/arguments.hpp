@@ -80,6 +80,8 @@ struct Numbers {
     json = "[" + json + "]";
   }
 
+  std::string list() const { return json.empty() ? "[]" : json; }
+
   std::string json;
 };
 

@@ -35,7 +35,7 @@ class StepMethods {
   /// - shape: One axis may be -1, for whatever is left.
   Self& reshape(const Numbers& shape) {
     return add("reshape", {
-        {"shape", shape.json},});
+        {"shape", shape.list()},});
   }
 
   /// Turns each label into `float32` zeros with a one in its place, along a new last axis.

@@ -3,6 +3,7 @@ import * as check from "../checks.js";
 import type { Sample } from "../contracts.js";
 import type { Dataset } from "../data/dataset.js";
 import { concat } from "../data/sources.js";
+import { BatchlineError } from "../errors.js";
 import { READ_OPTIONS, type ReadOptions } from "../files/reading.js";
 import { unlessAborted } from "../runtime/aborting.js";
 import type { Engine } from "../runtime/engine.js";
@@ -19,25 +20,32 @@ function soleEntry(named: object): [string, unknown] {
   return Object.entries(named)[0] as [string, unknown];
 }
 
-async function openSource(
-  engine: Engine,
-  [name, given]: [string, unknown],
-  options: ReadOptions,
-): Promise<Dataset<unknown>> {
-  if (name === "concat")
-    return concat(await Promise.all((given as Pipeline[]).map((part) => build(engine, part, options))));
-  // The core writes a reader's files before its options.
-  const [[, files], ...entries] = Object.entries(given as object) as [[string, unknown], ...[string, unknown][]];
-  const own = Object.fromEntries(entries);
-  for (const key of engine.call((native) => native.NativeReader.datasetOptions(name))) {
-    own[key] &&= await build(engine, own[key] as Pipeline, options);
+/** `place` is where the pipeline stands within the whole, as the start of a path. */
+async function build(engine: Engine, pipeline: Pipeline, options: ReadOptions, place = ""): Promise<Dataset<unknown>> {
+  const [name, given] = soleEntry(pipeline.source);
+  const inner = (part: unknown, path: string): Promise<Dataset<unknown>> =>
+    build(engine, part as Pipeline, options, `${place}source.${name}${path}.`);
+  let dataset: Dataset<unknown>;
+  if (Array.isArray(given)) {
+    dataset = concat(await Promise.all(given.map((part, at) => inner(part, `[${at}]`))));
+  } else {
+    // The core writes a reader's files before its options.
+    const [[, files], ...entries] = Object.entries(given as object) as [[string, unknown], ...[string, unknown][]];
+    const own = Object.fromEntries(entries);
+    for (const key of engine.call((native) => native.NativeReader.datasetOptions(name))) {
+      own[key] &&= await inner(own[key], `.${key}`);
+    }
+    dataset = await open(name, files, { ...own, ...options });
   }
-  return open(name, files, { ...own, ...options });
-}
-
-async function build(engine: Engine, { source, then = [] }: Pipeline, options: ReadOptions): Promise<Dataset<unknown>> {
-  const opened = await openSource(engine, soleEntry(source), options);
-  return then.reduce((dataset: Dataset<unknown>, method) => dataset.apply(...soleEntry(method)), opened);
+  for (const [at, method] of (pipeline.then ?? []).entries()) {
+    try {
+      dataset = dataset.apply(...soleEntry(method));
+    } catch (thrown) {
+      if (!(thrown instanceof BatchlineError)) throw thrown;
+      throw new BatchlineError(thrown.code, `${place}then[${at}]: ${thrown.message}`, thrown);
+    }
+  }
+  return dataset;
 }
 
 /** The dataset that a pipeline's JSON text describes, such as `toPipeline` gives. `options` go to each of its readers. */

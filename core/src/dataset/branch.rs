@@ -58,6 +58,8 @@ pub struct Branch {
     pub(super) has_random_source: bool,
     /// Its source calls the user's own code.
     pub(super) has_user_source: bool,
+    /// The roles that it has taken from the other parts of a concatenation.
+    joined_roles: Vec<(Arc<str>, Role)>,
 }
 
 /// Which of a sample's values must be numbers or strings when it comes from the host. The others may stay as they are.
@@ -132,6 +134,7 @@ impl Branch {
             is_shared: false,
             has_random_source: false,
             has_user_source,
+            joined_roles: Vec::new(),
         }
     }
 
@@ -264,7 +267,28 @@ impl Branch {
                 roles.extend_from_slice(stated);
             }
         }
+        roles.extend_from_slice(&self.joined_roles);
         roles
+    }
+
+    /// The role of each field that is known to have one.
+    pub(super) fn known_roles(&self) -> Result<Vec<(Arc<str>, Role)>> {
+        let Some(fields) = self.schema()? else { return Ok(self.carried_roles()) };
+        let is_known =
+            |field: &&FieldSchema| field.stated_role.is_some() || !matches!(field.role(), Role::Values | Role::Text);
+        Ok(fields.iter().filter(is_known).map(|field| (field.name.clone(), field.role())).collect())
+    }
+
+    /// Gives `roles` to those of its fields that they suit.
+    pub(super) fn join_roles(&mut self, roles: Vec<(Arc<str>, Role)>) -> Result<()> {
+        self.joined_roles.extend_from_slice(&roles);
+        // After the user's code, the next built-in stage takes them up.
+        match (self.followers.last(), &self.source) {
+            (None, Source::Table(_)) | (Some(Follower::BuiltIn(_)), _) => {
+                self.push_link(Link::Roles { roles, are_carried: true })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Adds a built-in stage, and binds it at once where the schema is known.

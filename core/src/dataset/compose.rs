@@ -5,6 +5,7 @@ use alloc::{collections::BTreeSet, sync::Arc, vec::Vec};
 use super::{
     Branch, Closure, Context, Dataset, Fingerprint, Follower, Kind, Stage, Vocabulary, check_length,
     index_map::{IndexMap, Segment},
+    line_up::share_roles,
 };
 use crate::{
     Result, ensure, error,
@@ -141,6 +142,7 @@ impl Dataset {
             len += more;
             check_length(len)?;
         }
+        share_roles(&mut branches)?;
         let fingerprint = Fingerprint::joined(datasets.iter().map(|dataset| &dataset.fingerprint));
         named.with_index_map(len, IndexMap::Joined(segments), branches, fingerprint)
     }

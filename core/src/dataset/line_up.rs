@@ -6,7 +6,7 @@ use super::{Branch, Dataset, Source, Table, Vocabulary, vocabulary::folded};
 use crate::{
     Error, Result,
     definition::definition,
-    error,
+    ensure, error,
     random::Key,
     step::{Binding, Kernel, Link, StepDefinition},
     tensor::LazyTensor,
@@ -81,6 +81,32 @@ fn field_order(model: &Table, table: &Table) -> Option<Vec<Arc<str>>> {
     }
     let places = places_of(own.iter().map(|name| &**name));
     wanted.iter().all(|name| places.contains_key(&**name)).then_some(wanted)
+}
+
+/// Gives a field that has a role in one of `branches` that role in all, so that a step treats all of its rows alike.
+pub(super) fn share_roles(branches: &mut [Branch]) -> Result<()> {
+    let (mut shared, mut known) = (BTreeMap::new(), Vec::new());
+    for branch in &*branches {
+        let mut own = BTreeMap::new();
+        own.extend(branch.known_roles()?);
+        for (name, &role) in &own {
+            let first = *shared.entry(name.clone()).or_insert(role);
+            ensure!(
+                first == role,
+                InvalidData,
+                [with_roles],
+                "\"{name}\" has the role \"{}\" in one of concat's datasets, and \"{}\" in another: see {with_roles}",
+                first.name(),
+                role.name()
+            );
+        }
+        known.push(own);
+    }
+    for (branch, own) in branches.iter_mut().zip(known).filter(|(_, own)| own.len() < shared.len()) {
+        let lacking = shared.iter().filter(|(name, _)| !own.contains_key(*name));
+        branch.join_roles(lacking.map(|(name, &role)| (name.clone(), role)).collect())?;
+    }
+    Ok(())
 }
 
 impl Dataset {

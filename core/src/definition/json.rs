@@ -9,7 +9,7 @@ use alloc::{
 use core::{any::Any, fmt, mem};
 
 use super::Path;
-use crate::Result;
+use crate::{Result, error};
 
 /// How deeply lists and objects may lie within each other. This is the parser's own limit.
 pub const MAX_NESTING: usize = 127;
@@ -62,6 +62,9 @@ impl Json {
     pub fn as_named(&self, path: Path<'_>, takes: &str) -> Result<(&str, &Self)> {
         match self {
             Self::Object(entries) if let [(name, options)] = &entries[..] => Ok((name, options)),
+            Self::Object(entries) => {
+                Err(error!(InvalidOption, "{path}: expected {takes}, got an object with {} keys", entries.len()))
+            }
             _ => Err(path.refusal(self, takes)),
         }
     }

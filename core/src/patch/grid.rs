@@ -199,9 +199,10 @@ async fn read(io: Io, options: GridPatches) -> Result<Dataset> {
         (0..last).step_by(patch[axis] - overlap[axis]).chain([last]).collect()
     });
     let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY) };
-    let fields = volumes
-        .iter()
-        .map(|(name, volume): &(String, Tensor)| patch_schema(name, volume.dtype(), volume.shape()[0], patch));
+    let fields = volumes.iter().map(|(name, volume): &(String, Tensor)| {
+        let (dtype, [x, y, z]) = (volume.dtype(), patch);
+        patch_schema(name, dtype, [volume.shape()[0], x, y, z], dtype.suggests_labels())
+    });
     let schema = fields.chain([FieldSchema::new("location", DType::Int32, [6])]).collect();
     let patches = Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?.giving(schema);
     Ok(patches.with_about(grid).read_from(io.summary(io.files.len())).calling_user_code(false))

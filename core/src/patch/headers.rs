@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{
-    PatchQueue,
+    PatchQueue, PatchSampler,
     subject::{Space, SubjectSteps, check_fit, patch_schema},
 };
 use crate::{
@@ -30,6 +30,8 @@ struct Kind {
     channels: usize,
     /// Whether some subject has another type.
     is_mixed: bool,
+    /// The sampler goes by its labels, or every subject has a type that suggests labels.
+    is_mask: bool,
 }
 
 /// Each size is that of the largest subject.
@@ -66,7 +68,7 @@ impl Headers {
             queue.sampler.check_channels(name, channels)?;
             let (dtype, scratch) = steps.outline(at, dtype, &shape)?;
             if at == self.kinds.len() {
-                self.kinds.push(Kind { dtype, channels, is_mixed: false });
+                self.kinds.push(Kind { dtype, channels, is_mixed: false, is_mask: true });
             }
             let kind = &mut self.kinds[at];
             ensure!(
@@ -76,6 +78,8 @@ impl Headers {
                 kind.channels
             );
             (kind.is_mixed, kind.dtype) = (kind.is_mixed || dtype != kind.dtype, common(kind.dtype, dtype));
+            kind.is_mask &=
+                dtype.suggests_labels() || matches!(&queue.sampler, PatchSampler::Label(field, _) if field == name);
             (file_bytes, step_bytes) = (file_bytes + in_file, step_bytes.max(values * scratch));
             self.room_bytes = self.room_bytes.max(reading_bytes);
         }
@@ -91,9 +95,11 @@ impl Headers {
     }
 
     /// The fields of a patch.
-    pub fn schema(&self, names: &[alloc::string::String], patch: [usize; 3]) -> Vec<FieldSchema> {
-        let volumes =
-            names.iter().zip(&self.kinds).map(|(name, kind)| patch_schema(name, kind.dtype, kind.channels, patch));
+    pub fn schema(&self, names: &[alloc::string::String], [x, y, z]: [usize; 3]) -> Vec<FieldSchema> {
+        let volumes = names
+            .iter()
+            .zip(&self.kinds)
+            .map(|(name, kind)| patch_schema(name, kind.dtype, [kind.channels, x, y, z], kind.is_mask));
         volumes
             .chain([FieldSchema::new("location", DType::Int32, [6]), FieldSchema::new("subject", DType::Int32, [])])
             .collect()

@@ -17,10 +17,11 @@ use crate::{
 /// Steps for the whole volumes of some fields.
 pub type VolumeSteps = Vec<(String, OneOrMore<Step>)>;
 
-/// The field of a patch that is cut from a volume. One whose name or type does not show it to be a mask is a volume.
-pub(super) fn patch_schema(name: &str, dtype: DType, channels: usize, [x, y, z]: [usize; 3]) -> FieldSchema {
-    let field = FieldSchema::new(name, dtype, [channels, x, y, z]);
-    FieldSchema { read_role: (field.role() == Role::Values).then_some(Role::Volume), ..field }
+/// The field of a patch that is cut from a volume. A NIfTI file may hold a scan or labels, so the reader leaves it to the
+/// field's name and to `is_mask`.
+pub(super) fn patch_schema(name: &str, dtype: DType, [channels, x, y, z]: [usize; 4], is_mask: bool) -> FieldSchema {
+    let read_role = Some(if is_mask { Role::Mask } else { Role::Volume });
+    FieldSchema { read_role, ..FieldSchema::new(name, dtype, [channels, x, y, z]) }
 }
 
 /// The size and the affine of a subject's first volume.

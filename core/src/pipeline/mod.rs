@@ -12,7 +12,7 @@ mod locations;
 mod methods;
 mod readers;
 
-use alloc::{string::String, vec::Vec};
+use alloc::{format, string::String, vec::Vec};
 
 pub use locations::Locations;
 pub use methods::{METHODS, Method};
@@ -121,21 +121,29 @@ impl Pipeline {
 
     /// Makes its dataset, on a host that can wait for files.
     pub fn build(&self, open: Open<'_>) -> Result<Dataset> {
+        self.build_at("", open)
+    }
+
+    /// `place` is where it stands within the whole, as the start of a path.
+    fn build_at(&self, place: &str, open: Open<'_>) -> Result<Dataset> {
         let source = match &self.source {
             Source::Concat(parts) => {
-                Dataset::concat(&parts.iter().map(|part| part.build(open)).collect::<Result<Vec<_>>>()?)?
+                let build = |(at, part): (usize, &Self)| part.build_at(&format!("{place}source.concat[{at}]."), open);
+                Dataset::concat(&parts.iter().enumerate().map(build).collect::<Result<Vec<_>>>()?)?
             }
             Source::Reader { name, files: (key, files), options, inputs } => {
                 let mut options = options.clone();
                 for (key, input) in inputs {
-                    options.push((key.clone(), input.build(open)?.write()));
+                    options.push((key.clone(), input.build_at(&format!("{place}source.{name}.{key}."), open)?.write()));
                 }
                 let reader = AnyReader::named(name, &Json::Object(options), &[])?;
                 let locations = Locations::read(reader.files, files, Path::Root(key))?;
                 open(reader, locations)?
             }
         };
-        self.methods.iter().try_fold(source, |dataset, method| method.apply(&dataset))
+        self.methods.iter().enumerate().try_fold(source, |dataset, (at, method)| {
+            method.apply(&dataset).map_err(|error| error.within(format_args!("{place}then[{at}]")))
+        })
     }
 }
 

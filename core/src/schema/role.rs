@@ -1,7 +1,9 @@
 //! What a field stands for, which decides what steps do to it.
 
+use alloc::string::String;
+
 use super::FieldSchema;
-use crate::{definition::choice, tensor::DType};
+use crate::definition::choice;
 
 /// What a field stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -64,19 +66,28 @@ impl FieldSchema {
     /// Its role. This is the one function that decides: by what the user has stated, then by its name, then by its
     /// reader, and last by its type. A role counts only if the field's shape fits it.
     pub fn role(&self) -> Role {
-        let name = self.name.to_lowercase();
-        let has_word = |words: &[&str]| {
-            name.split(|letter: char| !letter.is_alphabetic()).any(|word| words.contains(&word.trim_end_matches('s')))
-        };
-        let by_words = WORDS.into_iter().filter(|(_, words)| has_word(words)).map(|(role, _)| role);
+        let name = with_words_apart(&self.name);
+        let role_of = |word: &str| WORDS.into_iter().find(|(_, words)| words.contains(&word.trim_end_matches('s')));
+        // The last word says what a thing is: `label_boxes` are boxes.
+        let by_words = name.rsplit(|letter: char| !letter.is_alphabetic()).filter_map(role_of).map(|(role, _)| role);
         // In a shard, `png` is what lies beside a JPEG, where that is nearly always its mask.
         let by_whole_name =
             [("png", Role::Mask), ("image", Role::Image)].into_iter().filter(|(whole, _)| *whole == name);
-        let holds_labels = self.dtype == DType::Bool || (!self.dtype.is_float() && self.dtype.size() >= 4);
         let evidence = (self.stated_role.into_iter().chain(by_words).chain(by_whole_name.map(|(_, role)| role)))
             .chain(self.read_role)
-            .chain((holds_labels && self.shape.len() > 1).then_some(Role::Mask))
+            .chain((self.dtype.suggests_labels() && self.shape.len() > 1).then_some(Role::Mask))
             .chain([Role::Text]);
         evidence.into_iter().find(|role| role.misfit(self).is_none()).unwrap_or(Role::Values)
     }
+}
+
+/// `name` in lower case, with a space where `camelCase` begins a word.
+fn with_words_apart(name: &str) -> String {
+    let (mut words, mut follows_lower_case) = (String::new(), false);
+    for letter in name.chars() {
+        words.extend((follows_lower_case && letter.is_ascii_uppercase()).then_some(' '));
+        words.push(letter.to_ascii_lowercase());
+        follows_lower_case = letter.is_ascii_lowercase();
+    }
+    words
 }

@@ -48,6 +48,19 @@ pub struct Listed {
     pub schema: FieldSchema,
     /// Decided before the transform's first step, so that a `cast` within it does not turn a mask into an image.
     pub role: Role,
+    /// Whether it held integers before that first step.
+    was_integer: bool,
+}
+
+impl Listed {
+    pub(super) fn new(schema: FieldSchema) -> Self {
+        Self { role: schema.role(), was_integer: !schema.dtype.is_float(), schema }
+    }
+
+    /// Whether nothing tells if its values are intensities or labels, given that it has so many `channels`.
+    pub fn may_hold_labels(&self, channels: usize) -> bool {
+        self.role == Role::Values && self.was_integer && channels == 1
+    }
 }
 
 /// A kernel, and the listed fields that it gets.

@@ -164,8 +164,7 @@ fn bind_steps(
     fields: &mut [FieldSchema],
     operations: &mut Vec<Operation>,
 ) -> Result<()> {
-    let list = |&number: &usize| Listed { schema: fields[number].clone(), role: fields[number].role() };
-    let mut own: Vec<_> = listed.iter().map(list).collect();
+    let mut own: Vec<_> = listed.iter().map(|&number| Listed::new(fields[number].clone())).collect();
     for (step_index, Step(step)) in (0..).zip(steps) {
         for Listed { schema, .. } in &own {
             ensure!(!schema.is_text, InvalidOption, "transform needs numbers, but \"{}\" holds text", schema.name);

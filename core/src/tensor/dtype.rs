@@ -72,6 +72,11 @@ impl DType {
         matches!(self, Self::Float16 | Self::Float32 | Self::Float64)
     }
 
+    /// Whether an array of this type is taken for labels where nothing else tells: `bool`, and integers of 32 bits or more.
+    pub fn suggests_labels(self) -> bool {
+        self == Self::Bool || (!self.is_float() && self.size() >= 4)
+    }
+
     /// NumPy's name for the type.
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]

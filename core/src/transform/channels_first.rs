@@ -18,7 +18,7 @@ definition! {
 
 impl StepDefinition for ChannelsFirst {
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
-        binding.each(&mut |Listed { schema, role }| {
+        binding.each(&mut |Listed { schema, role, .. }| {
             if are_coordinates(*role) {
                 return Ok(None);
             }

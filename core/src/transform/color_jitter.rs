@@ -72,12 +72,22 @@ impl StepDefinition for ColorJitter {
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
         let ranges = self.ranges()?;
-        binding.each_intensity(&mut |Listed { schema, role }| {
+        let channels =
+            |field: &Listed| Frame::of(&field.schema, "").map_or(0, |frame| frame.channels(&field.schema.shape));
+        let any_has_colours = binding.fields.iter().any(|field| channels(field) == 3);
+        binding.each_intensity(&mut |field| {
             // Even alone, a mask has no colours to change.
-            if *role == Role::Mask {
+            if field.role == Role::Mask {
                 return Ok(None);
             }
-            let frame = Frame::of(schema, "colorJitter")?;
+            ensure!(
+                !(any_has_colours && field.may_hold_labels(channels(field))),
+                InvalidOption,
+                [with_roles],
+                "one channel of integers beside a colour picture may be an image, which colorJitter changes, or a mask, \
+                 which it must leave: say which with {with_roles}"
+            );
+            let (schema, frame) = (&field.schema, Frame::of(&field.schema, "colorJitter")?);
             ensure!(
                 matches!(schema.dtype, DType::Uint8 | DType::Float32) && matches!(frame.channels(&schema.shape), 1 | 3),
                 InvalidOption,

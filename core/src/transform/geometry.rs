@@ -70,13 +70,14 @@ pub(super) fn bind(
 ) -> Result<()> {
     let (step, is_alone) = (binding.name(), binding.fields.len() == 1);
     tie_together(binding, &movement)?;
-    binding.each(&mut |Listed { schema, role }| {
-        if are_coordinates(*role) {
+    binding.each(&mut |field| {
+        if are_coordinates(field.role) {
             return Ok(None);
         }
-        let frame = Frame::of(schema, step)?;
+        let frame = Frame::of(&field.schema, step)?;
         let is_by_role = interpolation == Some(Interpolation::ByRole);
-        let may_hold_labels = *role == Role::Values && !schema.dtype.is_float() && frame.channels(&schema.shape) == 1;
+        let may_hold_labels = field.may_hold_labels(frame.channels(&field.schema.shape));
+        let Listed { schema, role, .. } = field;
         ensure!(
             !(is_by_role && may_hold_labels) || is_alone,
             InvalidOption,
@@ -156,8 +157,9 @@ impl SameSize {
         ensure!(
             size == other_size,
             InvalidData,
+            [with_roles],
             "{} moves its fields together, so they must be of one size, but \"{first}\" is {size:?} and \"{other}\" is \
-             {other_size:?}",
+             {other_size:?} (if one holds no pixels, see {with_roles})",
             self.step
         );
         Ok(())

@@ -40,11 +40,7 @@ impl StepDefinition for Grayscale {
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
-        binding.each_intensity(&mut |Listed { schema, role }| {
-            // Even alone, a mask has no colours to change.
-            if *role == Role::Mask {
-                return Ok(None);
-            }
+        binding.each_intensity(&mut |Listed { schema, role, .. }| {
             let frame = Frame::of(schema, "grayscale")?;
             let ([height, width], from) = (frame.size(&schema.shape), frame.channels(&schema.shape));
             ensure!(
@@ -59,7 +55,7 @@ impl StepDefinition for Grayscale {
             schema.shape =
                 if axis == 0 { [self.channels, height, width] } else { [height, width, self.channels] }.into();
             // One channel of integers would no longer show that it is an image.
-            (schema.known_channel_axis, schema.read_role) = (Some(axis), Some(Role::Image));
+            (schema.known_channel_axis, schema.read_role, *role) = (Some(axis), Some(Role::Image), Role::Image);
             Ok(Some(Arc::new(Greying { frame, from, to: self.channels })))
         })
     }

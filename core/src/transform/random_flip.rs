@@ -56,7 +56,7 @@ impl StepDefinition for RandomFlip {
         let directions = first.as_ref().map_or(Vec::new(), |first| self.directions(first));
         let movement: Arc<dyn Movement> = Arc::new(Mirror { directions: directions.clone(), chance: self.p });
         geometry::tie_together(binding, &movement)?;
-        binding.each(&mut |Listed { schema, role }| {
+        binding.each(&mut |Listed { schema, role, .. }| {
             let Some(first) = first.as_ref().filter(|_| !are_coordinates(*role)) else { return Ok(None) };
             let axes = self.axes_of(schema);
             let is_valid = |(at, axis): (usize, &usize)| *axis < schema.shape.len() && !axes[..at].contains(axis);
