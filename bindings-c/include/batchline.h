@@ -34,7 +34,7 @@ struct DLManagedTensorVersioned;
 
 #define BL_OPTIONS_INIT                                                                                   \
   {sizeof(bl_options), 1, 0, BL_UNSET, BL_UNSET, 0, BL_UNSET, 1, BL_UNSET, 0, 1, BL_UNSET, 0, NULL, NULL, 0, \
-   true, false, false, false}
+   true, false, false, false, NULL}
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL}
 #define BL_CSV_OPTIONS_INIT \
@@ -118,6 +118,7 @@ typedef struct bl_field {
 typedef struct bl_file {
   // The field that it becomes, for readers that take a file for each.
   const char *field;
+  // Where a reader takes a list, it may be a pattern such as "shard-{000..123}.tar" or "data/*.tar".
   // With `data` or `read`, only a name for errors, classes and checkpoints, and optional.
   const char *path;
   // Its `size` bytes. They are copied, unless there is a `free` to say when they are no longer used.
@@ -314,6 +315,8 @@ typedef struct bl_options {
   bool shuffle;
   // Starts no threads: the program calls bl_loader_work() on its own.
   bool own_threads;
+  // NULL, or more fields to pad, with all the options of JavaScript's `pad`: {"tokens": {"side": "start", "length": 512}}.
+  const char *pad_json;
 } bl_options;
 
 // Bytes that the library made.
@@ -586,6 +589,10 @@ const char *bl_version(void);
 // The epoch that the result is for.
 uint64_t bl_call_epoch(const struct bl_call *call);
 
+// The sample's index in the dataset that this callback was given to, whatever was made of that one later. A call that
+// gives several samples has its chunk's number, or the first one's index or position.
+uint64_t bl_call_index(const struct bl_call *call);
+
 // Which worker makes this sample or batch, from 0. Two such calls at once never share a number.
 size_t bl_call_worker(const struct bl_call *call);
 
@@ -623,6 +630,13 @@ bl_status bl_call_put_state(struct bl_call *call, const void *data, size_t size)
 // A dataset of copies of `arrays`. The first axis of each is the sample.
 bl_status bl_dataset_from_arrays(const struct bl_array *arrays, size_t count, struct bl_dataset **out);
 
+// A dataset of one field, with a copy of each of `rows` as a sample. They have one name, type and number of axes, and
+// their lengths may vary. bl_dataset_zip() joins it to other fields.
+bl_status bl_dataset_from_rows(const struct bl_array *rows, size_t count, struct bl_dataset **out);
+
+// A dataset of the one field `name`, with a copy of each of `strings` as a sample.
+bl_status bl_dataset_from_strings(const char *name, const char *const *strings, size_t count, struct bl_dataset **out);
+
 // Another handle to the same data, which workers share even if it has a `clone` callback.
 bl_status bl_dataset_share(const struct bl_dataset *dataset, struct bl_dataset **out);
 
@@ -638,7 +652,8 @@ bl_status bl_dataset_subset(const struct bl_dataset *dataset,
                             size_t count,
                             struct bl_dataset **out);
 
-// Writes `count` random parts that share no sample to `out`. The fractions must add up to 1.
+// Writes `count` random parts that share no sample to `out`. The fractions must add up to 1. For a split
+// by classes, by groups or in order, give "split" to bl_dataset_apply().
 bl_status bl_dataset_split(const struct bl_dataset *dataset,
                            const double *fractions,
                            size_t count,
@@ -647,6 +662,9 @@ bl_status bl_dataset_split(const struct bl_dataset *dataset,
 
 // The samples of each dataset in turn.
 bl_status bl_dataset_concat(struct bl_dataset *const *datasets, size_t count, struct bl_dataset **out);
+
+// Each sample has the fields of that sample in all of `datasets`, which are indexed and equally long.
+bl_status bl_dataset_zip(struct bl_dataset *const *datasets, size_t count, struct bl_dataset **out);
 
 // The number of samples, or -1 for stateful data.
 int64_t bl_dataset_length(const struct bl_dataset *dataset);
@@ -688,14 +706,16 @@ bl_status bl_dataset_from_csv(const struct bl_file *file,
                               const struct bl_read_options *options,
                               struct bl_dataset **out);
 
-// The JPEG, PNG and WebP files below a folder. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
-// `label` comes from the folders' names. With `classes`, each image takes the nearest of its folders among them.
+// The pictures below a folder, or in a zip archive. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
+// `label` comes from the folders' names, if they lie in several. With `classes`, each image takes the nearest of its
+// folders among them. For labels of your own, other channels or paired folders, see bl_dataset_from_pipeline().
 bl_status bl_dataset_from_images(const char *folder,
                                  const char *const *classes,
                                  size_t class_count,
                                  struct bl_dataset **out);
 
 // The same for a list of files, whose order is kept. Each one's label is the name of the folder in its `path`.
+// A list of one file whose `path` ends in ".zip" is that archive.
 bl_status bl_dataset_from_image_files(const struct bl_file *files,
                                       size_t count,
                                       const char *const *classes,
@@ -939,6 +959,18 @@ const char *bl_dataset_category(const struct bl_dataset *dataset, const char *co
 // An image's path within its folder, or the stem of an archive's sample. It has `*length` bytes and no NUL at its end.
 // Other samples have no name, and give NULL.
 const char *bl_dataset_name(const struct bl_dataset *dataset, uint64_t index, size_t *length);
+
+// Where `dataset` is a part of another, as a split, a subset or a filter gives, writes its samples' indices in that one to
+// `out`, which has room for bl_dataset_length() of them.
+bl_status bl_dataset_indices(const struct bl_dataset *dataset,
+                             uint64_t *out);
+
+// A batch of only the sample `index`, with the random draws that it has in `epoch` of a loader with `seed` and no shuffle.
+bl_status bl_dataset_get(const struct bl_dataset *dataset,
+                         uint64_t index,
+                         uint64_t seed,
+                         uint64_t epoch,
+                         struct bl_batch **out);
 
 // One batch of all the samples, with only the field `name`. The others are not decoded.
 bl_status bl_dataset_column(const struct bl_dataset *dataset, const char *name, struct bl_batch **out);

@@ -11,6 +11,7 @@
 #include "batchline/make_data_loader.hpp"
 #include "batchline/options.hpp"
 #include "batchline/samplers.hpp"
+#include "batchline/sources.hpp"
 #include "batchline/tensor.hpp"
 #include "batchline/patches.hpp"
 #include "batchline/readers.hpp"

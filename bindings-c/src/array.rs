@@ -64,10 +64,16 @@ pub(crate) fn dtype_of(number: bl_dtype) -> Result<DType> {
 }
 
 impl bl_array {
-    pub(crate) unsafe fn copy(&self) -> Result<(&str, Tensor)> {
+    /// Its name, its type, its shape and its bytes.
+    pub(crate) unsafe fn view(&self) -> Result<(&str, DType, &[usize], &[u8])> {
         let (name, dtype) = (text(self.name, "an array's name")?, dtype_of(self.dtype)?);
         let shape = list(self.shape, self.ndim, "an array's shape")?;
         let bytes = list(self.data.cast::<u8>(), byte_count(dtype, shape)?, "an array's data")?;
+        Ok((name, dtype, shape, bytes))
+    }
+
+    pub(crate) unsafe fn copy(&self) -> Result<(&str, Tensor)> {
+        let (name, dtype, shape, bytes) = self.view()?;
         Ok((name, Tensor::new(dtype, shape, Buffer::copied(bytes)?)?))
     }
 }

@@ -160,6 +160,13 @@ pub unsafe extern "C" fn bl_call_epoch(call: *const bl_call) -> u64 {
     call.as_ref().map_or(0, |call| call.context.epoch)
 }
 
+/// The sample's index in the dataset that this callback was given to, whatever was made of that one later. A call that
+/// gives several samples has its chunk's number, or the first one's index or position.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_call_index(call: *const bl_call) -> u64 {
+    call.as_ref().map_or(0, |call| call.context.index)
+}
+
 /// Which worker makes this sample or batch, from 0. Two such calls at once never share a number.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_call_worker(call: *const bl_call) -> usize {

@@ -94,7 +94,7 @@ impl bl_csv_options {
                 .map_or(Header::Found, |row| if row == 0 { Header::Absent } else { Header::Row(row) }),
             quoted: number("quoted", self.quoted)?.map(|quoted| quoted > 0),
             encoding: optional(self.encoding, "encoding")?.map(Into::into),
-            types: ColumnTypes { by_column, others: column_type(self.all_types)? },
+            types: ColumnTypes { fields: by_column, all: column_type(self.all_types)? },
             like: self.like.as_ref().map(|like| like.0.clone()),
             ..FromCsv::new()
         })

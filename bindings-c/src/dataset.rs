@@ -5,13 +5,14 @@ use std::{ffi::c_char, sync::OnceLock};
 use batchline_core::{
     Result,
     dataset::{Column, Dataset, Table},
-    ensure,
+    ensure, error,
     error::try_collect,
+    tensor::{Buffer, Strings, Tensor},
 };
 
 use crate::{
     array::bl_array,
-    boundary::{construct, free, guard, list, required, texts},
+    boundary::{construct, free, guard, list, required, text, texts},
     metadata::Metadata,
     status::bl_status,
 };
@@ -35,6 +36,10 @@ pub(crate) unsafe fn dataset_of<'a>(dataset: *const bl_dataset) -> Result<&'a Da
     required(dataset, "dataset").map(|dataset| &dataset.0)
 }
 
+unsafe fn datasets_of(datasets: *const *mut bl_dataset, count: usize) -> Result<Vec<Dataset>> {
+    list(datasets, count, "datasets")?.iter().map(|&dataset| dataset_of(dataset).cloned()).collect()
+}
+
 /// Runs an export that makes a dataset.
 pub(crate) unsafe fn make(out: *mut *mut bl_dataset, body: impl FnOnce() -> Result<Dataset>) -> bl_status {
     construct(out, || body().map(Into::into))
@@ -50,6 +55,47 @@ pub unsafe extern "C" fn bl_dataset_from_arrays(
     make(out, || {
         let column = |array: &bl_array| array.copy().and_then(|(name, tensor)| Column::new(name, tensor));
         Dataset::from_table(Table::new(list(arrays, count, "arrays")?.iter().map(column).collect::<Result<_>>()?)?)
+    })
+}
+
+/// A dataset of one field, with a copy of each of `rows` as a sample. They have one name, type and number of axes, and
+/// their lengths may vary. bl_dataset_zip() joins it to other fields.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_rows(
+    rows: *const bl_array,
+    count: usize,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || {
+        let rows = list(rows, count, "rows")?.iter().map(|row| row.view()).collect::<Result<Vec<_>>>()?;
+        let (&(name, dtype, ..), mut values) =
+            (rows.first().ok_or_else(|| error!(InvalidOption, "rows is empty"))?, Buffer::default());
+        for (at, &(own_name, own_dtype, _, bytes)) in rows.iter().enumerate() {
+            ensure!(
+                (own_name, own_dtype) == (name, dtype),
+                InvalidData,
+                "row {at} has another name or type than the first"
+            );
+            values.extend(bytes)?;
+        }
+        let values = Tensor::new(dtype, &[values.len() / dtype.size()], values)?;
+        let shapes: Vec<_> = rows.iter().map(|&(_, _, shape, _)| shape).collect();
+        Dataset::from_table(Table::new(vec![Column::rows(name, values, &shapes)?])?)
+    })
+}
+
+/// A dataset of the one field `name`, with a copy of each of `strings` as a sample.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_strings(
+    name: *const c_char,
+    strings: *const *const c_char,
+    count: usize,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || {
+        let column =
+            Column::strings(text(name, "the field's name")?, Strings::collect(texts(strings, count, "strings")?)?);
+        Dataset::from_table(Table::new(vec![column])?)
     })
 }
 
@@ -83,7 +129,8 @@ pub unsafe extern "C" fn bl_dataset_subset(
     make(out, || dataset_of(dataset)?.subset(try_collect(list(indices, count, "indices")?.iter().copied())?))
 }
 
-/// Writes `count` random parts that share no sample to `out`. The fractions must add up to 1.
+/// Writes `count` random parts that share no sample to `out`. The fractions must add up to 1. For a split
+/// by classes, by groups or in order, give "split" to bl_dataset_apply().
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_split(
     dataset: *const bl_dataset,
@@ -110,10 +157,17 @@ pub unsafe extern "C" fn bl_dataset_concat(
     count: usize,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    make(out, || {
-        let parts = list(datasets, count, "datasets")?.iter().map(|&dataset| dataset_of(dataset).cloned());
-        Dataset::concat(&parts.collect::<Result<Vec<_>>>()?)
-    })
+    make(out, || Dataset::concat(&datasets_of(datasets, count)?))
+}
+
+/// Each sample has the fields of that sample in all of `datasets`, which are indexed and equally long.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_zip(
+    datasets: *const *mut bl_dataset,
+    count: usize,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || Dataset::zip(&datasets_of(datasets, count)?))
 }
 
 /// The number of samples, or -1 for stateful data.

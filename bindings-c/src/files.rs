@@ -18,6 +18,7 @@ use batchline_core::{
 use crate::{
     boundary::{c_str, list, sized, text},
     call::bl_call,
+    folders::paths_matching,
     status::bl_status,
     storage::{Entry, Listed, files_of},
     values::{Owned, bl_free_fn, c_string, number},
@@ -28,6 +29,7 @@ use crate::{
 pub struct bl_file {
     /// The field that it becomes, for readers that take a file for each.
     pub field: *const c_char,
+    /// Where a reader takes a list, it may be a pattern such as "shard-{000..123}.tar" or "data/*.tar".
     /// With `data` or `read`, only a name for errors, classes and checkpoints, and optional.
     pub path: *const c_char,
     /// Its `size` bytes. They are copied, unless there is a `free` to say when they are no longer used.
@@ -84,12 +86,31 @@ impl bl_file {
 }
 
 /// Takes over each file's `user_data`. Call it before anything else can fail.
-pub(crate) unsafe fn adopt(files: *const bl_file, count: usize) -> Result<Files> {
+unsafe fn entries(files: *const bl_file, count: usize) -> Result<Vec<Listed>> {
     let files = list(files, count, "files")?;
     let owned: Vec<_> = files.iter().map(|file| Owned { pointer: file.user_data, free: file.free }).collect();
-    files_of(
-        files.iter().zip(owned).enumerate().map(|(at, (file, owned))| file.entry(at, owned)).collect::<Result<_>>()?,
-    )
+    files.iter().zip(owned).enumerate().map(|(at, (file, owned))| file.entry(at, owned)).collect()
+}
+
+/// As [`entries`].
+pub(crate) unsafe fn adopt(files: *const bl_file, count: usize) -> Result<Files> {
+    files_of(entries(files, count)?)
+}
+
+/// The same for a list in which a path on disk may be a pattern.
+pub(crate) unsafe fn adopt_list(files: *const bl_file, count: usize) -> Result<Files> {
+    let mut all = Vec::new();
+    for (listed, file) in entries(files, count)?.into_iter().zip(list(files, count, "files")?) {
+        match listed.entry {
+            Entry::Disk { .. } => {
+                for path in paths_matching(path_of(file.path, "a file's path")?)? {
+                    all.push(Listed::on_disk(&path)?);
+                }
+            }
+            _ => all.push(listed),
+        }
+    }
+    files_of(all)
 }
 
 pub(crate) unsafe fn fields_of(files: *const bl_file, count: usize) -> Result<Vec<String>> {

@@ -1,22 +1,27 @@
-//! Lists folders on disk, for the core's walk.
+//! Lists folders on disk, for the core's walk, and expands patterns.
 
 use std::{
+    ffi::OsStr,
     fs, io,
-    path::{self, Path},
+    path::{self, Path, PathBuf},
 };
 
 use batchline_core::{
     Result, error,
-    file::{Files, FolderWalk},
+    file::{Files, FolderWalk, Listing, Root, expand_braces},
+    pipeline::FolderLocation,
     tensor::Strings,
 };
 
 use crate::storage::files_at;
 
-/// All the files below a folder, for [`FromImages`](batchline_core::format::FromImages).
-pub fn files_in(top: impl AsRef<Path>) -> Result<Files> {
-    let (top, mut walk) = (top.as_ref(), FolderWalk::default());
-    let (mut folders, mut files, mut relative_paths) = (vec![top.to_owned()], Vec::new(), Vec::new());
+/// Calls `on_file` with the path and the name of each file that `walk` comes to below `top`.
+fn walk_through(
+    top: &Path,
+    walk: &mut FolderWalk,
+    mut on_file: impl FnMut(&mut FolderWalk, PathBuf, &OsStr),
+) -> Result<()> {
+    let mut folders = vec![top.to_owned()];
     while let Some(number) = walk.next_folder() {
         let folder = folders[number].clone();
         let unreadable = |cause: io::Error| error!(Io, "{cause}").in_file(folder.display().to_string());
@@ -27,15 +32,117 @@ pub fn files_in(top: impl AsRef<Path>) -> Result<Files> {
             let entry = entry.map_err(unreadable)?;
             let (path, name, kind) = (entry.path(), entry.file_name(), entry.file_type().map_err(unreadable)?);
             if !(kind.is_dir() || (kind.is_symlink() && path.is_dir())) {
-                relative_paths.push(format!("{}{}", walk.prefix(), name.display()));
-                files.push(path);
+                on_file(walk, path, &name);
             } else if walk.add_folder(&name.to_string_lossy()) {
                 folders.push(path);
             }
         }
     }
-    let name = path::absolute(top).ok().and_then(|top| Some(top.file_name()?.to_string_lossy().into()));
-    Ok(files_at(&files)?
-        .with_paths(Strings::collect(relative_paths)?)
-        .with_listing(walk.finish(name.unwrap_or_default())))
+    Ok(())
+}
+
+/// The paths that `pattern` stands for, such as `shard-{000..123}.tar` or `data/*.tar`. A file that has the very name wins.
+pub fn paths_matching(pattern: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+    let pattern = pattern.as_ref();
+    let Some(text) = pattern.to_str().filter(|text| text.contains(['{', '*']) && !pattern.exists()) else {
+        return Ok(vec![pattern.into()]);
+    };
+    let mut paths = Vec::new();
+    for name in expand_braces(text)? {
+        match FolderWalk::matching(&name).filter(|_| !Path::new(&name).exists()) {
+            None => paths.push(name.into()),
+            Some(mut walk) => {
+                walk_through(&PathBuf::from(walk.top()), &mut walk, |walk, _, name| {
+                    walk.add_file(&name.to_string_lossy())
+                })?;
+                paths.extend(walk.into_matches()?.into_iter().map(PathBuf::from));
+            }
+        }
+    }
+    Ok(paths)
+}
+
+/// The same for each of `patterns` in turn.
+pub(crate) fn all_matching(patterns: &[String]) -> Result<Vec<PathBuf>> {
+    Ok(patterns.iter().map(paths_matching).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The files of one or more roots.
+#[derive(Default)]
+struct Found {
+    files: Vec<PathBuf>,
+    /// What the core knows each by.
+    paths: Strings,
+    roots: Vec<Root>,
+}
+
+impl Found {
+    fn add_files(&mut self, files: Vec<PathBuf>, root: Root) -> Result<()> {
+        for file in &files {
+            self.paths.push(&path::absolute(file).as_ref().unwrap_or(file).to_string_lossy())?;
+        }
+        self.files.extend(files);
+        self.roots.push(root);
+        Ok(())
+    }
+
+    fn add_list(&mut self, files: Vec<PathBuf>) -> Result<()> {
+        let root = Root::List(files.len());
+        self.add_files(files, root)
+    }
+
+    fn add_one(&mut self, top: &Path) -> Result<()> {
+        match paths_matching(top)? {
+            matches if matches != [top] => return self.add_list(matches),
+            only if top.is_file() => return self.add_files(only, Root::Archive),
+            _ => {}
+        }
+        let (mut walk, mut relative_paths) = (FolderWalk::default(), Vec::new());
+        walk_through(top, &mut walk, |walk, path, name| {
+            relative_paths.push(format!("{}{}", walk.prefix(), name.display()));
+            self.files.push(path);
+        })?;
+        let name = path::absolute(top).ok().and_then(|top| Some(top.file_name()?.to_string_lossy().into()));
+        self.roots.push(Root::Folder {
+            name: name.unwrap_or_default(),
+            file_count: relative_paths.len(),
+            subfolders: walk.into_subfolders(),
+        });
+        relative_paths.iter().try_for_each(|path| self.paths.push(path))
+    }
+
+    fn into_files(self, fields: Vec<String>) -> Result<Files> {
+        Ok(files_at(&self.files)?.with_paths(self.paths).with_listing(Listing {
+            fields,
+            roots: self.roots,
+            ..Listing::default()
+        }))
+    }
+}
+
+/// All the files below a folder, for [`FromImages`](batchline_core::format::FromImages). It may also be a zip archive or
+/// a pattern.
+pub fn files_in(top: impl AsRef<Path>) -> Result<Files> {
+    let mut found = Found::default();
+    found.add_one(top.as_ref())?;
+    found.into_files(Vec::new())
+}
+
+/// The same with a folder for each field.
+pub fn files_in_each(folders: &[(&str, impl AsRef<Path>)]) -> Result<Files> {
+    let mut found = Found::default();
+    folders.iter().try_for_each(|(_, top)| found.add_one(top.as_ref()))?;
+    found.into_files(folders.iter().map(|&(field, _)| field.into()).collect())
+}
+
+/// The same as a pipeline names them.
+pub(crate) fn files_of_locations(folders: &[FolderLocation], fields: Vec<String>) -> Result<Files> {
+    let mut found = Found::default();
+    for folder in folders {
+        match folder {
+            FolderLocation::One(top) => found.add_one(top.as_ref())?,
+            FolderLocation::List(patterns) => found.add_list(all_matching(patterns)?)?,
+        }
+    }
+    found.into_files(fields)
 }

@@ -10,17 +10,21 @@ use batchline_core::{
 use crate::{
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt, bl_file, bl_read_options, open_dataset, path_of, preload_of},
+    files::{adopt_list, bl_file, bl_read_options, open_dataset, path_of, preload_of},
     folders::files_in,
     status::bl_status,
 };
 
 unsafe fn image_reader(classes: *const *const c_char, count: usize) -> Result<FromImages> {
-    Ok(FromImages { classes: Some(texts(classes, count, "classes")?).filter(|classes| !classes.is_empty()) })
+    Ok(FromImages {
+        classes: Some(texts(classes, count, "classes")?).filter(|classes| !classes.is_empty()),
+        ..FromImages::new()
+    })
 }
 
-/// The JPEG, PNG and WebP files below a folder. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
-/// `label` comes from the folders' names. With `classes`, each image takes the nearest of its folders among them.
+/// The pictures below a folder, or in a zip archive. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
+/// `label` comes from the folders' names, if they lie in several. With `classes`, each image takes the nearest of its
+/// folders among them. For labels of your own, other channels or paired folders, see bl_dataset_from_pipeline().
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_from_images(
     folder: *const c_char,
@@ -32,6 +36,7 @@ pub unsafe extern "C" fn bl_dataset_from_images(
 }
 
 /// The same for a list of files, whose order is kept. Each one's label is the name of the folder in its `path`.
+/// A list of one file whose `path` ends in ".zip" is that archive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_from_image_files(
     files: *const bl_file,
@@ -40,7 +45,7 @@ pub unsafe extern "C" fn bl_dataset_from_image_files(
     class_count: usize,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    let adopted = adopt(files, count);
+    let adopted = adopt_list(files, count);
     make(out, || open_dataset(adopted?, ptr::null(), image_reader(classes, class_count)?))
 }
 
@@ -53,6 +58,6 @@ pub unsafe extern "C" fn bl_dataset_from_tar(
     options: *const bl_read_options,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    let adopted = adopt(files, count);
-    make(out, || open_dataset(adopted?, options, FromTar { preload: preload_of(options)? }))
+    let adopted = adopt_list(files, count);
+    make(out, || open_dataset(adopted?, options, FromTar { preload: preload_of(options)?, ..FromTar::new() }))
 }

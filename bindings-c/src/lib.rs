@@ -11,6 +11,8 @@ mod host;
 
 mod threaded;
 
+mod iterable;
+
 pub mod values;
 
 pub mod status;
@@ -63,8 +65,9 @@ pub mod patches;
 
 pub mod dlpack;
 
-pub use folders::files_in;
+pub use folders::{files_in, files_in_each, paths_matching};
 pub use host::Pthreads;
+pub use iterable::from_iterable;
 pub use pipeline::from_pipeline;
 pub use storage::files_at;
-pub use threaded::ThreadedLoader;
+pub use threaded::{ThreadedLoader, get, scan};

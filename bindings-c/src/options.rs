@@ -4,11 +4,12 @@ use std::{ffi::c_char, ptr, time::Duration};
 
 use batchline_core::{
     Result,
-    options::{Count, DataKind, DataLoaderOptions, DataTraits, FullDataLoaderOptions, Pad},
+    definition::{OptionValue, Path},
+    options::{Count, DataKind, DataLoaderOptions, DataTraits, FullDataLoaderOptions, Pad, Padding},
 };
 
 use crate::{
-    boundary::{list, produce, sized, text},
+    boundary::{json, list, produce, sized, text},
     host::Pthreads,
     sampler::bl_sampler,
     status::bl_status,
@@ -66,6 +67,8 @@ pub struct bl_options {
     pub shuffle: bool,
     /// Starts no threads: the program calls bl_loader_work() on its own.
     pub own_threads: bool,
+    /// NULL, or more fields to pad, with all the options of JavaScript's `pad`: {"tokens": {"side": "start", "length": 512}}.
+    pub pad_json: *const c_char,
 }
 
 pub(crate) fn duration(name: &str, milliseconds: i64) -> Result<Option<Duration>> {
@@ -81,8 +84,13 @@ impl bl_options {
     pub(crate) unsafe fn read(&self) -> Result<DataLoaderOptions> {
         let pad = |pad: &bl_pad| {
             let mask = (!pad.mask.is_null()).then(|| text(pad.mask, "pad's mask")).transpose()?;
-            Ok(Pad { field: text(pad.field, "pad's field")?.into(), value: pad.value, mask: mask.map(Into::into) })
+            let padding = Padding { value: pad.value, mask: mask.map(Into::into), ..Padding::new() };
+            Ok(Pad { field: text(pad.field, "pad's field")?.into(), padding })
         };
+        let mut pads = list(self.pad, self.pad_count, "pad")?.iter().map(pad).collect::<Result<Vec<_>>>()?;
+        if !self.pad_json.is_null() {
+            pads.extend(Vec::<Pad>::read(&json(self.pad_json, "pad_json")?, Path::Owner("pad_json"))?);
+        }
         Ok(DataLoaderOptions {
             batch_size: number("batch_size", self.batch_size)?,
             workers: count("workers", self.workers)?,
@@ -98,11 +106,12 @@ impl bl_options {
             seed: number("seed", self.seed)?,
             rank: number("rank", self.rank)?,
             world_size: number("world_size", self.world_size)?,
-            pad: Some(list(self.pad, self.pad_count, "pad")?.iter().map(pad).collect::<Result<_>>()?),
+            pad: Some(pads),
             memory_limit: number("memory_limit", self.memory_limit)?,
             max_skipped: number("max_skipped", self.max_skipped)?,
             stack: None,
             isolated: None,
+            first_position: None,
         })
     }
 
@@ -128,6 +137,7 @@ impl bl_options {
             drop_last: full.drop_last,
             shuffle: full.shuffle,
             own_threads,
+            pad_json: ptr::null(),
         }
     }
 }

@@ -7,39 +7,41 @@ use batchline_core::{
     dataset::Dataset,
     error,
     format::Opening,
-    pipeline::{Locations, Method, Pipeline},
+    pipeline::{AnyReader, Locations, Method, Pipeline},
     step::Step,
 };
 
 use crate::{
     boundary::{json, text},
     dataset::{bl_dataset, dataset_of, make},
-    folders::files_in,
+    folders::{all_matching, files_of_locations},
     status::bl_status,
     steps::{append, bl_steps},
     storage::files_at,
+    threaded::scan,
 };
 
 /// The dataset that a pipeline's JSON text describes. Relative paths start at the working directory.
 pub fn from_pipeline(json: &str) -> Result<Dataset> {
-    Pipeline::parse(json)?.build(&mut |reader, locations| {
+    let open = &mut |reader: AnyReader, locations: Locations| {
+        locations.all().into_iter().try_for_each(|location| refuse_url(location))?;
         let files = match locations {
-            Locations::Folder(folder) => files_in(on_disk(&folder)?)?,
-            Locations::Files(paths, listing) => {
-                files_at(&paths.iter().map(|path| on_disk(path)).collect::<Result<Vec<_>>>()?)?.with_listing(listing)
-            }
+            Locations::Files(paths, listing) => files_at(&paths)?.with_listing(listing),
+            Locations::Patterns(patterns) => files_at(&all_matching(&patterns)?)?,
+            Locations::Folders { folders, fields } => files_of_locations(&folders, fields)?,
         };
         Opening::new(files, reader.open).finish(|_, _, _| Ok(()))
-    })
+    };
+    Pipeline::parse(json)?.build(open, &mut scan)
 }
 
-/// Refuses a URL. The error leaves out its password and its query, which may be secrets.
-fn on_disk(location: &str) -> Result<&str> {
+/// The error leaves out its password and its query, which may be secrets.
+fn refuse_url(location: &str) -> Result<()> {
     let is_scheme = |text: &str| {
         text.len() > 1 && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
     };
     let Some((scheme, rest)) = location.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
-        return Ok(location);
+        return Ok(());
     };
     let (host, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let (host, path) = (host.rsplit('@').next().unwrap_or(host), path.split(['?', '#']).next().unwrap_or(path));
@@ -75,6 +77,6 @@ pub unsafe extern "C" fn bl_dataset_apply(
 ) -> bl_status {
     make(out, || {
         Method::named(text(name, "the method's name")?, &json(options_json, "options_json")?)?
-            .apply(dataset_of(dataset)?)
+            .apply(dataset_of(dataset)?, &mut scan)
     })
 }

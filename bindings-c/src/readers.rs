@@ -8,7 +8,7 @@ use crate::{
     array::{bl_dtype, dtype_of},
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt, bl_file, bl_read_options, fields_of, open_dataset, preload_of},
+    files::{adopt, adopt_list, bl_file, bl_read_options, fields_of, open_dataset, preload_of},
     status::bl_status,
 };
 
@@ -70,7 +70,7 @@ pub unsafe extern "C" fn bl_dataset_from_tokens(
     options: *const bl_read_options,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    let adopted = adopt(files, count);
+    let adopted = adopt_list(files, count);
     make(out, || {
         let dtype = (raw_dtype != BL_FROM_HEADER).then(|| dtype_of(raw_dtype)).transpose()?;
         open_dataset(adopted?, options, FromTokens { sequence_length, dtype, preload: preload_of(options)? })

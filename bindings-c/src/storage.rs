@@ -75,6 +75,12 @@ pub(crate) struct Listed {
     pub entry: Entry,
 }
 
+impl Listed {
+    pub fn on_disk(path: &Path) -> Result<Self> {
+        Ok(Self { name: path.display().to_string(), is_named: true, entry: Entry::on_disk(path)? })
+    }
+}
+
 /// The files of one dataset.
 pub(crate) fn files_of(files: Vec<Listed>) -> Result<Files> {
     let names = Strings::collect(files.iter().map(|file| &file.name))?;
@@ -88,9 +94,7 @@ pub(crate) fn files_of(files: Vec<Listed>) -> Result<Files> {
 
 /// Files on disk, for a reader of [`batchline_core::format`].
 pub fn files_at(paths: &[impl AsRef<Path>]) -> Result<Files> {
-    let listed =
-        |path: &Path| Ok(Listed { name: path.display().to_string(), is_named: true, entry: Entry::on_disk(path)? });
-    files_of(paths.iter().map(|path| listed(path.as_ref())).collect::<Result<_>>()?)
+    files_of(paths.iter().map(|path| Listed::on_disk(path.as_ref())).collect::<Result<_>>()?)
 }
 
 struct Entries(Vec<Entry>);

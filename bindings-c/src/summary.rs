@@ -8,15 +8,16 @@ use std::{
 use batchline_core::{
     Result,
     dataset::{Dataset, Summary},
+    ensure, error,
 };
 
 use crate::{
     batch::bl_batch,
-    boundary::{c_str, produce, text},
+    boundary::{c_str, guard, produce, text},
     dataset::{bl_dataset, dataset_of},
     metadata::{Metadata, bl_field_schema},
     status::bl_status,
-    threaded::ThreadedLoader,
+    threaded::{get, scan},
 };
 
 unsafe fn name_at(
@@ -76,18 +77,42 @@ pub unsafe extern "C" fn bl_dataset_name(dataset: *const bl_dataset, index: u64,
     name.as_ptr().cast()
 }
 
-unsafe fn scan(
+unsafe fn summarise(
     dataset: *const bl_dataset,
     name: *const c_char,
     begin: fn(&Dataset, &str) -> Summary,
 ) -> Result<*mut bl_batch> {
     let name = text(name, "the field's name")?;
     let only = dataset_of(dataset)?.select(&[name])?;
-    let (loader, mut summary) = (ThreadedLoader::new(&only, only.scan_options()?)?, begin(&only, name));
-    while let Some(batch) = loader.next_batch()? {
-        summary.add(&batch)?;
-    }
+    let mut summary = begin(&only, name);
+    scan(&only, only.scan_options()?, &mut summary)?;
     summary.finish().map(bl_batch::share)
+}
+
+/// Where `dataset` is a part of another, as a split, a subset or a filter gives, writes its samples' indices in that one to
+/// `out`, which has room for bl_dataset_length() of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_indices(dataset: *const bl_dataset, out: *mut u64) -> bl_status {
+    guard(|| {
+        let indices = dataset_of(dataset)?
+            .indices()?
+            .ok_or_else(|| error!(InvalidOption, "the dataset is no part of another"))?;
+        ensure!(indices.is_empty() || !out.is_null(), InvalidOption, "the output is NULL");
+        indices.into_iter().enumerate().for_each(|(at, index)| out.add(at).write(index));
+        Ok(())
+    })
+}
+
+/// A batch of only the sample `index`, with the random draws that it has in `epoch` of a loader with `seed` and no shuffle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_get(
+    dataset: *const bl_dataset,
+    index: u64,
+    seed: u64,
+    epoch: u64,
+    out: *mut *mut bl_batch,
+) -> bl_status {
+    produce(out, || get(dataset_of(dataset)?, index, seed, epoch).map(bl_batch::share))
 }
 
 /// One batch of all the samples, with only the field `name`. The others are not decoded.
@@ -97,7 +122,7 @@ pub unsafe extern "C" fn bl_dataset_column(
     name: *const c_char,
     out: *mut *mut bl_batch,
 ) -> bl_status {
-    produce(out, || scan(dataset, name, Summary::of_values))
+    produce(out, || summarise(dataset, name, Summary::of_values))
 }
 
 /// A batch with the BL_FLOAT64 fields `mean` and `std`. It has a row for each place of a vector, for each channel of an
@@ -108,5 +133,5 @@ pub unsafe extern "C" fn bl_dataset_moments(
     name: *const c_char,
     out: *mut *mut bl_batch,
 ) -> bl_status {
-    produce(out, || scan(dataset, name, |only, _| Summary::of_moments(only)))
+    produce(out, || summarise(dataset, name, |only, _| Summary::of_moments(only)))
 }

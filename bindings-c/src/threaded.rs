@@ -13,7 +13,7 @@ use std::{
 
 use batchline_core::{
     Error, Result,
-    dataset::Dataset,
+    dataset::{Dataset, Summary},
     ensure, error,
     loader::{Crew, Host, Loader},
     options::DataLoaderOptions,
@@ -102,6 +102,22 @@ impl ThreadedLoader {
         }
         Ok(())
     }
+}
+
+/// Gives `summary` every batch of `dataset`. Pass it to [`Dataset::filter`].
+pub fn scan(dataset: &Dataset, options: DataLoaderOptions, summary: &mut Summary) -> Result<()> {
+    let loader = ThreadedLoader::new(dataset, options)?;
+    while let Some(batch) = loader.next_batch()? {
+        summary.add(&batch)?;
+    }
+    Ok(())
+}
+
+/// A batch of only the sample `index`, with the random draws that it has in `epoch` of a loader with `seed` and no shuffle.
+pub fn get(dataset: &Dataset, index: u64, seed: u64, epoch: u64) -> Result<Batch> {
+    let loader = ThreadedLoader::new(dataset, dataset.options_for_one(index, seed)?)?;
+    loader.set_epoch(epoch)?;
+    loader.next_batch()?.ok_or_else(|| error!(Crashed, "a loader of one sample gave none"))
 }
 
 impl Deref for ThreadedLoader {

@@ -31,6 +31,11 @@ export function isIterable(value: unknown): value is Iterable<unknown> {
   return typeof value === "object" && value !== null && Symbol.iterator in value && !ArrayBuffer.isView(value);
 }
 
+/** A source's `classes`, if that is a list of names. A class of the user's may have another use for that word. */
+export function classesOf({ classes }: { classes?: unknown }): string[] | undefined {
+  return Array.isArray(classes) && classes.every((name) => typeof name === "string") ? [...classes] : undefined;
+}
+
 export function isPromise(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as Partial<PromiseLike<unknown>> | null | undefined)?.then === "function";
 }

@@ -1,5 +1,5 @@
 // The shapes of samples, and of the datasets that users write.
-import type { DType, Numbers, Tensor, TensorLike } from "./tensor.js";
+import type { DType, DTypeOf, Numbers, Tensor, TensorLike } from "./tensor.js";
 
 /** One field of a sample. A number is batched as `float64`, a bigint as `int64` and a boolean as `bool`. */
 export type SampleValue = number | bigint | boolean | string | Numbers | TensorLike;
@@ -11,9 +11,26 @@ type StackedValue<V> = V extends string
   ? string[]
   : V extends number
     ? Tensor<"float64">
-    : V extends Tensor
-      ? V
-      : Tensor;
+    : V extends bigint
+      ? Tensor<"int64">
+      : V extends boolean
+        ? Tensor<"bool">
+        : V extends Tensor
+          ? V
+          : Tensor<DTypeOf<V>>;
+
+/** A name or a number for each sample, such as `column` gives. */
+export type Labels = Numbers | readonly string[] | TensorLike;
+
+/** The form of a field's pictures: RGB, grey, or the files' own channels, type and palette indices. */
+export type Channels = 3 | 1 | "stored";
+
+/** A label for each file of a list, or labels whose keys are the files' names or stems. */
+export type FileLabels =
+  | Labels
+  | Readonly<Record<string, string>>
+  | Readonly<Record<string, number>>
+  | ReadonlyMap<string | number, string | number>;
 
 /** What a field stands for, which decides what steps do to it. */
 export type Role = "image" | "mask" | "boxes" | "points" | "volume" | "audio" | "text" | "values";
@@ -34,6 +51,11 @@ export interface Context {
   readonly random: () => number;
   /** The epoch that the result is for. */
   readonly epoch: number;
+  /**
+   * The sample's index in the dataset that your function was given to, whatever is made of that one later. For `load` it
+   * is the chunk's number, and in a stream a position.
+   */
+  readonly index: number;
   /** Aborted once the result is no longer wanted, since the loader closed or left the epoch. */
   readonly signal: AbortSignal;
 }
@@ -44,6 +66,8 @@ export type Awaitable<T> = T | PromiseLike<T>;
 export interface IndexedSource<S = Sample> {
   readonly length: number;
   get(index: number, context: Context): Awaitable<S>;
+  /** The name of each label. */
+  readonly classes?: readonly string[];
 }
 
 /** Your own stream, which decides its content and its end. */
@@ -55,6 +79,7 @@ export interface StatefulSource<S = Sample> {
   /** The present state. Prefetch runs ahead of any checkpoint, so this is called after every batch. */
   save?(): Awaitable<Uint8Array>;
   load?(state: Uint8Array): unknown;
+  readonly classes?: readonly string[];
 }
 
 /** Your own data, a chunk at a time. */
@@ -64,4 +89,5 @@ export interface ChunkedSource<S = Sample> {
   load(chunk: number, context: Context): Awaitable<readonly S[]>;
   /** How many samples are mixed at a time. The default is four times the largest count. */
   readonly window?: number;
+  readonly classes?: readonly string[];
 }

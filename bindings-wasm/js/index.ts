@@ -1,10 +1,14 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-export { fromArrays } from "./data/arrays.js";
-export type { Dataset, Moments, Transformed } from "./data/dataset.js";
+export { type ArrayColumn, fromArrays } from "./data/arrays.js";
+export type { Dataset } from "./data/dataset.js";
+export { fromIterable } from "./data/iterable.js";
+export { concat, zip } from "./data/joins.js";
 export { fromModule } from "./data/module.js";
-export { type DatasetLike, concat, fromChunks, fromSource } from "./data/sources.js";
+export type * from "./data/options.generated.js";
+export { type DatasetLike, fromChunks, fromSource } from "./data/sources.js";
 export type { Size, Step } from "./data/step.js";
 export * from "./data/steps.generated.js";
+export type { Moments, Transformed } from "./data/types.js";
 export type * from "./contracts.js";
 export { BatchlineError, type ErrorCode } from "./errors.js";
 export type { NetworkOptions } from "./files/endpoint.js";
@@ -14,8 +18,10 @@ export type { FileHandleLike, FileLike } from "./files/recognise.js";
 export type { Batch, Fields } from "./loader/batch.js";
 export { DataLoader } from "./loader/loader.js";
 export type { CollateOptions, DataLoaderOptions, FullDataLoaderOptions, Pad, Sampler } from "./loader/options.js";
+export type { PadOptions } from "./loader/options.generated.js";
 export type { Stats } from "./loader/stats.js";
 export { ThreadBuffer, type ThreadBufferOptions } from "./loader/thread-buffer.js";
+export { type PictureOptions, toImageData } from "./picture.js";
 export {
   type NpzOptions,
   type PreloadOptions,
@@ -28,8 +34,8 @@ export {
 export { type ColumnType, type CsvOptions, fromCsv } from "./readers/csv.js";
 export { type ImageOptions, type LabelledImage, fromImages, fromTar } from "./readers/images.js";
 export { fromPipeline } from "./readers/pipeline.js";
-export type { DType, Numbers, Tensor, TensorLike, TypedArray } from "./tensor.js";
+export type { DType, NumberDType, Numbers, Tensor, TensorLike, TypedArray } from "./tensor.js";
 export { type AggregatorOptions, GridAggregator, type GridOptions, gridPatches } from "./readers/grid.js";
 export { type Patch, PatchQueue, type PatchQueueOptions } from "./readers/queue.js";
-export type { Subject, SubjectSource, VolumeTransform } from "./readers/subjects.js";
+export type { Subject, SubjectSource, SubjectValue, VolumeTransform } from "./readers/subjects.js";
 export { type Volume, type VolumeLike, readNifti, writeNifti } from "./readers/volume.js";

@@ -20,6 +20,7 @@ const isNumeric = (item: unknown): boolean => typeof item === "number" || typeof
 export function toPlain(value: unknown, nesting = 0): Plain {
   if (value === null || ["boolean", "number", "string"].includes(typeof value)) return value as Plain;
   if (nesting > MOST_NESTING) return Symbol("a value that is nested too deeply");
+  if (value instanceof Map) return toPlain(Object.fromEntries(value), nesting);
   if (isRecord(value)) {
     if (PLAIN_FORM in value) return value[PLAIN_FORM] as Plain;
     const entries = Object.entries(value).filter(([, inner]) => inner !== undefined);

@@ -25,6 +25,28 @@ export type Numbers = readonly number[] | TypedArray | Uint8ClampedArray;
 /** A dense array in row-major order. Testing `dtype` narrows the type of `data`. */
 export type Tensor<D extends DType = DType> = { [K in D]: { data: ArrayTypes[K]; shape: number[]; dtype: K } }[D];
 
+/** The types whose elements are numbers, as against bigints. */
+export type NumberDType = Exclude<DType, "int64" | "uint64">;
+
+type PlainDType = Exclude<DType, "bool" | "float16">;
+
+type DTypeOfArray<A> = A extends readonly number[]
+  ? "float64"
+  : A extends Uint8ClampedArray
+    ? "uint8"
+    : A extends TypedArray
+      ? { [D in PlainDType]: A extends ArrayTypes[D] ? D : never }[PlainDType]
+      : DType;
+
+/** The type that a number, an array or a tensor is read as. */
+export type DTypeOf<V> = V extends { dtype: infer D extends DType }
+  ? D
+  : V extends { data: infer A }
+    ? "dims" extends keyof V
+      ? DType
+      : DTypeOfArray<A>
+    : DTypeOfArray<V extends number ? V[] : V>;
+
 /** A tensor that you give. The type follows from `data` unless you state it, and a plain array is `float64`. */
 export interface TensorLike {
   data: Numbers;

@@ -1,17 +1,18 @@
 //! Datasets, and making them from each other.
 
 use batchline_core::{
-    dataset::{Branch, Closure, Column, Dataset, Needs, Table},
+    dataset::{Branch, Closure, Column, Dataset, HostCall, Needs, Table},
+    error,
     pipeline::Method,
     schema::{FieldSchema, VARIES},
 };
-use js_sys::Float64Array;
+use js_sys::{Array, Float64Array};
 use wasm_bindgen::prelude::*;
 
 use crate::{
     arrays::NativeTensor,
     failure::Thrown,
-    values::{json_of, list, record, whole_numbers},
+    values::{collected, json_of, list, record, whole_numbers},
 };
 
 #[wasm_bindgen]
@@ -22,6 +23,20 @@ impl NativeColumn {
     #[wasm_bindgen(constructor)]
     pub fn new(name: &str, tensor: &NativeTensor) -> Thrown<Self> {
         Ok(Self(Column::new(name, tensor.0.clone())?))
+    }
+
+    /// `shapes` has, for each row in turn, the number of its axes and then those.
+    pub fn rows(name: &str, values: &NativeTensor, mut shapes: &[usize]) -> Thrown<Self> {
+        let mut each = Vec::new();
+        while let [rank, rest @ ..] = shapes {
+            each.push(&rest[..*rank]);
+            shapes = &rest[*rank..];
+        }
+        Ok(Self(Column::rows(name, values.0.clone(), &each)?))
+    }
+
+    pub fn strings(name: &str, strings: &Array) -> Thrown<Self> {
+        Ok(Self(Column::strings(name, collected(strings)?)))
     }
 }
 
@@ -57,13 +72,25 @@ impl NativeDataset {
         Ok(Self(Dataset::concat(&datasets.into_iter().map(|dataset| dataset.0).collect::<Vec<_>>())?))
     }
 
+    /// As [`concat`](Self::concat).
+    pub fn zip(datasets: Vec<Self>) -> Thrown<Self> {
+        Ok(Self(Dataset::zip(&datasets.into_iter().map(|dataset| dataset.0).collect::<Vec<_>>())?))
+    }
+
+    pub fn indices(&self) -> Thrown<Option<Vec<f64>>> {
+        Ok(self.0.indices()?.map(|indices| indices.into_iter().map(|index| index as f64).collect()))
+    }
+
     pub fn copy(&self) -> Self {
         self.clone()
     }
 
-    /// Calls a built-in method.
+    /// Calls a built-in method that reads no data.
     pub fn apply(&self, name: &str, options: &JsValue) -> Thrown<Self> {
-        Ok(Self(Method::named(name, &json_of(options)?)?.apply(&self.0)?))
+        Ok(Self(
+            Method::named(name, &json_of(options)?)?
+                .apply(&self.0, &mut |_, _, _| Err(error!(State, "{name} must be awaited")))?,
+        ))
     }
 
     /// Each field as `[name, dtype, shape, role]`, unless they are not known.
@@ -106,8 +133,11 @@ impl NativeDataset {
     /// See `Branch` in branches.ts. Closures are given by their numbers. `stack` is the loader's option.
     pub fn branches(&self, stack: bool) -> JsValue {
         let describe = |branch: &Branch| {
-            let follower = |closure: Option<(u32, Closure)>| {
-                closure.map(|(stage_index, Closure(number))| list([stage_index, number]))
+            let follower = |(at, call): (usize, Option<HostCall>)| match call {
+                Some(HostCall { closure: Closure(number), is_source, stage_index, takes_source_index }) => {
+                    list([JsValue::from(number), is_source.into(), stage_index.into(), takes_source_index.into()])
+                }
+                None => if branch.is_built_in(at) { "steps" } else { "other" }.into(),
             };
             let needs = |at: usize| match branch.needs(at, stack) {
                 Needs::Nothing => "nothing".into(),
@@ -116,8 +146,8 @@ impl NativeDataset {
             };
             record([
                 ("source", branch.source_closure().map(|closure| closure.0).into()),
-                ("followers", list(branch.closures().map(follower))),
-                ("needs", list((0..=branch.closures().len()).map(needs))),
+                ("followers", list(branch.host_calls().enumerate().map(follower))),
+                ("needs", list((0..=branch.host_calls().len()).map(needs))),
             ])
         };
         list(self.0.branches().iter().map(describe))

@@ -39,6 +39,8 @@ impl NativeLoader {
         cores: usize,
         entropy: u64,
     ) -> Thrown<Self> {
+        // A filter may take its samples one by one, and still needs their numbers.
+        let stack = stack && options.0.stack != Some(false);
         let loader = Loader::new(
             &dataset.0,
             options.0.stack(stack).isolated(isolated),

@@ -41,6 +41,17 @@ impl NativeOptions {
         Ok(Self(dataset.0.scan_options()?))
     }
 
+    #[wasm_bindgen(js_name = ofFilter)]
+    pub fn of_filter(dataset: &NativeDataset) -> Thrown<Self> {
+        Ok(Self(dataset.0.filter_options()?))
+    }
+
+    /// Those of a loader that gives only the sample `index`.
+    #[wasm_bindgen(js_name = ofOne)]
+    pub fn of_one(dataset: &NativeDataset, index: f64, seed: f64) -> Thrown<Self> {
+        Ok(Self(dataset.0.options_for_one(index as u64, seed as u64)?))
+    }
+
     /// The number of workers, if the user has set one.
     pub fn workers(&self) -> Option<f64> {
         if let Some(Count::Exactly(workers)) = self.0.workers { Some(workers as f64) } else { None }

@@ -1,12 +1,10 @@
 //! The readers, each waiting for JavaScript to bring it bytes.
 
 use batchline_core::{
-    Result,
     definition::{Json, OptionValue},
-    file::{FileArgument, Files, FolderWalk, Listing, Place},
+    file::{self, FileArgument, Files, FolderWalk, Listing, Place, Root},
     format::{Answer, Opening, Progress, Want},
     pipeline::AnyReader,
-    tensor::Strings,
 };
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
@@ -14,7 +12,7 @@ use wasm_bindgen::prelude::*;
 use crate::{
     dataset::NativeDataset,
     failure::Thrown,
-    values::{json_of, list},
+    values::{collected, json_of, list},
 };
 
 /// The names of a dataset's files. JavaScript knows them by `number`, and each by its place.
@@ -29,18 +27,51 @@ impl NativeFiles {
         Ok(Self(Files::new(collected(names)?, place).with_paths(collected(paths)?)))
     }
 
-    /// Says what the files stand for. A subject with no count of its own has -1.
-    #[wasm_bindgen(js_name = withFields)]
-    pub fn with_fields(self, fields: Vec<String>, counts: &[f64], is_on_demand: bool) -> Self {
+    /// Says what the files stand for: see [`Listing`]. A subject with no count of its own has -1. A root is `null` for an
+    /// archive, the count of a list's files, or a folder's `[name, fileCount, subfolders]`.
+    #[wasm_bindgen(js_name = withListing)]
+    pub fn with_listing(
+        self,
+        fields: Vec<String>,
+        counts: &[f64],
+        is_on_demand: bool,
+        values: &Array,
+        roots: &Array,
+    ) -> Thrown<Self> {
         let counts = counts.iter().map(|&count| (count >= 0.0).then_some(count as u64)).collect();
-        Self(self.0.with_listing(Listing { fields, counts, is_on_demand, ..Listing::default() }))
+        let values = values.iter().map(|own| json_of(&own)).collect::<Result<_, _>>()?;
+        let root = |root: JsValue| match (root.as_f64(), root.dyn_ref::<Array>()) {
+            (Some(count), _) => Root::List(count as usize),
+            (_, Some(folder)) => Root::Folder {
+                name: folder.get(0).as_string().unwrap_or_default(),
+                file_count: folder.get(1).as_f64().unwrap_or_default() as usize,
+                subfolders: folder
+                    .get(2)
+                    .unchecked_into::<Array>()
+                    .iter()
+                    .filter_map(|path| path.as_string())
+                    .collect(),
+            },
+            _ => Root::Archive,
+        };
+        Ok(Self(self.0.with_listing(Listing {
+            fields,
+            counts,
+            is_on_demand,
+            values,
+            roots: roots.iter().map(root).collect(),
+        })))
     }
+}
 
-    /// Says which folder they were found in.
-    #[wasm_bindgen(js_name = withFolder)]
-    pub fn with_folder(self, name: String, subfolders: Vec<String>) -> Self {
-        Self(self.0.with_listing(Listing { folder: Some(name), subfolders, ..Listing::default() }))
-    }
+#[wasm_bindgen(js_name = expandBraces)]
+pub fn expand_braces(pattern: &str) -> Thrown<Vec<String>> {
+    Ok(file::expand_braces(pattern)?)
+}
+
+#[wasm_bindgen(js_name = namesAFile)]
+pub fn names_a_file(text: &str) -> bool {
+    file::names_a_file(text)
 }
 
 /// See [`FolderWalk`].
@@ -53,6 +84,24 @@ impl NativeWalk {
     #[wasm_bindgen(constructor)]
     pub fn new() -> Self {
         Self::default()
+    }
+
+    pub fn matching(pattern: &str) -> Option<Self> {
+        FolderWalk::matching(pattern).map(Self)
+    }
+
+    pub fn top(&self) -> String {
+        self.0.top().into()
+    }
+
+    #[wasm_bindgen(js_name = addFile)]
+    pub fn add_file(&mut self, name: &str) {
+        self.0.add_file(name);
+    }
+
+    #[wasm_bindgen(js_name = intoMatches)]
+    pub fn into_matches(self) -> Thrown<Vec<String>> {
+        Ok(self.0.into_matches()?)
     }
 
     #[wasm_bindgen(js_name = nextFolder)]
@@ -70,9 +119,9 @@ impl NativeWalk {
         self.0.add_folder(name)
     }
 
-    /// The relative paths of the folders that were entered.
-    pub fn finish(self) -> Vec<String> {
-        self.0.finish(String::new()).subfolders
+    #[wasm_bindgen(js_name = intoSubfolders)]
+    pub fn into_subfolders(self) -> Vec<String> {
+        self.0.into_subfolders()
     }
 }
 
@@ -113,6 +162,7 @@ impl NativeReader {
             FileArgument::List => "list",
             FileArgument::ByField => "byField",
             FileArgument::Folder => "folder",
+            FileArgument::Subject => "subject",
             FileArgument::Subjects => "subjects",
         };
         list([form, self.0.files.key()])
@@ -128,21 +178,17 @@ pub struct NativeOpening(pub(crate) Opening<JsValue>);
 
 #[wasm_bindgen]
 impl NativeOpening {
-    /// Goes on with the answer to what it wanted. It gives its result, or what it wants next: `[file]` for a size,
+    /// Goes on with the answer to what it wanted. It gives its result, or what it wants next: `[file, willScan]` for a size,
     /// `[file, start, end]` for bytes, and `[]` for a pause.
     #[wasm_bindgen(unchecked_return_type = "object | number[]")]
     pub fn resume(&mut self, size: Option<f64>, bytes: Option<Vec<u8>>) -> Thrown<JsValue> {
         Ok(match self.0.resume(bytes.map(Answer::Bytes).or(size.map(|size| Answer::Size(size as u64))))? {
             Progress::Done(result) => result,
             Progress::Wants(Want::Pause) => Array::new().into(),
-            Progress::Wants(Want::Size { file }) => list([file]),
+            Progress::Wants(Want::Size { file, will_scan }) => list([JsValue::from(file), will_scan.into()]),
             Progress::Wants(Want::Bytes { file, range, .. }) => {
                 list([file as f64, range.start as f64, range.end as f64])
             }
         })
     }
-}
-
-fn collected(names: &Array) -> Result<Strings> {
-    Strings::collect(names.iter().filter_map(|name| name.as_string()))
 }

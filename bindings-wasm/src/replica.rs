@@ -29,9 +29,17 @@ impl NativeReplica {
         Ok(self.0.answer(request, &mut |field, row, bytes| sink.put(field, row, bytes))?)
     }
 
-    /// Takes the builder's sample through the built-in stages that follow the module of `branch`.
-    pub fn apply(&self, branch: usize, builder: &mut SampleBuilder, seed: f64, epoch: f64, position: f64) -> Thrown {
+    /// Takes the builder's sample through the built-in stages that are the follower `at` of `branch`.
+    pub fn apply(
+        &self,
+        branch: usize,
+        at: usize,
+        builder: &mut SampleBuilder,
+        seed: f64,
+        epoch: f64,
+        position: f64,
+    ) -> Thrown {
         let key = Key::of_sample(seed as u64, epoch as u64, position as u64);
-        Ok(builder.fields().map_or(Ok(()), |fields| self.0.apply(branch, fields, key))?)
+        Ok(builder.fields().map_or(Ok(()), |fields| self.0.apply(branch, at, fields, key))?)
     }
 }

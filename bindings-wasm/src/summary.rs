@@ -1,9 +1,12 @@
-//! One field's values or moments, from the batches that JavaScript brings.
+//! One field's values, moments or matches, from the batches that JavaScript brings.
 
-use batchline_core::dataset::Summary;
+use batchline_core::{
+    dataset::{Condition, Summary},
+    definition::{Definition, Path},
+};
 use wasm_bindgen::prelude::*;
 
-use crate::{batch::NativeBatch, dataset::NativeDataset, failure::Thrown};
+use crate::{batch::NativeBatch, dataset::NativeDataset, failure::Thrown, values::json_of};
 
 #[wasm_bindgen]
 pub struct NativeSummary(Summary);
@@ -16,6 +19,11 @@ impl NativeSummary {
 
     pub fn moments(dataset: &NativeDataset) -> Self {
         Self(Summary::of_moments(&dataset.0))
+    }
+
+    pub fn matches(dataset: &NativeDataset, name: &str, condition: &JsValue) -> Thrown<Self> {
+        let condition = Condition::read(&json_of(condition)?, Path::Owner("filter"))?;
+        Ok(Self(Summary::of_matches(&dataset.0, name, condition)?))
     }
 
     pub fn add(&mut self, batch: NativeBatch) -> Thrown {

@@ -67,6 +67,13 @@ impl NativeTask {
         self.loader.runner().is_cancelled(&self.task.ticket)
     }
 
+    /// The index that the follower `at` is told for `row`.
+    #[wasm_bindgen(js_name = indexFor)]
+    pub fn index_for(&mut self, row: usize, at: usize) -> f64 {
+        let index = self.part().row(row).index;
+        self.loader.runner().dataset().index_for(index, at) as f64
+    }
+
     /// Moves what earlier stages made of `row` into the builder.
     #[wasm_bindgen(js_name = takeRow)]
     pub fn take_row(&mut self, row: usize, builder: &mut SampleBuilder) {

@@ -5,7 +5,7 @@ use batchline_core::{
     definition::Json,
     error,
     error::{try_collect, try_vec},
-    tensor::{DType, Field, Sample, Value},
+    tensor::{DType, Field, Sample, Strings, Value},
 };
 use js_sys::{Array, Float64Array, Object, Reflect};
 use wasm_bindgen::prelude::*;
@@ -69,6 +69,10 @@ fn floats(array: &Float64Array) -> Result<Vec<f64>> {
 
 pub fn whole_numbers(array: &Float64Array) -> Result<Vec<u64>> {
     try_collect(floats(array)?.into_iter().map(|number| number as u64))
+}
+
+pub fn collected(strings: &Array) -> Result<Strings> {
+    Strings::collect(strings.iter().filter_map(|string| string.as_string()))
 }
 
 pub fn dtype_of(number: usize) -> Result<DType> {

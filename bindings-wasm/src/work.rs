@@ -82,7 +82,7 @@ pub fn describe(work: &mut Work, dataset: &Dataset) -> JsValue {
 
 fn describe_pending(pending: &mut Pending, dataset: &Dataset, described: &Described) -> Kind {
     let need = pending.need();
-    if let (Need::Closures | Need::Module(_), Some(part)) = (need, pending.part()) {
+    if let (Need::Closures | Need::Module { .. }, Some(part)) = (need, pending.part()) {
         let rows = part.waiting_rows(need, dataset).flat_map(|(at, follower)| {
             let row = part.row(at);
             let (branch, index) = dataset.locate(row.index);
@@ -97,7 +97,7 @@ fn describe_pending(pending: &mut Pending, dataset: &Dataset, described: &Descri
     }
     match need {
         Need::Closures => Kind::Rows,
-        Need::Module(_) => Kind::Module,
+        Need::Module { .. } => Kind::Module,
         Need::Fetch => Kind::Fetch,
         Need::Send => Kind::Send,
         Need::Thread => unreachable!("such work is for the workers' lane"),

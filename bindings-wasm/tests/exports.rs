@@ -25,8 +25,9 @@ fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
 fn an_idx_file_flows_through_the_loader() {
     let files = NativeFiles::new(1, &Array::of1(&"labels".into()), &Array::of1(&"".into()), 0).unwrap();
     let reader = NativeReader::new("fromIdx", &JsValue::NULL, Vec::new(), Vec::new(), Vec::new()).unwrap();
-    let mut opening = reader.open(files.with_fields(vec!["y".into()], &[], false));
-    assert_eq!(JSON::stringify(&opening.resume(None, None).unwrap()).unwrap(), "[0]");
+    let mut opening =
+        reader.open(files.with_listing(vec!["y".into()], &[], false, &Array::new(), &Array::new()).unwrap());
+    assert_eq!(JSON::stringify(&opening.resume(None, None).unwrap()).unwrap(), "[0,true]");
     assert_eq!(JSON::stringify(&opening.resume(Some(11.0), None).unwrap()).unwrap(), "[0,0,11]");
     let opened = opening.resume(None, Some(vec![0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9])).unwrap();
     let dataset = NativeDataset::try_from_js_value(opened).unwrap();

@@ -40,12 +40,16 @@ export function imagesInC() {
 }
 
 /** For each contender: its rate, the share of the time that the page's thread computed, and its long tasks in all. */
-async function race(page) {
+export async function race(
+  page,
+  module = "/tests/bench/images-page.mjs",
+  batchesOf = (name) => (name === "tf.data" ? 8 : 32),
+) {
   const session = await page.context().newCDPSession(page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
   const busySeconds = async () =>
     (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
-  const bench = await page.evaluateHandle(() => import("/tests/bench/images-page.mjs"));
+  const bench = await page.evaluateHandle((path) => import(path), module);
   const take = (name, batches) =>
     bench.evaluate(
       async ({ contenders, longTasks }, [name, batches]) => {
@@ -56,7 +60,6 @@ async function race(page) {
       [name, batches],
     );
   const [names, lines, longs] = [await bench.evaluate(({ contenders }) => Object.keys(contenders)), [], {}];
-  const batchesOf = (name) => (name === "tf.data" ? 8 : 32);
   for (const name of names) await take(name, batchesOf(name) / 2);
   for (let round = 0; round < 5; round++) {
     for (const name of names) {

@@ -7,6 +7,7 @@ import { files } from "./files.mjs";
 import { handOver } from "./hand-over.mjs";
 import { imagesInC, imagesInChromium } from "./images.mjs";
 import { jitter } from "./jitter.mjs";
+import { masks } from "./masks.mjs";
 import { factors, patches } from "./patches.mjs";
 import { FASHION, OUT, compile } from "./programs.mjs";
 import { missed, ratios } from "./report.mjs";
@@ -23,6 +24,7 @@ const WORKLOADS = {
   w2: dense,
   w3: imagesInC,
   w3page: imagesInChromium,
+  masks,
   w4: patches,
   factors,
   w5: jitter,

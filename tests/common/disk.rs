@@ -8,7 +8,7 @@ use std::{
 
 use batchline_core::{
     Result,
-    dataset::Dataset,
+    dataset::{Dataset, Summary},
     ensure,
     file::{Files, Listing, Place, Storage},
     format::{Opening, Reader},
@@ -71,4 +71,8 @@ impl Disk {
 
 pub fn loader(dataset: &Dataset, options: DataLoaderOptions) -> Result<Loader<NoThreads>> {
     Loader::new(dataset, options, &Environment { cores: 0, entropy: 0 }, &Crew::new())
+}
+
+pub fn scan(dataset: &Dataset, options: DataLoaderOptions, summary: &mut Summary) -> Result<()> {
+    loader(dataset, options)?.iter().try_for_each(|batch| summary.add(&batch?))
 }

@@ -1,19 +1,17 @@
 //! The cases of `tests/golden.txt` whose files are small enough to be compiled in, so that WebAssembly can run them too.
 
-use std::sync::Arc;
-
 use batchline_core::{
     Result,
     dataset::Dataset,
-    file::{Files, Place},
+    file::{Files, Listing, Place, Root},
     format::Opening,
     options::DataLoaderOptions,
-    pipeline::{Locations, Pipeline},
+    pipeline::{AnyReader, Locations, Pipeline},
     tensor::Strings,
 };
 
 use crate::{
-    disk::Disk,
+    disk::{Disk, scan},
     golden_engine::{ENGINE_CASES, engine_case, shuffled},
 };
 
@@ -22,6 +20,7 @@ macro_rules! compiled_in {
 }
 
 const FILES: &[(&str, &[u8])] = compiled_in![
+    "files/pairs.zip",
     "files/photos.tar.gz",
     "files/scan.nii.gz",
     "files/table.csv",
@@ -35,7 +34,8 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "pipelines/noise.json",
     "pipelines/table.json",
     "pipelines/tar.json",
-    "pipelines/tokens.json"
+    "pipelines/tokens.json",
+    "pipelines/zip.json"
 ];
 
 fn content(path: &str) -> &'static [u8] {
@@ -44,12 +44,20 @@ fn content(path: &str) -> &'static [u8] {
 
 fn stored_pipeline(name: &str) -> Result<Dataset> {
     let text = String::from_utf8_lossy(content(&format!("tests/pipelines/{name}.json")));
-    Pipeline::parse(&text)?.build(&mut |reader, locations| {
-        let Locations::Files(paths, listing) = locations else { panic!("no folder is compiled in") };
-        let disk: Arc<Disk> = Disk::of(paths.iter().map(|path| content(path)));
-        let files = Files::new(Strings::collect(&paths)?, Place::Storage(disk)).with_listing(listing);
-        Opening::new(files, reader.open).finish(|_, _, _| Ok(()))
-    })
+    let open = &mut |reader: AnyReader, locations: Locations| {
+        let paths = locations.all();
+        let files =
+            Files::new(Strings::collect(&paths)?, Place::Storage(Disk::of(paths.iter().map(|path| content(path)))));
+        let listing = match locations {
+            Locations::Files(_, listing) => listing,
+            Locations::Folders { fields, .. } => {
+                Listing { roots: vec![Root::Archive; fields.len()], fields, ..Listing::default() }
+            }
+            Locations::Patterns(_) => Listing::default(),
+        };
+        Opening::new(files.with_listing(listing), reader.open).finish(|_, _, _| Ok(()))
+    };
+    Pipeline::parse(&text)?.build(open, &mut scan)
 }
 
 pub struct Case {
@@ -60,7 +68,7 @@ pub struct Case {
 }
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    ENGINE_CASES.into_iter().chain(["images", "table", "tokens", "tar", "nifti", "noise"]).map(|name| {
+    ENGINE_CASES.into_iter().chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip"]).map(|name| {
         let (dataset, options) = match ENGINE_CASES.contains(&name) {
             true => engine_case(name).unwrap(),
             false => (stored_pipeline(name).unwrap(), shuffled(3, if name == "images" { 17 } else { 23 })),

@@ -4,7 +4,10 @@ use batchline_core::{
     ErrorKind, Result,
     dataset::{ChunkedDataset, Column, Context, Dataset, Rows, StatefulDataset, Table},
     definition::Sides,
-    format::{self, FromCsv, FromIdx, FromImages, FromNpy, FromNpz, FromTar, FromTokens, Missing, Opening, Reader},
+    file::{Listing, Root},
+    format::{
+        self, Channels, FromCsv, FromIdx, FromImages, FromNpy, FromNpz, FromTar, FromTokens, Missing, Opening, Reader,
+    },
     loader::{Loader, NoThreads},
     options::{DataLoaderOptions, MAX_EXACT},
     patch::{PatchQueue, PatchSampler},
@@ -31,7 +34,7 @@ impl Parser {
     }
 }
 
-pub static PARSERS: [Parser; 9] = [
+pub static PARSERS: [Parser; 11] = [
     Parser { name: "idx", seeds: seeds::idx, read: |bytes| both_ways(bytes, |preload| FromIdx { preload }) },
     Parser { name: "npy", seeds: seeds::npy, read: npy },
     Parser { name: "tar", seeds: seeds::tar, read: tar },
@@ -39,6 +42,8 @@ pub static PARSERS: [Parser; 9] = [
     Parser { name: "tokens", seeds: seeds::tokens, read: tokens },
     Parser { name: "table", seeds: seeds::table, read: table },
     Parser { name: "jpeg", seeds: seeds::jpeg, read: jpeg },
+    Parser { name: "picture", seeds: seeds::picture, read: picture },
+    Parser { name: "zip", seeds: seeds::zip, read: zip },
     Parser { name: "pipeline", seeds: seeds::pipeline, read: pipeline },
     Parser { name: "checkpoint", seeds: checkpoints, read: checkpoint },
 ];
@@ -80,7 +85,7 @@ fn npy(bytes: &[u8]) -> Result<()> {
 fn tar(bytes: &[u8]) -> Result<()> {
     let mut sealed = bytes.to_vec();
     seeds::seal_tar(&mut sealed);
-    both_ways(&sealed, |preload| FromTar { preload })
+    both_ways(&sealed, |preload| FromTar { preload, ..FromTar::new() })
 }
 
 fn tokens(bytes: &[u8]) -> Result<()> {
@@ -112,11 +117,30 @@ fn jpeg(bytes: &[u8]) -> Result<()> {
     if !bytes.starts_with(&[0xff, 0xd8]) || bytes.windows(9).any(is_large) {
         return Ok(());
     }
-    let images = Disk::of([bytes]).open(FromImages::new())?;
+    let images = Disk::of([bytes]).open(FromImages { channels: Some(Channels::Rgb).into(), ..FromImages::new() })?;
     let crop = || CenterCrop::new(Sides([9, 9])).into();
     let late = vec![Cast::new(DType::Int16).into(), Cast::new(DType::Uint8).into(), crop()];
-    let [early, late] = [vec![crop()], late].map(|steps| deliver(&images.transform(&["image"], steps)?));
+    let [early, late] = [vec![crop()], late].map(|steps| deliver(&images.transform(&["x"], steps)?));
     assert_eq!(early?, late?);
+    Ok(())
+}
+
+/// The decoders are other people's, but the conversion of what they give is not.
+fn picture(bytes: &[u8]) -> Result<()> {
+    let read = |channels: Channels| load(bytes, FromImages { channels: Some(channels).into(), ..FromImages::new() });
+    [Channels::Rgb, Channels::Grey, Channels::Stored].map(read).into_iter().reduce(Result::or).unwrap().map(drop)
+}
+
+fn zip(bytes: &[u8]) -> Result<()> {
+    let read = |preload| {
+        let files =
+            Disk::of([bytes]).as_files().with_listing(Listing { roots: vec![Root::Archive], ..Listing::default() });
+        deliver(
+            &Opening::new(files, |io| FromImages { preload, ..FromImages::new() }.open(io)).finish(|_, _, _| Ok(()))?,
+        )
+    };
+    let by_range = read(false);
+    assert_eq!(read(true)?, by_range?);
     Ok(())
 }
 

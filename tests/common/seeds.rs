@@ -17,12 +17,13 @@ fn also_gzipped(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
 }
 
 pub fn pipeline() -> Vec<Vec<u8>> {
-    let [table, nifti, tar] = [
+    let [table, nifti, tar, zip] = [
         include_str!("../pipelines/table.json"),
         include_str!("../pipelines/nifti.json"),
         include_str!("../pipelines/tar.json"),
+        include_str!("../pipelines/zip.json"),
     ];
-    [table, nifti, tar].map(Into::into).into()
+    [table, nifti, tar, zip].map(Into::into).into()
 }
 
 pub fn idx() -> Vec<Vec<u8>> {
@@ -35,21 +36,26 @@ fn array(descr: &str, fortran: &str, shape: &str, bytes: u8) -> Vec<u8> {
     [&b"\x93NUMPY\x01\0"[..], &(text.len() as u16).to_le_bytes(), text.as_bytes(), &counting(bytes)].concat()
 }
 
-fn zip(member: &[u8], deflated: bool) -> Vec<u8> {
+/// `name` has five bytes.
+fn archive(name: &[u8], member: &[u8], deflated: bool) -> Vec<u8> {
     let packed = gzip(member);
     let stored = if deflated { &packed[10..packed.len() - 8] } else { member };
     let words = |words: &[usize]| words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect::<Vec<_>>();
     let sizes = words(&[crc32fast::hash(member) as usize, stored.len(), member.len(), 5]);
     let common = [&[20, 0, 0, 0, 8 * u8::from(deflated), 0, 0, 0, 0, 0], &*sizes].concat();
-    let body = [b"PK\x03\x04", &*common, b"x.npy", stored].concat();
-    let directory = [b"PK\x01\x02\x14\0", &*common, &[0; 14], b"x.npy"].concat();
+    let body = [b"PK\x03\x04", &*common, name, stored].concat();
+    let directory = [b"PK\x01\x02\x14\0", &*common, &[0; 14], name].concat();
     [&*body, &directory, b"PK\x05\x06\0\0\0\0\x01\0\x01\0", &words(&[directory.len(), body.len()]), &[0, 0]].concat()
 }
 
 pub fn npy() -> Vec<Vec<u8>> {
     let plain = array("<i2", "False", "3, 2", 12);
-    let others =
-        [array(">f4", "True", "2, 3, 2", 48), array("|S3", "False", "2,", 6), zip(&plain, false), zip(&plain, true)];
+    let others = [
+        array(">f4", "True", "2, 3, 2", 48),
+        array("|S3", "False", "2,", 6),
+        archive(b"x.npy", &plain, false),
+        archive(b"x.npy", &plain, true),
+    ];
     also_gzipped([plain].into_iter().chain(others).collect())
 }
 
@@ -111,4 +117,21 @@ pub fn nifti() -> Vec<Vec<u8>> {
 
 pub fn jpeg() -> Vec<Vec<u8>> {
     vec![include_bytes!("../images/cat/baseline.jpg").into(), include_bytes!("../images/cat/turned.jpg").into()]
+}
+
+const GREY_MAP: &[u8] = b"P5 3 2 20 \x01\x02\x03\x04\x05\x14";
+
+pub fn zip() -> Vec<Vec<u8>> {
+    [false, true].map(|deflated| archive(b"x.pgm", GREY_MAP, deflated)).into()
+}
+
+pub fn picture() -> Vec<Vec<u8>> {
+    let files: [&[u8]; 5] = [
+        GREY_MAP,
+        include_bytes!("../files/palette.bmp"),
+        include_bytes!("../files/palette.gif"),
+        include_bytes!("../files/palette.tif"),
+        include_bytes!("../files/colours.tif"),
+    ];
+    files.map(Into::into).into()
 }

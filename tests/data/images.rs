@@ -1,6 +1,11 @@
 //! Decoding images, and the classes that their folders give.
 
-use batchline_core::{ErrorKind::*, Result, dataset::Dataset, file::Listing, options::Pad, tensor::Strings};
+use batchline_core::{
+    ErrorKind::*,
+    Result,
+    dataset::Dataset,
+    options::{Pad, Padding},
+};
 use batchline_tests::disk::loader;
 use serde_json::{Value, json};
 
@@ -22,10 +27,7 @@ fn listed(paths: &[&str]) -> Result<Dataset> {
 
 /// Images at these paths, which spaces divide, below the folder `root`.
 fn in_folder(paths: &str, options: Value) -> Result<Dataset> {
-    let files = named(&paths.split(' ').map(|path| (format!("root/{path}"), grey(&[9]))).collect::<Vec<_>>())
-        .with_paths(Strings::collect(paths.split(' ').map(String::from))?)
-        .with_listing(Listing { folder: Some("root".into()), ..Listing::default() });
-    open("fromImages", files, options)
+    open("fromImages", folders(&[("", &Vec::from_iter(paths.split(' ').map(|path| (path, grey(&[9])))))]), options)
 }
 
 #[test]
@@ -36,7 +38,7 @@ fn an_image_is_upright_rgb_and_unequal_sizes_are_an_error_unless_they_are_padded
     assert_eq!(shapes, [[61, 83, 3], [70, 50, 3], [75, 64, 3], [52, 45, 3], [1, 2, 3]]);
     assert_eq!(values::<u8>(&batches[4], "image"), [5, 5, 5, 7, 7, 7]);
     assert_error(whole(&data), InvalidData, "pad evens out shapes");
-    let pad = Pad { field: "image".into(), value: 0.0, mask: Some("rows".into()) };
+    let pad = Pad { field: "image".into(), padding: Padding { mask: Some("rows".into()), ..Padding::new() } };
     let padded = &epoch(&data, batches_of(5).pad(vec![pad])).unwrap()[0];
     let shapes: Vec<_> = names(padded).into_iter().map(|name| (name, padded.tensor(name).unwrap().shape())).collect();
     assert_json!(shapes, [["image", [5, 75, 83, 3]], ["rows", [5, 75]], ["label", [5]]]);
@@ -121,7 +123,10 @@ fn classes_come_from_the_folders_however_those_are_nested() {
         ["B/3.png: B", "a/old/2.png: a", "b/1.png: b"]
     );
     assert_eq!(labelled(plain("a/images/1.png b/images/2.png")), ["a/images/1.png: a", "b/images/2.png: b"]);
-    assert_eq!(labelled(plain("2.png 1.png")), ["1.png: root", "2.png: root"]);
+    for flat in [plain("2.png 1.png"), listed(&["x/2.png", "x/1.png"])].map(Result::unwrap) {
+        assert_json!((names(&whole(&flat).unwrap()), &flat.vocabulary().classes), [["image"], []]);
+    }
+    assert_eq!(labelled(in_folder("1.png", json!({"classes": ["a", "root"]}))), ["1.png: root"]);
     assert_eq!(labelled(listed(&["z/b/1", "a/2"])), ["z/b/1: b", "a/2: a"]);
     let data = in_folder("a/x/1.png b/y/2.png", json!({"classes": ["c", "b", "a"]})).unwrap();
     assert_json!((&fields(&data)["label"], &data.vocabulary().classes), [[2, 1], ["c", "b", "a"]]);
@@ -163,7 +168,7 @@ fn the_folders_of_splits_are_neither_merged_nor_taken_for_classes_unless_classes
         assert_error(
             in_folders(folders, json!({})),
             InvalidData,
-            &format!("open each of {named} on its own, or give classes"),
+            &format!("open each of {named} on its own (in an archive, with the option folder), or give classes"),
         );
     }
     assert_error(listed(&["train/1.png", "test/1.png"]), InvalidData, "splits");

@@ -285,3 +285,29 @@ fn prefetch_subjects_is_not_rounded_up_by_the_error_of_a_float() {
         plain(1, json!({"prefetchFillingSubjectFactor": 1.1, "maxLength": 100, "samplesPerVolume": 10})).unwrap();
     assert_eq!(data.about::<QueuePlan>().unwrap().prefetch_subjects, 11);
 }
+
+#[test]
+fn plain_values_go_into_each_patch_of_their_subject_and_must_be_alike_in_all() {
+    let queue = |values: [Value; 2]| {
+        let listing = Listing {
+            fields: vec!["t1".into()],
+            counts: vec![None; 2],
+            values: values.iter().map(parsed).collect(),
+            ..Listing::default()
+        };
+        let files = named(&[0, 1].map(|_| ("a.nii", nifti([1; 3], |_| 0u8)))).with_listing(listing);
+        open(
+            "PatchQueue",
+            files,
+            json!({"patchSize": 1, "maxLength": 4, "samplesPerVolume": 2, "shuffleSubjects": false, "shufflePatches": false}),
+        )
+    };
+    let data = queue([json!({"id": "a", "age": 40}), json!({"age": 51.5, "id": {"value": "b.c"}})]).unwrap();
+    assert_json!(fields(&data.select(&["id", "age"]).unwrap()), {"id": ["a", "a", "b.c", "b.c"], "age": [40, 40, 51.5, 51.5]});
+    assert_error(
+        queue([json!({"id": "a"}), json!({"id": 1})]),
+        InvalidData,
+        "subject 1: \"id\" is missing here or in subject 0, or is of another kind",
+    );
+    assert_error(queue([json!({"subject": 1}), json!({"subject": 2})]), InvalidData, "the name of another field");
+}

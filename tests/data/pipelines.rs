@@ -18,11 +18,14 @@ fn written(text: &str) -> Value {
 }
 
 fn build(text: &str) -> Result<Dataset> {
-    Pipeline::parse(text)?.build(&mut |reader, locations| {
-        let Locations::Files(paths, listing) = locations else { panic!("no test names a folder") };
-        let content = |path: &str| if path == "a.csv" { "n,y\n1,cat\n2,dog\n" } else { "y,n\ndog,3\n" };
-        run(reader, named(&Vec::from_iter(paths.iter().map(|path| (path, content(path))))).with_listing(listing))
-    })
+    Pipeline::parse(text)?.build(
+        &mut |reader, locations| {
+            let Locations::Files(paths, listing) = locations else { panic!("no test names a folder") };
+            let content = |path: &str| if path == "a.csv" { "n,y\n1,cat\n2,dog\n" } else { "y,n\ndog,3\n" };
+            run(reader, named(&Vec::from_iter(paths.iter().map(|path| (path, content(path))))).with_listing(listing))
+        },
+        &mut batchline_tests::disk::scan,
+    )
 }
 
 /// A pipeline of a table, with `more` in its place.

@@ -112,3 +112,59 @@ fn pictures_whose_sizes_only_their_files_show_must_be_of_one_size_in_each_sample
     let error = assert_error(whole(&moved), InvalidData, "\"image\" is [1, 2] and \"mask.png\" is [1, 3]");
     assert_eq!(error.index(), Some(1));
 }
+
+fn shard(members: &[File<'_>], options: Value) -> Result<Dataset> {
+    open("fromTar", named(&[("a.tar", tar(members))]), options)
+}
+
+#[test]
+fn one_coloured_png_among_masks_is_an_error_and_changes_no_other() {
+    let deep = png([2, 1], 16, GREY, &[0, 3, 0, 7]);
+    let data = beside_image("mask.png", &[deep.clone(), png([2, 1], 8, RGB, &[0; 6]), deep]);
+    let batch = &epoch(&data, batches_of(3).max_skipped(1)).unwrap()[0];
+    assert_eq!(values::<u16>(batch, "mask.png"), [3, 7, 3, 7]);
+    assert!(batch.skipped[0].to_string().contains("\"1\": this picture has 3 channels of uint8"));
+}
+
+#[test]
+fn arrays_are_decoded_in_any_order_and_one_of_another_type_is_an_error() {
+    let square = |is_fortran| npy_of_version(2, is_fortran, ">i2", &[2, 2], &[0, 1, 0, 2, 0, 3, 0, 4]);
+    let scalar = || npy("<f4", &[], &0.5f32.to_le_bytes());
+    let members = [("a.npy", square(false)), ("a.w.npy", scalar()), ("b.npy", square(true)), ("b.w.npy", scalar())];
+    for preload in [true, false] {
+        let data = shard(&members, json!({"preload": preload})).unwrap();
+        assert_json!(fields(&data), {"npy": [[[1, 2], [3, 4]], [[1, 3], [2, 4]]], "w.npy": [0.5, 0.5]});
+    }
+    let second = |file| epoch(&shard(&[("a.npy", npy("|u1", &[1], &[7])), ("b.npy", file)], json!({}))?, batches_of(1));
+    assert_eq!(rows(&second(npy("|u1", &[2], &[8, 9])).unwrap(), "npy"), [&[7.0][..], &[8.0, 9.0]]);
+    assert_error(second(npy("|i1", &[1], &[8])), Format, "\"b\": the array is int8 [1], unlike the first");
+    assert_error(second(npy("|u1", &[2], &[8])), Format, "cut short");
+    assert_error(second(npy("|O", &[1], &[8])), Format, "pickled");
+}
+
+#[test]
+fn every_cls_member_is_a_number() {
+    let data = |text: &str| shard(&[("a.cls", "1".into()), ("a.output.cls", text.into())], json!({})).unwrap();
+    assert_json!(fields(&data("7\n")), {"label": [1], "output.cls": [7]});
+    assert_error(whole(&data("x")), Format, "\"a.output.cls\" in a.tar holds \"x\"");
+}
+
+#[test]
+fn a_pnm_is_the_image_only_where_there_is_no_other_and_it_has_8_bits() {
+    let (narrow, deep) = (|| b"P5 1 1 255 \x09".to_vec(), b"P5 1 1 65535 \x01\x02".to_vec());
+    let of = |members: &[File<'_>], options| fields(&shard(members, options).unwrap());
+    assert_json!(of(&[("a.pgm", narrow()), ("b.png", grey(&[1]))], json!({"channels": 1})), {"image": [[[[9]]], [[[1]]]]});
+    assert_json!(of(&[("a.pgm", narrow()), ("a.png", grey(&[1]))], json!({"preload": false})), {"image": [[[[1, 1, 1]]]], "pgm": [[[[9]]]]});
+    assert_json!(of(&[("a.pgm", deep)], json!({})), {"pgm": [[[[258]]]]});
+}
+
+#[test]
+fn a_key_that_comes_again_later_is_a_sample_of_its_own() {
+    assert_eq!(
+        samples(&["a.png,a.cls,b.png,b.cls,a.cls,a.png,b.png,b.cls,a.png,a.cls"]).unwrap(),
+        "a,b,a,b,a | image,label"
+    );
+    assert_eq!(samples(&["a.png,b.png,a.cls,b.cls"]).unwrap(), "a,b | image,label");
+    assert_error(samples(&["a.png,a.cls,a.png"]), Format, "it holds \"a.png\" twice");
+    assert_error(samples(&["a.png,a.cls,b.png,b.cls,a.cls"]), Format, "no member for the field \"image\"");
+}

@@ -4,13 +4,13 @@ use batchline_core::{
     Error, ErrorKind, Result,
     dataset::{Column, Dataset, Table},
     definition::Json,
-    file::{Files, Place},
+    file::{Files, Listing, Place, Root},
     format::Opening,
     options::DataLoaderOptions,
     pipeline::{AnyReader, Method},
     tensor::{self, Batch, DType, Element, Field, Strings, Tensor},
 };
-use batchline_tests::disk::{Disk, loader};
+use batchline_tests::disk::{Disk, loader, scan};
 use serde_json::{Value, json};
 
 /// Compares with what is written as in `json!`. A whole number must be written as an integer, and NaN as "NaN".
@@ -43,6 +43,25 @@ pub fn named(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Files {
     Files::new(names, Place::Storage(Disk::of(files.iter().map(|(_, content)| content.as_ref()))))
 }
 
+/// A file's path, and its content.
+pub type File<'a> = (&'a str, Vec<u8>);
+
+/// The files of a folder for each field, which is named after it; or with the one name "", those of the folder `root`.
+pub fn folders(all: &[(&str, &[File<'_>])]) -> Files {
+    let name = |field: &str| if field.is_empty() { "root" } else { field }.to_owned();
+    let files =
+        || all.iter().flat_map(|(field, files)| files.iter().map(move |(path, content)| (field, *path, content)));
+    let roots = all.iter().map(|(field, files)| Root::Folder {
+        name: name(field),
+        file_count: files.len(),
+        subfolders: Vec::new(),
+    });
+    let fields = all.iter().filter(|(field, _)| !field.is_empty()).map(|(field, _)| name(field)).collect();
+    named(&Vec::from_iter(files().map(|(field, path, content)| (format!("{}/{path}", name(field)), content))))
+        .with_paths(Strings::collect(files().map(|(_, path, _)| path)).unwrap())
+        .with_listing(Listing { fields, roots: roots.collect(), ..Listing::default() })
+}
+
 pub fn run(reader: AnyReader, files: Files) -> Result<Dataset> {
     Opening::new(files, reader.open).finish(|_, _, _| Ok(()))
 }
@@ -66,7 +85,7 @@ pub fn table(content: impl AsRef<[u8]>, options: Value) -> Value {
 }
 
 pub fn call(dataset: &Dataset, method: &str, options: Value) -> Result<Dataset> {
-    Method::named(method, &parsed(&options))?.apply(dataset)
+    Method::named(method, &parsed(&options))?.apply(dataset, &mut scan)
 }
 
 pub fn transform(dataset: &Dataset, fields: &[&str], steps: Value) -> Result<Dataset> {
@@ -86,6 +105,17 @@ pub fn repeated(dataset: &Dataset, count: usize) -> Dataset {
 pub fn arrays<'a>(fields: impl IntoIterator<Item = (&'a str, Tensor)>) -> Dataset {
     let columns = fields.into_iter().map(|(name, tensor)| Column::new(name, tensor).unwrap());
     Dataset::from_table(Table::new(columns.collect()).unwrap()).unwrap()
+}
+
+/// The one field `name`, which holds each sample's index.
+pub fn counting(name: &str, len: usize) -> Dataset {
+    array(name, &Vec::from_iter(0..len as i32), &[len])
+}
+
+/// The one field `x`, with a sample of each of `shapes`. Its values count up from 1.
+pub fn ragged(shapes: &[&[usize]]) -> Result<Dataset> {
+    let values = Vec::from_iter(1..=shapes.iter().map(|shape| shape.iter().product::<usize>() as i32).sum());
+    Dataset::from_table(Table::new(vec![Column::rows("x", Tensor::from_slice(&values, &[values.len()])?, shapes)?])?)
 }
 
 pub fn array<T: Element>(name: &str, values: &[T], shape: &[usize]) -> Dataset {

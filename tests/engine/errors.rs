@@ -3,7 +3,7 @@ use std::time::Duration;
 use batchline_core::{
     ErrorKind::{Callback, Closed, Format, InvalidData, Io, Timeout},
     error,
-    options::Pad,
+    options::{Pad, Padding},
     tensor::{Bool, Field, Tensor},
 };
 
@@ -93,7 +93,7 @@ fn unequal_shapes_name_both_samples_unless_they_are_padded() {
     });
     let words = "sample 2: \"x\" is int16 [3], unlike sample 0 with int16 [2]";
     assert_error(Sim::new(&data, 3.into()).next(), InvalidData, words);
-    let pad = Pad { field: "x".into(), value: -1.0, mask: Some("mask".into()) };
+    let pad = Pad { field: "x".into(), padding: Padding { value: -1.0, mask: Some("mask".into()), ..Padding::new() } };
     let batch = Sim::new(&data, options().batch_size(3).pad(vec![pad])).batch();
     assert_eq!(values::<i16>(&batch, "x"), [7, 7, -1, 7, 7, -1, 7, 7, 7]);
     assert_eq!(values::<Bool>(&batch, "mask").len(), 9);

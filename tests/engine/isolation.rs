@@ -42,13 +42,13 @@ pub fn meet(pending: &mut Pending, runner: &Runner, replica: Option<&Replica>, m
         return;
     }
     let part = pending.part().unwrap();
-    let has_steps = need != Need::Closures && runner.dataset().branches()[0].closures().len() > 0;
+    let has_steps = need != Need::Closures && runner.dataset().branches()[0].is_built_in(0);
     for (at, _) in part.waiting_rows(need, runner.dataset()).collect::<Vec<_>>() {
         let row = part.row(at);
         let mut context = Context::new(row.epoch, Random::for_sample(row.seed, row.epoch, row.position, 0));
         let sample = module.unwrap()(row.index, &mut context).and_then(|sample| match sample {
             Sample::Fields(mut fields) if has_steps => {
-                replica.unwrap().apply(0, &mut fields, row.key()).map(|()| fields.into())
+                replica.unwrap().apply(0, 0, &mut fields, row.key()).map(|()| fields.into())
             }
             other => Ok(other),
         });

@@ -75,7 +75,8 @@ impl Sim {
     fn start(&mut self, taker: Taker) -> Option<u64> {
         let Task { mut ticket, mut work } = self.scheduler.take(taker, self.now_ns)?;
         let pending = Pending::of(&mut work).filter(|_| ticket.lane() == Lane::Caller);
-        let is_sent = pending.as_ref().is_some_and(|pending| matches!(pending.need(), Need::Send | Need::Module(_)));
+        let is_sent =
+            pending.as_ref().is_some_and(|pending| matches!(pending.need(), Need::Send | Need::Module { .. }));
         if is_sent {
             assert!(self.scheduler.assign(&mut ticket) < self.runner.options().isolated_workers);
             self.sent += 1;

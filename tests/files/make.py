@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import zipfile
 from pathlib import Path
 
 import nibabel
@@ -11,9 +12,9 @@ from PIL import Image
 FOLDER = Path(__file__).parent
 
 
-def picture(image: Image.Image, kind: str) -> bytes:
+def picture(image: Image.Image, kind: str, **options: str) -> bytes:
     file = io.BytesIO()
-    image.save(file, kind)
+    image.save(file, kind, **options)
     return file.getvalue()
 
 
@@ -49,3 +50,22 @@ archive("masks.tar", masks)
 scan = nibabel.Nifti1Image(pattern((7, 6, 5), 1, 251) * 0.37, numpy.diag([2.0, 1, 1, 1]))
 scan.set_data_dtype("i2")
 scan.to_filename(FOLDER / "scan.nii.gz")
+
+KINDS = [("bmp", "BMP"), ("gif", "GIF"), ("ppm", "PPM"), ("jpg", "JPEG")]
+KINDS += [("tif", "TIFF", compression) for compression in ["raw", "tiff_lzw", "tiff_adobe_deflate", "jpeg"]]
+with zipfile.ZipFile(FOLDER / "pairs.zip", "w") as pairs:
+    members = {"weights.csv": "\n".join(["w", *[str(at / 4) for at in range(8)]]).encode()}
+    for at, (ending, kind, *compression) in enumerate(KINDS):
+        photo = Image.fromarray(pattern((10 + at, 14, 3), at, 251).astype("u1"))
+        members[f"images/{at}.{ending}"] = picture(photo, kind, **dict(zip(["compression"], compression)))
+        mask = Image.fromarray(pattern((10 + at, 14), at, 5).astype("u1"))
+        mask.putpalette([200, 0, 0, 0, 200, 0, 0, 0, 200, 90, 90, 0, 0, 90, 90])
+        members[f"masks/{at}.{['png', 'bmp', 'tiff'][at % 3]}"] = picture(mask, ["PNG", "BMP", "TIFF"][at % 3])
+    for at, (path, content) in enumerate(members.items()):
+        pairs.writestr(
+            zipfile.ZipInfo(f"pairs/{path}"), content, zipfile.ZIP_DEFLATED if at % 3 else zipfile.ZIP_STORED
+        )
+
+for ending in ["bmp", "gif", "tif"]:
+    mask.resize((5, 3)).save(FOLDER / f"palette.{ending}")
+photo.resize((5, 3)).save(FOLDER / "colours.tif", compression="tiff_lzw")

@@ -55,7 +55,7 @@ test("classes come from a folder input's paths or from the files' names, and bar
     return Array.from((await data.column("label")).data, (label, at) => `${data.name(at)}: ${data.classes[label]}`);
   };
   assert.deepEqual(await labelled(inFolder("b/1.png", "a/old/2.png", "notes.TXT")), ["a/old/2.png: a", "b/1.png: b"]);
-  assert.deepEqual(await labelled(inFolder("1.png")), ["1.png: root"]);
+  assert.deepEqual(Object.keys((await fromImages(inFolder("1.png"))).schema), ["image"]);
   assert.deepEqual(await labelled([new File([DOT], "z/b/1"), new File([DOT], "a/2")]), ["z/b/1: b", "a/2: a"]);
   assert.deepEqual((await whole(fromImages([DOT]))).image.data, Uint8Array.of(9, 9, 9));
   await fails(fromImages(inFolder("a/1.png"), { classes: ["b"] }), "INVALID_DATA", "root/a/1.png: none of its folders");

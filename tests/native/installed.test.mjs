@@ -59,6 +59,7 @@ writeFileSync(`${home}/x.npy`, array);
 writeFileSync(`${home}/x.npz`, await zip({ "x.npy": array }));
 writeLargeShard(`${home}/large`);
 cpSync(`${ROOT}/tests/images`, `${home}/images`, { recursive: true });
+cpSync(`${ROOT}/tests/files/pairs.zip`, `${home}/pairs.zip`);
 there("tar", "-cf", "images.tar", "--sort=name", "-C", "images", ".");
 
 for (const file of [
@@ -67,6 +68,7 @@ for (const file of [
   "stateful.cpp",
   "ported.cpp",
   "pipelines.cpp",
+  "joining.cpp",
   "readers.cpp",
   "volumes.cpp",
   "faults.cpp",

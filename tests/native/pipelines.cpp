@@ -70,6 +70,7 @@ static void a_step_takes_numbers_in_every_usual_form() {
         Floats{-0.3f * (1.f / 3), static_cast<float>((100 - 0.6f) * static_cast<float>(1. / 6))});
   CHECK(a(Steps().grayscale(3).cast(BL_FLOAT32).gaussian_noise(1, 0, false)) == Floats{1, 1, 1, 101, 101, 101});
   THROWS("0 values of mean", Steps().normalize(1, std::vector<double>{}));
+  CHECK(from_arrays({{"x", Tensor(Floats{1}, {1, 1})}}).transform("x", Steps().reshape({})).schema()[0].ndim == 0);
   THROWS("got 99", Steps().cast(99));
   THROWS("must be finite", Steps().normalize(INFINITY));
 }

@@ -235,7 +235,12 @@ test("a shard that is cut anywhere, damaged or foreign is an error that names it
     "the header at byte 1024 is damaged",
   );
   await fails(fromTar(fixture("cat/baseline.jpg")), "FORMAT", "this is not a tar archive");
-  await fails(fromTar(join(bytes, bytes)), "FORMAT", 'holds "a.cls" twice');
+});
+
+test("shards that were joined keep every sample, though their keys come again", async () => {
+  run("tar", ["-cf", `${home}/single`, "-C", shard, "a.cls", "a.mask.png", "a.txt", "a.JPG", "long"]);
+  const bytes = readFileSync(`${home}/single`);
+  assert.deepEqual((await whole(fromTar(join(bytes, bytes)))).txt, ["first", "é", "first", "é"]);
 });
 
 test("a sample that lacks a member fails alone, and select leaves that field out", async () => {

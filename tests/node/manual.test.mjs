@@ -41,6 +41,8 @@ const FILES = {
     volume(40, (x) => x % 2),
     { gzip: true },
   ),
+  "pairs.zip": readFileSync(`${ROOT}/tests/files/pairs.zip`),
+  "labels.csv": "file,kind\nbaseline.jpg,tabby\nturned,siamese\n",
   "model.onnx": meanModel(),
 };
 for (const [name, content] of Object.entries(FILES)) writeFileSync(`${project}/${name}`, content);

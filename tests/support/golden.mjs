@@ -36,7 +36,7 @@ const stored = (name) => async () => [
 ];
 
 export const CASES = {
-  ...Object.fromEntries(["table", "tokens", "tar", "nifti", "noise"].map((name) => [name, stored(name)])),
+  ...Object.fromEntries(["table", "tokens", "tar", "nifti", "noise", "zip"].map((name) => [name, stored(name)])),
   arrays: async () => {
     const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };
     const data = await fromArrays({ x, y: Uint8Array.from(range(100), (i) => i % 10) });

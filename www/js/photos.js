@@ -18,7 +18,7 @@ export async function photos(files, _, signal) {
   const calls = steps.map(([call]) => call);
   return {
     data: all.transform("image", ...steps.map(([, step]) => step)),
-    about: `${all.length.toLocaleString("en")} pictures in ${all.classes.length} ${all.classes.length === 1 ? "class" : "classes"}.`,
+    about: `${all.length.toLocaleString("en")} pictures${all.classes.length > 0 ? ` in ${all.classes.length}` : ", with no"} ${all.classes.length === 1 ? "class" : "classes"}.`,
     code: [
       `import { DataLoader, fromImages, ${calls.map((call) => call.split("(")[0]).join(", ")} } from "batchline";\n`,
       "const photos = await fromImages(files); // or in Node, the folder's path",
@@ -30,7 +30,7 @@ export async function photos(files, _, signal) {
           Number(image.data[((row * SIDE + y) * SIDE + x) * 3 + channel]),
         );
         canvas.title = all.name(index) ?? "";
-        return figure(canvas, all.classes[Number(label.data[row])] || canvas.title);
+        return figure(canvas, (label && all.classes[Number(label.data[row])]) || canvas.title);
       };
       return make("div", "pictures", ...Array.from(indices, one));
     },

@@ -1,10 +1,11 @@
-// The arguments of steps. Each becomes JSON, which the library reads and checks, and is unset if it is made from nothing.
+// The arguments of steps and methods. Each becomes JSON, which the library reads and checks, and is unset if it is made from nothing.
 #pragma once
 
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
 #include <iterator>
+#include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -53,6 +54,13 @@ inline std::string object_of(const Entries& entries) {
   return "{" + members + "}";
 }
 
+template <typename Pairs>
+std::string object_of_strings(const Pairs& pairs) {
+  Entries entries;
+  for (const auto& [key, text] : pairs) entries.emplace_back(key, json_string(text));
+  return object_of(entries);
+}
+
 struct Flag {
   Flag() = default;
   Flag(bool flag) : json(flag ? "true" : "false") {}
@@ -81,6 +89,37 @@ struct Numbers {
   }
 
   std::string list() const { return json.empty() ? "[]" : json; }
+
+  std::string json;
+};
+
+template <typename T>
+std::string json_label(const T& label) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return json_number(static_cast<double>(label));
+  } else {
+    return json_string(label);
+  }
+}
+
+/// Numbers or strings, in braces or in a container; or a map from strings to those.
+struct Labels {
+  Labels() = default;
+  template <typename T>
+  Labels(std::initializer_list<T> labels) : Labels(std::vector<T>(labels)) {}
+
+  template <typename List, typename = decltype(std::begin(std::declval<const List&>()))>
+  Labels(const List& labels) {
+    for (const auto& label : labels) json += (json.empty() ? "" : ",") + json_label(label);
+    json = "[" + json + "]";
+  }
+
+  template <typename T>
+  Labels(const std::map<std::string, T>& labels) {
+    Entries entries;
+    for (const auto& [key, label] : labels) entries.emplace_back(key, json_label(label));
+    json = object_of(entries);
+  }
 
   std::string json;
 };

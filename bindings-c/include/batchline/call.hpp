@@ -22,6 +22,8 @@ class Call {
 
   /// The epoch that the result is for.
   uint64_t epoch() const { return bl_call_epoch(call_); }
+  /// The sample's index in the dataset that your code was given to.
+  uint64_t index() const { return bl_call_index(call_); }
   size_t worker() const { return bl_call_worker(call_); }
   /// Whether the result is no longer wanted. Slow code should then return.
   bool cancelled() const { return bl_call_cancelled(call_); }

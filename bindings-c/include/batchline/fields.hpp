@@ -1,68 +1,32 @@
-// Datasets of named fields, which the library reads, transforms and stacks itself, and their batches.
+// Datasets of named fields, which the library reads, transforms and stacks itself.
 #pragma once
 
 #include <map>
 
+#include "field_batch.hpp"
 #include "steps.hpp"
 
 namespace batchline {
 
-/// A view of one field. It lasts as long as its batch.
-struct Field : bl_field {
-  ArrayRef<size_t> sizes() const { return {shape, ndim}; }
-
-  /// The numbers, which must be of type `T`; for text, `const char*`.
-  template <typename T>
-  T* data_ptr() const {
-    if constexpr (std::is_same_v<T, const char*>) {
-      detail::require(dtype == BL_TEXT, "the field holds numbers");
-    } else {
-      detail::require(dtype == dtype_of<T>(), "the field holds another type");
-    }
-    return static_cast<T*>(data);
-  }
-
-  template <typename T>
-  ArrayRef<T> values() const {
-    return {data_ptr<T>(), bytes / sizeof(T)};
-  }
+/// How a dataset is split. `stratify` and `groups` have a number or a string for each sample.
+struct SplitOptions {
+  uint64_t seed = 0;
+  /// Every part gets its share of each class.
+  detail::Labels stratify = {};
+  /// A group stays in one part.
+  detail::Labels groups = {};
+  /// False keeps the order.
+  bool shuffle = true;
 };
 
-/// One step's fields. It outlives its loader, and its memory is reused once it and its copies are gone.
-class FieldBatch {
- public:
-  explicit FieldBatch(std::shared_ptr<bl_batch> batch) : batch_(std::move(batch)) {}
-
-  Field operator[](const std::string& name) const {
-    Field field{};
-    detail::check(bl_batch_field(handle(), name.c_str(), &field));
-    return field;
-  }
-
-  /// The field with no copy. Its consumer, such as at::fromDLPackVersioned, calls its deleter.
-  DLManagedTensorVersioned* dlpack(const std::string& name) const {
-    DLManagedTensorVersioned* tensor = nullptr;
-    detail::check(bl_batch_dlpack(handle(), name.c_str(), &tensor));
-    return tensor;
-  }
-
-  size_t size() const { return bl_batch_size(handle()); }
-  /// The rows that come before the padding that evens out the ranks.
-  size_t valid() const { return bl_batch_valid(handle()); }
-  uint64_t epoch() const { return bl_batch_epoch(handle()); }
-  ArrayRef<uint64_t> indices() const { return {bl_batch_indices(handle()), size()}; }
-
-  /// Why each sample that is missing from the batch was left out.
-  std::vector<Error> skipped() const {
-    std::vector<Error> errors;
-    while (const bl_error* error = bl_batch_skipped(handle(), errors.size())) errors.emplace_back(*error);
-    return errors;
-  }
-
-  const bl_batch* handle() const { return batch_.get(); }
-
- private:
-  std::shared_ptr<bl_batch> batch_;
+/// What a field must be like for its sample to be kept. All that is set must hold.
+struct Condition {
+  /// For each of its numbers.
+  detail::Number min = {}, max = {};
+  /// For its first axis, or the characters of its text.
+  detail::Number min_length = {}, max_length = {};
+  /// Numbers, strings, or the names of classes.
+  detail::Labels one_of = {};
 };
 
 /// An immutable description of data. Copying it is cheap, and each method gives a new dataset.
@@ -95,9 +59,32 @@ class FieldDataset {
 
   /// Sets the role of each of some fields, such as {{"depth", "image"}}.
   FieldDataset with_roles(const std::map<std::string, std::string>& roles) const {
-    detail::Entries entries;
-    for (const auto& [field, role] : roles) entries.emplace_back(field, detail::json_string(role));
-    return make(bl_dataset_apply, handle(), "withRoles", detail::object_of({{"roles", detail::object_of(entries)}}).c_str());
+    return apply("withRoles", {{"roles", detail::object_of_strings(roles)}});
+  }
+
+  /// Gives some fields new names, such as {{"y", "label"}}.
+  FieldDataset rename(const std::map<std::string, std::string>& names) const {
+    return apply("rename", {{"names", detail::object_of_strings(names)}});
+  }
+
+  /// Names the labels 0, 1, 2 and so on.
+  FieldDataset with_classes(const std::vector<std::string>& classes) const {
+    return apply("withClasses", {{"classes", detail::Labels(classes).json}});
+  }
+
+  /// The samples whose `field` meets `condition`. Of a built-in dataset, only that field is read.
+  FieldDataset filter(const std::string& field, const Condition& condition) const {
+    return apply("filter", {{"field", detail::json_string(field)},
+                            {"min", condition.min.json},
+                            {"max", condition.max.json},
+                            {"minLength", condition.min_length.json},
+                            {"maxLength", condition.max_length.json},
+                            {"oneOf", condition.one_of.json}});
+  }
+
+  /// A batch of only that sample, with the random draws that it has in a loader with `seed` and no shuffle.
+  FieldBatch get(uint64_t index, uint64_t seed = 0, uint64_t epoch = 0) const {
+    return FieldBatch(detail::make<bl_batch>(bl_dataset_get, handle(), index, seed, epoch));
   }
 
   /// The fields of one sample, which last as long as this dataset. It is empty where they are not known.
@@ -142,9 +129,34 @@ class FieldDataset {
     return std::vector<FieldDataset>(parts.begin(), parts.end() - 1);
   }
 
+  /// The same, by classes, by groups or in order.
+  std::vector<FieldDataset> split_with(const std::vector<double>& fractions, const SplitOptions& options) const {
+    std::vector<FieldDataset> parts;
+    do {
+      parts.push_back(apply("split", {{"fractions", detail::Numbers(fractions).json},
+                                      {"part", std::to_string(parts.size())},
+                                      {"seed", std::to_string(options.seed)},
+                                      {"stratify", options.stratify.json},
+                                      {"groups", options.groups.json},
+                                      {"shuffle", detail::Flag(options.shuffle).json}}));
+    } while (parts.size() < fractions.size());
+    return parts;
+  }
+
+  /// Where it is a part of another dataset, its samples' indices in that one.
+  std::vector<uint64_t> indices() const {
+    std::vector<uint64_t> list(size().value_or(0));
+    detail::check(bl_dataset_indices(handle(), list.data()));
+    return list;
+  }
+
   bl_dataset* handle() const { return dataset_.get(); }
 
  private:
+  FieldDataset apply(const char* method, const detail::Entries& options) const {
+    return make(bl_dataset_apply, handle(), method, detail::object_of(options).c_str());
+  }
+
   template <typename Function, typename... Args>
   std::vector<std::string> names(Function function, Args... args) const {
     std::vector<std::string> list;
@@ -154,48 +166,5 @@ class FieldDataset {
 
   std::shared_ptr<bl_dataset> dataset_;
 };
-
-namespace detail {
-
-template <typename Function>
-bl_status call_with_number(void* function, uint64_t number, bl_call* call) {
-  return invoke(call, [&] { (*static_cast<Function*>(function))(number, Call(call)); });
-}
-
-}  // namespace detail
-
-/// Copies of named arrays. The first axis of each is the sample.
-inline FieldDataset from_arrays(const std::vector<std::pair<std::string, Tensor>>& arrays) {
-  std::vector<bl_array> list;
-  for (const auto& [name, tensor] : arrays) list.push_back(tensor.as_array(name.c_str()));
-  return FieldDataset::make(bl_dataset_from_arrays, list.data(), list.size());
-}
-
-/// `get(index, call)` puts one sample's fields. Workers share it, and call it at the same time.
-template <typename Get>
-FieldDataset from_samples(uint64_t length, Get get) {
-  bl_indexed_callbacks callbacks = BL_INDEXED_CALLBACKS_INIT;
-  callbacks.user_data = new Get(std::move(get));
-  callbacks.free = &detail::destroy<Get>;
-  callbacks.get = &detail::call_with_number<Get>;
-  return FieldDataset::make(bl_dataset_from_indexed, &callbacks, length);
-}
-
-/// `load(chunk, call)` puts the `counts[chunk]` samples of a chunk. `window` samples are mixed at a time.
-template <typename Load>
-FieldDataset from_chunks(const std::vector<uint64_t>& counts, Load load, int64_t window = BL_UNSET) {
-  bl_chunked_callbacks callbacks = BL_CHUNKED_CALLBACKS_INIT;
-  callbacks.user_data = new Load(std::move(load));
-  callbacks.free = &detail::destroy<Load>;
-  callbacks.load = &detail::call_with_number<Load>;
-  return FieldDataset::make(bl_dataset_from_chunks, &callbacks, counts.data(), counts.size(), window);
-}
-
-/// The samples of each dataset in turn.
-inline FieldDataset concat(const std::vector<FieldDataset>& datasets) {
-  std::vector<bl_dataset*> list;
-  for (const FieldDataset& dataset : datasets) list.push_back(dataset.handle());
-  return FieldDataset::make(bl_dataset_concat, list.data(), list.size());
-}
 
 }  // namespace batchline

@@ -48,13 +48,13 @@ FieldDataset adapt(Data dataset, const Plan& plan) {
   }
 }
 
-inline Handle<bl_loader> new_loader(const FieldDataset& dataset, const Plan& plan, const std::vector<bl_pad>& pads) {
+inline Handle<bl_loader> new_loader(const FieldDataset& dataset, const Plan& plan) {
   bl_options options = c_options(plan.options);
   const bool shuffles_itself = bl_dataset_prefetch_subjects(dataset.handle()) > 0;
   options.shuffle = plan.options.shuffle().value_or(!plan.sampler && dataset.size() && !shuffles_itself);
   options.sampler = plan.sampler ? &*plan.sampler : nullptr;
-  options.pad = pads.data();
-  options.pad_count = pads.size();
+  const std::string pads = pad_json(plan.options.pad());
+  options.pad_json = pads.c_str();
   return make<bl_loader>(bl_loader_new, dataset.handle(), &options);
 }
 
@@ -69,8 +69,6 @@ using StatefulDataLoader = StatelessDataLoader<Data>;
 /// A loader over `dataset`, in the order that `sampler` gives.
 template <typename Data, typename Sampler>
 std::unique_ptr<StatelessDataLoader<Data>> make_data_loader(Data dataset, Sampler sampler, DataLoaderOptions options) {
-  std::vector<bl_pad> pads;
-  for (const Pad& pad : options.pad()) pads.push_back({pad.field.c_str(), pad.value, pad.mask ? pad.mask->c_str() : nullptr});
   detail::Plan plan{options};
   if constexpr (detail::IsBuiltIn<Sampler>::value) sampler.describe(plan);
   const FieldDataset adapted = detail::adapt(std::move(dataset), plan);
@@ -78,7 +76,7 @@ std::unique_ptr<StatelessDataLoader<Data>> make_data_loader(Data dataset, Sample
     using Custom = detail::CustomSampler<Sampler>;
     Custom::describe(std::make_unique<Custom>(std::move(sampler), options.batch_size()), plan);
   }
-  return std::make_unique<StatelessDataLoader<Data>>(detail::new_loader(adapted, plan, pads));
+  return std::make_unique<StatelessDataLoader<Data>>(detail::new_loader(adapted, plan));
 }
 
 /// The same with a `Sampler` made from the dataset's size. With none, data that has a size is shuffled.

@@ -6,18 +6,23 @@
 #include <vector>
 
 #include "error.hpp"
+#include "steps.generated.hpp"
 
 namespace batchline {
 
 /// In place of `workers` or `max_jobs`: let the loader choose.
 inline constexpr size_t kAuto = std::numeric_limits<size_t>::max() / 2;
 
-/// Pads one field of a FieldDataset to the longest sample of its batch.
+/// Pads one field of a FieldDataset, by default to the longest sample of its batch. The manual's page of options has the rest.
 struct Pad {
   std::string field;
   double value = 0;
   /// The name of a field to add, which is true where there is data.
   std::optional<std::string> mask = std::nullopt;
+  /// "end" or "start".
+  detail::Choice side = {};
+  detail::Numbers length = {}, multiple_of = {}, mask_axis = {};
+  detail::Choice mask_dtype = {};
 };
 
 #define BATCHLINE_OPTION(Type, name)       \
@@ -68,6 +73,21 @@ inline int64_t to_c(std::optional<uint64_t> number) {
 }
 
 inline int64_t to_c(std::optional<std::chrono::milliseconds> time) { return time ? time->count() : BL_UNSET; }
+
+inline std::string pad_json(const std::vector<Pad>& pads) {
+  Entries fields;
+  for (const Pad& pad : pads) {
+    const Entries options = {{"value", json_number(pad.value)},
+                             {"mask", pad.mask ? json_string(*pad.mask) : ""},
+                             {"side", pad.side.json({})},
+                             {"length", pad.length.json},
+                             {"multipleOf", pad.multiple_of.json},
+                             {"maskAxis", pad.mask_axis.json},
+                             {"maskDtype", pad.mask_dtype.json(kDTypeNames)}};
+    fields.emplace_back(pad.field, object_of(options));
+  }
+  return object_of(fields);
+}
 
 /// Everything but the sampler and `pad`.
 inline bl_options c_options(const DataLoaderOptions& asked) {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "fields.hpp"
+#include "sources.hpp"
 
 namespace batchline {
 
@@ -48,6 +48,24 @@ struct CsvOptions {
   std::optional<std::vector<std::string>> missing_values;
 };
 
+/// 3 for RGB, 1 for grey, or "stored".
+struct Channels {
+  Channels(int count) : json(std::to_string(count)) {}
+  Channels(const char* word) : json(detail::json_string(word)) {}
+  std::string json;
+};
+
+/// The options of JavaScript's fromImages.
+struct ImageOptions {
+  std::vector<std::string> classes;
+  /// A map from the files' names or stems to names or numbers.
+  detail::Labels labels;
+  std::optional<Channels> channels;
+  /// For a field, such as "image", the folder to take within its archive.
+  std::map<std::string, std::string> folders;
+  bool preload = false;
+};
+
 namespace detail {
 
 inline std::vector<bl_file> c_files(const Files& files) {
@@ -62,10 +80,15 @@ inline std::vector<bl_file> c_files(const std::vector<File>& files) {
   return list;
 }
 
-inline std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
-  std::vector<const char*> list;
-  for (const std::string& string : strings) list.push_back(string.c_str());
-  return list;
+inline FieldDataset read_images(const std::string& files_json, const ImageOptions& options) {
+  const std::string reader = object_of({{"files", files_json},
+                                        {"classes", options.classes.empty() ? "" : Labels(options.classes).json},
+                                        {"labels", options.labels.json},
+                                        {"channels", options.channels ? options.channels->json : ""},
+                                        {"folder", options.folders.empty() ? "" : object_of_strings(options.folders)},
+                                        {"preload", Flag(options.preload).json}});
+  const std::string pipeline = object_of({{"version", "1"}, {"source", object_of({{"fromImages", reader}})}});
+  return FieldDataset::make(bl_dataset_from_pipeline, pipeline.c_str());
 }
 
 }  // namespace detail
@@ -94,6 +117,18 @@ inline FieldDataset from_tokens(const std::vector<File>& files, uint64_t sequenc
 
 inline FieldDataset from_images(const std::filesystem::path& folder, const std::vector<std::string>& classes = {}) {
   return FieldDataset::make(bl_dataset_from_images, folder.c_str(), detail::c_strings(classes).data(), classes.size());
+}
+
+/// The same with all options. It is a template so that names in braces always mean classes.
+template <typename Options, typename = std::enable_if_t<std::is_same_v<Options, ImageOptions>>>
+FieldDataset from_images(const std::filesystem::path& folder, const Options& options) {
+  return detail::read_images(detail::json_string(folder.string()), options);
+}
+
+/// A field for each folder. Files are paired by their paths without the extensions.
+inline FieldDataset from_image_folders(const std::vector<std::pair<std::string, std::string>>& folders,
+                                       const ImageOptions& options = {}) {
+  return detail::read_images(detail::object_of_strings(folders), options);
 }
 
 inline FieldDataset from_image_files(const std::vector<File>& files, const std::vector<std::string>& classes = {}) {

@@ -5,6 +5,9 @@
 
 namespace batchline::detail {
 
+/// In the order of the constants BL_BOOL to BL_FLOAT64.
+inline const std::initializer_list<const char*> kDTypeNames = {"bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64"};
+
 /// Each method appends one step. An argument that is left out, or given as `{}`, has its default.
 template <typename Self>
 class StepMethods {
@@ -28,7 +31,7 @@ class StepMethods {
   /// - dtype: The type.
   Self& cast(const Choice& dtype) {
     return add("cast", {
-        {"dtype", dtype.json({"bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64"})},});
+        {"dtype", dtype.json(kDTypeNames)},});
   }
 
   /// Gives each sample another shape.

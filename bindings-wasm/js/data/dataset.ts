@@ -2,63 +2,67 @@
 import * as check from "../checks.js";
 import type { Awaitable, Context, FieldSchema, Role, Sample, Stacked } from "../contracts.js";
 import { BatchlineError } from "../errors.js";
-import type { Loadable } from "../execute/branches.js";
-import { scan } from "../execute/scan.js";
-import type { NativeDataset } from "../generated/native.js";
-import { type Plain, toPlain } from "../plain.js";
+import { type Pass, forEachSample, summarise } from "../execute/scan.js";
+import type { NativeDataset, NativeSummary } from "../generated/native.js";
+import { INSPECT, type Inspection, summary } from "../inspect.js";
+import { PLAIN_FORM, type PlainObject, toPlain } from "../plain.js";
 import type { Engine } from "../runtime/engine.js";
 import { currentEngine, perEngine } from "../runtime/instances.js";
 import type { Numbers, Tensor } from "../tensor.js";
+import { type Predicate, matches } from "./filter.js";
+import type { FilterOptions, SplitOptions } from "./options.generated.js";
+import { NO_PARTS, type Parts, addClosure, vocabularyOf, withMethod } from "./parts.js";
 import type { Step } from "./step.js";
+import type { FilterValue, Moments, Renamed, Transformed } from "./types.js";
 
-/** @internal A pipeline as the core reads it; or, where a dataset has none, the words for what stands in the way. */
-export type Pipeline = { source: Plain; then: Plain[] } | string;
-
-/** @internal What JavaScript keeps of a dataset beside the core. Datasets that are made from it take it over. */
-export type Parts = Loadable["parts"] & {
-  vocabulary: Pick<Dataset, "classes" | "categories" | "features">;
-  pipeline: Pipeline;
-};
-
-/** @internal */
-export const NO_PARTS: Parts = {
-  closures: new Map(),
-  readings: new Map(),
-  vocabulary: { classes: Object.freeze([]), categories: Object.freeze({}), features: Object.freeze([]) },
-  pipeline: "fromArrays, whose arrays are in no file",
-};
-
-let lastClosure = 0;
-
-/** @internal Gives the user's `closure` a number, and adds it to `parts`. `caller` is the function that it was given to. */
-export function addClosure(closure: unknown, caller: string, parts = NO_PARTS): [number, Parts] {
-  lastClosure += 1;
-  const closures = new Map(parts.closures).set(lastClosure, closure);
-  return [lastClosure, { ...parts, closures, pipeline: `${caller}, which runs your own code` }];
+interface Internals {
+  on: (engine: Engine) => NativeDataset;
+  parts: Parts;
+  /** It may be unknown for as long as the module has not loaded. */
+  length: number | undefined;
+  indices?: Float64Array;
 }
 
-/** The samples of type `S`, with the fields `K` turned into tensors. */
-export type Transformed<S, K> = { [F in keyof S]: F extends K ? Tensor : S[F] };
-
-/** For each column or channel: its mean, and the deviation of its population. `normalize` takes them as they are. */
-export interface Moments {
-  mean: Float64Array;
-  std: Float64Array;
-}
+/** A browser's console shows even private members, so these are kept apart. */
+const internals = new WeakMap<object, Internals>();
 
 /** An immutable description of data, which any number of loaders can read. Each method gives a new dataset. */
 export class Dataset<S = Sample> {
-  /** @internal */
-  readonly on: (engine: Engine) => NativeDataset;
-  /** @internal */
-  readonly parts: Parts;
-  readonly #length: number | undefined;
+  static {
+    // A console shows this name, which a bundler would change.
+    Object.defineProperty(this, "name", { value: "Dataset" });
+  }
 
   /** @internal Where the module is loaded it builds at once, so that a mistake is thrown by the call that made it. */
   constructor(build: (engine: Engine) => NativeDataset, parts = NO_PARTS, length?: number) {
-    this.on = perEngine(build);
-    this.parts = parts;
-    this.#length = this.#measure() ?? length;
+    const own: Internals = { on: perEngine(build), parts, length };
+    internals.set(this, own);
+    own.length = this.#measure() ?? length;
+    if (!this.openEngine()) return;
+    // As its own properties, these are what a browser's console shows.
+    for (const name of ["length", "schema"] as const)
+      Object.defineProperty(this, name, { value: this[name], enumerable: true });
+  }
+
+  get #own(): Internals {
+    return internals.get(this) as Internals;
+  }
+
+  /** @internal */
+  get on(): Internals["on"] {
+    return this.#own.on;
+  }
+
+  /** @internal */
+  get parts(): Parts {
+    return this.#own.parts;
+  }
+
+  /** @internal Takes its classes, features and categories from the core, if that is loaded. */
+  withCoreVocabulary(): this {
+    const engine = this.openEngine();
+    if (engine) this.#own.parts = { ...this.parts, vocabulary: engine.call(() => vocabularyOf(this.on(engine))) };
+    return this;
   }
 
   /** @internal The present instance, if this dataset can be built in it at once. */
@@ -79,7 +83,7 @@ export class Dataset<S = Sample> {
 
   /** The number of samples. Stateful data does not know it, and gives `Infinity`. */
   get length(): number {
-    const length = this.#length ?? this.#measure();
+    const length = this.#own.length ?? this.#measure();
     if (length !== undefined) return length;
     throw new BatchlineError("STATE", "this length is not known before batchline has loaded: make a loader first");
   }
@@ -97,6 +101,11 @@ export class Dataset<S = Sample> {
   /** The name of each place in a table's `x`. */
   get features(): readonly string[] {
     return this.parts.vocabulary.features;
+  }
+
+  /** Where it is a part of another dataset, as `split`, `subset` and `filter` give, its samples' indices in that one. */
+  get indices(): Float64Array | undefined {
+    return (this.#own.indices ??= this.#ask("indices", (native) => native.indices()));
   }
 
   /** An image's path within its folder, or the stem of an archive's sample. Other samples have no name. */
@@ -122,15 +131,37 @@ export class Dataset<S = Sample> {
   }
 
   /** Applies built-in steps in turn to one field, or to each of several. */
-  transform<K extends keyof S & string>(fields: K | readonly K[], ...steps: Step[]): Dataset<Transformed<S, K>> {
-    return this.apply("transform", { fields, steps }, this.#length);
+  transform<K extends keyof S & string, Steps extends readonly Step[]>(
+    fields: K | readonly K[],
+    ...steps: Steps
+  ): Dataset<Transformed<S, K, Steps>> {
+    return this.apply("transform", { fields, steps }, this.#own.length);
   }
 
   /** Says what some fields stand for, for the steps that follow. */
   withRoles(roles: Partial<Record<keyof S, Role>>): Dataset<S>;
   withRoles(roles: unknown, ...more: unknown[]): Dataset<S> {
     check.nothingMore("withRoles", more);
-    return this.apply("withRoles", { roles }, this.#length);
+    return this.apply("withRoles", { roles }, this.#own.length);
+  }
+
+  /** Gives some fields new names. */
+  rename<const Names extends { [F in keyof S]?: string }>(names: Names): Dataset<Renamed<S, Names>>;
+  rename(names: unknown, ...more: unknown[]): Dataset<unknown> {
+    check.nothingMore("rename", more);
+    return this.apply("rename", { names }, this.#own.length);
+  }
+
+  /** Names the labels 0, 1, 2 and so on. */
+  withClasses(classes: readonly string[]): Dataset<S>;
+  withClasses(classes: readonly string[], ...more: unknown[]): Dataset<S> {
+    check.nothingMore("withClasses", more);
+    const named = this.apply("withClasses", { classes }, this.#own.length);
+    named.#own.parts = {
+      ...named.parts,
+      vocabulary: { ...this.parts.vocabulary, classes: Object.freeze(Array.from(classes)) },
+    };
+    return named;
   }
 
   /** Passes each sample through your function, which may be asynchronous. It runs on the caller's thread. */
@@ -139,29 +170,74 @@ export class Dataset<S = Sample> {
     check.nothingMore("map", more);
     check.callable(fn, "map's function");
     const [number, parts] = addClosure(fn, "map", this.parts);
-    return new Dataset((engine) => this.on(engine).map(number), parts, this.#length);
+    return new Dataset((engine) => this.on(engine).map(number), parts, this.#own.length);
   }
 
   /** Only the named fields. A built-in dataset then neither reads nor decodes the others. */
   select<K extends keyof S & string>(fields: K | readonly K[]): Dataset<Pick<S, K>>;
   select<K extends keyof S & string>(fields: K | readonly K[], ...more: unknown[]): Dataset<Pick<S, K>> {
     check.nothingMore("select", more);
-    return this.apply("select", { fields }, this.#length);
+    return this.apply("select", { fields }, this.#own.length);
+  }
+
+  /** One sample, as `map` would get it. Its random draws are those of a loader with this seed, by default 0, and no shuffle. */
+  async get(index: number, options?: { seed?: number; epoch?: number; signal?: AbortSignal }): Promise<S> {
+    check.whole(index, "the index");
+    const { seed = 0, ...pass } = check.options("get", options, {
+      seed: check.whole,
+      epoch: check.whole,
+      signal: check.signal,
+    });
+    const optionsOf: Pass["optionsOf"] = (engine) => engine.native.NativeOptions.ofOne(this.on(engine), index, seed);
+    let sample: unknown;
+    await forEachSample(this, { ...pass, optionsOf }, (samples) => ([sample] = samples));
+    return sample as S;
   }
 
   /** One field for all samples. */
   async column<K extends keyof S & string>(name: K, options?: { signal?: AbortSignal }): Promise<Stacked<S>[K]> {
-    const [only, { signal }] = [this.select([name]), check.options("column", options, { signal: check.signal })];
-    const fields = await scan(only, signal, (engine) => engine.native.NativeSummary.values(only.on(engine), name));
+    const fields = await this.#summarise("column", name, options, ({ native }, only) =>
+      native.NativeSummary.values(only, name),
+    );
     return fields[name] as Stacked<S>[K];
   }
 
   /** A vector's moments for each place, an image's or a volume's for each channel, and else one pair. NaN is left out. */
   async moments(name: keyof S & string, options?: { signal?: AbortSignal }): Promise<Moments> {
-    const [only, { signal }] = [this.select([name]), check.options("moments", options, { signal: check.signal })];
-    const fields = await scan(only, signal, (engine) => engine.native.NativeSummary.moments(only.on(engine)));
+    const fields = await this.#summarise("moments", name, options, ({ native }, only) =>
+      native.NativeSummary.moments(only),
+    );
     const { mean, std } = fields as Record<keyof Moments, Tensor<"float64">>;
     return { mean: mean.data, std: std.data };
+  }
+
+  async #summarise(
+    method: string,
+    field: keyof S & string,
+    options: unknown,
+    begin: (engine: Engine, only: NativeDataset) => NativeSummary,
+  ): Promise<Record<string, unknown>> {
+    const [only, { signal }] = [this.select([field]), check.options(method, options, { signal: check.signal })];
+    const optionsOf: Pass["optionsOf"] = (engine) => engine.native.NativeOptions.ofScan(only.on(engine));
+    return (await summarise(only, { optionsOf, signal }, (engine) => begin(engine, only.on(engine)))).fields;
+  }
+
+  /** The samples whose `field` meets `condition`, in their order. Of a built-in dataset, only that field is read. */
+  async filter<K extends keyof S & string>(
+    field: K,
+    condition: FilterOptions | ((value: FilterValue<S[K]>) => unknown),
+    options?: { signal?: AbortSignal },
+  ): Promise<Dataset<S>> {
+    const [only, { signal }] = [
+      this.select([check.text(field, "filter's field") as K]),
+      check.options("filter", options, { signal: check.signal }),
+    ];
+    const own = typeof condition === "function" ? (condition as Predicate) : toPlain(condition);
+    const kept = this.subset(await matches(only, field, own, signal));
+    // A pipeline has no form for a function, and so has the indices that it chose.
+    if (typeof own !== "function")
+      kept.#own.parts = withMethod(this.parts, "filter", { field, ...(own as PlainObject) });
+    return kept;
   }
 
   /** The samples at `indices`, in that order. */
@@ -171,20 +247,26 @@ export class Dataset<S = Sample> {
     return this.apply("subset", { indices }, check.isList(indices) ? indices.length : undefined);
   }
 
-  /** Random parts that share no sample. The fractions add up to 1, and the seed is 0 by default. */
-  split<const F extends readonly number[]>(fractions: F, options?: { seed?: number }): { [K in keyof F]: Dataset<S> } {
-    const [given, [, others]]: [unknown, [object, object]] = [fractions, check.ownOptions("split", options, {})];
+  /** Parts that share no sample. The fractions add up to 1. */
+  split<const F extends readonly number[]>(fractions: F, options?: SplitOptions): { [K in keyof F]: Dataset<S> } {
+    const given: unknown = fractions;
+    const plain = toPlain({ ...check.ownOptions("split", options, {})[1], fractions }) as PlainObject;
     // With no fractions there is no part either, but the core must be asked for one in order to refuse.
     const length = Math.max(check.isList(given) ? given.length : 0, 1);
-    const parts = Array.from({ length }, (_, part) => this.apply("split", { ...others, fractions, part }));
+    const parts = Array.from({ length }, (_, part) => this.apply("split", { [PLAIN_FORM]: { ...plain, part } }));
     return parts as { [K in keyof F]: Dataset<S> };
   }
 
   /** @internal Calls one of the core's methods. `length` is the result's, for as long as the module has not loaded. */
   apply<T = S>(name: string, given: unknown, length?: number): Dataset<T> {
-    const [options, { pipeline: before }] = [toPlain(given), this.parts];
-    const pipeline = typeof before === "string" ? before : { ...before, then: [...before.then, { [name]: options }] };
-    return new Dataset((engine) => this.on(engine).apply(name, options), { ...this.parts, pipeline }, length);
+    const options = toPlain(given);
+    return new Dataset((engine) => this.on(engine).apply(name, options), withMethod(this.parts, name, options), length);
+  }
+
+  /** @internal */
+  [INSPECT](...inspection: Inspection): string {
+    const fields = (Object.hasOwn(this, "schema") ? this.schema : null) ?? "known only as samples are made";
+    return summary("Dataset", { length: this.#own.length, fields, classes: this.classes }, inspection);
   }
 
   #ask<T>(subject: string, question: (native: NativeDataset) => T): T {

@@ -7,7 +7,9 @@ import { addressOf } from "../files/recognise.js";
 import { loadEngine } from "../runtime/instances.js";
 import { IsolatedWorkers } from "../runtime/isolated.js";
 import type { Answers } from "../runtime/requests.js";
-import { Dataset, addClosure } from "./dataset.js";
+import { Dataset } from "./dataset.js";
+import { addClosure } from "./parts.js";
+import { named } from "./sources.js";
 
 /**
  * An indexed dataset from a module whose default export builds it from `args`, once in each worker. `args` and the
@@ -27,10 +29,11 @@ export async function fromModule<S>(url: string | URL, args?: unknown, ...more: 
   }
   const module = { ...address, args: copy };
   const workers = new IsolatedWorkers({ kind: "setUp", build: (await loadEngine()).build, module });
-  const [length] = await workers.grow(1).catch((thrown: unknown): Answers["setUp"][] => {
+  const [about] = await workers.grow(1).catch((thrown: unknown): Answers["setUp"][] => {
     workers.terminate();
     throw thrown;
   });
-  const [number, parts] = addClosure(new ModuleSource(module, length as number, workers), "fromModule");
-  return new Dataset(({ native }) => native.NativeDataset.module(number, length as number), parts);
+  const { length, classes } = about as NonNullable<Answers["setUp"]>;
+  const [number, parts] = addClosure(new ModuleSource(module, length, workers), "fromModule");
+  return named(new Dataset(({ native }) => native.NativeDataset.module(number, length), parts), { classes });
 }

@@ -3,13 +3,17 @@ import * as check from "../checks.js";
 import { BatchlineError } from "../errors.js";
 import { PLAIN_FORM, type Plain, toPlain } from "../plain.js";
 import { currentEngine } from "../runtime/instances.js";
-import type { Numbers } from "../tensor.js";
+import type { DType, Numbers } from "../tensor.js";
 
 /** One side of a square, or [height, width]. */
 export type Size = number | Numbers;
 
-/** One change to a field, for `Dataset.transform`. */
-export class Step {
+declare const RESULT_TYPE: unique symbol;
+
+/** One change to a field, for `Dataset.transform`. It gives elements of the type `D`, or of the `"same"` as it gets. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- `transform` reads it from the type.
+export class Step<D extends DType | "same" = DType | "same"> {
+  declare readonly [RESULT_TYPE]: D;
   readonly name: string;
   readonly #options: Plain;
 
@@ -27,7 +31,7 @@ export class Step {
 }
 
 /** @internal The function that takes the `required` options of a step in turn, and then an object of its others. */
-export function stepMaker(name: string, ...required: string[]): (...given: unknown[]) => Step {
+export function stepMaker(name: string, ...required: string[]): (...given: unknown[]) => Step<never> {
   return (...given) => {
     const [last, ...more] = given.slice(required.length);
     // As a callback of `Array.prototype.map`, it is also given an index and a list.

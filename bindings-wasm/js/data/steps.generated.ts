@@ -1,5 +1,5 @@
 // Generated from the definitions in core/src. `make generate` writes it anew.
-import type { Numbers } from "../tensor.js";
+import type { DType, Numbers } from "../tensor.js";
 import { type Step, stepMaker } from "./step.js";
 
 export interface NormalizeOptions {
@@ -24,25 +24,25 @@ export interface NormalizeOptions {
 /**
  * Gives (x × scale − mean) / std as `float32`. Each option is one number, or one for each channel.
  */
-export const normalize: (options?: NormalizeOptions) => Step = stepMaker("normalize");
+export const normalize: (options?: NormalizeOptions) => Step<"float32"> = stepMaker("normalize");
 
 /**
  * Converts to another type. Into an integer it drops the fraction and stops at the type's limits, and NaN gives 0.
  * @param dtype The type.
  */
-export const cast: (dtype: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64") => Step = stepMaker("cast", "dtype");
+export const cast: <D extends DType>(dtype: D) => Step<D> = stepMaker("cast", "dtype");
 
 /**
  * Gives each sample another shape.
  * @param shape One axis may be -1, for whatever is left.
  */
-export const reshape: (shape: Numbers) => Step = stepMaker("reshape", "shape");
+export const reshape: (shape: Numbers) => Step<"same"> = stepMaker("reshape", "shape");
 
 /**
  * Turns each label into `float32` zeros with a one in its place, along a new last axis.
  * @param classes The number of classes, or their names.
  */
-export const oneHot: (classes: number | readonly string[]) => Step = stepMaker("oneHot", "classes");
+export const oneHot: (classes: number | readonly string[]) => Step<"float32"> = stepMaker("oneHot", "classes");
 
 export interface ResizeOptions {
   /**
@@ -56,13 +56,13 @@ export interface ResizeOptions {
  * Gives a picture another size. It is computed in `float32`, and is within 1 level of Pillow.
  * @param size The length of the shorter side, or `[height, width]`.
  */
-export const resize: (size: number | Numbers, options?: ResizeOptions) => Step = stepMaker("resize", "size");
+export const resize: (size: number | Numbers, options?: ResizeOptions) => Step<"same"> = stepMaker("resize", "size");
 
 /**
  * Keeps the middle of a picture. Where the picture is smaller, it is padded with zeros.
  * @param size One side of a square, or `[height, width]`.
  */
-export const centerCrop: (size: number | Numbers) => Step = stepMaker("centerCrop", "size");
+export const centerCrop: (size: number | Numbers) => Step<"same"> = stepMaker("centerCrop", "size");
 
 export interface RandomCropOptions {
   /**
@@ -75,7 +75,7 @@ export interface RandomCropOptions {
  * Keeps a part of a picture, at a random place.
  * @param size One side of a square, or `[height, width]`.
  */
-export const randomCrop: (size: number | Numbers, options?: RandomCropOptions) => Step = stepMaker("randomCrop", "size");
+export const randomCrop: (size: number | Numbers, options?: RandomCropOptions) => Step<"same"> = stepMaker("randomCrop", "size");
 
 export interface RandomResizedCropOptions {
   /**
@@ -97,7 +97,7 @@ export interface RandomResizedCropOptions {
  * Keeps a part of a picture with a random area and shape, and resizes it.
  * @param size One side of a square, or `[height, width]`.
  */
-export const randomResizedCrop: (size: number | Numbers, options?: RandomResizedCropOptions) => Step = stepMaker("randomResizedCrop", "size");
+export const randomResizedCrop: (size: number | Numbers, options?: RandomResizedCropOptions) => Step<"same"> = stepMaker("randomResizedCrop", "size");
 
 export interface RandomFlipOptions {
   /**
@@ -113,7 +113,7 @@ export interface RandomFlipOptions {
 /**
  * Reverses each of some axes, by a draw of its own.
  */
-export const randomFlip: (options?: RandomFlipOptions) => Step = stepMaker("randomFlip");
+export const randomFlip: (options?: RandomFlipOptions) => Step<"same"> = stepMaker("randomFlip");
 
 export interface ColorJitterOptions {
   /**
@@ -138,7 +138,7 @@ export interface ColorJitterOptions {
  * Changes the colours of `uint8`, or of `float32` from 0 to 1, in a random order. Each option is the furthest that it
  * may stray from no change, or `[least, most]`.
  */
-export const colorJitter: (options?: ColorJitterOptions) => Step = stepMaker("colorJitter");
+export const colorJitter: (options?: ColorJitterOptions) => Step<"same"> = stepMaker("colorJitter");
 
 export interface GrayscaleOptions {
   /**
@@ -151,7 +151,7 @@ export interface GrayscaleOptions {
  * Gives 0.2989 R + 0.587 G + 0.114 B, for `uint8` or for `float32` from 0 to 1. A picture that is grey already keeps
  * its levels.
  */
-export const grayscale: (options?: GrayscaleOptions) => Step = stepMaker("grayscale");
+export const grayscale: (options?: GrayscaleOptions) => Step<"same"> = stepMaker("grayscale");
 
 export interface GaussianNoiseOptions {
   /**
@@ -173,18 +173,18 @@ export interface GaussianNoiseOptions {
  * Adds normal noise to each value of `float32`, or of `uint8`, for which the noise is multiplied by 255. Each field
  * gets noise of its own.
  */
-export const gaussianNoise: (options?: GaussianNoiseOptions) => Step = stepMaker("gaussianNoise");
+export const gaussianNoise: (options?: GaussianNoiseOptions) => Step<"same"> = stepMaker("gaussianNoise");
 
 /**
  * Gives a picture the shape `[channels, height, width]`.
  */
-export const channelsFirst: () => Step = stepMaker("channelsFirst");
+export const channelsFirst: () => Step<"same"> = stepMaker("channelsFirst");
 
 /**
  * Subtracts each sample's own mean, and divides by its deviation unless that is 0. It gives `float32`, and goes by the
  * finite values of all channels together.
  */
-export const zScore: () => Step = stepMaker("zScore");
+export const zScore: () => Step<"float32"> = stepMaker("zScore");
 
 export interface RescaleOptions {
   /**
@@ -201,4 +201,4 @@ export interface RescaleOptions {
  * Clips each sample to two of its own percentiles, and maps those onto a range. It gives `float32`, and goes by the
  * finite values of all channels together.
  */
-export const rescale: (options?: RescaleOptions) => Step = stepMaker("rescale");
+export const rescale: (options?: RescaleOptions) => Step<"float32"> = stepMaker("rescale");

@@ -21,31 +21,57 @@ export interface Loadable {
   open(engine: Engine, signal: AbortSignal | undefined): Promise<void>;
 }
 
-/** One source, and what follows it. */
-export interface Branch {
-  /** Set where the source is the user's. */
-  source: unknown;
-  /** The user's stages, each with the index that seeds its randomness. A run of built-in stages is `undefined`. */
-  followers: ({ stage: Stage; index: number } | undefined)[];
-  /** What the core needs of a sample before each follower, and after the last. */
-  needs: Needs[];
-  /** Set where the source is a module, and the loader has isolated workers. */
+/** A source or a stage of the user's. */
+export interface UserCode {
+  /** The source's object, or the stage's function. */
+  code: unknown;
+  isSource: boolean;
+  /** It seeds the call's randomness. */
+  stageIndex: number;
+  /** Whether the sample's index for this code is the one in the branch's source. Otherwise the core is asked for it. */
+  takesSourceIndex: boolean;
+  /** Set where it is a module, and the loader has isolated workers. */
   moduleWorkers?: IsolatedWorkers;
 }
 
+/** What the core runs itself: built-in stages, or anything else. */
+type BuiltIn = "steps" | "other";
+
+/** One source, and what follows it. The source of a zip's member is among the followers. */
+export interface Branch {
+  /** Set where the source is the user's. */
+  source: UserCode | undefined;
+  followers: (UserCode | BuiltIn)[];
+  /** What the core needs of a sample before each follower, and after the last. */
+  needs: Needs[];
+}
+
+type DescribedCode = [closure: number, isSource: boolean, stageIndex: number, takesSourceIndex: boolean];
+
 interface Described {
   source: number | undefined;
-  followers: ([stageIndex: number, closure: number] | undefined)[];
+  followers: (DescribedCode | BuiltIn)[];
   needs: Needs[];
 }
 
 /** `stack` is false where the samples are delivered one by one. */
 export function branchesOf(engine: Engine, dataset: Loadable, stack: boolean): Branch[] {
-  const { closures } = dataset.parts;
+  const codeOf = ([closure, isSource, stageIndex, takesSourceIndex]: DescribedCode): UserCode => ({
+    code: dataset.parts.closures.get(closure),
+    isSource,
+    stageIndex,
+    takesSourceIndex,
+  });
   const described = engine.call(() => dataset.on(engine).branches(stack) as Described[]);
   return described.map(({ source, followers, needs }) => ({
-    source: closures.get(source ?? 0),
-    followers: followers.map((own) => own && { index: own[0], stage: closures.get(own[1]) as Stage }),
+    source: source === undefined ? undefined : codeOf([source, true, 0, true]),
+    followers: followers.map((own) => (typeof own === "string" ? own : codeOf(own))),
     needs,
   }));
+}
+
+/** The follower `at` if it is the user's, or with -1 the source. */
+export function codeAt({ source, followers }: Branch, at: number): UserCode | undefined {
+  const own = at < 0 ? source : followers[at];
+  return typeof own === "string" ? undefined : own;
 }

@@ -12,14 +12,16 @@ export class CallContext implements Context {
   };
 
   readonly epoch: number;
+  readonly index: number;
   readonly random: () => number;
   declare readonly signal: AbortSignal;
   readonly #signal: () => AbortSignal;
 
   /** `stream` is the seed, the epoch, and what else names the call's random numbers. */
-  constructor(engine: Engine, stream: number[], signal: () => AbortSignal) {
+  constructor(engine: Engine, stream: number[], index: number, signal: () => AbortSignal) {
     let draws = 0;
     this.epoch = stream[1] as number;
+    this.index = index;
     this.random = () => engine.call((native) => native.draw(stream, draws++));
     this.#signal = signal;
     Object.defineProperty(this, "signal", CallContext.#SIGNAL);

@@ -32,7 +32,7 @@ export class ModuleSource {
 
   /** Resolves once `count` of them have built the module's dataset. */
   async start(workers: IsolatedWorkers, count: number): Promise<void> {
-    const other = (await workers.grow(count)).find((length) => length !== this.length);
+    const other = (await workers.grow(count)).map((own) => own?.length).find((length) => length !== this.length);
     if (other === undefined) return;
     const lengths = `${String(this.length)} samples in one worker, but ${String(other)} in another`;
     throw new BatchlineError("INVALID_DATA", `${this.#module.name} gives ${lengths}`);

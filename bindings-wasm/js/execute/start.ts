@@ -12,17 +12,20 @@ import { Session } from "./session.js";
 
 /** Builds each module in the session's own workers; or with none, on this thread. */
 async function startModules(session: Session): Promise<void> {
-  for (const source of new Set(session.branches.map((branch) => branch.source))) {
+  const all = session.branches
+    .flatMap(({ source, followers }) => [source, ...followers])
+    .filter((own) => typeof own === "object");
+  for (const source of new Set(all.map(({ code }) => code))) {
     if (!(source instanceof ModuleSource)) continue;
-    const own = session.branches.filter((branch) => branch.source === source);
+    const uses = all.filter(({ code }) => code === source);
     if (session.isolatedWorkers === 0) {
-      for (const branch of own) branch.source = await source.onThisThread();
+      for (const use of uses) use.code = await source.onThisThread();
       continue;
     }
     session.throwIfClosed();
     const workers = source.takeWorkers(session.engine);
     session.moduleWorkers.push(workers);
-    for (const branch of own) branch.moduleWorkers = workers;
+    for (const use of uses) use.moduleWorkers = workers;
     await source.start(workers, session.isolatedWorkers);
   }
 }

@@ -3,9 +3,10 @@ import { isPromise, refuse } from "../checks.js";
 import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../contracts.js";
 import type { NativeTask } from "../generated/native.js";
 import { sharedController } from "../runtime/aborting.js";
+import type { ModuleRow } from "../runtime/requests.js";
 import { type Needs, converting, takeSample, writeError, writeSample } from "../runtime/samples.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
-import type { Branch } from "./branches.js";
+import { type Branch, type Stage, type UserCode, codeAt } from "./branches.js";
 import { CallContext } from "./context.js";
 import { type Read, type Supplies, fetchBytes, getFromModule, rethrow, sendHeavySteps } from "./transfers.js";
 
@@ -124,11 +125,11 @@ export class Task {
   }
 
   get #source(): unknown {
-    return this.#shared.branches[0]?.source;
+    return this.#shared.branches[0]?.source?.code;
   }
 
-  #context(stream: number[]): Context {
-    return new CallContext(this.#shared.engine, stream, () => this.#signal());
+  #context(stream: number[], index: number): Context {
+    return new CallContext(this.#shared.engine, stream, index, () => this.#signal());
   }
 
   #signal(): AbortSignal {
@@ -151,16 +152,25 @@ export class Task {
     }
   }
 
+  /** The index that `own`, which is the follower `at`, is told for `row`. */
+  #indexFor(row: Row, own: UserCode, at: number): number {
+    return own.takesSourceIndex ? row.index : (this.#use((native) => native.indexFor(row.row, at)) ?? 0);
+  }
+
+  #call(work: RowWork, row: Row, own: UserCode, at: number, sample?: unknown): unknown {
+    const index = this.#indexFor(row, own, at);
+    const context = this.#context([work.seed, work.epoch, row.position, own.stageIndex], index);
+    if (own.isSource) return (own.code as IndexedSource).get(index, context);
+    const stage = own.code as Stage;
+    return stage(sample, context);
+  }
+
   #makeRow(work: RowWork, row: Row): PromiseLike<unknown> | undefined {
     const { engine, branches } = this.#shared;
-    if (row.next >= 0) {
-      this.#use((native) => native.takeRow(row.row, engine.builder));
-      return this.#callStages(work, row, row.next, () => takeSample(engine));
-    }
-    const source = branches[row.branch]?.source as IndexedSource;
-    return this.#callStages(work, row, 0, () =>
-      source.get(row.index, this.#context([work.seed, work.epoch, row.position, 0])),
-    );
+    const own = codeAt(branches[row.branch] as Branch, row.next) as UserCode;
+    if (own.isSource) return this.#callStages(work, row, row.next + 1, () => this.#call(work, row, own, row.next));
+    this.#use((native) => native.takeRow(row.row, engine.builder));
+    return this.#callStages(work, row, row.next, () => takeSample(engine));
   }
 
   /**
@@ -169,19 +179,19 @@ export class Task {
    */
   #callStages(work: RowWork, row: Row, from: number, input: () => unknown): PromiseLike<unknown> | undefined {
     const { engine, branches } = this.#shared;
-    const { followers, needs } = branches[row.branch] as Branch;
+    const branch = branches[row.branch] as Branch;
     let next = from;
     let sample: unknown;
     const put = (result: unknown, failed: boolean): undefined => {
       if (!this.#native) return;
-      this.#write(result, failed, needs[next] as Needs);
+      this.#write(result, failed, branch.needs[next] as Needs);
       this.#use((native) => native.putRow(row.row, next, engine.builder));
     };
     try {
       for (sample = input(); !isPromise(sample); next++) {
-        const { stage, index = 0 } = followers[next] ?? {};
-        if (!stage) break;
-        sample = stage(sample, this.#context([work.seed, work.epoch, row.position, index]));
+        const own = codeAt(branch, next);
+        if (!own) break;
+        sample = this.#call(work, row, own, next, sample);
       }
     } catch (thrown) {
       return put(thrown, true);
@@ -196,17 +206,14 @@ export class Task {
 
   async #getFromModule(work: RowWork): Promise<void> {
     const rows = Array.from({ length: work.rows.length / NUMBERS_PER_ROW }, (_, at) => rowOf(work, at));
-    const [{ branch }, { seed, epoch }] = [rows[0] as Row, work];
-    const { samples, nextFollower } = await getFromModule(
-      this.#shared,
-      this.#use,
-      [branch, this.#shared.branches[branch] as Branch],
-      {
-        seed,
-        epoch,
-        rows: rows.map(({ index, position }) => [index, position]),
-      },
-    );
+    const [{ branch: number, next }, { seed, epoch }] = [rows[0] as Row, work];
+    const branch = this.#shared.branches[number] as Branch;
+    const placeOf = (row: Row): ModuleRow => [
+      this.#indexFor(row, codeAt(branch, next) as UserCode, next),
+      row.position,
+    ];
+    const wanted = { seed, epoch, rows: rows.map(placeOf) };
+    const { samples, nextFollower } = await getFromModule(this.#shared, this.#use, [number, branch, next], wanted);
     const pending: unknown[] = [];
     for (const [at, answer] of samples.entries()) {
       if (this.#cancelled) break;
@@ -238,7 +245,7 @@ export class Task {
 
   /** Gets a stream's batch or a chunk, and says whether the stream has ended. */
   async #take(work: Work & { kind: "pull" | "load" }): Promise<boolean> {
-    const context = this.#context(work.stream);
+    const context = this.#context(work.stream, work.stream[2] as number);
     let samples: unknown =
       work.kind === "pull"
         ? (this.#source as StatefulSource).getBatch(work.size, context)

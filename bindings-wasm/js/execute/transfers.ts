@@ -8,8 +8,8 @@ import type { Engine } from "../runtime/engine.js";
 import { sharedWorkersOf } from "../runtime/instances.js";
 import type { IsolatedWorkers } from "../runtime/isolated.js";
 import type { Description, Failed, ModuleRow, ModuleSample } from "../runtime/requests.js";
-import { converting } from "../runtime/samples.js";
-import type { Branch } from "./branches.js";
+import { type Needs, converting } from "../runtime/samples.js";
+import { type Branch, type UserCode, codeAt } from "./branches.js";
 import type { BufferPool } from "./buffer-pool.js";
 
 export interface Supplies {
@@ -85,23 +85,30 @@ export async function sendHeavySteps({ engine, description, bufferPool }: Suppli
   }
 }
 
-/** Has a worker get `rows` from the module of the branch `number`, and take them through any built-in stages that follow. */
+/**
+ * Has a worker get `rows` from the module that is the follower `at` of the branch `number`, or with -1 its source. The
+ * worker also takes them through any built-in stages that follow.
+ */
 export async function getFromModule(
   { description }: Supplies,
   use: Use,
-  [number, { moduleWorkers, followers, needs }]: [number, Branch],
+  [number, branch, at]: [number, Branch, number],
   wanted: { seed: number; epoch: number; rows: ModuleRow[] },
 ): Promise<{ samples: ModuleSample[]; nextFollower: number }> {
+  const { moduleWorkers, stageIndex } = codeAt(branch, at) as UserCode;
   const [workers, worker = 0] = [moduleWorkers as IsolatedWorkers, use((native) => native.assign())];
-  const stagesNeed = followers.length > 0 && !followers[0] ? needs[0] : undefined;
-  if (stagesNeed) workers.describe(worker, description);
-  const request = { kind: "get", replica: description.id, branch: number, stagesNeed, ...wanted } as const;
+  const stages =
+    branch.followers[at + 1] === "steps"
+      ? { branch: number, at: at + 1, needs: branch.needs[at + 1] as Needs }
+      : undefined;
+  if (stages) workers.describe(worker, description);
+  const request = { kind: "get", replica: description.id, stageIndex, stages, ...wanted } as const;
   const { samples, tookMs } = await workers.ask(worker, request).catch((thrown: unknown) => ({
     samples: wanted.rows.map(() => ({ failed: thrown as BatchlineError })),
     tookMs: 0,
   }));
   use((native) => native.setDuration(tookMs));
-  return { samples, nextFollower: stagesNeed ? 1 : 0 };
+  return { samples, nextFollower: at + (stages ? 2 : 1) };
 }
 
 /** Throws on this thread what a module's worker has caught. */

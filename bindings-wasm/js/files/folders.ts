@@ -1,9 +1,11 @@
 // Lists the files of a folder, or of a list that the user gave. The core decides which of them count.
 import { BatchlineError, messageOf } from "../errors.js";
+import type { NativeWalk } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
 import { node } from "../runtime/platform.js";
 import { DiskSource } from "./disk.js";
 import type { NetworkOptions } from "./endpoint.js";
+import type { Root } from "./reading.js";
 import { type FileLike, recognise } from "./recognise.js";
 import { BlobSource, type Source } from "./source.js";
 
@@ -13,15 +15,12 @@ export interface DirectoryHandleLike {
   readonly name: string;
 }
 
-/** A folder's path (in Node) or handle, what a folder input gives, or a list of files. */
-export type FolderLike = string | URL | DirectoryHandleLike | Iterable<FileLike>;
+/** A folder's path (in Node) or handle, a zip archive, what a folder input gives, or a list of files. */
+export type FolderLike = FileLike | DirectoryHandleLike | Iterable<FileLike>;
 
 /** @internal */
 export interface Listing {
-  /** The name of the folder that the paths are relative to. A list has none. */
-  folder: string | undefined;
-  /** The relative path of each folder below that one, also of those that are empty. */
-  subfolders: string[];
+  root: Root;
   entries: [path: string, source: Source][];
 }
 
@@ -73,8 +72,47 @@ export function listFiles(files: unknown[], network: NetworkOptions): Listing {
   // A folder input gives its files in any order, each with a path that starts at the folder.
   const tops = new Set(files.map((file) => (file as Partial<File>).webkitRelativePath?.split("/")[0] ?? ""));
   const [folder] = tops;
-  if (tops.size !== 1 || !folder) return { folder: undefined, subfolders: [], entries };
-  return { folder, subfolders: [], entries: entries.map(([path, source]) => [path.slice(folder.length + 1), source]) };
+  if (tops.size !== 1 || !folder) return { root: entries.length, entries };
+  return {
+    root: [folder, entries.length, []],
+    entries: entries.map(([path, source]) => [path.slice(folder.length + 1), source]),
+  };
+}
+
+interface Visit {
+  /** What errors call the top folder. */
+  name: string;
+  signal: AbortSignal | undefined;
+  /** Gets each file's own name, its relative path, and what makes its source. */
+  onFile: (name: string, path: string, open: (path: string) => Source) => void;
+  /** Is called after each folder. */
+  onFolder?: () => void;
+}
+
+async function walkThrough(
+  engine: Engine,
+  walk: NativeWalk,
+  top: Folder,
+  { name, signal, onFile, onFolder }: Visit,
+): Promise<void> {
+  const folders = [top];
+  const listOne = async (current: Folder): Promise<void> => {
+    const identity = await current.identity();
+    const prefix = engine.call(() => walk.enter(identity));
+    if (prefix === undefined) return;
+    for await (const [own, entry] of current.entries()) {
+      signal?.throwIfAborted();
+      if (typeof entry === "function") onFile(own, prefix + own, entry);
+      else if (engine.call(() => walk.addFolder(own))) folders.push(entry);
+    }
+  };
+  for (let next; (next = engine.call(() => walk.nextFolder())) !== undefined;) {
+    await listOne(folders[next] as Folder).catch((cause: unknown) => {
+      signal?.throwIfAborted();
+      throw new BatchlineError("IO", `${name}: ${messageOf(cause)}`, { file: name, cause });
+    });
+    onFolder?.();
+  }
 }
 
 /** @internal All that lies below a folder: at `path`, or else behind the handle `given`. `onFound` gets the count so far. */
@@ -87,25 +125,24 @@ export async function listFolder(
   const handle = given as Handle & { kind: "directory" };
   const [name, folder] =
     path === undefined ? [handle.name, handle.name] : [String(given), node("node:path").basename(path)];
-  const folders = [path === undefined ? inHandle(handle, "") : onDisk(path, typeof given === "string" ? given : path)];
+  const top = path === undefined ? inHandle(handle, "") : onDisk(path, typeof given === "string" ? given : path);
   const [walk, entries] = [engine.call((native) => new native.NativeWalk()), [] as Listing["entries"]];
-  const listOne = async (current: Folder): Promise<void> => {
-    const identity = await current.identity();
-    const prefix = engine.call(() => walk.enter(identity));
-    if (prefix === undefined) return;
-    for await (const [own, entry] of current.entries()) {
-      signal?.throwIfAborted();
-      if (typeof entry === "function") entries.push([prefix + own, entry(prefix + own)]);
-      else if (engine.call(() => walk.addFolder(own))) folders.push(entry);
-    }
-  };
-  for (let next; (next = engine.call(() => walk.nextFolder())) !== undefined;) {
-    const before = entries.length;
-    await listOne(folders[next] as Folder).catch((cause: unknown) => {
-      signal?.throwIfAborted();
-      throw new BatchlineError("IO", `${name}: ${messageOf(cause)}`, { file: name, cause });
-    });
-    if (entries.length > before) onFound(name, entries.length);
-  }
-  return { folder, subfolders: engine.call(() => walk.finish()), entries };
+  let reported = 0;
+  await walkThrough(engine, walk, top, {
+    name,
+    signal,
+    onFile: (_, relative, open) => entries.push([relative, open(relative)]),
+    onFolder: () => entries.length > reported && onFound(name, (reported = entries.length)),
+  });
+  return { root: [folder, entries.length, engine.call(() => walk.intoSubfolders())], entries };
+}
+
+/** @internal The paths on disk that match `pattern`, which has a `*`. There is at least one. */
+export async function listMatches(engine: Engine, pattern: string, signal: AbortSignal | undefined): Promise<string[]> {
+  const paths = node("node:path");
+  const walk = engine.call((native) => native.NativeWalk.matching(pattern.replaceAll(paths.sep, "/")) as NativeWalk);
+  const top = engine.call(() => walk.top());
+  const onFile = (name: string): void => engine.call(() => walk.addFile(name));
+  await walkThrough(engine, walk, onDisk(paths.resolve(top), top), { name: pattern, signal, onFile });
+  return engine.call(() => walk.intoMatches());
 }

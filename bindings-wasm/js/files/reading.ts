@@ -28,13 +28,16 @@ export interface ReadOptions extends NetworkOptions {
 /** @internal */
 export const READ_OPTIONS = { ...NETWORK_OPTIONS, signal: check.signal, onProgress: check.callable };
 
+/** @internal Where some files come from: `null` for an archive, the count of a list's files, or a folder. */
+export type Root = null | number | [name: string, fileCount: number, subfolders: string[]];
+
 /** @internal A reader's files. */
 export interface Gathered {
   sources: Source[];
   /** Their paths within a folder, in place of their own. */
   paths?: string[];
-  /** Tells the core what they stand for. */
-  describe?: (files: NativeFiles) => NativeFiles;
+  /** What they stand for, as `Listing` in the core has it. */
+  listing?: { fields?: string[]; counts?: number[]; isOnDemand?: boolean; values?: Plain[]; roots?: Root[] };
   /** The argument as a pipeline has it. */
   locations: Plain;
 }
@@ -89,19 +92,21 @@ export class Reading<T = NativeDataset> {
   }
 
   async #read(engine: Engine, { signal, onProgress }: ReadOptions): Promise<void> {
-    const { describe, paths = this.sources.map(({ path }) => path) } = this.#files;
+    const { listing = {}, paths = this.sources.map(({ path }) => path) } = this.#files;
     await this.#prepare?.(engine, signal);
     const names = this.sources.map(({ name }) => name);
     const gapBytes = this.sources.reduce((most, source) => Math.max(most, source.gapBytes), 0);
     const opening = engine.call((native) => {
       const files = new native.NativeFiles(this.number, names, paths, gapBytes);
-      return this.#reader(engine, describe?.(files) ?? files);
+      const { fields = [], counts = [], isOnDemand = false, values = [], roots = [] } = listing;
+      return this.#reader(engine, files.withListing(fields, counts, isOnDemand, values, roots));
     });
     // It ends the requests that are still out when the opening is over, for whatever reason.
     const requests = sharedController();
     const abort = (): void => requests.abort(signal?.reason);
     signal?.addEventListener("abort", abort);
     const lookahead = new Lookahead(this.sources, requests.signal);
+    const readByRange = new Set<Source>();
     let [current, size, bytes, read]: [Source?, number?, Uint8Array?, number?] = [];
     const report = (loaded: number, total?: number): void => {
       try {
@@ -120,7 +125,7 @@ export class Reading<T = NativeDataset> {
           return;
         }
         if (turnIsOver()) await nextTurn();
-        const [file, start, end] = want as (number | undefined)[];
+        const [file, start, end] = want as [file?: number, startOrWillScan?: number | boolean, end?: number];
         const source = this.sources[file ?? -1];
         size = bytes = undefined;
         if (!source) continue;
@@ -128,10 +133,15 @@ export class Reading<T = NativeDataset> {
         current = source;
         try {
           lookahead.openAll();
+          if (start === false) {
+            readByRange.add(source);
+            await source.openAhead?.(requests.signal);
+          }
           size = await source.size(requests.signal, report);
-          if (start === undefined || end === undefined) continue;
-          bytes = await (source.scan?.(start, end, requests.signal) ?? source.read([start, end], requests.signal));
-          if (end === size && end > HEADER_BYTES) lookahead.fetchAfter(file as number);
+          if (typeof start !== "number" || end === undefined) continue;
+          const scanned = readByRange.has(source) ? undefined : source.scan?.(start, end, requests.signal);
+          bytes = await (scanned ?? source.read([start, end], requests.signal));
+          if (scanned && end === size && end > HEADER_BYTES) lookahead.fetchAfter(file as number);
           read = (read ?? 0) + bytes.length;
           report(end, size);
         } catch (cause) {

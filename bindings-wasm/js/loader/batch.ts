@@ -1,4 +1,5 @@
 import type { BatchlineError } from "../errors.js";
+import { INSPECT, type Inspection, summary } from "../inspect.js";
 import type { Tensor } from "../tensor.js";
 
 /** Tensors whose first axis is the sample, and lists of strings. */
@@ -34,6 +35,13 @@ export class Batch<F = Fields> {
   release(): void {
     this.#release?.();
     this.#release = undefined;
+  }
+
+  /** @internal */
+  [INSPECT](...inspection: Inspection): string {
+    const { size, valid, epoch, fields, indices, skipped } = this;
+    const about = { size, ...(valid < size && { valid }), epoch, fields, indices: [...indices] };
+    return summary("Batch", { ...about, skipped: skipped.map(({ message }) => message) }, inspection);
   }
 
   [Symbol.dispose](): void {

@@ -6,7 +6,7 @@ import { Session } from "../execute/session.js";
 import { start } from "../execute/start.js";
 import { unlessAborted } from "../runtime/aborting.js";
 import { loadEngine } from "../runtime/instances.js";
-import { type Tensor, bytesOf } from "../tensor.js";
+import { type DType, type Tensor, bytesOf } from "../tensor.js";
 import type { Batch, Fields } from "./batch.js";
 import { Delivery } from "./delivery.js";
 import { Iterations } from "./iteration.js";
@@ -25,7 +25,11 @@ import type { Stats } from "./stats.js";
 type Masks<O> = O extends { pad: infer P extends object }
   ? P extends readonly unknown[]
     ? unknown
-    : { [K in keyof P as P[K] extends { mask: infer M extends string } ? M : never]: Tensor<"bool"> }
+    : {
+        [K in keyof P as P[K] extends { mask: infer M extends string } ? M : never]: Tensor<
+          P[K] extends { maskDtype: infer D extends DType } ? D : "bool"
+        >;
+      }
   : unknown;
 
 /** Delivers a dataset's batches. Each `for await` over it is one epoch. */

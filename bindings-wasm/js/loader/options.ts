@@ -1,19 +1,18 @@
 // A loader's options. The core checks all but the few that only JavaScript has.
 import * as check from "../checks.js";
-import type { Awaitable, Mode } from "../contracts.js";
+import type { Awaitable, Labels, Mode } from "../contracts.js";
 import { BatchlineError } from "../errors.js";
 import type { StartOptions } from "../execute/start.js";
 import { toPlain } from "../plain.js";
-import type { Numbers, Tensor } from "../tensor.js";
+import type { Numbers } from "../tensor.js";
+import type { PadOptions } from "./options.generated.js";
 
 /** How an epoch's indices are chosen. `count` is the draws in an epoch, by default one for each sample. */
 export type Sampler =
-  | Numbers
-  | { weights: Numbers; count?: number; replacement?: boolean }
-  | { balance: Numbers | readonly string[] | Tensor; count?: number };
+  Numbers | { weights: Numbers; count?: number; replacement?: boolean } | { balance: Labels; count?: number };
 
-/** The fields to pad: their names, or for each its padding `value` (by default 0) and the name of a `mask` to add. */
-export type Pad = string | readonly string[] | Record<string, { value?: number; mask?: string }>;
+/** The fields to pad: their names, or the options of each. */
+export type Pad = string | readonly string[] | Record<string, PadOptions>;
 
 export interface DataLoaderOptions {
   /** Samples in a batch, on each rank. The default is 1. */
@@ -44,7 +43,7 @@ export interface DataLoaderOptions {
   rank?: number;
   /** The processes that share each epoch. */
   worldSize?: number;
-  /** Pads these fields to the longest sample of their batch. */
+  /** Pads these fields, by default to the longest sample of their batch. */
   pad?: Pad;
   /** The bytes that may be prefetched. The default is 1 GiB. */
   memoryLimit?: number;

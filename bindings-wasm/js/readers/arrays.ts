@@ -2,7 +2,7 @@
 import type { Dataset } from "../data/dataset.js";
 import type { ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
-import type { Tensor } from "../tensor.js";
+import type { NumberDType, Tensor } from "../tensor.js";
 import { open } from "./open.js";
 import type { FromNpyOptions, FromNpzOptions, FromTokensOptions } from "./options.generated.js";
 
@@ -14,7 +14,7 @@ export type TokenOptions = FromTokensOptions & ReadOptions;
 export function fromIdx<K extends string>(
   files: Record<K, FileLike>,
   options?: PreloadOptions,
-): Promise<Dataset<Record<K, Tensor>>> {
+): Promise<Dataset<Record<K, Tensor<NumberDType>>>> {
   return open("fromIdx", files, options);
 }
 

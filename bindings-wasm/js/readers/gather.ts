@@ -1,66 +1,112 @@
 // Turns a reader's first argument into its files, in whichever form that reader takes them.
 import * as check from "../checks.js";
-import { listFiles, listFolder } from "../files/folders.js";
+import { type Listing, listFiles, listFolder } from "../files/folders.js";
+import { expandAll, looksLikePattern } from "../files/patterns.js";
 import type { Gathered, ReadOptions } from "../files/reading.js";
 import { locationOf, pathOf, recognise } from "../files/recognise.js";
+import type { Plain } from "../plain.js";
 import type { Engine } from "../runtime/engine.js";
+import { node } from "../runtime/platform.js";
 import { gatherSubjects } from "./subjects.js";
-import { sourceOf } from "./volume.js";
 
-export type Form = "one" | "list" | "byField" | "folder" | "subjects";
+export type Form = "one" | "list" | "byField" | "folder" | "subject" | "subjects";
 
 export interface Call {
   reader: string;
   given: unknown;
   options: ReadOptions;
-  /** Whether a volume in memory may stand for a file. */
-  takesVolumes: boolean;
 }
 
-async function gatherFolder(engine: Engine, { reader, given, options }: Call): Promise<Gathered> {
-  const path = pathOf(given);
-  const isFolder = path !== undefined || (Object(given) as { kind?: unknown }).kind === "directory";
-  if (!isFolder && !check.isIterable(given)) {
-    check.refuse(
-      `${reader}'s argument`,
-      given,
-      "a folder, or a list of files or URLs (a server's folder cannot be listed)",
-    );
+const isDirectoryHandle = (given: unknown): boolean => (Object(given) as { kind?: unknown }).kind === "directory";
+
+/** Whether `given` has a folder for each field, as against being a handle or a list itself. */
+function isByField(given: unknown): given is Record<string, unknown> {
+  return (
+    check.isRecord(given) &&
+    !check.isIterable(given) &&
+    !isDirectoryHandle(given) &&
+    !("getFile" in given || "fd" in given)
+  );
+}
+
+/** A folder, a list, a pattern, or else one file, which the core takes for an archive. */
+async function listRoot(
+  engine: Engine,
+  given: unknown,
+  name: string,
+  options: ReadOptions,
+): Promise<Listing & { location: Plain }> {
+  if (check.isIterable(given) && !isDirectoryHandle(given)) {
+    const files = [...given];
+    return { ...listFiles(await expandAll(engine, files, options.signal), options), location: files.map(locationOf) };
   }
-  const report = (file: string, loaded: number): unknown => options.onProgress?.({ file, loaded, total: undefined });
-  const files = isFolder ? undefined : [...(given as Iterable<unknown>)];
-  const { folder, subfolders, entries } = files
-    ? listFiles(files, options)
-    : await listFolder(engine, [given, path], options.signal, report);
+  const location = locationOf(given);
+  const files = looksLikePattern(given) ? await expandAll(engine, [given], options.signal) : [given];
+  if (looksLikePattern(given) && (files.length > 1 || String(files[0]) !== String(given)))
+    return { ...listFiles(files, options), location };
+  const path = pathOf(given);
+  const stats =
+    path === undefined
+      ? undefined
+      : await node("node:fs")
+          .promises.stat(path)
+          .catch(() => undefined);
+  if (isDirectoryHandle(given) || (path !== undefined && !stats?.isFile())) {
+    const report = (file: string, loaded: number): unknown => options.onProgress?.({ file, loaded, total: undefined });
+    return { ...(await listFolder(engine, [given, path], options.signal, report)), location };
+  }
+  const source = recognise(given, name, options);
+  if (source.path.endsWith("/")) {
+    check.refuse(name, source.name, "a zip archive, or a list of files or URLs (a server's folder cannot be listed)");
+  }
+  return { root: null, entries: [[source.path, source]], location };
+}
+
+async function gatherFolders(engine: Engine, { reader, given, options }: Call): Promise<Gathered> {
+  const named = isByField(given) ? Object.entries(given) : undefined;
+  if (named?.length === 0) check.refuse(`${reader}'s argument`, given, "a folder for at least one field");
+  const listings = [];
+  for (const [field, own] of named ?? [["", given]]) {
+    listings.push({
+      field,
+      ...(await listRoot(engine, own, named ? `the folder for "${field}"` : `${reader}'s argument`, options)),
+    });
+  }
+  const entries = listings.flatMap((listing) => listing.entries);
   return {
     sources: entries.map(([, source]) => source),
     paths: entries.map(([relative]) => relative),
-    describe: folder === undefined ? undefined : (native) => native.withFolder(folder, subfolders),
-    locations: files?.map(locationOf) ?? locationOf(given),
+    listing: { fields: named?.map(([field]) => field), roots: listings.map(({ root }) => root) },
+    locations: named
+      ? Object.fromEntries(listings.map(({ field, location }) => [field, location]))
+      : (listings[0]?.location as Plain),
   };
 }
 
 export async function gather(engine: Engine, form: Form, call: Call): Promise<Gathered> {
-  const { reader, given, options, takesVolumes } = call;
-  if (form === "folder") return gatherFolder(engine, call);
-  if (form === "subjects") return gatherSubjects(given, options);
-  if (form === "byField") {
-    if (!check.isRecord(given)) check.refuse(`${reader}'s argument`, given, "an object with a file for each field");
-    const [entries, fields] = [Object.entries(given), Object.keys(given)];
+  const { reader, given, options } = call;
+  if (form === "folder") return gatherFolders(engine, call);
+  if (form === "subjects") return gatherSubjects(engine, given, options);
+  if (form === "one") return { sources: [recognise(given, `${reader}'s file`, options)], locations: locationOf(given) };
+  if (form === "list") {
+    const files = check.isIterable(given) ? [...given] : undefined;
+    const expanded = await expandAll(engine, files ?? [given], options.signal);
     return {
-      sources: entries.map(([field, file]) =>
-        (takesVolumes ? sourceOf : recognise)(file, `the file for "${field}"`, options),
+      sources: expanded.map((file, at) =>
+        recognise(file, files ? `${reader}'s file ${at}` : `${reader}'s file`, options),
       ),
-      describe: (native) => native.withFields(fields, [], false),
-      locations: Object.fromEntries(entries.map(([field, file]) => [field, locationOf(file)])),
+      locations: files?.map(locationOf) ?? locationOf(given),
     };
   }
-  if (form === "one" || !check.isIterable(given)) {
-    return { sources: [recognise(given, `${reader}'s file`, options)], locations: locationOf(given) };
+  if (!check.isRecord(given)) check.refuse(`${reader}'s argument`, given, "an object with a file for each field");
+  if (form === "subject") {
+    const gathered = await gatherSubjects(engine, [given], options);
+    return { ...gathered, locations: (gathered.locations as Plain[])[0] as Plain };
   }
-  const files = [...given];
+  const entries = Object.entries(given);
   return {
-    sources: files.map((file, at) => recognise(file, `${reader}'s file ${at}`, options)),
-    locations: files.map(locationOf),
+    sources: entries.map(([field, file]) => recognise(file, `the file for "${field}"`, options)),
+    listing: { fields: Object.keys(given) },
+    locations: Object.fromEntries(entries.map(([field, file]) => [field, locationOf(file)])),
   };
 }

@@ -20,16 +20,11 @@ export interface GridOptions<K extends string = string> extends Omit<GridPatches
 export type AggregatorOptions = GridAggregatorOptions;
 
 /** The patches that cover a subject, which is read into memory. */
-export async function gridPatches<K extends string>(
+export function gridPatches<K extends string>(
   subject: Subject<K>,
   options: GridOptions<NoInfer<K>>,
 ): Promise<Dataset<Patch<K>>> {
-  // A subject of a queue may be given as it is, with its count of patches.
-  const isField = ([name]: [string, unknown]): boolean => name !== "numSamples";
-  const files: unknown = check.isRecord(subject)
-    ? Object.fromEntries(Object.entries(subject).filter(isField))
-    : subject;
-  return open("gridPatches", files, options, true);
+  return open("gridPatches", subject, options);
 }
 
 /** Puts a model's outputs for a grid's patches together. It takes them in any order. */

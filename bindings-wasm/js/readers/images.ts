@@ -2,21 +2,35 @@ import type { Dataset } from "../data/dataset.js";
 import type { FolderLike } from "../files/folders.js";
 import type { ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
-import type { Tensor } from "../tensor.js";
+import type { DType, NumberDType, Tensor } from "../tensor.js";
 import { open } from "./open.js";
 import type { FromImagesOptions, FromTarOptions } from "./options.generated.js";
 
 /** While a folder is listed, `onProgress` counts its files. */
 export interface ImageOptions extends FromImagesOptions, ReadOptions {}
 
-/** `image` is upright RGB, of the shape [height, width, 3]. */
-export interface LabelledImage {
-  image: Tensor;
+/** `image` is upright, and has the shape [height, width, channels]. Pictures with no labels have no `label`. */
+export interface LabelledImage<D extends DType = "uint8"> {
+  image: Tensor<D>;
   label: Tensor<"int32">;
 }
 
-/** JPEG, PNG and WebP files, with classes from the names of their folders. */
-export function fromImages(images: FolderLike, options?: ImageOptions): Promise<Dataset<LabelledImage>> {
+/** Pictures from a folder, a zip archive or a list, with classes from `labels` or from the names of their folders. */
+export function fromImages(
+  images: FolderLike,
+  options?: ImageOptions & { channels?: 1 | 3 },
+): Promise<Dataset<LabelledImage>>;
+export function fromImages(images: FolderLike, options?: ImageOptions): Promise<Dataset<LabelledImage<NumberDType>>>;
+/** A field for each folder. Files are paired by their paths without the extensions. */
+export function fromImages<K extends string>(
+  folders: Record<K, FolderLike>,
+  options: ImageOptions & ({ labels: object } | { classes: object }),
+): Promise<Dataset<Record<K | "label", Tensor<NumberDType>>>>;
+export function fromImages<K extends string>(
+  folders: Record<K, FolderLike>,
+  options?: ImageOptions,
+): Promise<Dataset<Record<K, Tensor<NumberDType>>>>;
+export function fromImages(images: unknown, options?: ImageOptions): Promise<Dataset<unknown>> {
   return open("fromImages", images, options);
 }
 

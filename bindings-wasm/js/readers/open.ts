@@ -1,6 +1,7 @@
 // Opens any of the core's readers by its name.
 import * as check from "../checks.js";
-import { Dataset, NO_PARTS, type Parts, type Pipeline } from "../data/dataset.js";
+import { Dataset } from "../data/dataset.js";
+import { NO_PARTS, type Pipeline } from "../data/parts.js";
 import { READ_OPTIONS, Reading } from "../files/reading.js";
 import type { NativeDataset, NativeReader } from "../generated/native.js";
 import { type PlainObject, toPlain } from "../plain.js";
@@ -9,22 +10,8 @@ import type { Engine } from "../runtime/engine.js";
 import { loadEngine } from "../runtime/instances.js";
 import { type Form, gather } from "./gather.js";
 
-function vocabularyOf(dataset: NativeDataset): Parts["vocabulary"] {
-  const [classes, features, categories] = dataset.vocabulary() as [string[], string[], [string, string[]][]];
-  return {
-    classes: Object.freeze(classes),
-    features: Object.freeze(features),
-    categories: Object.freeze(Object.fromEntries(categories.map(([column, names]) => [column, Object.freeze(names)]))),
-  };
-}
-
 /** The dataset that the reader `name` makes of the files `given`. */
-export async function open<S>(
-  name: string,
-  given: unknown,
-  allOptions: unknown,
-  takesVolumes = false,
-): Promise<Dataset<S>> {
+export async function open<S>(name: string, given: unknown, allOptions: unknown): Promise<Dataset<S>> {
   const [options, others] = check.ownOptions(name, allOptions, READ_OPTIONS);
   const isInput = (entry: [string, unknown]): entry is [string, Dataset<unknown>] => entry[1] instanceof Dataset;
   const inputs = Object.entries(others).filter(isInput);
@@ -41,10 +28,7 @@ export async function open<S>(
   await openInputs(engine, options.signal);
   // This refuses the options before any file is touched.
   const [form, key] = engine.call(() => readerIn(engine).fileArgument() as [Form, string]);
-  const files = await unlessAborted(
-    gather(engine, form, { reader: name, given, options, takesVolumes }),
-    options.signal,
-  );
+  const files = await unlessAborted(gather(engine, form, { reader: name, given, options }), options.signal);
   const reading = new Reading(files, (own, native) => readerIn(own).open(native), openInputs);
   await reading.open(engine, options);
 
@@ -52,6 +36,9 @@ export async function open<S>(
   const nested = inputs.map(([option, { parts }]) => [option, parts.pipeline] as const);
   const source = { [name]: { [key]: files.locations, ...plain, ...Object.fromEntries(nested) } };
   const pipeline: Pipeline = nested.find(([, own]) => typeof own === "string")?.[1] ?? { source, then: [] };
-  const [readings, vocabulary] = [new Map([[reading.number, reading]]), engine.call(() => vocabularyOf(on(engine)))];
-  return new Dataset(on, { ...NO_PARTS, readings, vocabulary, pipeline });
+  return new Dataset<S>(on, {
+    ...NO_PARTS,
+    readings: new Map([[reading.number, reading]]),
+    pipeline,
+  }).withCoreVocabulary();
 }

@@ -1,4 +1,6 @@
 // Generated from the definitions in core/src. `make generate` writes it anew.
+import type { Channels } from "../contracts.js";
+import type { FileLabels } from "../contracts.js";
 import type { Dataset } from "../data/dataset.js";
 import type { Step } from "../data/step.js";
 import type { Numbers } from "../tensor.js";
@@ -105,14 +107,35 @@ export interface FromCsvOptions {
    * Another table, whose options, columns, classes and categories this one takes where its own leave them unset.
    */
   like?: Dataset<unknown>;
+  /**
+   * The table's path, where the file is a zip archive that holds it.
+   */
+  member?: string;
 }
 
 export interface FromImagesOptions {
   /**
-   * The names of the labels. Each image then takes the nearest of its folders that is among them. Unset, they are the
-   * folders' names in the order of their bytes.
+   * The names of the labels, in their order. Without `labels`, each image takes the nearest of its folders that is
+   * among them. Unset, they are the names that occur, sorted.
    */
   classes?: readonly string[];
+  /**
+   * A name or a number for each file of a list, or an object of those whose keys are the files' names or stems.
+   */
+  labels?: FileLabels;
+  /**
+   * 3 for RGB, 1 for grey, or `"stored"` for the files' own channels, type and palette indices. Unset, `image` and
+   * JPEGs are RGB, and other fields are as stored. An object sets it for each of some fields.
+   */
+  channels?: Channels | Readonly<Record<string, Channels>>;
+  /**
+   * Takes only this folder within the archive or the folder. An object sets it for each of some fields.
+   */
+  folder?: string | Readonly<Record<string, string>>;
+  /**
+   * Whether to hold a zip archive in memory, or else read it by range. The default is `false`.
+   */
+  preload?: boolean;
 }
 
 export interface FromTarOptions {
@@ -121,6 +144,10 @@ export interface FromTarOptions {
    * MiB.
    */
   preload?: boolean;
+  /**
+   * The form of `image`: 3 for RGB, 1 for grey, or `"stored"`. An object sets it for each of some fields.
+   */
+  channels?: Channels | Readonly<Record<string, Channels>>;
 }
 
 export interface PatchQueueOptions {

@@ -2,7 +2,7 @@
 import * as check from "../checks.js";
 import type { Sample } from "../contracts.js";
 import type { Dataset } from "../data/dataset.js";
-import { concat } from "../data/sources.js";
+import { join } from "../data/joins.js";
 import { BatchlineError } from "../errors.js";
 import { READ_OPTIONS, type ReadOptions } from "../files/reading.js";
 import { unlessAborted } from "../runtime/aborting.js";
@@ -20,14 +20,25 @@ function soleEntry(named: object): [string, unknown] {
   return Object.entries(named)[0] as [string, unknown];
 }
 
+function apply(
+  dataset: Dataset,
+  [name, given]: [string, unknown],
+  signal: AbortSignal | undefined,
+): Dataset | Promise<Dataset> {
+  if (name === "withClasses") return dataset.withClasses(given as string[]);
+  if (name !== "filter") return dataset.apply(name, given);
+  const { field, ...condition } = (typeof given === "string" ? { field: given } : given) as { field: string };
+  return dataset.filter(field, condition, { signal });
+}
+
 /** `place` is where the pipeline stands within the whole, as the start of a path. */
-async function build(engine: Engine, pipeline: Pipeline, options: ReadOptions, place = ""): Promise<Dataset<unknown>> {
+async function build(engine: Engine, pipeline: Pipeline, options: ReadOptions, place = ""): Promise<Dataset> {
   const [name, given] = soleEntry(pipeline.source);
-  const inner = (part: unknown, path: string): Promise<Dataset<unknown>> =>
+  const inner = (part: unknown, path: string): Promise<Dataset> =>
     build(engine, part as Pipeline, options, `${place}source.${name}${path}.`);
-  let dataset: Dataset<unknown>;
+  let dataset: Dataset;
   if (Array.isArray(given)) {
-    dataset = concat(await Promise.all(given.map((part, at) => inner(part, `[${at}]`))));
+    dataset = join(name as "concat" | "zip", await Promise.all(given.map((part, at) => inner(part, `[${at}]`))));
   } else {
     // The core writes a reader's files before its options.
     const [[, files], ...entries] = Object.entries(given as object) as [[string, unknown], ...[string, unknown][]];
@@ -39,7 +50,7 @@ async function build(engine: Engine, pipeline: Pipeline, options: ReadOptions, p
   }
   for (const [at, method] of (pipeline.then ?? []).entries()) {
     try {
-      dataset = dataset.apply(...soleEntry(method));
+      dataset = await apply(dataset, soleEntry(method), options.signal);
     } catch (thrown) {
       if (!(thrown instanceof BatchlineError)) throw thrown;
       throw new BatchlineError(thrown.code, `${place}then[${at}]: ${thrown.message}`, thrown);

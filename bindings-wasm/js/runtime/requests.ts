@@ -23,12 +23,12 @@ export type Request =
   | { kind: "describe"; description: Description; forget: number | undefined }
   /** Runs heavy steps. The fields that they finish are written into the buffers `external`. */
   | { kind: "compute"; replica: number; bytes: Uint8Array<ArrayBuffer>; external: ArrayBuffer[] }
-  /** Gets rows of the worker's module. `stagesNeed` is set if built-in stages follow it in `branch`. */
+  /** Gets rows of the worker's module. `stages` says where the built-in stages that follow it are, if any do. */
   | {
       kind: "get";
       replica: number;
-      branch: number;
-      stagesNeed: Needs | undefined;
+      stageIndex: number;
+      stages: { branch: number; at: number; needs: Needs } | undefined;
       seed: number;
       epoch: number;
       rows: ModuleRow[];
@@ -51,8 +51,8 @@ export interface Failed {
 export type ModuleSample = { sample: unknown } | { failed: Failed };
 
 export interface Answers {
-  /** The length of the module's dataset. */
-  setUp: number | undefined;
+  /** What the module's dataset says of itself. */
+  setUp: { length: number; classes: string[] | undefined } | undefined;
   describe: undefined;
   /** `spent` is the request's own buffer. */
   compute: { bytes: Uint8Array; external: ArrayBuffer[]; spent: ArrayBuffer; tookMs: number };

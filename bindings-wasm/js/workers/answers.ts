@@ -1,5 +1,5 @@
 // An isolated worker's side of its requests.
-import { isPromise } from "../checks.js";
+import { classesOf, isPromise } from "../checks.js";
 import type { IndexedSource } from "../contracts.js";
 import { BatchlineError, messageOf } from "../errors.js";
 import { readOrder } from "../files/blobs.js";
@@ -39,8 +39,8 @@ function describe(thrown: unknown): Failed {
 
 async function get({
   replica,
-  branch,
-  stagesNeed,
+  stageIndex,
+  stages,
   seed,
   epoch,
   rows,
@@ -48,19 +48,19 @@ async function get({
   const [dataset, began] = [(await source) as IndexedSource<unknown>, performance.now()];
   const finish = (sample: unknown, position: number): unknown => {
     // The dataset may reuse its arrays in the next call, and a view would be sent with all of its buffer.
-    if (!stagesNeed) return copyOpaque(sample);
+    if (!stages) return copyOpaque(sample);
     const own = instance();
-    writeSample(own, sample, stagesNeed);
-    own.call(() => replicaOf(replica).apply(branch, own.builder, seed, epoch, position));
+    writeSample(own, sample, stages.needs);
+    own.call(() => replicaOf(replica).apply(stages.branch, stages.at, own.builder, seed, epoch, position));
     return takeSample(own);
   };
   // The worker itself is stopped when its loader closes.
   const { signal } = new AbortController();
   const row = async ([index, position]: ModuleRow): Promise<ModuleSample> => {
     let draws = 0;
-    const random = (): number => instance().call((native) => native.draw([seed, epoch, position, 0], draws++));
+    const random = (): number => instance().call((native) => native.draw([seed, epoch, position, stageIndex], draws++));
     try {
-      const given = dataset.get(index, { epoch, random, signal });
+      const given = dataset.get(index, { epoch, index, random, signal });
       return { sample: finish(isPromise(given) ? await given : given, position) };
     } catch (thrown) {
       return { failed: describe(thrown) };
@@ -83,7 +83,7 @@ async function answer(request: Request): Promise<[Answers[keyof Answers], Transf
       build = request.build;
       if (request.module && !builtin && location.protocol === "blob:") resolveFetchesAgainst(request.module.url);
       source = request.module && buildModule(request.module);
-      return [(await source)?.length, []];
+      return [await source?.then((own) => ({ length: own.length, classes: classesOf(own) })), []];
     case "describe": {
       const { description, forget = -1 } = request;
       instance().call((native) => {

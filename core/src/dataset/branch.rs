@@ -1,19 +1,15 @@
-//! One source with the stages that follow it, and the evaluator that takes a row through them.
+//! One source with the stages that follow it.
 
 use alloc::{sync::Arc, vec::Vec};
-use core::mem;
 
 use super::{
-    BatchDataset, ChunkedDataset, Context, FileChunks, IndexedDataset, Stage, StatefulDataset, Table,
-    contracts::Cancellation,
+    BatchDataset, ChunkedDataset, FileChunks, IndexedDataset, Stage, StatefulDataset, Table, index_map::Origin,
+    zip::Turn,
 };
 use crate::{
-    Result, error,
-    file::Reads,
-    random::{Key, Random},
+    Result,
     schema::{FieldSchema, Role},
-    step::{Chain, GroupResult, Link},
-    tensor::{LazyTensor, Sample},
+    step::{Chain, Link},
 };
 
 /// Code that only the host can run, known to the core by the host's number for it.
@@ -35,12 +31,52 @@ pub(crate) enum Source {
     Module(Closure),
 }
 
-/// What follows a source. Each of the user's stages has its index, which counts from 0 at the source and seeds its randomness.
+/// What follows a source.
 #[derive(Clone)]
 pub(crate) enum Follower {
     BuiltIn(Arc<Chain>),
-    User(u32, Arc<dyn Stage>),
-    Closure(u32, Closure),
+    User(UserCode),
+    Zip(Turn),
+}
+
+#[derive(Clone)]
+pub(crate) struct UserCode {
+    pub(super) code: Code,
+    /// It counts from 0 at the source, and seeds the code's randomness.
+    pub(super) stage_index: u32,
+    pub(super) origin: Origin,
+}
+
+impl UserCode {
+    pub(super) fn is_stage(&self) -> bool {
+        !matches!(self.code, Code::Member { .. })
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Code {
+    Stage(Arc<dyn Stage>),
+    /// A stage that runs on the caller's thread.
+    Closure(Closure),
+    /// The source of a zip's member. `is_shared` is as in a [`Branch`].
+    Member {
+        source: Source,
+        is_shared: bool,
+    },
+}
+
+/// A follower that only the host can run.
+#[derive(Clone, Copy)]
+pub struct HostCall {
+    /// A stage, or else the source of a zip's member.
+    pub closure: Closure,
+    /// Which of the two it is.
+    pub is_source: bool,
+    /// It seeds the call's randomness.
+    pub stage_index: u32,
+    /// Whether the sample's index for this call is the one in the branch's source. Otherwise
+    /// [`Dataset::index_for`](super::Dataset::index_for) gives it.
+    pub takes_source_index: bool,
 }
 
 /// One source and its stages. A table holds the built-in stages that follow it directly.
@@ -59,7 +95,7 @@ pub struct Branch {
     /// Its source calls the user's own code.
     pub(super) has_user_source: bool,
     /// The roles that it has taken from the other parts of a concatenation.
-    joined_roles: Vec<(Arc<str>, Role)>,
+    pub(super) joined_roles: Vec<(Arc<str>, Role)>,
 }
 
 /// Which of a sample's values must be numbers or strings when it comes from the host. The others may stay as they are.
@@ -73,53 +109,19 @@ pub enum Needs<'a> {
     Everything,
 }
 
-/// How far one row has come.
-pub enum RowState {
-    /// Its source has yet to run.
-    Unread,
-    /// The sample as it goes into the follower of this number.
-    Before(usize, Sample),
-    /// It has passed the last stage, or has failed.
-    Done(Result<Sample>),
-}
-
-/// Why a row cannot go on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wait {
-    /// Heavy steps come next, and they are not to run here.
-    HeavySteps,
-    /// Its source is a module.
-    Module,
-    /// Its source, or its next stage, is a closure.
-    Closure,
-}
-
-/// What the evaluator needs for one row, beside its branch.
-pub(crate) struct Evaluation<'a, 'r, 't> {
-    /// Names the row's random streams.
-    pub key: Key,
-    pub epoch: u64,
-    pub worker: usize,
-    pub cancellation: Option<Cancellation<'a>>,
-    pub reads: &'a Reads,
-    /// Lends its buffers.
-    pub tensors: &'r mut Vec<LazyTensor<'a>>,
-    /// For each of a table's fields in turn, its place in the batch if it has one. The others stay in the sample.
-    pub targets: &'r mut [Option<&'t mut [u8]>],
-    pub may_run_heavy_steps: bool,
-    /// What came of the heavy steps that the row has waited for, if they have run elsewhere.
-    pub computed: Option<&'r [GroupResult<'a>]>,
-}
-
-impl<'a, 'r> Evaluation<'a, 'r, '_> {
-    fn context(&self, stage_index: u32) -> Context<'a> {
-        let random = Random::new(self.key.with(stage_index.into()));
-        Context { epoch: self.epoch, worker: self.worker, random, cancellation: self.cancellation }
+impl Source {
+    fn closure(&self) -> Option<Closure> {
+        if let Self::Closure(closure) | Self::Module(closure) = self { Some(*closure) } else { None }
     }
 
-    /// What is already known of some built-in steps, or `None` if they must wait.
-    fn admit(&mut self, are_heavy: bool) -> Option<&'r [GroupResult<'a>]> {
-        if are_heavy { self.computed.take().or(self.may_run_heavy_steps.then_some(&[])) } else { Some(&[]) }
+    /// Puts a copy for one worker in its place, if it asks for that.
+    fn copy_for_worker(&mut self) -> Result<()> {
+        match self {
+            Self::Indexed(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
+            Self::Batches(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
+            _ => {}
+        }
+        Ok(())
     }
 }
 
@@ -138,77 +140,79 @@ impl Branch {
         }
     }
 
-    /// Takes row `index` of the source as far as it can go. It gives what the row then waits for, unless it is done.
-    pub(crate) fn advance<'a>(
-        &'a self,
-        index: u64,
-        state: &mut RowState,
-        row: &mut Evaluation<'a, '_, '_>,
-    ) -> Option<Wait> {
-        loop {
-            let (next, sample) = match state {
-                RowState::Done(_) => return None,
-                RowState::Unread => match &self.source {
-                    Source::Table(table) => {
-                        let Some(computed) = row.admit(table.program().is_heavy()) else {
-                            return Some(Wait::HeavySteps);
-                        };
-                        (0, table.make(index, row, computed).map(Sample::Fields))
-                    }
-                    Source::Indexed(source) => (0, source.get(index, &mut row.context(0))),
-                    Source::Closure(_) => return Some(Wait::Closure),
-                    Source::Module(_) => return Some(Wait::Module),
-                    _ => (0, Err(error!(InvalidOption, "this needs indexed data that gives single samples"))),
-                },
-                RowState::Before(at, sample) => {
-                    let applied = match (self.followers.get(*at), &mut *sample) {
-                        (Some(Follower::Closure(..)), _) => return Some(Wait::Closure),
-                        (None, _) => Ok(()),
-                        (_, Sample::Item(_)) => {
-                            Err(error!(InvalidData, "a stage cannot change a sample of the host's own type"))
-                        }
-                        (Some(Follower::User(index, stage)), Sample::Fields(fields)) => {
-                            stage.apply(fields, &mut row.context(*index))
-                        }
-                        (Some(Follower::BuiltIn(chain)), Sample::Fields(fields)) => {
-                            let Some(computed) = row.admit(chain.is_heavy()) else { return Some(Wait::HeavySteps) };
-                            chain.apply(fields, row.key, computed)
-                        }
-                    };
-                    (*at + 1, applied.map(|()| mem::replace(sample, Vec::new().into())))
-                }
+    /// The source, if the host runs it.
+    pub fn source_closure(&self) -> Option<Closure> {
+        self.source.closure()
+    }
+
+    /// For each follower, what the host is to call, if anything.
+    pub fn host_calls(&self) -> impl ExactSizeIterator<Item = Option<HostCall>> {
+        self.followers.iter().map(|follower| {
+            let Follower::User(UserCode { code, stage_index, origin }) = follower else { return None };
+            let (closure, is_source) = match code {
+                Code::Stage(_) => return None,
+                Code::Closure(closure) => (*closure, false),
+                Code::Member { source, .. } => (source.closure()?, true),
             };
-            *state = match sample {
-                Ok(sample) if next < self.followers.len() => RowState::Before(next, sample),
-                result => RowState::Done(result),
-            };
+            Some(HostCall { closure, is_source, stage_index: *stage_index, takes_source_index: origin.is_source() })
+        })
+    }
+
+    /// Whether the follower `at` is some built-in stages.
+    pub fn is_built_in(&self, at: usize) -> bool {
+        matches!(self.followers.get(at), Some(Follower::BuiltIn(_)))
+    }
+
+    /// The source whose samples go straight into the follower `at`, if there is one.
+    pub(crate) fn source_before(&self, at: usize) -> Option<&Source> {
+        match at.checked_sub(1).map(|before| &self.followers[before]) {
+            None => Some(&self.source),
+            Some(Follower::User(UserCode { code: Code::Member { source, .. }, .. })) => Some(source),
+            Some(_) => None,
         }
     }
 
-    /// The source, if the host runs it.
-    pub fn source_closure(&self) -> Option<Closure> {
-        if let Source::Closure(closure) | Source::Module(closure) = self.source { Some(closure) } else { None }
+    /// Its own source, and those of the members of zips.
+    pub(super) fn sources(&self) -> impl Iterator<Item = &Source> {
+        (0..=self.followers.len()).filter_map(|at| self.source_before(at))
     }
 
-    /// For each follower, its stage's index and its closure, if it is one.
-    pub fn closures(&self) -> impl ExactSizeIterator<Item = Option<(u32, Closure)>> {
-        self.followers.iter().map(|follower| {
-            if let Follower::Closure(index, closure) = follower { Some((*index, *closure)) } else { None }
-        })
+    /// Gives one worker its own copy of each source that asks for it.
+    pub(super) fn copy_for_worker(&mut self) -> Result<()> {
+        if self.is_shared {
+            return Ok(());
+        }
+        for follower in &mut self.followers {
+            if let Follower::User(UserCode { code: Code::Member { source, is_shared: false }, .. }) = follower {
+                source.copy_for_worker()?;
+            }
+        }
+        self.source.copy_for_worker()
     }
 
     /// What the core needs of a sample that the host gives it before the follower `at`. `stack` is the loader's option.
     pub fn needs(&self, at: usize, stack: bool) -> Needs<'_> {
-        let is_stacked_after = |count: usize| stack && at + count == self.followers.len();
-        match self.followers.get(at) {
-            Some(Follower::BuiltIn(chain)) => match chain.names() {
-                (used, _) if !is_stacked_after(1) => Needs::Fields(used),
-                (used, Some(kept)) => Needs::Fields([used, kept].concat()),
-                (_, None) => Needs::Everything,
-            },
-            Some(Follower::User(..)) => Needs::Everything,
-            _ if is_stacked_after(0) => Needs::Everything,
-            _ => Needs::Nothing,
+        let names_before = |at: usize| match self.needs(at, stack) {
+            Needs::Nothing => Some(Vec::new()),
+            Needs::Fields(names) => Some(names),
+            Needs::Everything => None,
+        };
+        let names = match self.followers.get(at) {
+            Some(Follower::BuiltIn(chain)) => chain.needs(names_before(at + 1)),
+            Some(Follower::Zip(_)) => names_before(at + Turn::count_to_end(&self.followers[at..])),
+            Some(Follower::User(UserCode { code: Code::Stage(_), .. })) => None,
+            None if stack => None,
+            _ => return Needs::Nothing,
+        };
+        names.map_or(Needs::Everything, Needs::Fields)
+    }
+
+    /// See [`DataTraits::whole_batches`](crate::options::DataTraits::whole_batches).
+    pub(super) fn whole_batches(&self) -> Option<bool> {
+        match &self.source {
+            Source::Batches(source) => Some(source.can_copy()),
+            Source::Stateful(source) => source.whole_batches(),
+            _ => None,
         }
     }
 
@@ -239,7 +243,7 @@ impl Branch {
     }
 
     /// The fields of its source, as far as they are known, with any built-in stages that a table holds.
-    fn first_schema(&self) -> Option<&[FieldSchema]> {
+    pub(super) fn first_schema(&self) -> Option<&[FieldSchema]> {
         self.table().map(|table| &table.program().outputs[..]).or(self.source_schema.as_deref())
     }
 
@@ -262,13 +266,14 @@ impl Branch {
             .filter(is_given)
             .map(|field| (field.name.clone(), field.role()))
             .collect();
-        for link in self.chains().flat_map(|chain| &chain.links) {
-            if let Link::Roles { roles: stated, are_carried: false } = link {
-                roles.extend_from_slice(stated);
+        for link in self.chains().skip(usize::from(self.table().is_some())).flat_map(|chain| &chain.links) {
+            match link {
+                Link::Roles { roles: stated, are_carried: false } => roles.extend_from_slice(stated),
+                Link::Rename(pairs) => roles.iter_mut().for_each(|(name, _)| rename(name, pairs)),
+                _ => {}
             }
         }
-        roles.extend_from_slice(&self.joined_roles);
-        roles
+        [&self.joined_roles[..], &roles].concat()
     }
 
     /// The role of each field that is known to have one.
@@ -294,11 +299,21 @@ impl Branch {
     /// Adds a built-in stage, and binds it at once where the schema is known.
     pub(super) fn push_link(&mut self, link: Link) -> Result<()> {
         let carried = Link::Roles { roles: self.carried_roles(), are_carried: true };
+        if let Link::Rename(pairs) = &link {
+            self.joined_roles.iter_mut().for_each(|(name, _)| rename(name, pairs));
+        }
         match (self.followers.last_mut(), &mut self.source) {
             (None, Source::Table(table)) => return table.push(link),
             (Some(Follower::BuiltIn(chain)), _) => *chain = Arc::new(chain.then(link)),
             _ => self.followers.push(Follower::BuiltIn(Arc::new(Vec::from([carried, link]).into()))),
         }
         self.schema().map(drop)
+    }
+}
+
+/// Changes `name` if it is the first of one of `pairs`.
+pub(super) fn rename(name: &mut Arc<str>, pairs: &[(Arc<str>, Arc<str>)]) {
+    if let Some((_, to)) = pairs.iter().find(|(from, _)| from == name) {
+        *name = to.clone();
     }
 }

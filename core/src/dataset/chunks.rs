@@ -1,7 +1,8 @@
 //! The chunks of a chunked dataset, and how they are loaded ahead.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 
+use super::plain::{add_to_each, plain_fields};
 use crate::{
     Result,
     definition::Json,
@@ -78,6 +79,8 @@ pub(crate) struct FileChunks {
     /// Those of each chunk in turn.
     pub files: Arc<Files>,
     pub files_per_chunk: usize,
+    /// Whether the last of a chunk's files is the JSON of its plain values. Otherwise the files' listing has any values.
+    pub has_file_of_values: bool,
     pub reader: Arc<dyn ChunkReader>,
 }
 
@@ -91,11 +94,25 @@ impl FileChunks {
         Reads::plan(self.extents(chunk).collect())
     }
 
-    /// The name and the content of each of the chunk's files, once they have been read.
+    fn content<'a>(&'a self, extent: &Extent<'a>, reads: &'a Reads) -> Result<(&'a str, &'a [u8])> {
+        Ok((self.files.name(extent.file), reads.get(extent).map_err(self.files.blame(extent.file))?))
+    }
+
+    /// The name and the content of each file that the reader takes for `chunk`, once they have been read.
     pub fn contents<'a>(&'a self, chunk: u64, reads: &'a Reads) -> Result<Vec<(&'a str, &'a [u8])>> {
-        let content = |extent: Extent<'a>| {
-            Ok((self.files.name(extent.file), reads.get(&extent).map_err(self.files.blame(extent.file))?))
+        let count = self.files_per_chunk - usize::from(self.has_file_of_values);
+        self.extents(chunk).take(count).map(|extent| self.content(&extent, reads)).collect()
+    }
+
+    /// What the reader has made of `chunk`, with the chunk's plain values in each sample.
+    pub fn with_values(&self, chunk: u64, reads: &Reads, mut samples: Vec<Sample>) -> Result<Vec<Sample>> {
+        let values = match self.extents(chunk).last().filter(|_| self.has_file_of_values) {
+            Some(extent) => {
+                let (name, text) = self.content(&extent, reads)?;
+                plain_fields(&Json::parse(&String::from_utf8_lossy(text), name)?)?
+            }
+            None => plain_fields(self.files.listing().values.get(chunk as usize).unwrap_or(&Json::Null))?,
         };
-        self.extents(chunk).map(content).collect()
+        add_to_each(&mut samples, &values).map(|()| samples)
     }
 }

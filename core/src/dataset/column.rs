@@ -1,7 +1,11 @@
 //! One field of a built-in dataset: where each row's bytes are, and the steps that decode them.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
 
+use super::{
+    index_map::{IndexMap, MemberRows},
+    ragged::Ragged,
+};
 use crate::{
     Error, Result, error,
     file::{Extent, Files, Reads},
@@ -28,6 +32,7 @@ pub trait Index: Send + Sync {
 #[derive(Clone)]
 enum Store {
     Dense(Arc<Tensor>),
+    Ragged(Arc<Ragged>),
     Strings(Arc<Strings>),
     Files(Arc<dyn Index>),
 }
@@ -37,14 +42,18 @@ enum Store {
 pub struct Column {
     store: Store,
     len: u64,
-    /// A row as it is stored. Only a lone axis of bytes may vary.
+    /// Which stored row each of its table's rows is.
+    rows: MemberRows,
+    /// A row as it is stored. In a file, only a lone axis of bytes may vary.
     pub(super) stored: FieldSchema,
+    /// A step that comes before the decoding, and the column that it also reads, which is no field.
+    pub(super) unpacking: Option<(Step, Box<Column>)>,
     pub(super) decoding: Vec<Step>,
 }
 
 impl Column {
     fn over(store: Store, len: u64, stored: FieldSchema) -> Self {
-        Self { store, len, stored, decoding: Vec::new() }
+        Self { store, len, rows: MemberRows::default(), stored, unpacking: None, decoding: Vec::new() }
     }
 
     /// An array in memory, whose first axis is the sample.
@@ -55,6 +64,16 @@ impl Column {
         };
         let stored = FieldSchema::new(name, data.dtype(), shape_of(row.iter().copied())?);
         Ok(Self::over(Store::Dense(data), len as u64, stored))
+    }
+
+    /// An array of its own shape for each sample. `values` has their elements one after another. All have the same number of
+    /// axes, except that the shape `[0]` may stand for any empty array.
+    pub fn rows(name: impl Into<Arc<str>>, values: impl Into<Arc<Tensor>>, shapes: &[&[usize]]) -> Result<Self> {
+        let (name, values) = (name.into(), values.into());
+        let (rows, shape) = Ragged::new(&name, values.clone(), shapes)?;
+        let stored = FieldSchema::new(name, values.dtype(), shape);
+        let store = if stored.bytes().is_some() { Store::Dense(values) } else { Store::Ragged(Arc::new(rows)) };
+        Ok(Self::over(store, shapes.len() as u64, stored))
     }
 
     /// A string for each sample.
@@ -85,11 +104,28 @@ impl Column {
         self
     }
 
+    /// This column, whose rows pass through `step` first of all. The step's second field is the same row of `beside`.
+    pub fn unpacked_by(self, step: impl Into<Step>, beside: Self) -> Self {
+        Self { unpacking: Some((step.into(), Box::new(beside))), ..self }
+    }
+
+    /// This column in a zip of `len` rows, whose member has `index_map`.
+    pub(super) fn zipped(&self, len: u64, index_map: &Arc<IndexMap>) -> Self {
+        Self { len, rows: self.rows.within(index_map), ..self.clone() }
+    }
+
     pub(super) fn index(&self) -> Option<&dyn Index> {
-        match &self.store {
-            Store::Files(index) => Some(&**index),
-            Store::Dense(_) | Store::Strings(_) => None,
-        }
+        if let Store::Files(index) = &self.store { Some(&**index) } else { None }
+    }
+
+    /// The bytes of `row`, if they lie in a file and can be found.
+    pub(super) fn extent(&self, row: u64) -> Option<Extent<'_>> {
+        self.index()?.extent(self.rows.get(row)).ok()
+    }
+
+    /// The string of `row`, if it holds strings.
+    pub(super) fn string(&self, row: u64) -> Option<&str> {
+        if let Store::Strings(strings) = &self.store { Some(strings.get(self.rows.get(row) as usize)) } else { None }
     }
 
     /// Whether [`gather`](Self::gather) can write its rows with `change`.
@@ -103,7 +139,9 @@ impl Column {
         let (Store::Dense(data), Some(row_bytes), false) = (&self.store, self.stored.bytes(), target.is_empty()) else {
             return;
         };
-        let data = data.bytes();
+        let own_rows =
+            (!self.rows.are_the_same()).then(|| rows.iter().map(|&row| self.rows.get(row)).collect::<Vec<_>>());
+        let (data, rows) = (data.bytes(), own_rows.as_deref().unwrap_or(rows));
         let channel = change.and_then(|change| change.channel_axis().is_none().then_some(0));
         let source = |row: u64| &data[row as usize * row_bytes..][..row_bytes];
         let (burst, ahead) = simd::prefetch_pace(row_bytes);
@@ -123,7 +161,9 @@ impl Column {
 
     /// `row` as it is stored.
     pub(super) fn stored_row<'a>(&'a self, row: u64, reads: &'a Reads) -> Result<Computed<'a>> {
+        let row = self.rows.get(row);
         let bytes = match (&self.store, self.stored.bytes().unwrap_or(0)) {
+            (Store::Ragged(rows), _) => return Ok(rows.get(row as usize, &self.stored)),
             (Store::Dense(data), bytes) => &data.bytes()[row as usize * bytes..][..bytes],
             (Store::Strings(strings), _) => strings.get(row as usize).as_bytes(),
             (Store::Files(index), _) => reads.get(&index.extent(row)?)?,
@@ -134,7 +174,7 @@ impl Column {
 
     /// Names in `error` the file that `row` lies in.
     pub(super) fn blame(&self, row: u64, error: Error) -> Error {
-        let Some(index) = self.index() else { return error };
+        let (Some(index), row) = (self.index(), self.rows.get(row)) else { return error };
         match index.extent(row) {
             Ok(Extent { files, file, .. }) => index.explain(row, files.blame(file)(error)),
             Err(_) => error,

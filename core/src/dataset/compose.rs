@@ -1,16 +1,17 @@
 //! Makes datasets from datasets.
 
-use alloc::{collections::BTreeSet, sync::Arc, vec::Vec};
+use alloc::{collections::BTreeSet, string::String, sync::Arc, vec::Vec};
 
 use super::{
-    Branch, Closure, Context, Dataset, Fingerprint, Follower, Kind, Stage, Vocabulary, check_length,
-    index_map::{IndexMap, Segment},
+    Branch, Closure, Context, Dataset, Fingerprint, Follower, Kind, Stage, Vocabulary,
+    branch::{Code, UserCode, rename},
+    check_length,
+    index_map::{IndexMap, Origin, Segment},
     line_up::share_roles,
 };
 use crate::{
     Result, ensure, error,
-    random::{Key, Purpose},
-    sampler::{Permutation, check_indices},
+    sampler::check_indices,
     schema::Role,
     step::{Link, Step},
     tensor::Field,
@@ -47,16 +48,26 @@ impl Dataset {
     /// Sets the roles of some fields, for the steps that follow. It changes no random draw.
     pub fn with_roles(&self, roles: &[(&str, Role)]) -> Result<Self> {
         let roles: Vec<_> = roles.iter().map(|&(name, role)| (name.into(), role)).collect();
-        self.with_stage(&|branch, stage_index| {
-            // It takes no index, so that the later stages keep theirs.
-            branch.next_stage_index = stage_index;
-            branch.push_link(Link::Roles { roles: roles.clone(), are_carried: false })
-        })
+        self.with_unnumbered_link(&Link::Roles { roles, are_carried: false })
+    }
+
+    /// Gives the first of each pair of fields the second's name. It changes no random draw.
+    pub fn rename(&self, names: &[(&str, &str)]) -> Result<Self> {
+        let old = field_names("rename", &names.iter().map(|&(from, _)| from).collect::<Vec<_>>())?;
+        let pairs: Vec<_> = old.into_iter().zip(names.iter().map(|&(_, to)| to.into())).collect();
+        let mut vocabulary = self.vocabulary().clone();
+        vocabulary.label_field.iter_mut().for_each(|name| rename(name, &pairs));
+        Ok(self.with_unnumbered_link(&Link::Rename(pairs))?.named_by(vocabulary))
+    }
+
+    /// Names the labels 0, 1, 2 and so on. It changes no sample.
+    pub fn with_classes(&self, classes: Vec<String>) -> Self {
+        self.clone().named_by(Vocabulary { classes, label_field: None, ..self.vocabulary().clone() })
     }
 
     /// Adds a stage of the user's that runs on the workers.
     pub fn then(&self, stage: Arc<dyn Stage>) -> Result<Self> {
-        self.with_follower(&|stage_index| Follower::User(stage_index, stage.clone()))
+        self.with_code(&Code::Stage(stage))
     }
 
     /// Adds a function that changes each sample on the workers.
@@ -69,7 +80,7 @@ impl Dataset {
 
     /// Adds a stage that runs on the caller's thread.
     pub fn then_closure(&self, closure: Closure) -> Result<Self> {
-        self.with_follower(&|stage_index| Follower::Closure(stage_index, closure))
+        self.with_code(&Code::Closure(closure))
     }
 
     /// This dataset, with its sources never copied for a worker.
@@ -92,33 +103,6 @@ impl Dataset {
         )
     }
 
-    /// Random parts that share no sample. Sizes are rounded down, and what is left goes one each to the first parts.
-    pub fn split(&self, fractions: &[f64], seed: u64) -> Result<Vec<Self>> {
-        let (len, inner) = self.index_map_for("split")?;
-        ensure!(
-            fractions.iter().all(|&fraction| fraction > 0.0) && (fractions.iter().sum::<f64>() - 1.0).abs() < 1e-9,
-            InvalidOption,
-            "split takes positive fractions that add up to 1, not {fractions:?}"
-        );
-        let mut left = len;
-        let mut sizes = Vec::new();
-        for fraction in fractions {
-            let size = ((fraction * len as f64) as u64).min(left);
-            sizes.push(size);
-            left -= size;
-        }
-        let permutation = Permutation::new(len, Key::new(Purpose::Split, seed, 0));
-        let (count, mut start) = (sizes.len() as u64, 0);
-        let part = |(number, size): (u64, u64)| {
-            let size = size + left / count + u64::from(number < left % count);
-            let index_map = IndexMap::Permuted { permutation: permutation.clone(), start, inner: inner.clone() };
-            let fingerprint = self.fingerprint.extended(|key| key.with(5).with(seed).with(start).with(size));
-            start += size;
-            self.with_index_map(size, index_map, self.branches.clone(), fingerprint)
-        };
-        (0..).zip(sizes).map(part).collect()
-    }
-
     /// The samples of each dataset in turn. The columns of tables are lined up by name, in the first one's order.
     pub fn concat(datasets: &[Self]) -> Result<Self> {
         ensure!(!datasets.is_empty(), InvalidOption, "concat needs at least one dataset");
@@ -127,15 +111,19 @@ impl Dataset {
         let (mut segments, mut branches, mut len) = (Vec::new(), Vec::new(), 0);
         for dataset in datasets {
             let (more, index_map) = dataset.index_map_for("concat")?;
-            let whole = dataset.traits().whole_batches.is_some();
-            ensure!(!whole, InvalidOption, "concat needs single samples, but a dataset makes whole batches");
+            dataset.refuse_whole_batches("concat")?;
             let shifted = |segment: &Segment| Segment {
                 first_index: len + segment.first_index,
                 first_branch: branches.len() + segment.first_branch,
                 index_map: segment.index_map.clone(),
             };
+            // An inner concatenation is taken apart, unless the user's code counts samples by it.
+            let is_origin =
+                |follower: &Follower| matches!(follower, Follower::User(own) if own.origin.is_at(&index_map));
             match &*index_map {
-                IndexMap::Joined(inner) => segments.extend(inner.iter().map(shifted)),
+                IndexMap::Joined(inner) if !dataset.branches[0].followers.iter().any(is_origin) => {
+                    segments.extend(inner.iter().map(shifted))
+                }
                 _ => segments.push(Segment { first_index: len, first_branch: branches.len(), index_map }),
             }
             branches.extend(dataset.lined_up_with(named)?);
@@ -143,24 +131,35 @@ impl Dataset {
             check_length(len)?;
         }
         share_roles(&mut branches)?;
-        let fingerprint = Fingerprint::joined(datasets.iter().map(|dataset| &dataset.fingerprint));
+        let fingerprint = Fingerprint::joined(6, datasets.iter().map(|dataset| &dataset.fingerprint));
         named.with_index_map(len, IndexMap::Joined(segments), branches, fingerprint)
     }
 
-    fn with_follower(&self, follower: &dyn Fn(u32) -> Follower) -> Result<Self> {
+    fn with_code(&self, code: &Code) -> Result<Self> {
+        let origin = Origin::at(self.index_map().cloned());
         self.with_stage(&|branch, stage_index| {
-            branch.followers.push(follower(stage_index));
+            branch.followers.push(Follower::User(UserCode { code: code.clone(), stage_index, origin: origin.clone() }));
             Ok(())
         })
     }
 
+    /// Adds a stage that takes no index, so that the later stages keep theirs.
+    fn with_unnumbered_link(&self, link: &Link) -> Result<Self> {
+        self.with_stage(&|branch, stage_index| {
+            branch.next_stage_index = stage_index;
+            branch.push_link(link.clone())
+        })
+    }
+
+    pub(super) fn refuse_whole_batches(&self, operation: &str) -> Result<()> {
+        let gives_samples = self.branches[0].whole_batches().is_none();
+        ensure!(gives_samples, InvalidOption, "{operation} needs single samples, but this dataset makes whole batches");
+        Ok(())
+    }
+
     /// `add` gets each branch, and the index that the new stage has in it.
     fn with_stage(&self, add: &dyn Fn(&mut Branch, u32) -> Result<()>) -> Result<Self> {
-        ensure!(
-            self.traits().whole_batches.is_none(),
-            InvalidOption,
-            "a stage needs single samples, but this dataset makes whole batches"
-        );
+        self.refuse_whole_batches("a stage")?;
         let mut dataset = self.clone();
         for branch in &mut dataset.branches {
             let stage_index = branch.next_stage_index;
@@ -170,14 +169,14 @@ impl Dataset {
         Ok(dataset)
     }
 
-    fn index_map_for(&self, operation: &str) -> Result<(u64, Arc<IndexMap>)> {
+    pub(super) fn index_map_for(&self, operation: &str) -> Result<(u64, Arc<IndexMap>)> {
         match &self.kind {
             Kind::Indexed { len, index_map } => Ok((*len, index_map.clone())),
             _ => Err(error!(InvalidOption, "{operation} needs indexed data, not stateful or chunked data")),
         }
     }
 
-    fn with_index_map(
+    pub(super) fn with_index_map(
         &self,
         len: u64,
         index_map: IndexMap,
@@ -187,7 +186,7 @@ impl Dataset {
         ensure!(
             index_map.depth() <= MOST_NESTING,
             InvalidOption,
-            "subsets, splits and concats nest at most {MOST_NESTING} deep"
+            "subsets, splits, concats and zips nest at most {MOST_NESTING} deep"
         );
         Ok(Self {
             kind: Kind::Indexed { len, index_map: Arc::new(index_map) },

@@ -26,6 +26,9 @@ impl Cancellation<'_> {
 pub struct Context<'a> {
     /// The epoch that the result is for.
     pub epoch: u64,
+    /// The sample's index in the dataset that this code was given to, whatever was made of that one later. A call that
+    /// gives several samples has its chunk's number, or the first one's index or position.
+    pub index: u64,
     /// Which of the loader's workers calls. Two calls at once never share a number.
     pub worker: usize,
     /// Draw only from this, and the result is the same on every host and with any number of workers.
@@ -36,7 +39,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// For a call outside any loader.
     pub fn new(epoch: u64, random: Random) -> Self {
-        Self { epoch, worker: 0, random, cancellation: None }
+        Self { epoch, index: 0, worker: 0, random, cancellation: None }
     }
 
     /// Whether the result is no longer wanted, since the loader closed or left the epoch.

@@ -58,9 +58,9 @@ impl Fingerprint {
         Self { files: Vec::from([files]), ..self }
     }
 
-    /// The fingerprint of a concatenation.
-    pub(super) fn joined<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        let join = |key: fn(&Self) -> Key| Key::EMPTY.with(6).with_all(parts.clone().map(|part| key(part).bits()));
+    /// The fingerprint of a dataset that is made from `parts`, in the way that `tag` stands for.
+    pub(super) fn joined<'a>(tag: u64, parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let join = |key: fn(&Self) -> Key| Key::EMPTY.with(tag).with_all(parts.clone().map(|part| key(part).bits()));
         let files = parts.clone().flat_map(|part| part.files.iter().cloned()).collect();
         Self { structure: join(|part| part.structure), version_1: join(|part| part.version_1), files }
     }
@@ -124,7 +124,7 @@ fn name_hash(name: &str) -> u64 {
 }
 
 /// The longest start that all of `paths` share, up to and including a slash.
-fn common_folder<'a>(mut paths: impl Iterator<Item = &'a str>) -> &'a str {
+pub(crate) fn common_folder<'a>(mut paths: impl Iterator<Item = &'a str>) -> &'a str {
     let first = paths.next().unwrap_or_default();
     let shared = |path: &str| first.bytes().zip(path.bytes()).take_while(|(a, b)| a == b).count();
     let shared = &first.as_bytes()[..paths.map(shared).min().unwrap_or(first.len())];

@@ -3,11 +3,13 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::any::Any;
 
-use super::{Chunks, Context, Dataset, Evaluation, FileSummary, Kind, Pacing, RowState, Vocabulary};
+use super::{Chunks, Context, Dataset, Evaluation, FileSummary, IndexMap, Kind, Pacing, RowState, Vocabulary};
 use crate::{
     Result,
     definition::{Json, Kind as OptionKind, OptionValue, Path},
     ensure, error,
+    error::try_vec,
+    options::{DataLoaderOptions, SamplerOption},
     schema::FieldSchema,
     tensor::{Field, Sample},
 };
@@ -41,6 +43,28 @@ impl Dataset {
     pub fn name(&self, index: u64) -> Option<&str> {
         let (branch, row) = self.locate(Some(index).filter(|&index| Some(index) < self.len())?);
         self.branches[branch].table()?.name(row)
+    }
+
+    /// Where it is a part of another dataset, as `split`, `subset` and `filter` give, its samples' indices in that one.
+    pub fn indices(&self) -> Result<Option<Vec<u64>>> {
+        let Kind::Indexed { len, index_map } = &self.kind else { return Ok(None) };
+        if !matches!(**index_map, IndexMap::Listed { .. } | IndexMap::Stretch { .. }) {
+            return Ok(None);
+        }
+        let mut indices = try_vec(usize::try_from(*len).unwrap_or(usize::MAX))?;
+        indices.extend((0..*len).filter_map(|index| index_map.in_whole(index)));
+        Ok(Some(indices))
+    }
+
+    /// The options of a loader whose only batch, in each epoch, is the sample `index`. That sample has the random draws
+    /// that it would have in a loader with `seed` and no shuffle.
+    pub fn options_for_one(&self, index: u64, seed: u64) -> Result<DataLoaderOptions> {
+        let (len, _) = self.index_map_for("get")?;
+        ensure!(index < len, InvalidOption, "there is no sample {index}: the dataset has {len}");
+        Ok(DataLoaderOptions::from(1)
+            .sampler(SamplerOption::Indices(Arc::new([index].into())))
+            .first_position(index)
+            .seed(seed))
     }
 
     /// This dataset, carrying a value of its maker's. Composed datasets keep it.
@@ -90,6 +114,9 @@ impl Dataset {
         let mut row = Evaluation {
             key: context.random.key(),
             epoch: context.epoch,
+            index,
+            index_map: self.index_map().map(|index_map| &**index_map),
+            set_aside: &mut Vec::new(),
             worker: context.worker,
             cancellation: context.cancellation,
             reads: &reads,
@@ -98,7 +125,7 @@ impl Dataset {
             may_run_heavy_steps: true,
             computed: None,
         };
-        self.branches[branch].advance(located, &mut state, &mut row);
+        _ = self.branches[branch].advance(located, &mut state, &mut row);
         match state {
             RowState::Done(Ok(Sample::Fields(fields))) => Ok(fields),
             RowState::Done(Err(error)) => Err(error),

@@ -5,20 +5,27 @@ mod chunks;
 mod column;
 mod compose;
 mod contracts;
+mod evaluator;
+mod filter;
 mod fingerprint;
 mod index_map;
 mod line_up;
 mod metadata;
+mod moments;
+pub(crate) mod plain;
+mod ragged;
 mod shared;
+mod split;
 mod summary;
 mod table;
 mod vocabulary;
+mod zip;
 
 use alloc::{sync::Arc, vec, vec::Vec};
 use core::any::Any;
 
-pub use branch::{Branch, Closure, Needs, RowState};
-pub(crate) use branch::{Evaluation, Follower, Source, Wait};
+pub use branch::{Branch, Closure, HostCall, Needs};
+pub(crate) use branch::{Follower, Source};
 #[cfg(any(feature = "volume", feature = "pipeline"))]
 pub(crate) use chunks::ChunkReader;
 pub use chunks::Pacing;
@@ -26,13 +33,19 @@ pub(crate) use chunks::{Chunks, FileChunks};
 pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
+pub use evaluator::RowState;
+pub(crate) use evaluator::{Evaluation, SetAside, Wait};
+pub use filter::Condition;
 pub use fingerprint::FileSummary;
+#[cfg(feature = "image")]
+pub(crate) use fingerprint::common_folder;
 pub(crate) use fingerprint::{FileHashes, Fingerprint};
 use index_map::IndexMap;
 #[cfg(feature = "pipeline")]
 pub(crate) use line_up::Reorder;
 pub use shared::{SharedDataset, make_shared_dataset};
-pub use summary::Summary;
+pub use split::SplitOptions;
+pub use summary::{Scan, Summary};
 pub use table::Table;
 pub use vocabulary::Vocabulary;
 #[cfg(feature = "csv")]
@@ -178,9 +191,10 @@ impl Dataset {
         let branches = || self.branches.iter();
         let has_heavy_work = branches().any(Branch::has_heavy_work);
         let has_closure =
-            |branch: &Branch| branch.source_closure().is_some() || branch.closures().any(|closure| closure.is_some());
-        let has_user_stage =
-            |branch: &Branch| branch.followers.iter().any(|follower| !matches!(follower, Follower::BuiltIn(_)));
+            |branch: &Branch| branch.source_closure().is_some() || branch.host_calls().any(|call| call.is_some());
+        let has_user_stage = |branch: &Branch| {
+            branch.followers.iter().any(|follower| matches!(follower, Follower::User(own) if own.is_stage()))
+        };
         DataTraits {
             kind: match self.kind {
                 Kind::Indexed { .. } => DataKind::Indexed,
@@ -192,7 +206,7 @@ impl Dataset {
                 .table_schema()
                 .and_then(|fields| fields.iter().try_fold(0, |sum, field| Some(field.bytes()?.saturating_add(sum)))),
             has_heavy_work,
-            has_modules: branches().any(|branch| matches!(branch.source, Source::Module(_))),
+            has_modules: branches().flat_map(Branch::sources).any(|source| matches!(source, Source::Module(_))),
             needs_fetching: branches().any(|branch| match &branch.source {
                 Source::Table(table) => table.needs_fetching(),
                 Source::FileChunks(chunks) => chunks.files.need_caller(),
@@ -202,11 +216,7 @@ impl Dataset {
             has_closures: branches().any(has_closure),
             only_closures: !has_heavy_work && branches().all(|branch| branch.source_closure().is_some()),
             random: branches().any(|branch| branch.has_random_source || branch.chains().any(Chain::is_random)),
-            whole_batches: match &self.branches[0].source {
-                Source::Batches(source) => Some(source.can_copy()),
-                Source::Stateful(source) => source.whole_batches(),
-                _ => None,
-            },
+            whole_batches: self.branches[0].whole_batches(),
         }
     }
 
@@ -254,10 +264,19 @@ impl Dataset {
 
     /// The number of the branch that holds sample `index`, and the sample's index in that branch's source.
     pub fn locate(&self, index: u64) -> (usize, u64) {
-        match &self.kind {
-            Kind::Indexed { index_map, .. } => index_map.follow(index),
-            Kind::Stateful { .. } | Kind::Chunked(_) => (0, index),
+        self.index_map().map_or((0, index), |index_map| index_map.follow(index))
+    }
+
+    /// The index that the user's code is told for sample `index`, where that code is the follower `at` of its branch.
+    pub fn index_for(&self, index: u64, at: usize) -> u64 {
+        match self.branches[self.locate(index).0].followers.get(at) {
+            Some(Follower::User(own)) => own.origin.index(self.index_map().map(|index_map| &**index_map), index),
+            _ => index,
         }
+    }
+
+    pub(crate) fn index_map(&self) -> Option<&Arc<IndexMap>> {
+        if let Kind::Indexed { index_map, .. } = &self.kind { Some(index_map) } else { None }
     }
 
     /// What the samples at `indices` need from files.
@@ -285,13 +304,7 @@ impl Dataset {
     /// The dataset that one worker reads: this one, with a copy of each source that asks for it.
     pub(crate) fn for_worker(&self) -> Result<Self> {
         let mut copy = self.clone();
-        for branch in copy.branches.iter_mut().filter(|branch| !branch.is_shared) {
-            match &mut branch.source {
-                Source::Indexed(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
-                Source::Batches(source) => *source = source.for_worker()?.unwrap_or_else(|| source.clone()),
-                _ => {}
-            }
-        }
+        copy.branches.iter_mut().try_for_each(Branch::copy_for_worker)?;
         Ok(copy)
     }
 }

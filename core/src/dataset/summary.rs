@@ -1,18 +1,21 @@
-//! One field over all samples: its values, or its mean and deviation. A loader of the host's feeds these.
+//! One field over all samples: its values, its mean and deviation, or where it meets a condition. A loader of the host's feeds these.
 
 use alloc::{string::String, vec, vec::Vec};
 
-use super::Dataset;
+use super::{Condition, Dataset, filter::Matches, moments::Moments};
 use crate::{
     Result, ensure, error,
     options::{Count, DataKind, DataLoaderOptions},
     schema::FieldSchema,
-    tensor::{Batch, Buffer, BufferPool, Content, DType, Element, Field, Tensor, Value, shape_of, with_element},
+    tensor::{Batch, Buffer, BufferPool, Content, DType, Field, Tensor, Value, shape_of},
 };
 
 /// Summing this much takes the caller's thread about a millisecond.
 const SCAN_BATCH_BYTES: usize = 1 << 18;
 const MOST_SCAN_ROWS: usize = 4096;
+
+/// Gives a summary every batch of a loader with these options, as only a host can.
+pub type Scan<'a> = &'a mut dyn FnMut(&Dataset, DataLoaderOptions, &mut Summary) -> Result<()>;
 
 impl Dataset {
     /// The options of a loader that goes through every sample once, in the same batches on every host.
@@ -24,6 +27,26 @@ impl Dataset {
         let (batch_size, auto) = (Some(rows.clamp(1, MOST_SCAN_ROWS) as u64), Some(Count::Auto));
         Ok(DataLoaderOptions { batch_size, seed: Some(0), workers: auto, max_jobs: auto, ..Default::default() })
     }
+
+    /// The same for a filter, which takes samples of any shapes.
+    pub fn filter_options(&self) -> Result<DataLoaderOptions> {
+        self.index_map_for("filter")?;
+        let (options, traits) = (self.scan_options()?, self.traits());
+        let is_stacked = traits.sample_bytes.is_some() || options.batch_size > Some(1);
+        Ok(if is_stacked {
+            options
+        } else {
+            options.stack(false).batch_size(if traits.has_heavy_work { 4 } else { 256 })
+        })
+    }
+
+    /// The samples whose `field` meets `condition`. Of a built-in dataset, only that field is read.
+    pub fn filter(&self, field: &str, condition: Condition, scan: Scan<'_>) -> Result<Self> {
+        let only = self.select(&[field])?;
+        let mut matches = Summary::of_matches(&only, field, condition)?;
+        scan(&only, only.filter_options()?, &mut matches)?;
+        self.subset(matches.finish()?.indices)
+    }
 }
 
 /// Takes in the batches of a dataset that has one field.
@@ -32,6 +55,7 @@ pub struct Summary(Kept);
 enum Kept {
     Values(Values),
     Moments(Moments),
+    Matches(Matches),
 }
 
 impl Summary {
@@ -52,15 +76,24 @@ impl Summary {
     /// volume for each place of its first axis. Anything else has one row. NaN is left out.
     pub fn of_moments(dataset: &Dataset) -> Self {
         let known_channel_axis = dataset.schema().and_then(|fields| fields.first()?.known_channel_axis);
-        Self(Kept::Moments(Moments { known_channel_axis, channels: Vec::new() }))
+        Self(Kept::Moments(Moments::new(known_channel_axis)))
+    }
+
+    /// It ends as a batch with no fields, whose indices are those of the samples whose field `name` meets `condition`.
+    pub fn of_matches(dataset: &Dataset, name: &str, condition: Condition) -> Result<Self> {
+        let names = dataset.vocabulary();
+        let classes =
+            if names.label_field.as_deref().is_none_or(|label| label == name) { &names.classes[..] } else { &[] };
+        Ok(Self(Kept::Matches(Matches::new(condition, classes)?)))
     }
 
     /// Takes in the next batch.
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
-        let Some(field) = batch.fields().first() else { return Ok(()) };
-        match &mut self.0 {
-            Kept::Values(values) => values.add(field, &batch.indices),
-            Kept::Moments(moments) => moments.add(field, &batch.indices),
+        match (&mut self.0, batch.fields().first()) {
+            (Kept::Matches(matches), _) => matches.add(batch),
+            (Kept::Values(values), Some(field)) => values.add(field, &batch.indices),
+            (Kept::Moments(moments), Some(field)) => moments.add(field, &batch.indices),
+            (_, None) => Ok(()),
         }
     }
 
@@ -69,13 +102,14 @@ impl Summary {
         let (fields, indices) = match self.0 {
             Kept::Values(values) => values.finish()?,
             Kept::Moments(moments) => moments.finish()?,
+            Kept::Matches(matches) => (Vec::new(), matches.indices),
         };
         Ok(Batch { content: Content::Fields(fields), valid: indices.len(), indices, epoch: 0, skipped: Vec::new() })
     }
 }
 
 /// A copy that is aligned as a batch's tensors are.
-fn aligned(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Tensor> {
+pub(super) fn aligned(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Tensor> {
     let mut buffer = BufferPool::new(0, 0).take(bytes.len(), 0, 0)?;
     buffer.copy_from_slice(bytes);
     Tensor::new(dtype, shape, buffer)
@@ -125,93 +159,4 @@ impl Values {
         };
         Ok((vec![Field { name, value }], self.indices))
     }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    count: f64,
-    mean: f64,
-    /// Of the squared distances from the mean.
-    spread: f64,
-}
-
-impl Sums {
-    fn merge(&mut self, other: Self) {
-        if other.count > 0.0 {
-            let (count, shift) = (self.count + other.count, other.mean - self.mean);
-            self.spread += other.spread + shift * shift * (self.count * other.count / count);
-            self.mean += shift * (other.count / count);
-            self.count = count;
-        }
-    }
-}
-
-struct Moments {
-    known_channel_axis: Option<usize>,
-    channels: Vec<Sums>,
-}
-
-impl Moments {
-    fn add(&mut self, field: &Field, indices: &[u64]) -> Result<()> {
-        let name = &field.name;
-        let tensor =
-            field.tensor().ok_or_else(|| error!(InvalidOption, "moments needs numbers, but \"{name}\" holds text"))?;
-        let sample = FieldSchema {
-            known_channel_axis: self.known_channel_axis,
-            ..FieldSchema::new("", tensor.dtype(), shape_of(tensor.shape()[1..].iter().copied())?)
-        };
-        let (count, run) = match sample.channel_axis(None) {
-            Some(axis) => (sample.shape[axis], sample.shape[axis + 1..].iter().product()),
-            None => (1, usize::MAX),
-        };
-        if self.channels.is_empty() {
-            self.channels = vec![Sums::default(); count];
-        }
-        let before = self.channels.len();
-        if count != before {
-            let error =
-                error!(InvalidData, "\"{name}\" has {count} columns or channels, but the samples before had {before}");
-            return Err(error.at_sample(indices[0]));
-        }
-        let sums =
-            with_element!(tensor.dtype(), T => sums_of::<T>(bytemuck::cast_slice(tensor.bytes()), count, run.max(1)));
-        self.channels.iter_mut().zip(sums).for_each(|(total, sums)| total.merge(sums));
-        Ok(())
-    }
-
-    /// The means, and the deviations of the population. A column with no numbers has NaN for both.
-    fn finish(self) -> Result<(Vec<Field>, Vec<u64>)> {
-        let pair = |sums: &Sums| match sums.count {
-            0.0 => (f64::NAN, f64::NAN),
-            count => (sums.mean, libm::sqrt(sums.spread / count)),
-        };
-        let (means, deviations): (Vec<_>, Vec<_>) = self.channels.iter().map(pair).unzip();
-        let field = |name: &str, values: &[f64]| {
-            aligned(DType::Float64, &[values.len()], bytemuck::cast_slice(values))
-                .map(|tensor| Field::new(name, tensor))
-        };
-        Ok((vec![field("mean", &means)?, field("std", &deviations)?], (0..means.len() as u64).collect()))
-    }
-}
-
-/// `values` are runs of `run` elements, which belong to each of `count` channels in turn.
-fn sums_of<T: Element>(values: &[T], count: usize, run: usize) -> Vec<Sums> {
-    // Distances from a channel's first number keep their digits, and are exactly 0 where it is constant.
-    let mut totals = vec![(0.0, f64::NAN, 0.0, 0.0); count];
-    for (values, channel) in values.chunks(run).zip((0..count).cycle()) {
-        let (count, origin, sum, squares) = &mut totals[channel];
-        for value in values.iter().map(|value| value.convert::<f64>()).filter(|value| !value.is_nan()) {
-            if *count == 0.0 {
-                *origin = value;
-            }
-            let distance = value - *origin;
-            (*count, *sum, *squares) = (*count + 1.0, *sum + distance, *squares + distance * distance);
-        }
-    }
-    let sums = |(count, origin, sum, squares): (f64, f64, f64, f64)| Sums {
-        count,
-        mean: origin + sum / count,
-        spread: (squares - sum * sum / count).max(0.0),
-    };
-    totals.into_iter().map(sums).collect()
 }

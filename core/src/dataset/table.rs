@@ -5,30 +5,32 @@ use alloc::{collections::BTreeSet, string::String, sync::Arc, vec::Vec};
 use super::{
     Column, Evaluation,
     fingerprint::{ShapeHashes, hash_sample_names, hash_shapes},
+    index_map::IndexMap,
 };
 use crate::{
     Result, ensure, error,
     file::{Extent, Reads},
     schema::FieldSchema,
-    step::{Chain, Computed, Group, GroupResult, Link, Program},
+    step::{Chain, Computed, Group, GroupResult, Link, Program, Step},
     tensor::{Field, LazyTensor, Strings},
 };
 
 /// Named columns with one number of rows, and the built-in stages that follow them.
 #[derive(Clone)]
 pub struct Table {
+    len: u64,
     columns: Arc<[Column]>,
     /// The columns' own decoding, and then the stages.
     chain: Arc<Chain>,
     /// That chain, bound to the columns.
     program: Arc<Program>,
     shape_hashes: ShapeHashes,
-    names: Option<Arc<Strings>>,
+    names: Option<Arc<Column>>,
 }
 
 impl Table {
     /// Refuses no columns, a name used twice, and unequal counts.
-    pub fn new(columns: Vec<Column>) -> Result<Self> {
+    pub fn new(mut columns: Vec<Column>) -> Result<Self> {
         ensure!(!columns.is_empty(), InvalidData, "a dataset needs at least one field");
         let mut names = BTreeSet::new();
         for column in &columns {
@@ -43,21 +45,43 @@ impl Table {
                 column.len()
             );
         }
-        let decoding = |column: &Column| {
-            let (fields, steps) = (Vec::from([column.stored.name.clone()]), column.decoding.clone());
-            (!steps.is_empty()).then_some(Link::Transform { stage_index: 0, fields, steps })
-        };
-        let chain = Chain::from(columns.iter().filter_map(decoding).collect::<Vec<_>>());
-        let program = chain.bind(columns.iter().map(|column| column.stored.clone()).collect())?;
-        let hash = hash_shapes(columns[0].len(), program.outputs.iter());
+        let (mut links, mut hidden) = (Vec::new(), Vec::new());
+        for column in &mut columns {
+            let mut add = |fields: &[&Column], steps: Vec<Step>| {
+                let fields = fields.iter().map(|column| column.stored.name.clone()).collect();
+                links.extend((!steps.is_empty()).then_some(Link::Transform { stage_index: 0, fields, steps }));
+            };
+            if let Some((step, beside)) = column.unpacking.take() {
+                add(&[column, &beside], Vec::from([step]));
+                hidden.push(*beside);
+            }
+            add(&[column], column.decoding.clone());
+        }
+        if !hidden.is_empty() {
+            links.push(Link::Select(columns.iter().map(|column| column.stored.name.clone()).collect()));
+            columns.append(&mut hidden);
+        }
+        Self::bound(columns[0].len(), columns, links)
+    }
+
+    fn bound(len: u64, columns: Vec<Column>, links: Vec<Link>) -> Result<Self> {
+        let chain = Arc::new(Chain::from(links));
+        let program = Arc::new(chain.bind(columns.iter().map(|column| column.stored.clone()).collect())?);
+        let hash = hash_shapes(len, program.outputs.iter());
         let shape_hashes = ShapeHashes { current: hash, version_1: hash };
-        Ok(Self {
-            columns: columns.into(),
-            chain: Arc::new(chain),
-            program: Arc::new(program),
-            shape_hashes,
-            names: None,
-        })
+        Ok(Self { len, columns: columns.into(), chain, program, shape_hashes, names: None })
+    }
+
+    /// The tables of a zip's members as one, with their fields in turn. Each comes with its member's index map, and with
+    /// how much to add to the indices of its stages. The first that has names gives them.
+    pub(super) fn zipped(len: u64, members: &[(&Self, &Arc<IndexMap>, u32)]) -> Result<Self> {
+        let (mut columns, mut chains, mut names) = (Vec::new(), Vec::new(), None);
+        for &(table, index_map, shift) in members {
+            columns.extend(table.columns.iter().map(|column| column.zipped(len, index_map)));
+            chains.push((table.columns.len(), table.chain.shifted(shift)?));
+            names = names.or_else(|| Some(Arc::new(table.names.as_ref()?.zipped(len, index_map))));
+        }
+        Ok(Self { names, ..Self::bound(len, columns, Vec::from([Link::Zip(chains)]))? })
     }
 
     /// Makes a checkpoint's hash cover the shapes of `fields`, in place of those of the table's own columns.
@@ -78,7 +102,7 @@ impl Table {
     /// the shapes: see [`Dataset::read_from`](super::Dataset::read_from).
     pub fn with_file_names(mut self, names: Strings) -> Self {
         self.shape_hashes.version_1 = hash_sample_names(self.shape_hashes.version_1, names.iter());
-        Self { names: Some(Arc::new(names)), ..self }
+        Self { names: Some(Arc::new(Column::strings("", names))), ..self }
     }
 
     /// Lets checkpoints of version 1 open, where the reader that wrote those gave the same samples other `fields`, or
@@ -90,12 +114,12 @@ impl Table {
     }
 
     pub(super) fn name(&self, row: u64) -> Option<&str> {
-        Some(self.names.as_ref()?.get(row as usize))
+        self.names.as_ref()?.string(row)
     }
 
     /// The number of samples.
     pub fn len(&self) -> u64 {
-        self.columns[0].len()
+        self.len
     }
 
     /// The fields of one sample.
@@ -190,6 +214,6 @@ impl Table {
 
     /// The bytes in files that `row` needs. One that cannot be found fails when the row is made.
     pub(crate) fn extents(&self, row: u64) -> impl Iterator<Item = Extent<'_>> {
-        self.needed_columns().filter_map(move |column| column.index()?.extent(row).ok())
+        self.needed_columns().filter_map(move |column| column.extent(row))
     }
 }

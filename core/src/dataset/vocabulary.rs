@@ -1,12 +1,14 @@
 //! The names behind a dataset's numbers.
 
-use alloc::{collections::BTreeMap, string::String, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 
 /// What labels and one-hot features stand for. Composed datasets keep it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vocabulary {
     /// The name of each label.
     pub classes: Vec<String>,
+    /// The field that holds those labels, where a reader has said so.
+    pub label_field: Option<Arc<str>>,
     /// Each categorical column of a table, with the name of each of its one-hot places.
     pub categories: Vec<(String, Vec<String>)>,
     /// The name of each place in a table's `x`.

@@ -4,6 +4,7 @@
 //! host, and into a [`Spec`], from which the hosts' typed wrappers are generated.
 
 mod json;
+mod labels;
 mod parsing;
 mod values;
 
@@ -11,14 +12,53 @@ use alloc::{string::String, vec::Vec};
 use core::fmt;
 
 pub use json::{Json, MAX_NESTING};
+pub use labels::Labels;
 pub(crate) use values::choice;
-pub use values::{Kind, MAX_EXACT, OneOrMore, OptionValue, Sides};
+pub use values::{Kind, MAX_EXACT, OneOrMore, OptionValue, PerField, Sides};
 
 use crate::{Error, Result, error, message::camel_case};
 
 /// Defines a struct of options and implements [`Definition`] for it. The required options stand in parentheses, as they
-/// do in a call from JavaScript, and the others have a default.
+/// do in a call from JavaScript, and the others have a default. With `and`, the others are those of another definition.
 macro_rules! definition {
+    (
+        $(#[doc = $doc:literal])+
+        struct $type:ident as $name:literal (
+            $($(#[doc = $required_doc:literal])+ $required:ident: $required_type:ty,)+
+        ) and $others:ident: $others_type:ty
+    ) => {
+        $(#[doc = $doc])+
+        struct $type {
+            $($(#[doc = $required_doc])+ $required: $required_type,)+
+            $others: $others_type,
+        }
+
+        impl $crate::definition::Definition for $type {
+            const SPEC: &'static $crate::definition::Spec = &{
+                use $crate::definition::{OptionSpec, OptionValue, Spec, joined};
+                const OWN: &[OptionSpec] = &[$(OptionSpec {
+                    name: stringify!($required),
+                    description: "",
+                    kind: &<$required_type as OptionValue>::KIND,
+                    default: None,
+                }),+];
+                const OTHERS: &[OptionSpec] = <$others_type>::SPEC.options;
+                const ALL: [OptionSpec; OWN.len() + OTHERS.len()] = joined(OWN, OTHERS);
+                Spec { name: $name, description: "", options: &ALL }
+            };
+
+            fn from_given(given: &$crate::definition::Given<'_>) -> $crate::Result<Self> {
+                Ok(Self {
+                    $($required: given.required(stringify!($required))?,)+
+                    $others: <$others_type>::from_given(given)?,
+                })
+            }
+
+            fn values(&self) -> alloc::vec::Vec<$crate::definition::Json> {
+                [$($crate::definition::OptionValue::write(&self.$required)),+].into_iter().chain(self.$others.values()).collect()
+            }
+        }
+    };
     (
         $(#[doc = $doc:literal])+
         $visibility:vis struct $type:ident as $name:literal (
@@ -88,6 +128,17 @@ pub(crate) const fn described(text: &'static str) -> &'static str {
     if cfg!(feature = "descriptions") { text } else { "" }
 }
 
+/// `first` and then `second`, which have `N` options together.
+#[cfg(feature = "pipeline")]
+pub(crate) const fn joined<const N: usize>(first: &[OptionSpec], second: &[OptionSpec]) -> [OptionSpec; N] {
+    let (mut all, mut at) = ([first[0]; N], 0);
+    while at < N {
+        all[at] = if at < first.len() { first[at] } else { second[at - first.len()] };
+        at += 1;
+    }
+    all
+}
+
 /// What a definition states.
 pub struct Spec {
     /// Its name in JavaScript and in a pipeline.
@@ -99,6 +150,7 @@ pub struct Spec {
 }
 
 /// One option of a [`Spec`].
+#[derive(Clone, Copy)]
 pub struct OptionSpec {
     /// In `snake_case`.
     pub name: &'static str,

@@ -218,6 +218,43 @@ impl<T: OptionValue> OptionValue for OneOrMore<T> {
     }
 }
 
+/// One value, or as an object one for each of some fields.
+#[derive(Clone, Debug)]
+pub struct PerField<T> {
+    /// The value that names no field.
+    pub all: Option<T>,
+    /// The others.
+    pub fields: Vec<(String, T)>,
+}
+
+impl<T> From<Option<T>> for PerField<T> {
+    fn from(all: Option<T>) -> Self {
+        Self { all, fields: Vec::new() }
+    }
+}
+
+impl<T> PerField<T> {
+    /// The value that names `field`.
+    pub fn by_name(&self, field: &str) -> Option<&T> {
+        self.fields.iter().find(|(name, _)| name == field).map(|(_, value)| value)
+    }
+}
+
+impl<T: OptionValue> OptionValue for PerField<T> {
+    const KIND: Kind = Kind::Either(&[T::KIND, Kind::Record(&T::KIND)]);
+
+    fn read(json: &Json, path: Path<'_>) -> Result<Self> {
+        match json {
+            Json::Object(_) => Ok(Self { all: None, fields: Vec::read(json, path)? }),
+            _ => Option::read(json, path).map(Self::from),
+        }
+    }
+
+    fn write(&self) -> Json {
+        if self.fields.is_empty() { self.all.write() } else { self.fields.write() }
+    }
+}
+
 /// `N` lengths. Fewer may be given if repeating them makes `N`, so one number stands for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sides<const N: usize>(pub [usize; N]);

@@ -3,10 +3,11 @@
 use alloc::{format, string::String, vec::Vec};
 use core::{iter, mem};
 
+use super::padding::Layout;
 use crate::{
     Error, Result, ensure, error,
     options::Pad,
-    tensor::{BufferPool, DType, Element, Field, Shape, Tensor, Value, byte_count, shape_of, with_element},
+    tensor::{BufferPool, DType, Field, Tensor, Value, byte_count, shape_of},
 };
 
 /// Stacks `samples`, whose indices are `indices`. Fields keep the order that they have in the first sample.
@@ -25,7 +26,7 @@ pub(super) fn stack(
         let has = |name: &str| first.iter().any(|field| *field.name == *name);
         let padded = first.iter().any(|field| *field.name == *pad.field && field.tensor().is_some());
         ensure!(padded, InvalidOption, "pad names \"{}\", which is no numeric field among {}", pad.field, names(first));
-        if let Some(mask) = &pad.mask {
+        if let Some(mask) = &pad.padding.mask {
             ensure!(!has(mask), InvalidOption, "pad's mask \"{mask}\" has the name of a field");
         }
     }
@@ -41,9 +42,15 @@ pub(super) fn stack(
         }
         let pad = pads.iter().find(|pad| *pad.field == *name);
         let tensors = stacker.alike(&name, samples.iter().map(|sample| &sample[at].value), pad.is_some())?;
-        fields.push(Field::new(name, stacker.tensor(&tensors, pad)?));
-        if let Some(mask) = pad.and_then(|pad| pad.mask.as_deref()) {
-            fields.push(Field::new(mask, stacker.mask(&tensors)?));
+        let Some(pad) = pad else {
+            fields.push(Field::new(name, stacker.plain(&tensors)?));
+            continue;
+        };
+        let layout = Layout::new(pad, &tensors, indices)?;
+        fields.push(Field::new(name, layout.write(&tensors, stacker.allocate(tensors[0].dtype(), &layout.shape)?)?));
+        if let Some(mask) = pad.padding.mask.as_deref() {
+            let target = stacker.allocate(pad.padding.mask_dtype, &layout.mask_shape())?;
+            fields.push(Field::new(mask, layout.write_mask(&tensors, target)?));
         }
     }
     Ok(fields)
@@ -120,57 +127,11 @@ impl Stacker<'_> {
         Tensor::new(dtype, &shape, self.pool.take(bytes, bytes, self.fields)?)
     }
 
-    fn tensor(&self, tensors: &[&Tensor], pad: Option<&Pad>) -> Result<Tensor> {
-        let (dtype, shape) = (tensors[0].dtype(), longest(tensors)?);
-        let mut stacked = self.allocate(dtype, &shape)?;
-        if let Some(pad) = pad {
-            fill(&mut stacked, pad)?;
-        }
-        let row_bytes = byte_count(dtype, &shape)?.max(1);
-        for (tensor, row) in tensors.iter().zip(stacked.bytes_mut().chunks_exact_mut(row_bytes)) {
-            copy_to_corner(tensor.bytes(), tensor.shape(), row, &shape);
-        }
+    /// Stacks tensors of one shape.
+    fn plain(&self, tensors: &[&Tensor]) -> Result<Tensor> {
+        let mut stacked = self.allocate(tensors[0].dtype(), tensors[0].shape())?;
+        let rows = stacked.bytes_mut().chunks_exact_mut(tensors[0].bytes().len().max(1));
+        rows.zip(tensors).for_each(|(row, tensor)| row.copy_from_slice(tensor.bytes()));
         Ok(stacked)
-    }
-
-    fn mask(&self, tensors: &[&Tensor]) -> Result<Tensor> {
-        let length = |tensor: &Tensor| tensor.shape().first().copied().unwrap_or(1);
-        let longest = tensors.iter().map(|tensor| length(tensor)).max().unwrap_or(0);
-        let mut mask = self.allocate(DType::Bool, &[longest])?;
-        for (tensor, row) in tensors.iter().zip(mask.bytes_mut().chunks_exact_mut(longest.max(1))) {
-            let (data, padding) = row.split_at_mut(length(tensor));
-            data.fill(1);
-            padding.fill(0);
-        }
-        Ok(mask)
-    }
-}
-
-fn longest(tensors: &[&Tensor]) -> Result<Shape> {
-    let longest = |axis: usize| tensors.iter().map(|tensor| tensor.shape()[axis]).max().unwrap_or(0);
-    shape_of((0..tensors[0].shape().len()).map(longest))
-}
-
-fn fill(tensor: &mut Tensor, Pad { field, value, .. }: &Pad) -> Result<()> {
-    let dtype = tensor.dtype();
-    with_element!(dtype, T => {
-        let element = <T as Element>::from_f64(*value);
-        let fits = dtype.is_float() || element.convert::<f64>() == *value;
-        ensure!(fits, InvalidOption, "pad's value for \"{field}\" is {value}, which {dtype} cannot hold");
-        bytemuck::cast_slice_mut(tensor.bytes_mut()).fill(element);
-    });
-    Ok(())
-}
-
-/// Copies an array into the start of each axis of one that is no smaller. It recurses once for each axis.
-fn copy_to_corner(source: &[u8], source_shape: &[usize], target: &mut [u8], target_shape: &[usize]) {
-    if source.is_empty() || source_shape.get(1..) == target_shape.get(1..) {
-        return target[..source.len()].copy_from_slice(source);
-    }
-    let target_step = target.len() / target_shape[0];
-    for (source, target) in
-        source.chunks_exact(source.len() / source_shape[0]).zip(target.chunks_exact_mut(target_step))
-    {
-        copy_to_corner(source, &source_shape[1..], target, &target_shape[1..]);
     }
 }

@@ -1,6 +1,7 @@
 //! Carries out the scheduler's tasks: it takes rows through their stages, and puts them together into batches.
 
 mod collate;
+mod padding;
 mod part;
 mod pending;
 mod placement;

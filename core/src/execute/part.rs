@@ -1,12 +1,12 @@
 //! Rows that are made one sample at a time, and put together by whichever part finishes last.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
 use core::mem;
 
 use super::{Need, Runner, collate::stack, transport::ExternalBatch};
 use crate::{
     Result,
-    dataset::{Dataset, RowState, Wait},
+    dataset::{Dataset, RowState, SetAside, Wait},
     error,
     file::Reads,
     lock::SpinLock,
@@ -63,6 +63,8 @@ pub struct Part {
     pub(super) states: Vec<RowState>,
     /// What each row has last been found to wait for.
     pub(super) waits: Vec<Option<Wait>>,
+    /// For each row that waits within a zip, by its number.
+    pub(super) set_aside: BTreeMap<usize, SetAside>,
     /// What its rows need from files. It is kept only until their sources have run.
     pub(super) reads: Option<Arc<Reads>>,
     /// Its rows of the fields that are written in place. Samples then hold only the other fields.
@@ -90,6 +92,7 @@ impl Part {
                 first,
                 states,
                 waits: Vec::new(),
+                set_aside: BTreeMap::new(),
                 reads: reads.clone(),
                 placed: placed.next(),
                 external: None,
@@ -118,12 +121,20 @@ impl Part {
     /// The rows for which the host is to meet `need`, each with the follower that comes next, unless its source does.
     pub fn waiting_rows(&self, need: Need, dataset: &Dataset) -> impl Iterator<Item = (usize, Option<usize>)> {
         let is_meant = move |&row: &usize| match (self.waits[row], need) {
-            (Some(Wait::Module), Need::Module(branch)) => dataset.locate(self.row(row).index).0 == branch,
+            (Some(Wait::Module), Need::Module { .. }) => self.module_need(row, dataset) == need,
             (Some(Wait::Closure | Wait::Module), Need::Closures) | (Some(Wait::HeavySteps), Need::Send) => true,
             _ => false,
         };
-        let next = |row: usize| (row, if let RowState::Before(at, _) = self.states[row] { Some(at) } else { None });
-        (0..self.waits.len()).filter(is_meant).map(next)
+        (0..self.waits.len()).filter(is_meant).map(|row| (row, self.next_follower(row)))
+    }
+
+    fn next_follower(&self, row: usize) -> Option<usize> {
+        if let RowState::Before(at, _) = self.states[row] { Some(at) } else { None }
+    }
+
+    /// What `row` needs, if it waits for a module.
+    pub(super) fn module_need(&self, row: usize, dataset: &Dataset) -> Need {
+        Need::Module { branch: dataset.locate(self.row(row).index).0, follower: self.next_follower(row) }
     }
 
     /// Takes out what the earlier stages made of `row`: nothing, if its source has yet to run.

@@ -19,9 +19,14 @@ pub enum Need {
     Fetch,
     /// Carry its [request](super::transport::Transport::request) to a worker, and [give](Pending::set_answer) it the answer.
     Send,
-    /// Have a worker get its part's [waiting rows](Part::waiting_rows) from the module of this branch, and take them through
-    /// any built-in stages that follow it.
-    Module(usize),
+    /// Have a worker get its part's [waiting rows](Part::waiting_rows) from a module, and take them through any built-in
+    /// stages that follow it.
+    Module {
+        /// The branch that has the module.
+        branch: usize,
+        /// The follower that it is, unless it is the branch's source.
+        follower: Option<usize>,
+    },
     /// Call the closures that its part's [waiting rows](Part::waiting_rows) have come to.
     Closures,
 }

@@ -72,7 +72,7 @@ impl Placement {
         let (mut placed, mut stacked) = (placed.into_iter(), stack(others, indices, pads, pool)?.into_iter());
         let mut fields = Vec::with_capacity(placed.len() + stacked.len());
         for (field, in_place) in &self.fields {
-            let masks = pads.iter().filter(|pad| *pad.field == *field.name && pad.mask.is_some()).count();
+            let masks = pads.iter().filter(|pad| *pad.field == *field.name && pad.padding.mask.is_some()).count();
             fields.extend((if *in_place { &mut placed } else { &mut stacked }).take(1 + masks));
         }
         Ok(fields)

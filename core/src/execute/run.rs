@@ -41,9 +41,9 @@ fn later(rest: Continuation) -> Outcome {
 }
 
 impl Run<'_> {
-    fn context(&self, epoch: u64, random: Random) -> Context<'_> {
+    fn context(&self, epoch: u64, index: u64, random: Random) -> Context<'_> {
         let cancellation = Some(self.runner.cancellation(self.ticket));
-        Context { epoch, worker: self.ticket.worker_id.unwrap_or(0), random, cancellation }
+        Context { epoch, index, worker: self.ticket.worker_id.unwrap_or(0), random, cancellation }
     }
 
     fn source(&self) -> &Source {
@@ -59,7 +59,7 @@ impl Run<'_> {
                 _ => PlanKind::Order(self.runner.sampler().order(seed, epoch)?),
             }))),
             (Work::Load { seed, epoch, chunk }, Source::Chunked(source)) => Ok(Outcome::Loaded(
-                source.load(chunk, &mut self.context(epoch, Random::for_chunk(seed, epoch, chunk)))?.into(),
+                source.load(chunk, &mut self.context(epoch, chunk, Random::for_chunk(seed, epoch, chunk)))?.into(),
             )),
             (Work::Load { seed, epoch, chunk }, Source::FileChunks(chunks)) => {
                 self.load(ChunkLoad { seed, epoch, chunk, reads: chunks.reads(chunk) }, None)
@@ -72,8 +72,8 @@ impl Run<'_> {
                 Ok(Outcome::Started(snapshot(&**source, wanted)))
             }
             (Work::Pull { seed, epoch, position, size, snapshot: wanted }, Source::Stateful(source)) => {
-                let rows =
-                    source.get_batch(size, &mut self.context(epoch, Random::for_sample(seed, epoch, position, 0)));
+                let rows = source
+                    .get_batch(size, &mut self.context(epoch, position, Random::for_sample(seed, epoch, position, 0)));
                 Ok(Outcome::Pulled { rows, snapshot: snapshot(&**source, wanted) })
             }
             _ => Err(misrouted()),
@@ -98,8 +98,11 @@ impl Run<'_> {
         let (Source::FileChunks(files), Kind::Chunked(chunks)) = (self.source(), self.dataset.kind()) else {
             return Err(misrouted());
         };
+        let finish = |load: &ChunkLoad, samples| {
+            Ok(Outcome::Loaded(files.with_values(load.chunk, &load.reads, samples)?.into()))
+        };
         if let Some(answer) = answer {
-            return Ok(Outcome::Loaded(transport::samples_in(&answer)?.into()));
+            return finish(&load, transport::samples_in(&answer)?);
         }
         if load.reads.await_caller() {
             return Ok(later(Unfinished::Chunk(load).needing(Need::Fetch)));
@@ -109,7 +112,7 @@ impl Run<'_> {
         let contents = files.contents(chunk, &load.reads)?;
         match self.runner.transport() {
             Some(_) => Ok(later(Unfinished::Chunk(load).needing(Need::Send))),
-            None => Ok(Outcome::Loaded(files.reader.read(chunk, chunks.count(chunk), key, &contents)?.into())),
+            None => finish(&load, files.reader.read(chunk, chunks.count(chunk), key, &contents)?),
         }
     }
 
@@ -143,8 +146,12 @@ impl Run<'_> {
     fn make_batch(&self, request: Request, indices: Vec<u64>, fetched: Option<Reads>) -> Result<Outcome> {
         let ((first_position, position_step), Request { seed, epoch, span, input, watch }) =
             (self.positions(&request), request);
+        let first_position = first_position + self.runner.options().first_position;
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() }.into();
-        let context = |stage_index| self.context(epoch, Random::for_sample(seed, epoch, first_position, stage_index));
+        let first_index = indices.first().map_or(0, |&index| self.dataset.locate(index).1);
+        let context = |stage_index| {
+            self.context(epoch, first_index, Random::for_sample(seed, epoch, first_position, stage_index))
+        };
         let (placement, pool) = (self.runner.placement.as_ref(), self.runner.pool());
         let samples = match (self.source(), input, placement) {
             (Source::Stateful(source), Input::Whole(item), _) => {
@@ -194,7 +201,7 @@ impl Run<'_> {
         let need = match (first_waiting(Wait::HeavySteps), first_waiting(Wait::Module)) {
             (Some(_), _) if is_isolated => Need::Send,
             (Some(_), _) => Need::Thread,
-            (None, Some(row)) if is_isolated => Need::Module(self.dataset.locate(part.row(row).index).0),
+            (None, Some(row)) if is_isolated => part.module_need(row, self.dataset),
             _ if part.waits.iter().any(Option::is_some) => Need::Closures,
             _ => {
                 return Ok(part
@@ -223,9 +230,13 @@ impl Run<'_> {
             let mut places = part.placed.iter_mut().flat_map(|rows| rows.row(at));
             let mut targets: Vec<_> = in_place.iter().map(|(_, in_place)| in_place.then(|| places.next())?).collect();
             drop(places);
+            let mut set_aside = part.set_aside.remove(&at).unwrap_or_default();
             let mut evaluation = Evaluation {
                 key: row.key(),
                 epoch: row.epoch,
+                index: row.index,
+                index_map: self.dataset.index_map().map(|index_map| &**index_map),
+                set_aside: &mut set_aside,
                 worker: self.ticket.worker_id.unwrap_or(0),
                 cancellation: Some(self.runner.cancellation(self.ticket)),
                 reads: &reads,
@@ -234,7 +245,11 @@ impl Run<'_> {
                 may_run_heavy_steps: self.ticket.lane == Lane::Worker && self.runner.transport().is_none(),
                 computed: computed.as_ref().filter(|_| has_waited).map(|rows| &rows[at][..]),
             };
-            part.waits[at] = self.dataset.branches()[branch].advance(index, &mut part.states[at], &mut evaluation);
+            part.waits[at] =
+                self.dataset.branches()[branch].advance(index, &mut part.states[at], &mut evaluation).err();
+            if !set_aside.is_empty() {
+                part.set_aside.insert(at, set_aside);
+            }
             part.watch(at, part.waits[at].is_some());
         }
         drop(tensors);

@@ -1,13 +1,17 @@
 //! Files as the core knows them: names, and a way to get at byte ranges that the host supplies.
 
 mod listing;
+mod pattern;
 mod reads;
+mod walk;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
 
-pub use listing::{FileArgument, FolderWalk, Listing};
+pub use listing::{FileArgument, Listing, Root, names_a_file};
+pub use pattern::{MAX_EXPANSION, expand_braces};
 pub use reads::{Extent, FileRead, Reads};
+pub use walk::FolderWalk;
 
 use crate::{
     Error, Result,

@@ -54,7 +54,7 @@ impl Header {
         byte_count(self.dtype, &shape).map(|_| shape)
     }
 
-    fn check_length(&self, found: u64) -> Result<()> {
+    pub fn check_length(&self, found: u64) -> Result<()> {
         let stated = self.bytes();
         ensure!(
             found >= stated,

@@ -1,9 +1,12 @@
 //! Readers of file formats. Each is a future for an [`Opening`] to run, and does no I/O itself.
 
+mod channels;
 mod compression;
 #[cfg(feature = "csv")]
 mod csv;
 mod dense;
+#[cfg(feature = "image")]
+mod folder;
 mod idx;
 #[cfg(feature = "image")]
 mod image;
@@ -17,12 +20,14 @@ mod shards;
 mod stream;
 mod tar;
 mod tokens;
+mod zip;
 
+pub use channels::Channels;
 #[cfg(feature = "csv")]
 pub use csv::{ColumnName, ColumnType, ColumnTypes, Decimal, FromCsv, Header, Missing};
 pub use idx::FromIdx;
 #[cfg(feature = "image")]
-pub use image::{FromImages, MAX_PIXELS};
+pub use image::{FileLabels, FromImages, MAX_PIXELS};
 #[cfg(feature = "volume")]
 pub use nifti::{Affine, IDENTITY, Volume, nifti, write_nifti};
 #[cfg(feature = "volume")]
@@ -43,6 +48,8 @@ pub(crate) const DECODING_STEPS: &[crate::definition::Entry<crate::step::Step>] 
         step_entry!(csv::ExpandCategories),
         step_entry!(image::DecodeImage),
         step_entry!(shards::ParseLabel),
+        step_entry!(shards::DecodeArray),
+        step_entry!(zip::Unzip),
         step_entry!(crate::dataset::Reorder),
     ]
 };

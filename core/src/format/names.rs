@@ -30,3 +30,8 @@ pub(super) fn is_litter(path: &str) -> bool {
     path.split('/').any(|name| is_hidden(name) || is_leftover(name))
         || NOTES.contains(&file.trim_end_matches(".md").trim_end_matches(".txt"))
 }
+
+/// `path` up to the last dot of its last name.
+pub(super) fn without_extension(path: &str) -> &str {
+    path.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')).map_or(path, |(stem, _)| stem)
+}

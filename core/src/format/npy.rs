@@ -38,6 +38,17 @@ impl Reader for FromNpy {
 
 /// The array that starts at the stream's place.
 pub(super) async fn array(stream: &mut Stream<'_>, file: usize, hold: bool) -> Result<Array> {
+    match opening(stream).await? {
+        (header, false) => Array::open(header, stream, file, hold).await,
+        (header, true) if header.shape.len() == 1 => {
+            Err(error!(Format, "it holds a scalar, but the first axis of a dataset must count samples"))
+        }
+        (header, true) => strings(&header, &header.read(stream).await?).map(Array::Text),
+    }
+}
+
+/// As [`header`], from the start of the file.
+pub(super) async fn opening(stream: &mut Stream<'_>) -> Result<(Header, bool)> {
     let mut start = stream.take(MAGIC.len() as u64).await?;
     if !MAGIC.starts_with(&start) {
         ensure!(!start.starts_with(b"PK"), Format, "this is a zip archive, not an NPY file: read it as NPZ");
@@ -49,10 +60,7 @@ pub(super) async fn array(stream: &mut Stream<'_>, file: usize, hold: bool) -> R
         stream.append(&mut start, 18).await?;
         return Err(error!(Format, "this is not an NPY file: it starts with {}", glimpse(&start)));
     }
-    match header(stream).await? {
-        (header, false) => Array::open(header, stream, file, hold).await,
-        (header, true) => strings(&header, &header.read(stream).await?).map(Array::Text),
-    }
+    header(stream).await
 }
 
 /// What follows the magic string, and whether the last axis holds the characters of strings.
@@ -175,7 +183,6 @@ impl<'a> Dictionary<'a> {
         let (Some(descr), Some(column_major), Some(mut shape)) = (descr, column_major, shape) else {
             return Err(error!(Format, "its header lacks descr, fortran_order or shape"));
         };
-        ensure!(!shape.is_empty(), Format, "it holds a scalar, but the first axis of a dataset must count samples");
         let (dtype, characters) = dtype_of(descr.trim_start_matches(['<', '>', '|', '=']))?;
         shape.extend(characters);
         Ok((Header { dtype, shape, big_endian: descr.starts_with('>'), column_major }, characters.is_some()))

@@ -26,8 +26,8 @@ pub const PRELOAD_BYTES: u64 = 128 << 20;
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub enum Want {
-    /// [`Answer::Size`].
-    Size { file: usize },
+    /// [`Answer::Size`]. Unless it `will_scan` the file, it will want only a few parts, and nothing should be read ahead.
+    Size { file: usize, will_scan: bool },
     /// [`Answer::Bytes`], all of them. `size` is the file's.
     Bytes { file: usize, range: Range<u64>, size: u64 },
     /// Nothing: it has computed for a while, and the host may have other things to do.
@@ -83,7 +83,12 @@ impl Io {
     }
 
     pub(super) async fn size(&self, file: usize) -> Result<u64> {
-        match self.ask(Want::Size { file }).await {
+        self.size_for(file, true).await
+    }
+
+    /// See [`Want::Size`].
+    pub(super) async fn size_for(&self, file: usize, will_scan: bool) -> Result<u64> {
+        match self.ask(Want::Size { file, will_scan }).await {
             Some(Answer::Size(size)) => {
                 self.record_size(file, size);
                 Ok(size)
@@ -181,7 +186,7 @@ impl<T> Opening<T> {
             answer = match self.resume(answer)? {
                 Progress::Done(result) => return Ok(result),
                 Progress::Wants(Want::Pause) => None,
-                Progress::Wants(Want::Size { file }) => {
+                Progress::Wants(Want::Size { file, .. }) => {
                     Some(Answer::Size(storage.size(file).map_err(|error| error.in_file(self.names.get(file)))?))
                 }
                 Progress::Wants(Want::Bytes { file, range, size }) => {
@@ -196,7 +201,6 @@ impl<T> Opening<T> {
 }
 
 /// Runs a reader over bytes that are all there, so that it never waits.
-#[cfg(feature = "volume")]
 pub(super) fn at_once<T>(reader: impl Future<Output = Result<T>>) -> Result<T> {
     match core::pin::pin!(reader).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(result) => result,

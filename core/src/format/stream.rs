@@ -18,7 +18,7 @@ const MOST_READ: u64 = 1 << 20;
 /// Inflating this much takes a few milliseconds.
 const PAUSE_BYTES: usize = 1 << 20;
 /// What deflate can make of one byte. A header that claims more gets no more memory for it.
-const MOST_INFLATION: usize = 1032;
+pub(super) const MOST_INFLATION: usize = 1032;
 /// A bomb inflates to a gigabyte or more, at more than this ratio. Real data that is so large never packs so well.
 const BOMB: (u64, u64) = (1_000_000_000, 512);
 /// What may inflate at that ratio where no header states a size.
@@ -80,6 +80,13 @@ pub(super) fn refuse_bomb(packed: u64, inflated: u64) -> Result<()> {
     Ok(())
 }
 
+/// Compares the size and the checksum of a zip archive's member with those that are `stated` for it.
+pub(super) fn check_member(found: (u64, u32), stated: (u64, u32)) -> Result<()> {
+    ensure!(found.0 == stated.0, Format, "it has another size than the zip archive's directory says");
+    ensure!(found.1 == stated.1, Format, "it is damaged: its checksum does not match");
+    Ok(())
+}
+
 pub(super) struct Stream<'a> {
     /// With the file's number and size.
     file: Option<(&'a Io, usize, u64)>,
@@ -99,8 +106,8 @@ pub(super) struct Stream<'a> {
     pub sparse_bytes: u64,
     /// The packed and the inflated bytes of the stretch whose ratio is judged next.
     stretch: (u64, u64),
-    /// If it is set, it is extended by all that the stream gives.
-    pub checksum: Option<crc32fast::Hasher>,
+    /// For a member of a zip archive: the checksum of all that it has given, and the size and checksum that it must end with.
+    checksum: Option<(crc32fast::Hasher, (u64, u32))>,
 }
 
 impl<'a> Stream<'a> {
@@ -153,6 +160,16 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// This stream, of which all is wanted, so that its reads need not start small.
+    pub fn eager(self) -> Self {
+        Self { next_read: MOST_READ, ..self }
+    }
+
+    /// This member, which fails at its end unless it has had so many `bytes` with this `checksum`.
+    pub fn checked(self, bytes: u64, checksum: u32) -> Self {
+        Self { checksum: Some((crc32fast::Hasher::new(), (bytes, checksum))), ..self }
+    }
+
     async fn sniffed(mut self) -> Result<Self> {
         ensure!(self.refill().await?, Format, "the file is empty");
         refuse_impostor(&self.block)?;
@@ -201,7 +218,12 @@ impl<'a> Stream<'a> {
                 io.pause().await;
             }
         }
-        self.checksum.iter_mut().for_each(|checksum| checksum.update(&target[..filled]));
+        if let Some((checksum, stated)) = &mut self.checksum {
+            checksum.update(&target[..filled]);
+            if filled < target.len() || self.position >= stated.0 {
+                check_member((self.position, checksum.clone().finalize()), *stated)?;
+            }
+        }
         Ok(filled)
     }
 

@@ -114,6 +114,7 @@ pub struct FullDataLoaderOptions {
     pub memory_limit: u64,
     pub max_skipped: u64,
     pub stack: bool,
+    pub first_position: u64,
     /// The threads that the host must supply: the workers, or one for a `buffer_size` without any.
     pub threads: usize,
     /// With `isolated`, the workers that the host must supply in their place: none, if no work is worth sending.
@@ -193,6 +194,7 @@ impl FullDataLoaderOptions {
             memory_limit: within("memory_limit", asked.memory_limit.unwrap_or(DEFAULT_MEMORY_LIMIT), 1..=MAX_EXACT)?,
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
             stack: asked.stack.unwrap_or(true),
+            first_position: asked.first_position.unwrap_or(0),
             threads: if data.only_closures || host.cores == 0 || isolated { 0 } else { wanted_threads },
             isolated_workers: if isolated && (data.has_heavy_work || data.has_modules) { wanted_threads } else { 0 },
             most_jobs,
@@ -266,7 +268,7 @@ impl FullDataLoaderOptions {
 
     fn check_content(&self, data: &DataTraits) -> Result<()> {
         ensure!(self.stack || self.pad.is_empty(), InvalidOption, "pad does not apply when collate makes the batches");
-        let names = || self.pad.iter().flat_map(|pad| core::iter::once(&pad.field).chain(&pad.mask));
+        let names = || self.pad.iter().flat_map(|pad| core::iter::once(&pad.field).chain(&pad.padding.mask));
         for (at, name) in names().enumerate() {
             ensure!(!names().take(at).any(|other| other == name), InvalidOption, "pad names \"{name}\" twice");
         }

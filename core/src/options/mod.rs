@@ -1,6 +1,7 @@
 //! What the user asks of a loader, and what that resolves to.
 
 mod full;
+mod pad;
 mod reading;
 mod requested;
 
@@ -8,6 +9,7 @@ pub use full::{
     DEFAULT_MEMORY_LIMIT, DataKind, DataTraits, Environment, FullDataLoaderOptions, MAX_BATCH_SIZE, MAX_DEPTH,
     MAX_WORKERS,
 };
-pub use requested::{Count, CustomSampler, DataLoaderOptions, Pad, SamplerOption};
+pub use requested::{Count, CustomSampler, DataLoaderOptions, SamplerOption};
 
 pub use crate::definition::MAX_EXACT;
+pub use pad::{Pad, Padding, Side};

@@ -1,12 +1,12 @@
 //! Reads those of a loader's options that take more than a plain value.
 
-use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 
-use super::{Count, Pad, SamplerOption};
+use super::{Count, SamplerOption};
 use crate::{
     Result,
-    definition::{Definition, Json, Kind, OneOrMore, OptionValue, Path, definition},
+    definition::{Definition, Json, Kind, Labels, OptionValue, Path, definition},
 };
 
 /// A loader's options are never written, since they are no part of a pipeline.
@@ -60,21 +60,13 @@ definition! {
     }
 }
 
-/// Whole numbers, a tensor of those, or strings, which are numbered as they first come.
-#[derive(Clone)]
-struct Labels(Vec<i64>);
-
-read_only!(Labels, "Labels", |json, path| match json.get("data").unwrap_or(json) {
-    list @ Json::List(items) if matches!(items.first(), Some(Json::String(_))) => {
-        let mut numbers = BTreeMap::new();
-        let number = |name: String| {
-            let next = numbers.len() as i64;
-            *numbers.entry(name).or_insert(next)
-        };
-        Ok(Self(Vec::<String>::read(list, path)?.into_iter().map(number).collect()))
+/// Whole numbers stay as they are, and names are numbered as they first come.
+fn class_numbers(labels: &Labels, path: Path<'_>) -> Result<Vec<i64>> {
+    match labels {
+        Labels::Names(_) => Ok(labels.numbered().into_iter().map(|number| number as i64).collect()),
+        Labels::Numbers(_) => Vec::read(&labels.write(), Path::Key(&path, "balance")),
     }
-    list => Vec::read(list, path).map(Self),
-});
+}
 
 read_only!(SamplerOption, "Sampler", |json, path| if json.is_list() {
     Ok(Self::Indices(Arc::new(Vec::read(json, path)?)))
@@ -83,33 +75,7 @@ read_only!(SamplerOption, "Sampler", |json, path| if json.is_list() {
     Ok(Self::Weighted { weights: Arc::new(weights), count, replacement })
 } else if json.get("balance").is_some() {
     let Balanced { balance, count } = Balanced::read(json, path)?;
-    Ok(Self::Balanced { labels: Arc::new(balance.0), count })
+    Ok(Self::Balanced { labels: Arc::new(class_numbers(&balance, path)?), count })
 } else {
     Err(path.refusal(json, "a list of indices, { weights, count, replacement } or { balance, count }"))
-});
-
-definition! {
-    /// How one field is padded.
-    struct Padding as "pad" () {
-        /// What it is padded with.
-        value: f64 = 0.0,
-        /// The name of a field to add, which is true where there is data.
-        mask: Option<String> = None,
-    }
-}
-
-read_only!(Vec<Pad>, "Pad", |json, path| {
-    let pad = |field: String, Padding { value, mask }| Pad { field, value, mask };
-    match json {
-        Json::Object(fields) => {
-            let read = |(field, given): &(String, Json)| {
-                Ok(pad(field.clone(), Padding::read(given, Path::Key(&path, field))?))
-            };
-            fields.iter().map(read).collect()
-        }
-        Json::String(_) | Json::List(_) | Json::Numbers(_) => {
-            Ok(OneOrMore::<String>::read(json, path)?.0.into_iter().map(|field| pad(field, Padding::new())).collect())
-        }
-        _ => Err(path.refusal(json, "a list of fields, or { field: { value, mask } }")),
-    }
 });

@@ -1,8 +1,9 @@
 //! The options as the user gave them: anything may be unset, and nothing is checked.
 
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 
+use super::Pad;
 use crate::{
     Result,
     definition::{Given, OptionSpec, OptionValue, Spec},
@@ -59,17 +60,6 @@ pub enum SamplerOption {
     Indices(Arc<Vec<u64>>),
     /// The user's own.
     Custom(Arc<dyn CustomSampler>),
-}
-
-/// Pads one field to the longest sample of its batch, at the end of every axis.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pad {
-    /// The field's name.
-    pub field: String,
-    /// What the padding holds.
-    pub value: f64,
-    /// The name of a `bool` field to add, which is true where the sample's first axis has data.
-    pub mask: Option<String>,
 }
 
 macro_rules! options {
@@ -157,6 +147,8 @@ options! {
         stack: bool,
         /// The workers share no memory with the loader, and the host carries their work to them.
         isolated: bool,
+        /// Samples draw their random numbers as if they stood this much later in the epoch.
+        first_position: u64,
     }
 }
 

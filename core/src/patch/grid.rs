@@ -6,11 +6,11 @@ use core::ops::Range;
 use super::{
     VolumeSteps,
     cutter::location,
-    subject::{Space, SubjectSteps, check_fit, patch_schema},
+    subject::{Space, SubjectSteps, check_fit, patch_schema, values_schema},
 };
 use crate::{
     Result,
-    dataset::{Context, Dataset, IndexedDataset},
+    dataset::{Context, Dataset, IndexedDataset, plain::plain_fields},
     definition::{Json, Kind, OptionValue, Path, Sides, definition},
     ensure,
     file::FileArgument,
@@ -64,7 +64,7 @@ definition! {
 }
 
 impl Reader for GridPatches {
-    const FILES: FileArgument = FileArgument::ByField;
+    const FILES: FileArgument = FileArgument::Subject;
 
     fn open(self, io: Io) -> Reading<Dataset> {
         Box::pin(read(io, self))
@@ -107,6 +107,7 @@ struct Patches {
     grid: Grid,
     padding: Option<Padding>,
     volumes: Vec<(String, Tensor)>,
+    values: Vec<Field>,
 }
 
 impl Patches {
@@ -157,7 +158,11 @@ impl IndexedDataset for Patches {
         let start = self.grid.start(index as usize);
         let fields = self.volumes.iter().map(|(name, volume)| Ok(Field::new(&**name, self.cut(volume, start)?)));
         let place = location(start, self.grid.patch).map(|tensor| Field::new("location", tensor));
-        fields.chain([place]).collect::<Result<_>>().map(Sample::Fields)
+        fields
+            .chain([place])
+            .chain(Field::copies(&self.values)?.into_iter().map(Ok))
+            .collect::<Result<_>>()
+            .map(Sample::Fields)
     }
 }
 
@@ -203,7 +208,12 @@ async fn read(io: Io, options: GridPatches) -> Result<Dataset> {
         let (dtype, [x, y, z]) = (volume.dtype(), patch);
         patch_schema(name, dtype, [volume.shape()[0], x, y, z], dtype.suggests_labels())
     });
-    let schema = fields.chain([FieldSchema::new("location", DType::Int32, [6])]).collect();
-    let patches = Dataset::indexed(Patches { grid: grid.clone(), padding, volumes })?.giving(schema);
+    let values = &io.files.listing().values;
+    let schema = fields
+        .chain([FieldSchema::new("location", DType::Int32, [6])])
+        .chain(values_schema(values, &steps.names)?)
+        .collect();
+    let values = plain_fields(values.first().unwrap_or(&Json::Null))?;
+    let patches = Dataset::indexed(Patches { grid: grid.clone(), padding, volumes, values })?.giving(schema);
     Ok(patches.with_about(grid).read_from(io.summary(io.files.len())).calling_user_code(false))
 }

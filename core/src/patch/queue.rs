@@ -6,11 +6,11 @@ use super::{
     PatchSampler, VolumeSteps,
     cutter::{Cutter, SubjectReader},
     headers::{Headers, Outline},
-    subject::{SubjectSteps, in_subject},
+    subject::{SubjectSteps, in_subject, values_schema},
 };
 use crate::{
     Result,
-    dataset::{ChunkedDataset, Context, Dataset, FileChunks, Pacing, Source},
+    dataset::{ChunkedDataset, Context, Dataset, FileChunks, Pacing, Source, plain::add_to_each},
     definition::{Sides, definition},
     ensure, error,
     file::{FileArgument, Listing},
@@ -59,13 +59,16 @@ impl Reader for PatchQueue {
 
     fn open(self, io: Io) -> Reading<Dataset> {
         Box::pin(async move {
-            let Listing { fields, counts, is_on_demand, .. } = io.files.listing().clone();
+            let Listing { fields, counts, is_on_demand, values, .. } = io.files.listing().clone();
             let (mut steps, mut headers, width) =
                 (self.check(fields, &counts)?, Headers::default(), io.files.listing().fields.len());
+            let values = values_schema(&values, &steps.names)?;
+            let has_file_of_values = is_on_demand && !values.is_empty();
+            let (volume_count, width) = (width, width + usize::from(has_file_of_values));
             ensure!(io.files.len() == counts.len() * width, InvalidOption, "each subject needs a file for each field");
             for subject in 0..if is_on_demand { 1 } else { counts.len() } {
                 let mut volumes = Vec::new();
-                for file in subject * width..(subject + 1) * width {
+                for file in subject * width..subject * width + volume_count {
                     let (volume, file_bytes) = describe_file(&io, file).await.map_err(in_subject(subject))?;
                     let (dtype, reading_bytes) = (volume.dtype(), volume.peak_bytes());
                     volumes.push(Outline {
@@ -83,19 +86,28 @@ impl Reader for PatchQueue {
             }
             headers.level(&mut steps);
             let (summary, reader) = (io.summary(width), Arc::new(self.reader(&steps)?));
-            let source =
-                Source::FileChunks(Arc::new(FileChunks { files: io.into_files(), files_per_chunk: width, reader }));
-            Ok(self.dataset(source, &counts, &steps, &headers)?.read_from(summary).calling_user_code(is_on_demand))
+            let source = Source::FileChunks(Arc::new(FileChunks {
+                files: io.into_files(),
+                files_per_chunk: width,
+                has_file_of_values,
+                reader,
+            }));
+            Ok(self
+                .dataset(source, &counts, &steps, (&headers, values))?
+                .read_from(summary)
+                .calling_user_code(is_on_demand))
         })
     }
 }
 
 impl PatchQueue {
     /// Patches of subjects that are the samples of an indexed dataset, each with its own count in `counts` if it has one.
-    /// It makes the first subject, to learn its fields and their sizes.
+    /// It makes the first subject, to learn its fields and their sizes. Text, numbers and vectors go into each patch.
     pub fn over(&self, subjects: &Dataset, counts: &[Option<u64>]) -> Result<Dataset> {
         ensure!(subjects.len() == Some(counts.len() as u64), InvalidOption, "there must be a count for each subject");
         let first = subjects.sample(0, &Context::new(0, Random::new(Key::EMPTY))).map_err(in_subject(0))?;
+        let is_value = |field: &Field| field.tensor().is_none_or(|tensor| tensor.shape().len() < 2);
+        let (values, first): (Vec<_>, Vec<_>) = first.into_iter().partition(is_value);
         let (steps, mut headers) =
             (self.check(first.iter().map(|field| (*field.name).into()).collect(), counts)?, Headers::default());
         let outline = |field: &Field| {
@@ -106,7 +118,12 @@ impl PatchQueue {
         let source =
             OverSamples { subjects: subjects.clone(), reader: self.reader(&steps)?, counts: self.counts(counts) };
         Ok(self
-            .dataset(Source::Chunked(Arc::new(source)), counts, &steps, &headers)?
+            .dataset(
+                Source::Chunked(Arc::new(source)),
+                counts,
+                &steps,
+                (&headers, values.iter().map(FieldSchema::of).collect()),
+            )?
             .calling_user_code(subjects.traits().has_user_code))
     }
 
@@ -155,7 +172,7 @@ impl PatchQueue {
         source: Source,
         counts: &[Option<u64>],
         steps: &SubjectSteps,
-        headers: &Headers,
+        (headers, values): (&Headers, Vec<FieldSchema>),
     ) -> Result<Dataset> {
         let (patch_bytes, loading_bytes, counts) =
             (headers.patch_bytes(self.patch_size.0), headers.loading_bytes(), self.counts(counts));
@@ -182,7 +199,10 @@ impl PatchQueue {
             noun: "subject",
         };
         let queue = Dataset::with_chunks(&counts, Some(self.max_length), source)?;
-        Ok(queue.paced(pacing).with_about(plan).giving(headers.schema(&steps.names, self.patch_size.0)))
+        Ok(queue
+            .paced(pacing)
+            .with_about(plan)
+            .giving([headers.schema(&steps.names, self.patch_size.0), values].concat()))
     }
 }
 
@@ -196,11 +216,9 @@ impl ChunkedDataset for OverSamples {
     fn load(&self, subject: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
         let mut fields = self.subjects.sample(subject, context)?;
         let load = &mut |at: usize, _| take_volume(&mut fields, &self.reader.names()[at]);
-        self.reader.patches(
-            (subject, self.counts[subject as usize], context.random.key()),
-            &mut Buffer::default(),
-            load,
-        )
+        let which = (subject, self.counts[subject as usize], context.random.key());
+        let mut patches = self.reader.patches(which, &mut Buffer::default(), load)?;
+        add_to_each(&mut patches, &fields).map(|()| patches)
     }
 }
 

@@ -4,11 +4,12 @@ use alloc::{string::String, vec::Vec};
 
 use crate::{
     Error, Result,
-    definition::{Definition, OneOrMore},
+    dataset::plain::plain_fields,
+    definition::{Definition, Json, OneOrMore},
     ensure, error,
     format::Affine,
     random::Key,
-    schema::{FieldSchema, Role},
+    schema::{FieldSchema, Role, VARIES},
     step::{Chain, Link, Program, Step},
     tensor::{DType, LazyTensor, Shape, View},
     transform::RandomFlip,
@@ -22,6 +23,41 @@ pub type VolumeSteps = Vec<(String, OneOrMore<Step>)>;
 pub(super) fn patch_schema(name: &str, dtype: DType, [channels, x, y, z]: [usize; 4], is_mask: bool) -> FieldSchema {
     let read_role = Some(if is_mask { Role::Mask } else { Role::Volume });
     FieldSchema { read_role, ..FieldSchema::new(name, dtype, [channels, x, y, z]) }
+}
+
+/// The fields that the first of the subjects' plain `values` gives. The others must give the same, under names that none
+/// of the `volumes` has.
+pub(super) fn values_schema(values: &[Json], volumes: &[String]) -> Result<Vec<FieldSchema>> {
+    let schema_of = |subject: usize| {
+        let fields = plain_fields(&values[subject]).map_err(in_subject(subject))?;
+        Ok::<Vec<_>, Error>(fields.iter().map(FieldSchema::of).collect())
+    };
+    let mut first = if values.is_empty() { Vec::new() } else { schema_of(0)? };
+    for subject in 1..values.len() {
+        let own = schema_of(subject)?;
+        let is_like = |a: &FieldSchema, b: &FieldSchema| {
+            (&a.name, a.dtype, a.shape.len(), a.is_text) == (&b.name, b.dtype, b.shape.len(), b.is_text)
+        };
+        let odd = [(&own, &first), (&first, &own)]
+            .into_iter()
+            .find_map(|(these, those)| these.iter().find(|a| !those.iter().any(|b| is_like(a, b))));
+        if let Some(FieldSchema { name, .. }) = odd {
+            return Err(in_subject(subject)(error!(
+                InvalidData,
+                "\"{name}\" is missing here or in subject 0, or is of another kind"
+            )));
+        }
+        for field in first.iter_mut().filter(|field| !own.contains(field)) {
+            field.shape = [VARIES].into();
+        }
+    }
+    first.iter().try_for_each(|field| refuse_taken(&field.name, volumes)).map(|()| first)
+}
+
+fn refuse_taken(name: &str, others: &[String]) -> Result<()> {
+    let is_taken = others.iter().any(|other| other == name) || ["location", "subject"].contains(&name);
+    ensure!(!is_taken, InvalidData, "a subject's field is called \"{name}\", which is the name of another field");
+    Ok(())
 }
 
 /// The size and the affine of a subject's first volume.
@@ -75,11 +111,12 @@ pub(super) struct SubjectSteps {
 
 impl SubjectSteps {
     pub fn new(names: Vec<String>, transforms: &VolumeSteps) -> Result<Self> {
-        ensure!(!names.is_empty(), InvalidData, "a subject needs at least one volume");
-        for (at, name) in names.iter().enumerate() {
-            let is_taken = names[..at].contains(name) || ["location", "subject"].contains(&&**name);
-            ensure!(!is_taken, InvalidData, "a volume is called \"{name}\", which is the name of another field");
-        }
+        ensure!(
+            !names.is_empty(),
+            InvalidData,
+            "a subject needs at least one volume (a string names a file only if it has a slash or an extension)"
+        );
+        names.iter().enumerate().try_for_each(|(at, name)| refuse_taken(name, &names[..at]))?;
         let mut all = Self { steps: names.iter().map(|_| Vec::new()).collect(), names, flips: Vec::new() };
         let options =
             |flips: &[Step]| flips.iter().filter_map(Step::options_as).map(RandomFlip::write).collect::<Vec<_>>();

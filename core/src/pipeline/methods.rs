@@ -4,7 +4,7 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 
 use crate::{
     Result,
-    dataset::Dataset,
+    dataset::{Condition, Dataset, Scan, SplitOptions},
     definition::{Definition, Entry, Json, OneOrMore, Path, definition},
     ensure,
     error::try_collect,
@@ -13,15 +13,23 @@ use crate::{
 };
 
 /// Every method, by its name.
-pub const METHODS: &[Entry<Method>] =
-    &[entry::<Transform>(), entry::<Select>(), entry::<WithRoles>(), entry::<Subset>(), entry::<Split>()];
+pub const METHODS: &[Entry<Method>] = &[
+    entry::<Transform>(),
+    entry::<Select>(),
+    entry::<Rename>(),
+    entry::<WithRoles>(),
+    entry::<WithClasses>(),
+    entry::<Subset>(),
+    entry::<Split>(),
+    entry::<Filter>(),
+];
 
 const fn entry<M: Definition + Apply + 'static>() -> Entry<Method> {
     Entry { spec: M::SPEC, read: |given| Ok(Method(Box::new(M::from_given(given)?))) }
 }
 
 trait Apply {
-    fn apply(&self, dataset: &Dataset) -> Result<Dataset>;
+    fn apply(&self, dataset: &Dataset, scan: Scan<'_>) -> Result<Dataset>;
 }
 
 trait AnyMethod: Apply {
@@ -43,9 +51,9 @@ impl Method {
         Entry::find(METHODS, name, "method", Path::Root("a dataset"))?.make(options, Path::Owner(name))
     }
 
-    /// The dataset that it makes of `dataset`.
-    pub fn apply(&self, dataset: &Dataset) -> Result<Dataset> {
-        self.0.apply(dataset)
+    /// The dataset that it makes of `dataset`. Only a filter calls `scan`.
+    pub fn apply(&self, dataset: &Dataset, scan: Scan<'_>) -> Result<Dataset> {
+        self.0.apply(dataset, scan)
     }
 
     pub(super) fn to_json(&self) -> Json {
@@ -68,7 +76,7 @@ definition! {
 }
 
 impl Apply for Transform {
-    fn apply(&self, dataset: &Dataset) -> Result<Dataset> {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
         dataset.transform(&borrowed(&self.fields), self.steps.clone())
     }
 }
@@ -82,7 +90,7 @@ definition! {
 }
 
 impl Apply for Select {
-    fn apply(&self, dataset: &Dataset) -> Result<Dataset> {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
         dataset.select(&borrowed(&self.fields))
     }
 }
@@ -96,7 +104,7 @@ definition! {
 }
 
 impl Apply for WithRoles {
-    fn apply(&self, dataset: &Dataset) -> Result<Dataset> {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
         dataset.with_roles(&self.roles.iter().map(|(name, role)| (&**name, *role)).collect::<Vec<_>>())
     }
 }
@@ -110,27 +118,52 @@ definition! {
 }
 
 impl Apply for Subset {
-    fn apply(&self, dataset: &Dataset) -> Result<Dataset> {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
         dataset.subset(try_collect(self.indices.iter().copied())?)
     }
 }
 
 definition! {
-    /// One of the parts of [`Dataset::split`].
+    /// See [`Dataset::rename`].
+    struct Rename as "rename" (
+        /// For each of some fields, its new name.
+        names: Vec<(String, String)>,
+    ) {}
+}
+
+impl Apply for Rename {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
+        dataset.rename(&self.names.iter().map(|(from, to)| (&**from, &**to)).collect::<Vec<_>>())
+    }
+}
+
+definition! {
+    /// See [`Dataset::with_classes`].
+    struct WithClasses as "withClasses" (
+        /// The name of each label.
+        classes: Vec<String>,
+    ) {}
+}
+
+impl Apply for WithClasses {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
+        Ok(dataset.with_classes(self.classes.clone()))
+    }
+}
+
+definition! {
+    /// One of the parts of [`Dataset::split_with`].
     struct Split as "split" (
         /// They add up to 1.
         fractions: Vec<f64>,
         /// Which part to keep, counted from 0.
         part: usize,
-    ) {
-        /// Decides which samples each part gets.
-        seed: u64 = 0,
-    }
+    ) and options: SplitOptions
 }
 
 impl Apply for Split {
-    fn apply(&self, dataset: &Dataset) -> Result<Dataset> {
-        let (mut parts, part) = (dataset.split(&self.fractions, self.seed)?, self.part);
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
+        let (mut parts, part) = (dataset.split_with(&self.fractions, &self.options)?, self.part);
         ensure!(
             part < parts.len(),
             InvalidOption,
@@ -138,5 +171,19 @@ impl Apply for Split {
             parts.len()
         );
         Ok(parts.swap_remove(part))
+    }
+}
+
+definition! {
+    /// See [`Dataset::filter`].
+    struct Filter as "filter" (
+        /// The field that is tested.
+        field: String,
+    ) and condition: Condition
+}
+
+impl Apply for Filter {
+    fn apply(&self, dataset: &Dataset, scan: Scan<'_>) -> Result<Dataset> {
+        dataset.filter(&self.field, self.condition.clone(), scan)
     }
 }

@@ -14,13 +14,13 @@ mod readers;
 
 use alloc::{format, string::String, vec::Vec};
 
-pub use locations::Locations;
+pub use locations::{FolderLocation, Locations};
 pub use methods::{METHODS, Method};
 pub use readers::{AnyReader, READERS};
 
 use crate::{
     Result,
-    dataset::Dataset,
+    dataset::{Dataset, Scan},
     definition::{Entry, Json, OptionValue, Path, unknown_name},
     ensure, error,
 };
@@ -43,8 +43,13 @@ enum Source {
         /// Its options that are other datasets.
         inputs: Vec<(String, Pipeline)>,
     },
-    Concat(Vec<Pipeline>),
+    Joined(&'static Join, Vec<Pipeline>),
 }
+
+/// A function that makes one dataset of several, and its name.
+type Join = (&'static str, fn(&[Dataset]) -> Result<Dataset>);
+
+const JOINS: &[Join] = &[("concat", Dataset::concat), ("zip", Dataset::zip)];
 
 /// Opens a reader over some files, as only a host can.
 pub type Open<'a> = &'a mut dyn FnMut(AnyReader, Locations) -> Result<Dataset>;
@@ -103,7 +108,7 @@ impl Pipeline {
     fn entries(&self) -> Vec<(String, Json)> {
         let inner = |pipeline: &Self| Json::Object(pipeline.entries());
         let source = match &self.source {
-            Source::Concat(parts) => Json::named("concat", Json::List(parts.iter().map(inner).collect())),
+            Source::Joined((name, _), parts) => Json::named(name, Json::List(parts.iter().map(inner).collect())),
             Source::Reader { name, files: (key, files), options, inputs } => {
                 let inputs = inputs.iter().map(|(key, input)| (key.clone(), inner(input)));
                 Json::named(
@@ -120,21 +125,25 @@ impl Pipeline {
     }
 
     /// Makes its dataset, on a host that can wait for files.
-    pub fn build(&self, open: Open<'_>) -> Result<Dataset> {
-        self.build_at("", open)
+    pub fn build(&self, open: Open<'_>, scan: Scan<'_>) -> Result<Dataset> {
+        self.build_at("", open, scan)
     }
 
     /// `place` is where it stands within the whole, as the start of a path.
-    fn build_at(&self, place: &str, open: Open<'_>) -> Result<Dataset> {
+    fn build_at(&self, place: &str, open: Open<'_>, scan: Scan<'_>) -> Result<Dataset> {
         let source = match &self.source {
-            Source::Concat(parts) => {
-                let build = |(at, part): (usize, &Self)| part.build_at(&format!("{place}source.concat[{at}]."), open);
-                Dataset::concat(&parts.iter().enumerate().map(build).collect::<Result<Vec<_>>>()?)?
+            Source::Joined((name, join), parts) => {
+                let build =
+                    |(at, part): (usize, &Self)| part.build_at(&format!("{place}source.{name}[{at}]."), open, scan);
+                join(&parts.iter().enumerate().map(build).collect::<Result<Vec<_>>>()?)?
             }
             Source::Reader { name, files: (key, files), options, inputs } => {
                 let mut options = options.clone();
                 for (key, input) in inputs {
-                    options.push((key.clone(), input.build_at(&format!("{place}source.{name}.{key}."), open)?.write()));
+                    options.push((
+                        key.clone(),
+                        input.build_at(&format!("{place}source.{name}.{key}."), open, scan)?.write(),
+                    ));
                 }
                 let reader = AnyReader::named(name, &Json::Object(options), &[])?;
                 let locations = Locations::read(reader.files, files, Path::Root(key))?;
@@ -142,19 +151,19 @@ impl Pipeline {
             }
         };
         self.methods.iter().enumerate().try_fold(source, |dataset, (at, method)| {
-            method.apply(&dataset).map_err(|error| error.within(format_args!("{place}then[{at}]")))
+            method.apply(&dataset, scan).map_err(|error| error.within(format_args!("{place}then[{at}]")))
         })
     }
 }
 
 impl Source {
     fn read(json: &Json, path: Path<'_>) -> Result<Self> {
-        let (name, given) = json.as_named(path, "an object with one reader, or with concat")?;
+        let (name, given) = json.as_named(path, "an object with one reader, or with concat or zip")?;
         let own = Path::Key(&path, name);
-        if name == "concat" {
+        if let Some(join) = JOINS.iter().find(|(known, _)| *known == name) {
             let mut parts = Vec::new();
             given.for_each(own, &mut |part, path| Pipeline::read_inner(part, path).map(|part| parts.push(part)))?;
-            return Ok(Self::Concat(parts));
+            return Ok(Self::Joined(join, parts));
         }
         let entry = Entry::find(READERS, name, "reader", path)?;
         let Json::Object(given) = given else {

@@ -1,33 +1,19 @@
 //! Built-in stages that follow each other with none of the user's code between them.
 
-use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::mem;
 
-use super::{
-    Binding, GroupResult, Listed, Program, Step,
-    program::{Group, Operation},
-};
+use super::{GroupResult, Link, Program, binder, program::Group};
 use crate::{
-    Result, ensure, error,
+    Result, error,
     lock::SpinLock,
     random::Key,
-    schema::{FieldSchema, Role, no_such_field},
+    schema::FieldSchema,
     tensor::{Field, View},
 };
 
 /// Samples of so many different shapes keep their programs. Beyond that, the one that is oldest is bound again.
 const MOST_PROGRAMS: usize = 16;
-
-/// One built-in stage.
-#[derive(Clone)]
-pub(crate) enum Link {
-    /// Steps that are applied in turn to some fields. The stage's index seeds their randomness.
-    Transform { stage_index: u32, fields: Vec<Arc<str>>, steps: Vec<Step> },
-    /// Keeps only these fields, in this order.
-    Select(Vec<Arc<str>>),
-    /// Sets roles. Those that are `carried` over the user's code count only where the field is still there and fits.
-    Roles { roles: Vec<(Arc<str>, Role)>, are_carried: bool },
-}
 
 #[derive(Default)]
 pub(crate) struct Chain {
@@ -48,62 +34,43 @@ impl Chain {
         self.links.iter().cloned().chain([link]).collect::<Vec<_>>().into()
     }
 
-    fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.links.iter().flat_map(|link| if let Link::Transform { steps, .. } = link { &steps[..] } else { &[] })
+    /// Its links, with the index of each stage `shift` higher.
+    pub fn shifted(&self, shift: u32) -> Result<Vec<Link>> {
+        Link::convert(&self.links, shift, &|step| Ok(step.clone()))
     }
 
     pub fn is_heavy(&self) -> bool {
-        self.steps().any(|step| step.0.is_heavy())
+        self.links.iter().any(|link| link.has_step(|step| step.0.is_heavy()))
     }
 
     pub fn is_random(&self) -> bool {
-        self.steps().any(|step| step.0.is_random())
+        self.links.iter().any(|link| link.has_step(|step| step.0.is_random()))
     }
 
-    /// The fields whose numbers it looks at, and those that it keeps if it selects any.
-    pub fn names(&self) -> (Vec<&str>, Option<Vec<&str>>) {
-        let (mut used, mut kept) = (Vec::new(), None);
-        for link in &self.links {
-            match link {
-                Link::Transform { fields, .. } => used.extend(fields.iter().map(|name| &**name)),
-                Link::Roles { roles, are_carried: false } => used.extend(roles.iter().map(|(name, _)| &**name)),
-                Link::Roles { .. } => {}
-                Link::Select(fields) => kept = Some(fields.iter().map(|name| &**name).collect()),
+    /// The fields that must come to it as numbers or strings, if those of the names `wanted` must leave it so. `None`
+    /// stands for all fields.
+    pub fn needs<'a>(&'a self, mut wanted: Option<Vec<&'a str>>) -> Option<Vec<&'a str>> {
+        for link in self.links.iter().rev() {
+            match (link, &mut wanted) {
+                (Link::Select(fields), None) => wanted = Some(fields.iter().map(|name| &**name).collect()),
+                (Link::Transform { fields, .. }, Some(names)) => names.extend(fields.iter().map(|name| &**name)),
+                (Link::Roles { roles, are_carried: false }, Some(names)) => {
+                    names.extend(roles.iter().map(|(name, _)| &**name))
+                }
+                (Link::Rename(pairs), Some(names)) => {
+                    for name in names {
+                        *name = pairs.iter().find(|(_, to)| **to == **name).map_or(*name, |(from, _)| from);
+                    }
+                }
+                _ => {}
             }
         }
-        (used, kept)
+        wanted
     }
 
     /// Binds every step, for samples with these `inputs`.
     pub fn bind(&self, inputs: Vec<FieldSchema>) -> Result<Program> {
-        // Fields keep their input's number throughout. `kept` has the numbers of those that are still selected.
-        let (mut fields, mut kept, mut operations) = (inputs.clone(), Vec::from_iter(0..inputs.len()), Vec::new());
-        let mut numbers = BTreeMap::new();
-        numbers.extend(inputs.iter().map(|field| &*field.name).zip(0..).filter(|_| !self.links.is_empty()));
-        for link in &self.links {
-            let find = |name: &str| {
-                let known = kept.iter().map(|&number| &inputs[number].name);
-                numbers.get(name).copied().ok_or_else(|| no_such_field(name, known))
-            };
-            let find_all = |names: &[Arc<str>]| names.iter().map(|name| find(name)).collect::<Result<Vec<usize>>>();
-            match link {
-                Link::Transform { stage_index, fields: names, steps } => {
-                    bind_steps(steps, *stage_index, &find_all(names)?, &mut fields, &mut operations)?;
-                }
-                Link::Select(names) => {
-                    kept = find_all(names)?;
-                    numbers.clear();
-                    numbers.extend(kept.iter().map(|&number| (&*inputs[number].name, number)));
-                }
-                Link::Roles { roles, are_carried } => {
-                    for (name, role) in roles {
-                        let stated = find(name).and_then(|number| state_role(&mut fields[number], *role));
-                        stated.or_else(|error| if *are_carried { Ok(()) } else { Err(error) })?;
-                    }
-                }
-            }
-        }
-        Ok(Program::new(inputs, &fields, &kept, operations))
+        binder::bind(&self.links, inputs)
     }
 
     /// The program for `inputs`, which is bound unless it has been already.
@@ -136,50 +103,9 @@ impl Chain {
         evaluated.map_err(|failed| failed.error)?;
         // The fields that no step has touched are moved, not copied.
         let mut inputs: Vec<_> = mem::take(fields).into_iter().map(Some).collect();
-        fields.extend(
-            outputs
-                .into_iter()
-                .zip(&program.sources)
-                .filter_map(|(made, &input)| made.or_else(|| inputs[input].take())),
-        );
+        for ((made, &input), schema) in outputs.into_iter().zip(&program.sources).zip(&program.outputs) {
+            fields.extend(made.or_else(|| Some(Field { name: schema.name.clone(), ..inputs[input].take()? })));
+        }
         Ok(())
     }
-}
-
-fn state_role(field: &mut FieldSchema, role: Role) -> Result<()> {
-    if let Some(needs) = role.misfit(field) {
-        let (name, role) = (&field.name, role.name());
-        let is: String = if field.is_text { "text".into() } else { field.shown_shape() };
-        return Err(error!(InvalidOption, "\"{name}\" is {is}, but the role \"{role}\" needs {needs}"));
-    }
-    field.stated_role = Some(role);
-    Ok(())
-}
-
-/// Binds one transform to the fields whose numbers are `listed`.
-fn bind_steps(
-    steps: &[Step],
-    stage_index: u32,
-    listed: &[usize],
-    fields: &mut [FieldSchema],
-    operations: &mut Vec<Operation>,
-) -> Result<()> {
-    let mut own: Vec<_> = listed.iter().map(|&number| Listed::new(fields[number].clone())).collect();
-    for (step_index, Step(step)) in (0..).zip(steps) {
-        for Listed { schema, .. } in &own {
-            ensure!(!schema.is_text, InvalidOption, "transform needs numbers, but \"{}\" holds text", schema.name);
-        }
-        let mut binding = Binding { fields: &mut own, name: step.spec().name, kernels: Vec::new() };
-        step.bind(&mut binding)?;
-        operations.extend(binding.kernels.into_iter().map(|bound| Operation {
-            kernel: bound.kernel,
-            changed: bound.changes.len(),
-            fields: bound.changes.iter().chain(&bound.reads).map(|&at| listed[at]).collect(),
-            stage_index,
-            step_index,
-            is_heavy: step.is_heavy(),
-        }));
-    }
-    own.into_iter().zip(listed).for_each(|(field, &number)| fields[number] = field.schema);
-    Ok(())
 }

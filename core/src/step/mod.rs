@@ -4,14 +4,17 @@
 //! Step (options) ─in a Chain─▶ bound to a schema ─▶ Program (kernels, in groups of fields) ─for each row─▶ fields
 //! ```
 
+mod binder;
 mod binding;
 mod chain;
+mod link;
 mod program;
 
 use alloc::sync::Arc;
 
 pub use binding::{Binding, JointKernel, Kernel, Listed};
-pub(crate) use chain::{Chain, Link};
+pub(crate) use chain::Chain;
+pub(crate) use link::Link;
 pub(crate) use program::{Computed, FieldError, Group, GroupResult, Program};
 
 use crate::{
@@ -19,12 +22,26 @@ use crate::{
     definition::{Definition, Json, Spec},
 };
 
+/// The type of the elements that a step gives, for the hosts' type declarations.
+#[derive(Clone, Copy)]
+pub enum ResultType {
+    /// The one that it is given.
+    Same,
+    /// Always `float32`.
+    Float32,
+    /// The one that its first option names.
+    Chosen,
+}
+
 /// What a step's file says about it, beside its options.
 pub trait StepDefinition: Definition + Send + Sync + 'static {
     /// Whether it draws random numbers, so that ranks must agree on a seed.
     const IS_RANDOM: bool = false;
     /// Whether it takes far longer than copying its input and its output does, so that it is worth another thread.
     const IS_HEAVY: bool = false;
+
+    /// The type that it gives to a field that it changes.
+    const RESULT_TYPE: ResultType = ResultType::Same;
 
     /// Refuses options that are out of range, whatever the data.
     fn check(&self) -> Result<()> {

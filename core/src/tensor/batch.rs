@@ -113,9 +113,16 @@ impl Batch {
     }
 }
 
+impl Field {
+    /// Copies that share no memory with `fields`.
+    pub(crate) fn copies(fields: &[Self]) -> Result<Vec<Self>> {
+        copy_fields(fields, Buffer::zeroed)
+    }
+}
+
 fn copy_sample(sample: &Sample) -> Result<Sample> {
     match sample {
-        Sample::Fields(fields) => copy_fields(fields, Buffer::zeroed).map(Sample::Fields),
+        Sample::Fields(fields) => Field::copies(fields).map(Sample::Fields),
         Sample::Item(item) => item.duplicate().map(Sample::Item),
     }
 }

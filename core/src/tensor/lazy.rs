@@ -59,8 +59,8 @@ pub struct LazyTensor<'a> {
     view: View,
     /// With the axis where its channels now lie.
     pending: Option<(Change<'a>, Option<usize>)>,
-    /// Set while `held` has yet to be decoded, with the file.
-    unfilled: Option<(Fill, &'a [u8])>,
+    /// Set while `held` has yet to be decoded, with the file, unless that is in `spare`.
+    unfilled: Option<(Fill, Option<&'a [u8]>)>,
 }
 
 impl Default for LazyTensor<'_> {
@@ -178,13 +178,12 @@ impl<'a> LazyTensor<'a> {
     /// Puts in its place what `decode` makes of its bytes. That sizes its own buffer, and says how to look at it. It may
     /// leave the filling until the crop is known.
     pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<(View, Option<Fill>)>) -> Result<()> {
+        if self.dense()?.len() < self.source().len() && self.borrowed.is_none() {
+            self.settle()?;
+        }
         let mut target = mem::take(&mut self.spare);
         let (view, fill) = decode(self.dense()?, &mut target)?;
-        match (fill, self.borrowed.and_then(|source| self.view.within(source))) {
-            (Some(fill), Some(file)) => self.unfilled = Some((fill, file)),
-            (Some(fill), None) => fill(self.dense()?, view.span(), &mut target)?,
-            (None, _) => {}
-        }
+        self.unfilled = fill.map(|fill| (fill, self.borrowed.and_then(|source| self.view.within(source))));
         self.spare = target;
         self.adopt_spare(view);
         Ok(())
@@ -217,7 +216,9 @@ impl<'a> LazyTensor<'a> {
     }
 
     fn fill(&mut self) -> Result<()> {
-        self.unfilled.take().map_or(Ok(()), |(fill, file)| fill(file, self.view.span(), &mut self.held))
+        self.unfilled
+            .take()
+            .map_or(Ok(()), |(fill, file)| fill(file.unwrap_or(&self.spare), self.view.span(), &mut self.held))
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -226,6 +227,7 @@ impl<'a> LazyTensor<'a> {
 
     /// Carries out all that has piled up.
     pub fn settle(&mut self) -> Result<()> {
+        self.fill()?;
         let mut target = mem::take(&mut self.spare);
         target.resize(byte_count(self.dtype(), self.shape())?)?;
         self.write(&mut target)?;

@@ -5,7 +5,7 @@ use alloc::sync::Arc;
 use crate::{
     Result,
     definition::definition,
-    step::{Binding, Listed, StepDefinition},
+    step::{Binding, Listed, ResultType, StepDefinition},
     tensor::{DType, Element, Pointwise, with_element},
 };
 
@@ -18,6 +18,8 @@ definition! {
 }
 
 impl StepDefinition for Cast {
+    const RESULT_TYPE: ResultType = ResultType::Chosen;
+
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
         binding.each(&mut |Listed { schema, .. }| {
             let convert = with_element!(schema.dtype, S => with_element!(self.dtype, T => convert::<S, T> as Convert));

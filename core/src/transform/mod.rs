@@ -11,7 +11,7 @@ pub use geometry::Interpolation;
 use crate::{
     Result,
     definition::{Entry, Json, Kind, OptionValue, Path},
-    step::{Step, step_entry},
+    step::{ResultType, Step, StepDefinition, step_entry},
 };
 
 /// Declares each step's module, exports its struct, and lists it by its name.
@@ -24,6 +24,9 @@ macro_rules! steps {
 
         /// Every step that a user can name.
         pub const STEPS: &[Entry<Step>] = &[$(step_entry!($type)),+];
+
+        /// The type that each of [`STEPS`] gives.
+        pub const RESULT_TYPES: &[ResultType] = &[$($type::RESULT_TYPE),+];
     };
 }
 

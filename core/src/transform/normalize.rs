@@ -10,7 +10,7 @@ use crate::{
     Result,
     definition::{OneOrMore, definition},
     ensure, simd,
-    step::{Binding, Kernel, Listed, StepDefinition},
+    step::{Binding, Kernel, Listed, ResultType, StepDefinition},
     tensor::{DType, Element, Pointwise, with_element},
 };
 
@@ -71,6 +71,8 @@ impl Normalize {
 }
 
 impl StepDefinition for Normalize {
+    const RESULT_TYPE: ResultType = ResultType::Float32;
+
     fn check(&self) -> Result<()> {
         self.channels().map(drop)
     }

@@ -7,7 +7,7 @@ use crate::{
     definition::{Json, Kind, OptionValue, Path, definition},
     ensure,
     random::Key,
-    step::{Binding, Kernel, Listed, StepDefinition},
+    step::{Binding, Kernel, Listed, ResultType, StepDefinition},
     tensor::{DType, Element, LazyTensor, Shape, shape_of, with_element},
 };
 
@@ -46,6 +46,8 @@ impl OptionValue for ClassCount {
 }
 
 impl StepDefinition for OneHot {
+    const RESULT_TYPE: ResultType = ResultType::Float32;
+
     fn check(&self) -> Result<()> {
         let classes = self.classes.0;
         ensure!((1..=1 << 24).contains(&classes), InvalidOption, "oneHot takes 1 to 2^24 classes, not {classes}");

@@ -8,7 +8,7 @@ use crate::{
     definition::definition,
     ensure,
     error::try_vec,
-    step::{Binding, StepDefinition},
+    step::{Binding, ResultType, StepDefinition},
     tensor::{DType, widened},
 };
 
@@ -27,6 +27,8 @@ definition! {
 }
 
 impl StepDefinition for Rescale {
+    const RESULT_TYPE: ResultType = ResultType::Float32;
+
     const IS_HEAVY: bool = true;
 
     fn check(&self) -> Result<()> {

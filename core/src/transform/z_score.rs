@@ -6,7 +6,7 @@ use super::line::{self, Line};
 use crate::{
     Result,
     definition::definition,
-    step::{Binding, StepDefinition},
+    step::{Binding, ResultType, StepDefinition},
     tensor::{DType, widened},
 };
 
@@ -17,6 +17,8 @@ definition! {
 }
 
 impl StepDefinition for ZScore {
+    const RESULT_TYPE: ResultType = ResultType::Float32;
+
     const IS_HEAVY: bool = true;
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {

@@ -3,6 +3,7 @@
 use batchline_core::{
     definition::{Kind, OptionSpec, Spec},
     message::camel_case,
+    tensor::DType,
 };
 
 use crate::text::{WARNING, described, snake_case, wrapped};
@@ -11,6 +12,7 @@ use crate::text::{WARNING, described, snake_case, wrapped};
 fn parameter(option: &OptionSpec) -> (&'static str, String) {
     let name = option.name;
     let type_name = match option.kind {
+        Kind::Choice(names) if *names == DType::NAMES => return ("Choice", format!("{name}.json(kDTypeNames)")),
         Kind::Choice(names) => return ("Choice", format!("{name}.json({{\"{}\"}})", names.join("\", \""))),
         // Empty braces are an empty list where the option has no default for them to stand for.
         Kind::List(Kind::Number) if option.default.is_none() => return ("Numbers", format!("{name}.list()")),
@@ -38,6 +40,7 @@ fn method(spec: &&Spec) -> String {
 }
 
 pub fn steps(specs: &[&Spec]) -> String {
+    let dtypes = DType::NAMES.join("\", \"");
     let methods: String = specs.iter().map(method).collect();
     format!(
         "// {WARNING}
@@ -46,6 +49,9 @@ pub fn steps(specs: &[&Spec]) -> String {
 #include \"arguments.hpp\"
 
 namespace batchline::detail {{
+
+/// In the order of the constants BL_BOOL to BL_FLOAT64.
+inline const std::initializer_list<const char*> kDTypeNames = {{\"{dtypes}\"}};
 
 /// Each method appends one step. An argument that is left out, or given as `{{}}`, has its default.
 template <typename Self>

@@ -8,19 +8,23 @@ mod typescript;
 use std::{fs, path::PathBuf};
 
 use batchline_core::{
+    dataset::{Condition, SplitOptions},
     definition::{Definition, Spec},
+    options::Padding,
     patch::Aggregation,
     pipeline::READERS,
     transform::STEPS,
 };
 
 /// Each file's path and its text.
-fn files() -> [(PathBuf, String); 4] {
+fn files() -> [(PathBuf, String); 6] {
     let steps: Vec<&Spec> = STEPS.iter().map(|entry| entry.spec).collect();
     let readers: Vec<&Spec> = READERS.iter().map(|entry| entry.spec).chain([Aggregation::SPEC]).collect();
     [
         ("bindings-wasm/js/data/steps.generated.ts", typescript::steps(&steps)),
         ("bindings-wasm/js/readers/options.generated.ts", typescript::options(&readers)),
+        ("bindings-wasm/js/data/options.generated.ts", typescript::options(&[SplitOptions::SPEC, Condition::SPEC])),
+        ("bindings-wasm/js/loader/options.generated.ts", typescript::options(&[Padding::SPEC])),
         ("bindings-c/include/batchline/steps.generated.hpp", cpp::steps(&steps)),
         ("docs/steps.md", manual::steps(&steps)),
     ]

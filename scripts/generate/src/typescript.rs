@@ -3,6 +3,8 @@
 use batchline_core::{
     definition::{Kind, OptionSpec, Spec},
     message::camel_case,
+    step::ResultType,
+    transform::RESULT_TYPES,
 };
 
 use crate::text::{WARNING, described, split, wrapped};
@@ -40,13 +42,14 @@ fn interface(spec: &Spec, options: &[&OptionSpec]) -> String {
     format!("\nexport interface {} {{\n{}}}\n", interface_name(spec), options.iter().map(member).collect::<String>())
 }
 
-fn step(spec: &&Spec) -> String {
+fn step((spec, result_type): (&&Spec, &ResultType)) -> String {
     let ((required, optional), name) = (split(spec), spec.name);
     let (mut paragraphs, mut parameters, mut names) = (vec![spec.description.to_owned()], Vec::new(), String::new());
     for option in required {
         let own = camel_case(option.name);
         paragraphs.push(format!("@param {own} {}", described(option)));
-        parameters.push(format!("{own}: {}", type_of(option.kind)));
+        let is_chosen = matches!(result_type, ResultType::Chosen) && parameters.is_empty();
+        parameters.push(format!("{own}: {}", if is_chosen { "D".into() } else { type_of(option.kind) }));
         names += &format!(", \"{own}\"");
     }
     let options = (!optional.is_empty()).then(|| {
@@ -54,20 +57,42 @@ fn step(spec: &&Spec) -> String {
         interface(spec, &optional)
     });
     let (options, comment, parameters) = (options.unwrap_or_default(), comment("", &paragraphs), parameters.join(", "));
-    format!("{options}\n{comment}export const {name}: ({parameters}) => Step = stepMaker(\"{name}\"{names});\n")
+    let (generic, result) = match result_type {
+        ResultType::Same => ("", "\"same\""),
+        ResultType::Float32 => ("", "\"float32\""),
+        ResultType::Chosen => ("<D extends DType>", "D"),
+    };
+    format!(
+        "{options}\n{comment}export const {name}: {generic}({parameters}) => Step<{result}> = stepMaker(\"{name}\"{names});\n"
+    )
 }
 
 pub fn steps(specs: &[&Spec]) -> String {
     let imports =
-        "import type { Numbers } from \"../tensor.js\";\nimport { type Step, stepMaker } from \"./step.js\";\n";
-    format!("// {WARNING}\n{imports}{}", specs.iter().map(step).collect::<String>())
+        "import type { DType, Numbers } from \"../tensor.js\";\nimport { type Step, stepMaker } from \"./step.js\";\n";
+    format!("// {WARNING}\n{imports}{}", specs.iter().zip(RESULT_TYPES).map(step).collect::<String>())
 }
 
+/// The module that declares each type that an option may have.
+const MODULES: [(&str, &str); 7] = [
+    ("Channels", "../contracts.js"),
+    ("FileLabels", "../contracts.js"),
+    ("Labels", "../contracts.js"),
+    ("Dataset", "../data/dataset.js"),
+    ("Step", "../data/step.js"),
+    ("Numbers", "../tensor.js"),
+    ("PatchSampler", "./subjects.js"),
+];
+
 pub fn options(specs: &[&Spec]) -> String {
-    let imports = "import type { Dataset } from \"../data/dataset.js\";\n\
-        import type { Step } from \"../data/step.js\";\n\
-        import type { Numbers } from \"../tensor.js\";\n\
-        import type { PatchSampler } from \"./subjects.js\";\n";
+    let types: Vec<_> = specs.iter().flat_map(|spec| spec.options).map(|option| type_of(option.kind)).collect();
+    let is_used = |name: &str| {
+        types.iter().any(|text| text.split(|letter: char| !letter.is_alphabetic()).any(|word| word == name))
+    };
+    let imports = MODULES
+        .iter()
+        .filter(|(name, _)| is_used(name))
+        .map(|(name, module)| format!("import type {{ {name} }} from \"{module}\";\n"));
     let interfaces = specs.iter().map(|spec| interface(spec, &spec.options.iter().collect::<Vec<_>>()));
-    format!("// {WARNING}\n{imports}{}", interfaces.collect::<String>())
+    format!("// {WARNING}\n{}", imports.chain(interfaces).collect::<String>())
 }

@@ -30,7 +30,7 @@ use crate::{
     random::Random,
     schedule::{Setup, Ticket},
     schema::FieldSchema,
-    step::{Chain, Computed, FieldError, GroupResult, Program},
+    step::{Chain, Computed, FieldError, GroupResult, Link, Program},
     tensor::{Buffer, Field, Sample, Tensor, View},
 };
 
@@ -61,16 +61,13 @@ impl Transport {
         }
         let (mut chains, mut sends_rows, mut chunk_reader) = (Vec::new(), false, None);
         let mut describe = |id, inputs: Option<&[FieldSchema]>, chain: &Chain| {
-            chains.push(ChainDescription {
-                id,
-                inputs: inputs.map(Into::into),
-                links: chain.links.iter().cloned().map(Into::into).collect(),
-            });
+            let links = Link::convert(&chain.links, 0, &|step| Ok(step.to_json().to_string()));
+            links.map(|links| chains.push(ChainDescription { id, inputs: inputs.map(Into::into), links }))
         };
         for (number, branch) in setup.dataset().branches().iter().enumerate() {
             match &branch.source {
                 Source::Table(table) if table.program().is_heavy() => {
-                    describe((number, None), Some(&table.program().inputs), table.chain());
+                    describe((number, None), Some(&table.program().inputs), table.chain())?;
                     sends_rows = true;
                 }
                 Source::FileChunks(chunks) => chunk_reader = Some(chunks.reader.to_json().to_string()),
@@ -78,11 +75,11 @@ impl Transport {
             }
             for (at, follower) in branch.followers.iter().enumerate() {
                 // What follows a module runs where the module does, however light it is.
-                let follows_module = at == 0 && matches!(branch.source, Source::Module(_));
+                let follows_module = matches!(branch.source_before(at), Some(Source::Module(_)));
                 if let Follower::BuiltIn(chain) = follower
                     && (follows_module || chain.is_heavy())
                 {
-                    describe((number, Some(at)), None, chain);
+                    describe((number, Some(at)), None, chain)?;
                     sends_rows |= !follows_module;
                 }
             }

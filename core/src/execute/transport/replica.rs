@@ -2,7 +2,7 @@
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 
-use super::wire::{Answer, Array, ChainId, Description, LinkDescription, Request, garbled, pack, unpack};
+use super::wire::{Answer, Array, ChainId, Description, Request, garbled, pack, unpack};
 use crate::{
     Result,
     dataset::ChunkReader,
@@ -34,18 +34,6 @@ fn step_of(text: &str) -> Result<Step> {
         .make(options, Path::Owner(name))
 }
 
-fn link_of(link: LinkDescription) -> Result<Link> {
-    Ok(match link {
-        LinkDescription::Transform { stage_index, fields, steps } => Link::Transform {
-            stage_index,
-            fields,
-            steps: steps.iter().map(|step| step_of(step)).collect::<Result<_>>()?,
-        },
-        LinkDescription::Select(fields) => Link::Select(fields),
-        LinkDescription::Roles { roles, are_carried } => Link::Roles { roles, are_carried },
-    })
-}
-
 impl Replica {
     /// Binds each table's steps, once.
     pub fn new(description: &[u8]) -> Result<Self> {
@@ -53,7 +41,7 @@ impl Replica {
             unpack(description)?.pop().ok_or_else(garbled)?;
         let mut chains = Vec::new();
         for each in described {
-            let chain = Chain::from(each.links.into_iter().map(link_of).collect::<Result<Vec<_>>>()?);
+            let chain = Chain::from(Link::convert(&each.links, 0, &|text| step_of(text))?);
             let program = each.inputs.map(|inputs| chain.program_for(inputs)).transpose()?;
             chains.push((each.id, chain, program));
         }
@@ -66,9 +54,9 @@ impl Replica {
         self.chains.binary_search_by_key(&id, |(id, ..)| *id).map(|at| &self.chains[at]).map_err(|_| garbled())
     }
 
-    /// Takes a sample of the module of `branch` through the built-in stages that follow it. `key` is its row's.
-    pub fn apply(&self, branch: usize, fields: &mut Vec<Field>, key: Key) -> Result<()> {
-        self.find((branch, Some(0)))?.1.apply(fields, key, &[])
+    /// Takes a module's sample through the built-in stages that are the follower `at` of `branch`. `key` is its row's.
+    pub fn apply(&self, branch: usize, at: usize, fields: &mut Vec<Field>, key: Key) -> Result<()> {
+        self.find((branch, Some(at)))?.1.apply(fields, key, &[])
     }
 
     /// Does what `request` asks. A row or a chunk that fails has its error in the answer. `put` gets each row of an external

@@ -1,6 +1,6 @@
 //! The messages between a loader and its isolated workers.
 
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{string::String, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
@@ -8,7 +8,7 @@ use serde_bytes::Bytes;
 use crate::{
     Error, ErrorKind, Result, error,
     message::Message,
-    schema::{FieldSchema, Role},
+    schema::FieldSchema,
     step::{Computed, Link},
     tensor::{DType, Shape, View},
 };
@@ -32,29 +32,8 @@ pub(super) struct ChainDescription {
     pub id: ChainId,
     /// Known only for a table.
     pub inputs: Option<Vec<FieldSchema>>,
-    pub links: Vec<LinkDescription>,
-}
-
-/// A [`Link`] with each step as its JSON.
-#[derive(Serialize, Deserialize)]
-pub(super) enum LinkDescription {
-    Transform { stage_index: u32, fields: Vec<Arc<str>>, steps: Vec<String> },
-    Select(Vec<Arc<str>>),
-    Roles { roles: Vec<(Arc<str>, Role)>, are_carried: bool },
-}
-
-impl From<Link> for LinkDescription {
-    fn from(link: Link) -> Self {
-        match link {
-            Link::Transform { stage_index, fields, steps } => Self::Transform {
-                stage_index,
-                fields,
-                steps: steps.iter().map(|step| alloc::format!("{}", step.to_json())).collect(),
-            },
-            Link::Select(fields) => Self::Select(fields),
-            Link::Roles { roles, are_carried } => Self::Roles { roles, are_carried },
-        }
-    }
+    /// Each step is its JSON.
+    pub links: Vec<Link<String>>,
 }
 
 /// A row-major array whose bytes may lie at any address.

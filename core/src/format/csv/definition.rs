@@ -10,7 +10,7 @@ use super::{CsvOptions, Decimal, Encoding};
 use crate::{
     Result,
     dataset::{Dataset, Vocabulary},
-    definition::{Json, Kind, OptionValue, Path, choice, definition},
+    definition::{Json, Kind, OptionValue, Path, PerField, choice, definition},
     error,
     file::FileArgument,
     format::{Io, Reader, Reading},
@@ -42,13 +42,15 @@ definition! {
         /// `utf-8`, `utf-16le`, `utf-16be` or `windows-1252`. Unset, it is UTF-8. A byte order mark overrules it.
         encoding: Option<String> = None,
         /// A type for each of some columns, or one for all. Elsewhere the cells decide.
-        types: ColumnTypes = ColumnTypes::default(),
+        types: ColumnTypes = None.into(),
         /// The names of the labels, in the order in which to number them. Any other is then an error.
         classes: Vec<String> = Vec::new(),
         /// The same for each of some categorical columns.
         categories: Vec<(String, Vec<String>)> = Vec::new(),
         /// Another table, whose options, columns, classes and categories this one takes where its own leave them unset.
         like: Option<Dataset> = None,
+        /// The table's path, where the file is a zip archive that holds it.
+        member: Option<String> = None,
     }
 }
 
@@ -57,9 +59,9 @@ impl Reader for FromCsv {
 
     fn open(self, io: Io) -> Reading<Dataset> {
         Box::pin(async move {
-            let options = self.resolve()?;
+            let (member, options) = (self.member.clone(), self.resolve()?);
             options.check()?;
-            let table = super::read(&io, options).await.map_err(io.files.blame(0))?;
+            let table = super::read(&io, member, options).await.map_err(io.files.blame(0))?;
             Ok(table.read_from(io.summary(1)))
         })
     }
@@ -83,8 +85,8 @@ impl FromCsv {
             decimal: self.decimal,
             header: self.header,
             encoding: self.encoding.as_deref().map(Encoding::named).transpose()?,
-            types: self.types.by_column,
-            all_types: self.types.others,
+            types: self.types.fields,
+            all_types: self.types.all,
             known: Vocabulary { classes: self.classes, categories: self.categories, ..Vocabulary::default() },
             model: None,
         };
@@ -177,26 +179,5 @@ impl OptionValue for ColumnType {
     }
 }
 
-/// The types of a table's columns. As data, it is either of its members.
-#[derive(Clone, Debug, Default)]
-pub struct ColumnTypes {
-    /// Those of some columns.
-    pub by_column: Vec<(String, ColumnType)>,
-    /// That of all the others.
-    pub others: Option<ColumnType>,
-}
-
-impl OptionValue for ColumnTypes {
-    const KIND: Kind = Kind::Either(&[ColumnType::KIND, Kind::Record(&ColumnType::KIND)]);
-
-    fn read(json: &Json, path: Path<'_>) -> Result<Self> {
-        Ok(match json {
-            Json::Object(_) => Self { by_column: Vec::read(json, path)?, others: None },
-            _ => Self { by_column: Vec::new(), others: Some(ColumnType::read(json, path)?) },
-        })
-    }
-
-    fn write(&self) -> Json {
-        if self.by_column.is_empty() { self.others.write() } else { self.by_column.write() }
-    }
-}
+/// The types of a table's columns: those of some, or that of all.
+pub type ColumnTypes = PerField<ColumnType>;

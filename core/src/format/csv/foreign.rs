@@ -4,7 +4,10 @@ use crate::{Result, error};
 
 /// How files of other formats begin, what each is, and what to do about it.
 const FORMATS: [(&[u8], &str); 6] = [
-    (b"PK\x03\x04", "a zip archive, or a spreadsheet such as an Excel workbook: unpack it, or save it as CSV"),
+    (
+        b"PK\x03\x04",
+        "a zip archive, or a spreadsheet such as an Excel workbook: name its table in the option member, or save it as CSV",
+    ),
     (b"PAR1\x15", "a Parquet file: convert it to CSV"),
     (b"ARROW1\0", "an Arrow or Feather file: convert it to CSV"),
     (b"SQLite format 3\0", "an SQLite database: export a table of it as CSV"),

@@ -17,7 +17,7 @@ mod text;
 mod uses;
 mod values;
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{string::String, sync::Arc, vec, vec::Vec};
 
 pub use definition::{ColumnName, ColumnType, ColumnTypes, FromCsv, Header, Missing};
 pub(crate) use expand::ExpandCategories;
@@ -30,12 +30,30 @@ use split::{Split, is_blank, split};
 use text::{Encoding, Text};
 use values::Values;
 
-use super::{Io, stream::Stream};
+use super::{
+    Io,
+    stream::Stream,
+    zip::{Archive, Member},
+};
 use crate::{Result, dataset::Dataset, ensure, error};
 
-async fn read(io: &Io, options: CsvOptions) -> Result<Dataset> {
-    let (size, encoding) = (io.size(0).await?, options.encoding.unwrap_or_default());
-    let mut text = Text::new(Stream::open(io, 0, size).await?, encoding);
+async fn read(io: &Io, member: Option<String>, options: CsvOptions) -> Result<Dataset> {
+    let size = io.size_for(0, member.is_none()).await?;
+    let Some(path) = member else { return read_table(io, size, None, options).await };
+    let foreign = |_: &[u8]| error!(Format, "member is set, but this is no zip archive");
+    let archive = Archive::open(io, 0, size, foreign).await?;
+    let member = archive.find(&path)?;
+    archive.check([member].into_iter())?;
+    read_table(io, size, Some((&archive, member)), options).await.map_err(|error| member.blame(error))
+}
+
+async fn read_table(io: &Io, size: u64, member: Option<(&Archive, &Member)>, options: CsvOptions) -> Result<Dataset> {
+    let encoding = options.encoding.unwrap_or_default();
+    let open = async || match member {
+        Some((archive, member)) => archive.stream(io, member).await,
+        None => Stream::open(io, 0, size).await,
+    };
+    let mut text = Text::new(open().await?, encoding);
     let layout = loop {
         text.grow(1).await?;
         ensure!(!foreign::is_json(&text.buffer), Format, "this is JSON or JSON Lines, not a table: convert it to CSV");
@@ -63,7 +81,7 @@ async fn read(io: &Io, options: CsvOptions) -> Result<Dataset> {
             return Ok(table.with_about(Arc::new(Model { options: CsvOptions { model: None, ..options }, columns })));
         }
         plan = settled;
-        text = Text::new(Stream::open(io, 0, size).await?, encoding);
+        text = Text::new(open().await?, encoding);
     }
 }
 

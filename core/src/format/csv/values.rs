@@ -185,7 +185,7 @@ impl<'a> Values<'a> {
                     let labels = bytemuck::cast_slice_mut::<_, u32>(&mut store.numbers);
                     labels.iter_mut().for_each(|label| *label = numbers[f32::from_bits(*label) as usize]);
                     columns.push(Column::new("y", Tensor::new(DType::Int32, &[rows], store.numbers)?)?);
-                    vocabulary.classes = names;
+                    (vocabulary.classes, vocabulary.label_field) = (names, Some("y".into()));
                 }
                 (Role::Feature, _) => {
                     widths.push(-1);

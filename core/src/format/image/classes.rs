@@ -7,7 +7,15 @@ use alloc::{
     vec::Vec,
 };
 
-use crate::{Error, Result, dataset::numbered, error, format::names::is_letter};
+use super::{labels::Labelled, reader::Pictures};
+use crate::{
+    Error, Result,
+    dataset::numbered,
+    error,
+    file::Files,
+    format::names::{is_letter, is_litter},
+    tensor::Strings,
+};
 
 /// The words for the splits of a data set, each with the split that it means. A word comes before its own beginnings.
 const SPLIT_WORDS: [(&str, &str); 12] = [
@@ -28,17 +36,17 @@ const SPLIT_WORDS: [(&str, &str); 12] = [
 const FILLERS: [&str; 6] = ["images", "imgs", "data", "set", "split", "folder"];
 
 /// The folders on the way to `path`.
-pub(super) fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'))
 }
 
 /// The folder that `path` lies in, with its slash. It is empty at the top.
-pub(super) fn parent(path: &str) -> &str {
+fn parent(path: &str) -> &str {
     &path[..path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)]
 }
 
 /// The folders on the way to `path`, each as a path that ends in a slash.
-pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..=slash])
 }
 
@@ -58,13 +66,13 @@ fn splits_error(splits: &[&str]) -> Error {
     error!(
         InvalidData,
         "the images lie in the folders of splits, which are no classes and should not be mixed: open each of {list} on \
-         its own, or give classes to read them as one"
+         its own (in an archive, with the option folder), or give classes to read them as one"
     )
 }
 
 /// Refuses `folders` among which two neighbours differ only in the split that they name, as `train` and `val`, or
 /// `seg_train` and `seg_test`. One such name alone proves nothing: `train`, `bullet_train` and `test_tube` are classes.
-pub(super) fn refuse_splits<'a>(folders: impl Iterator<Item = &'a str>) -> Result<()> {
+fn refuse_splits<'a>(folders: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut alike = BTreeMap::<String, Vec<(&str, &str)>>::new();
     for folder in folders {
         if let Some((split, rest)) = split_in(last_name(folder)) {
@@ -78,18 +86,18 @@ pub(super) fn refuse_splits<'a>(folders: impl Iterator<Item = &'a str>) -> Resul
 }
 
 /// The folders below the one that was opened. Each is a path that ends in a slash.
-pub(super) struct Tree<'a> {
+struct Tree<'a> {
     /// Those that have images directly in them. The top is the empty path.
-    pub with_images: BTreeSet<&'a str>,
+    with_images: BTreeSet<&'a str>,
     /// Those that have images at any depth.
-    pub used: BTreeSet<&'a str>,
+    used: BTreeSet<&'a str>,
     /// The others, each with a file below it that is no litter, if it has any.
-    pub unused: BTreeMap<&'a str, Option<&'a str>>,
+    unused: BTreeMap<&'a str, Option<&'a str>>,
 }
 
 impl<'a> Tree<'a> {
     /// How deep the classes' folders lie: at the one level, down to the first images, whose names differ.
-    pub fn class_depth(&self) -> Result<usize> {
+    fn class_depth(&self) -> Result<usize> {
         refuse_splits(self.used.iter().copied())?;
         let depths = self.with_images.iter().filter_map(|folder| folders(folder).count().checked_sub(1));
         let Some(first_images) = depths.min() else { return Ok(0) };
@@ -131,7 +139,7 @@ impl<'a> Tree<'a> {
 
     /// The names of the classes at `depth` that have no image. They keep their numbers, so that the labels of a split
     /// that lacks a class agree with those of the other splits.
-    pub fn empty_classes(&self, depth: usize, with_images: &BTreeMap<&str, i32>) -> Result<Vec<&'a str>> {
+    fn empty_classes(&self, depth: usize, with_images: &BTreeMap<&str, i32>) -> Result<Vec<&'a str>> {
         let mut empty = Vec::new();
         for (folder, file) in self.unused_at(depth) {
             let shifts_labels = with_images.len() > 1 && with_images.keys().next_back() > Some(&last_name(folder));
@@ -149,4 +157,64 @@ impl<'a> Tree<'a> {
         }
         Ok(empty)
     }
+}
+
+/// The folders of the `images`, and the other folders that the host has listed.
+fn tree<'a>(images: &[&'a str], all_files: &'a Strings, subfolders: &'a Strings) -> Tree<'a> {
+    let (mut with_images, mut used, mut unused) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+    with_images.extend(images.iter().map(|path| parent(path)));
+    used.extend(with_images.iter().flat_map(|folder| ancestors(folder)));
+    for path in
+        subfolders.iter().chain(all_files.iter()).filter(|path| !used.contains(parent(path)) || path.ends_with('/'))
+    {
+        for folder in ancestors(path).filter(|folder| !used.contains(folder) && !is_litter(folder)) {
+            let file: &mut Option<&str> = unused.entry(folder).or_default();
+            *file = file.or((!path.ends_with('/') && !is_litter(path)).then_some(path));
+        }
+    }
+    Tree { with_images, used, unused }
+}
+
+/// Refuses pictures that lie in the folders of several splits.
+pub(super) fn refuse_splits_among(pictures: &Pictures) -> Result<()> {
+    let (folder, none) = (&pictures.folder, Strings::default());
+    let tree = tree(&pictures.paths(), &none, &none);
+    match &folder.name {
+        Some(name) => refuse_splits(tree.used.iter().copied()).map_err(|error| error.in_file(&**name)),
+        None => refuse_splits(tree.with_images.iter().copied().filter(|path| !path.is_empty())),
+    }
+}
+
+/// The label that its folders give to each picture. With no `classes`, pictures that all lie side by side have none.
+pub(super) fn by_folders(pictures: &Pictures, classes: Option<Vec<String>>, files: &Files) -> Result<Option<Labelled>> {
+    let (paths, folder, own_name) = (pictures.paths(), &pictures.folder, pictures.folder.name.as_deref());
+    let tree = tree(&paths, &folder.paths, &folder.subfolders);
+    let in_folder = |error: Error| if let Some(name) = own_name { error.in_file(name) } else { error };
+    let depth = match (&classes, own_name) {
+        (Some(_), _) => None,
+        (None, Some(_)) if tree.used.is_empty() => return Ok(None),
+        (None, Some(_)) => Some(tree.class_depth().map_err(in_folder)?),
+        (None, None) if tree.with_images.len() == 1 => return Ok(None),
+        (None, None) => refuse_splits_among(pictures).map(|()| None)?,
+    };
+    let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
+    let class_of = |(&path, &entry): (&&str, &usize)| {
+        let (class, lack) = match (&given, depth) {
+            (Some(given), _) => (
+                folders(path).rev().chain(own_name).find(|name| given.contains_key(name)),
+                "none of its folders is among classes",
+            ),
+            (None, Some(depth)) => (folders(path).nth(depth), "it lies beside the classes' folders, not in one"),
+            (None, None) => (folders(path).next_back().or(Some("")), ""),
+        };
+        class.map(String::from).ok_or_else(|| folder.blame(files, entry, error!(InvalidData, "{lack}")))
+    };
+    let names = paths.iter().zip(&pictures.entries).map(class_of).collect::<Result<Vec<_>>>()?;
+    let mut found = numbered(names.iter().map(String::as_str));
+    if let Some(depth) = depth {
+        let empty = tree.empty_classes(depth, &found).map_err(in_folder)?;
+        found.extend(empty.into_iter().map(|name| (name, 0)));
+    }
+    let classes = classes.clone().unwrap_or_else(|| found.keys().map(|&name| name.into()).collect());
+    Labelled::by_name(&names, classes, &|_, error| error).map(Some)
 }

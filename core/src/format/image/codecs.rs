@@ -1,4 +1,4 @@
-//! Each format's decoder, brought to one form: 8-bit RGB with no alpha, as Pillow's `convert("RGB")` gives.
+//! The decoders of JPEG, PNG and WebP.
 
 use alloc::{borrow::Cow, string::ToString, vec::Vec};
 use core::fmt::Display;
@@ -10,55 +10,20 @@ use zune_jpeg::{
 };
 
 use super::{
-    MAX_PIXELS,
     exif::orientation,
+    raster::Raster,
     scans::{self, Extent},
 };
-use crate::{Error, Result, ensure, error, tensor::Buffer};
+use crate::{Error, Result, ensure, error, format::dense::swap_bytes, tensor::Buffer};
 
 const END_OF_JPEG: &[u8] = &[0xff, 0xd9];
 
-/// What was written, as it is stored.
-pub(super) struct Picture {
-    pub height: usize,
-    pub width: usize,
-    /// EXIF's number for how it is turned.
-    pub orientation: u16,
-}
-
-fn damaged<E: Display>(format: &str, file: &[u8]) -> impl Fn(E) -> Error {
+pub(super) fn damaged<E: Display>(format: &str, file: &[u8]) -> impl Fn(E) -> Error {
     move |cause| match cause.to_string().trim() {
         // The JPEG decoder has no kind of error for this.
         cause if cause.contains("allocate") => error!(Memory, "out of memory while decoding a {format} ({cause})"),
         cause => error!(Format, "the {format} of {} bytes is damaged or cut short ({cause})", file.len()),
     }
-}
-
-/// Makes room for the pixels, unless they are too many.
-pub(super) fn prepare(pixels: &mut Buffer, width: usize, height: usize, channels: usize) -> Result<()> {
-    let count = width as u64 * height as u64;
-    ensure!(count > 0, Format, "the image has no pixels");
-    ensure!(
-        count <= MAX_PIXELS,
-        Format,
-        "the image has {width} × {height} pixels, which is over the limit of {MAX_PIXELS}"
-    );
-    pixels.resize(width * height * channels)
-}
-
-/// Turns grey, or either kind with alpha, into RGB where it lies.
-fn to_rgb(pixels: &mut Buffer, channels: usize) -> Result<()> {
-    let count = pixels.len() / channels;
-    if channels == 4 {
-        (0..count).for_each(|at| pixels.copy_within(4 * at..4 * at + 3, 3 * at));
-    }
-    pixels.resize(3 * count)?;
-    let pixels = &mut **pixels;
-    for at in (0..count).rev().take_while(|_| channels < 3) {
-        let grey = pixels[channels * at];
-        pixels[3 * at..][..3].fill(grey);
-    }
-    Ok(())
 }
 
 /// Some cameras leave bytes between the segments before the scan, which strict mode would refuse.
@@ -79,7 +44,7 @@ fn without_padding(file: &[u8]) -> Cow<'_, [u8]> {
     file.into()
 }
 
-pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
     let mut tidy = without_padding(file);
     // Without strict mode, what is missing from a file comes out grey.
     let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
@@ -87,7 +52,8 @@ pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
     let mut header = JpegDecoder::new_with_options(ZCursor::new(&*tidy), options);
     header.decode_headers().map_err(damaged("JPEG", file))?;
     let (width, height) = header.dimensions().unwrap_or_default();
-    prepare(pixels, width, height, 3)?;
+    let raster = Raster::new([height, width], 3, 8)?;
+    raster.make_room(pixels)?;
     match scans::inspect(&tidy, options.jpeg_get_max_scans())? {
         Extent::Short => return Err(damaged("JPEG", file)("its coded data stops before the picture is complete")),
         Extent::EndsAt(end) if !tidy[end..].starts_with(END_OF_JPEG) => {
@@ -97,7 +63,10 @@ pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
     }
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*tidy), options);
     decoder.decode_into(pixels).map_err(damaged("JPEG", file))?;
-    Ok(Picture { height, width, orientation: orientation(decoder.exif().map(|exif| &**exif)) })
+    // A grey picture has been decoded to three equal channels.
+    let is_rgb = decoder.input_colorspace() != Some(ColorSpace::Luma);
+    let (channels, orientation) = (if is_rgb { 3 } else { 1 }, orientation(decoder.exif().map(|exif| &**exif)));
+    Ok(Raster { orientation, channels, is_rgb, ..raster })
 }
 
 /// Where the last chunk of pixels ends in a PNG, as far as its chunks are whole.
@@ -115,45 +84,40 @@ fn end_of_png_pixels(file: &[u8]) -> usize {
     end
 }
 
-pub(super) fn png(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
-    let (picture, frame) = png_frame(file, png::Transformations::EXPAND | png::Transformations::STRIP_16, pixels)?;
-    to_rgb(pixels, frame.color_type.samples()).map(|()| picture)
-}
-
-/// The first frame's bytes, as the decoder leaves them after its `transformations`.
-pub(super) fn png_frame(
-    file: &[u8],
-    transformations: png::Transformations,
-    pixels: &mut Buffer,
-) -> Result<(Picture, png::OutputInfo)> {
+/// Of an animation, the first frame.
+pub(super) fn png(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
     // The decoder looks at the chunk after the pixels, so a file whose trailer is damaged or missing gets a sound one.
     const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
     let end = end_of_png_pixels(file);
-    png_as_it_is(file, transformations, pixels).or_else(|error| match file[end..].starts_with(END_CHUNK) {
+    png_as_it_is(file, pixels).or_else(|error| match file[end..].starts_with(END_CHUNK) {
         true => Err(error),
-        false => png_as_it_is(&[&file[..end], END_CHUNK].concat(), transformations, pixels).map_err(|_| error),
+        false => png_as_it_is(&[&file[..end], END_CHUNK].concat(), pixels).map_err(|_| error),
     })
 }
 
-fn png_as_it_is(
-    file: &[u8],
-    transformations: png::Transformations,
-    pixels: &mut Buffer,
-) -> Result<(Picture, png::OutputInfo)> {
+fn png_as_it_is(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
     let mut decoder = png::Decoder::new(Cursor::new(file));
-    decoder.set_transformations(transformations);
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
-    let (width, height) = decoder.read_header_info().map_err(damaged("PNG", file))?.size();
-    let (width, height) = (width as usize, height as usize);
-    prepare(pixels, width, height, 0)?;
+    let header = decoder.read_header_info().map_err(damaged("PNG", file))?;
+    let bits = header.bit_depth as u8;
+    let mut raster = Raster::new([header.height as usize, header.width as usize], header.color_type.samples(), bits)?;
     let mut reader = decoder.read_info().map_err(damaged("PNG", file))?;
     pixels.resize(reader.output_buffer_size().unwrap_or(usize::MAX))?;
     let frame = reader.next_frame(pixels).map_err(damaged("PNG", file))?;
     ensure!(frame.buffer_size() == pixels.len(), Format, "the PNG's first frame does not fill it");
     // EXIF may follow the pixels. A fault after them spoils no pixel.
     _ = reader.finish();
-    Ok((Picture { height, width, orientation: orientation(reader.info().exif_metadata.as_deref()) }, frame))
+    match bits {
+        ..8 => raster.unpack(bits.into(), frame.line_size, pixels)?,
+        16 if cfg!(target_endian = "little") => swap_bytes(pixels, raster.dtype),
+        _ => {}
+    }
+    if frame.color_type == png::ColorType::Indexed {
+        raster.palette = reader.info().palette.as_deref().unwrap_or_default().as_chunks().0.into();
+        ensure!(!raster.palette.is_empty(), Format, "the PNG lacks its palette");
+    }
+    Ok(Raster { orientation: orientation(reader.info().exif_metadata.as_deref()), ..raster })
 }
 
 /// A WebP that is shorter than it states, cut back to its whole chunks. `None` unless its pixels are among those.
@@ -180,7 +144,7 @@ fn without_broken_trailer(file: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Of an animation, the first frame.
-pub(super) fn webp(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
+pub(super) fn webp(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
     let stated = 8 + u64::from(u32::from_le_bytes(file.as_chunks().0[1]));
     let cut_short = || error!(Format, "the WebP is cut short: it has {} of its {stated} bytes", file.len());
     let mended =
@@ -188,11 +152,10 @@ pub(super) fn webp(file: &[u8], pixels: &mut Buffer) -> Result<Picture> {
     let whole = mended.as_deref().unwrap_or(file);
     let mut decoder = image_webp::WebPDecoder::new(Cursor::new(whole)).map_err(damaged("WebP", file))?;
     let (width, height) = (decoder.dimensions().0 as usize, decoder.dimensions().1 as usize);
-    let channels = 3 + usize::from(decoder.has_alpha());
-    prepare(pixels, width, height, channels)?;
+    let raster = Raster::new([height, width], 3 + usize::from(decoder.has_alpha()), 8)?;
+    raster.make_room(pixels)?;
     decoder.read_image(pixels).map_err(damaged("WebP", file))?;
-    to_rgb(pixels, channels)?;
     decoder.set_memory_limit(file.len());
     let exif = decoder.exif_metadata().map_err(damaged("WebP", file))?;
-    Ok(Picture { height, width, orientation: orientation(exif.as_deref()) })
+    Ok(Raster { orientation: orientation(exif.as_deref()), ..raster })
 }

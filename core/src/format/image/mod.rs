@@ -1,23 +1,30 @@
-//! Photographs: JPEG, PNG and WebP, known by their content, as upright RGB or as they are stored.
+//! Pictures, known by their content: upright, and as RGB, as grey or as they are stored.
 
 mod baseline;
+mod bitmaps;
 mod classes;
 mod codecs;
 mod exif;
-mod folder;
+pub(super) mod forms;
+mod labels;
+mod pairs;
+mod raster;
+mod reader;
 mod scans;
-mod stored;
+mod tiff;
 
 use alloc::sync::Arc;
 use core::ops::Range;
 
-pub use folder::FromImages;
+pub use labels::FileLabels;
+use raster::Raster;
+pub use reader::FromImages;
 
 use super::stream::{glimpse, refuse_impostor};
 use crate::{
     Result,
     definition::definition,
-    error,
+    ensure, error,
     random::Key,
     schema::VARIES,
     step::{Binding, Kernel, Listed, StepDefinition},
@@ -30,17 +37,16 @@ pub const MAX_PIXELS: u64 = 1 << 28;
 definition! {
     /// Turns a file's bytes into an upright picture of the shape [height, width, channels]. By default that is RGB in `uint8`.
     pub(crate) struct DecodeImage as "decodeImage" () {
-        /// One channel, with a PNG's greys or its palette's indices as they are stored.
-        is_one_channel: bool = false,
-        /// `uint16`, with a PNG's values as they are stored.
-        is_16_bit: bool = false,
+        /// Without `stored_as`, 3 for RGB or 1 for grey.
+        channels: usize = 3,
+        /// The type of the values as the files have them, with a palette's indices in place of its colours.
+        stored_as: Option<DType> = None,
     }
 }
 
 impl DecodeImage {
     fn view(&self, [height, width]: [usize; 2]) -> View {
-        let dtype = if self.is_16_bit { DType::Uint16 } else { DType::Uint8 };
-        View::dense(dtype, [height, width, if self.is_one_channel { 1 } else { 3 }].into())
+        View::dense(self.stored_as.unwrap_or(DType::Uint8), [height, width, self.channels].into())
     }
 }
 
@@ -65,24 +71,42 @@ impl Kernel for DecodeImage {
                 exif::set_upright(&mut view, orientation);
                 view
             };
-            if self.is_one_channel || self.is_16_bit {
-                let codecs::Picture { height, width, orientation } = stored::png(file, self, pixels)?;
-                return Ok((upright([height, width], orientation), None));
+            let is_rgb = self.channels == 3 && self.stored_as.is_none_or(|dtype| dtype == DType::Uint8);
+            if is_rgb
+                && file.starts_with(&[0xff, 0xd8])
+                && let Some(baseline::Header { size, exif, .. }) = baseline::Header::parse(file)
+            {
+                Raster::new(size, 3, 8)?.make_room(pixels)?;
+                return Ok((upright(size, exif::orientation(exif)), Some(decode_part)));
             }
-            let decode = match file {
-                [0xff, 0xd8, ..] if let Some(baseline::Header { size, exif, .. }) = baseline::Header::parse(file) => {
-                    codecs::prepare(pixels, size[1], size[0], 3)?;
-                    return Ok((upright(size, exif::orientation(exif)), Some(decode_part)));
-                }
-                [0xff, 0xd8, ..] => codecs::jpeg,
-                [0x89, b'P', b'N', b'G', ..] => codecs::png,
-                [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => codecs::webp,
-                _ => return refuse_impostor(file).and_then(|()| Err(foreign(file))),
-            };
-            let codecs::Picture { height, width, orientation } = decode(file, pixels)?;
-            Ok((upright([height, width], orientation), None))
+            let mut raster = decode(file, pixels)?;
+            ensure!(
+                self.stored_as.is_none() || !is_tiff(file) || !tiff::is_stack(file),
+                Format,
+                "this TIFF is a stack of pages, of which only the first would be read: save them as channels, or as files"
+            );
+            raster.convert(self, pixels).map(|()| (upright(raster.size, raster.orientation), None))
         })
     }
+}
+
+fn is_tiff(file: &[u8]) -> bool {
+    // 42 marks TIFF, and 43 BigTIFF.
+    matches!(file, [b'I', b'I', 42 | 43, 0, _, _, _, _, ..] | [b'M', b'M', 0, 42 | 43, _, _, _, _, ..])
+}
+
+fn decode(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
+    let decode = match file {
+        [0xff, 0xd8, ..] => codecs::jpeg,
+        [0x89, b'P', b'N', b'G', ..] => codecs::png,
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => codecs::webp,
+        [b'B', b'M', ..] => bitmaps::bmp,
+        [b'G', b'I', b'F', b'8', ..] => bitmaps::gif,
+        [b'P', b'1'..=b'7', space, ..] if space.is_ascii_whitespace() => bitmaps::pnm,
+        _ if is_tiff(file) => tiff::tiff,
+        _ => return refuse_impostor(file).and_then(|()| Err(foreign(file))),
+    };
+    decode(file, pixels)
 }
 
 /// Decodes the pixels between two corners, which are given by their offsets.
@@ -101,11 +125,14 @@ fn foreign(file: &[u8]) -> crate::Error {
         [_, _, _, _, b'f', b't', b'y', b'p', b'a', b'v', b'i', ..] => "AVIF",
         [_, _, _, _, b'f', b't', b'y', b'p', b'h', b'e', ..]
         | [_, _, _, _, b'f', b't', b'y', b'p', b'm', b'i', b'f', ..] => "HEIC",
-        [b'G', b'I', b'F', b'8', ..] => "GIF",
-        [b'B', b'M', ..] => "BMP",
-        [b'I', b'I', b'*', 0, ..] | [b'M', b'M', 0, b'*', ..] => "TIFF or camera raw",
         [0xff, 0x0a, ..] | [0, 0, 0, 12, b'J', b'X', b'L', ..] => "JPEG XL",
-        _ => return error!(Format, "this is no JPEG, PNG or WebP image: it starts with {}", glimpse(file)),
+        _ => {
+            return error!(
+                Format,
+                "this is no JPEG, PNG, WebP, BMP, GIF, TIFF or PNM image: it starts with {}",
+                glimpse(file)
+            );
+        }
     };
     error!(Format, "this image is {format}, which is not read: convert it to JPEG, PNG or WebP")
 }

@@ -1,75 +1,80 @@
-//! The form that a shard's pictures are decoded to. Masks and depth maps must keep their stored values.
+//! Members that are pictures.
 
-use alloc::sync::Arc;
+use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 
+use super::{Fields, IMAGES, Member, Samples, last_ending};
 use crate::{
-    dataset::{Column, Index},
+    Result,
+    definition::PerField,
+    format::{
+        Channels, Io,
+        image::forms::{self, Form},
+    },
     schema::FieldSchema,
+    step::Step,
 };
 
-/// The signature, and the chunk IHDR up to its colour type.
-pub(super) const PNG_HEADER_BYTES: u64 = 26;
+/// These hold measurements as often as photographs. They are a sample's `image` only where it has no other, and where
+/// that loses none of their bits.
+const RASTERS: [&str; 6] = ["tif", "tiff", "ppm", "pgm", "pbm", "pnm"];
 
-/// What the headers of one or more PNGs say.
-#[derive(Clone, Copy, Default)]
-pub(super) struct PngForm {
-    any_has_colour: bool,
-    any_has_palette: bool,
-    any_has_16_bits: bool,
-    /// Some file has fewer than 16 bits, or no colours.
-    any_is_narrower: bool,
+/// The shards of a dataset that is being opened.
+pub(super) struct Shards<'a> {
+    pub io: &'a Io,
+    pub sizes: &'a [u64],
+    pub samples: &'a Samples,
 }
 
-impl PngForm {
-    /// A damaged file has no say in the form, and fails when it is decoded.
-    pub fn of(header: &[u8]) -> Self {
-        match *header {
-            [0x89, b'P', b'N', b'G', .., bits, colour_type] if header.len() as u64 == PNG_HEADER_BYTES => Self {
-                any_has_colour: matches!(colour_type, 2 | 6),
-                any_has_palette: colour_type == 3,
-                any_has_16_bits: bits == 16,
-                any_is_narrower: bits < 16 || !matches!(colour_type, 2 | 6),
-            },
-            // A JPEG or a WebP under this name is a photograph.
-            [0xff, 0xd8, ..] | [b'R', b'I', b'F', b'F', ..] => {
-                Self { any_has_colour: true, any_is_narrower: true, ..Self::default() }
+impl Shards<'_> {
+    /// The forms of all `members` whose headers are at hand, and of a few of the others.
+    async fn forms(&self, members: &[Member<'_>]) -> Result<Vec<Form>> {
+        let (known, others): (Vec<&Member<'_>>, Vec<_>) =
+            members.iter().partition(|member| !member.stored.start.is_empty());
+        let mut found: Vec<_> = known.iter().filter_map(|member| Form::of(&member.stored.start)).collect();
+        for Member { row, stored } in forms::to_probe(others.len()).map(|at| others[at]) {
+            let (file, bytes) = (self.samples.shard_of(*row), stored.bytes.clone());
+            found.extend(match self.io.files.held(file) {
+                Some(content) => Form::of(&content[bytes.start as usize..bytes.end as usize]),
+                None => {
+                    Form::of(&self.io.bytes(file, bytes, self.sizes[file]).await.map_err(self.io.files.blame(file))?)
+                }
+            });
+        }
+        Ok(found)
+    }
+
+    /// How each field that holds pictures is stored and decoded. It may first join some of `fields` to `image`.
+    pub async fn decodings(
+        &self,
+        fields: &mut Fields<'_>,
+        channels: &PerField<Channels>,
+    ) -> Result<BTreeMap<String, (FieldSchema, Step)>> {
+        for extension in RASTERS {
+            let (Some(own), images) = (fields.get(extension), fields.get("image").map_or(&[][..], Vec::as_slice))
+            else {
+                continue;
+            };
+            let is_alone =
+                own.iter().all(|member| images.binary_search_by_key(&member.row, |image| image.row).is_err());
+            if is_alone && (!images.is_empty() || self.forms(own).await?.iter().all(Form::fits_rgb)) {
+                let mut by_row = BTreeMap::new();
+                by_row.extend(images.iter().chain(own).map(|member| (member.row, *member)));
+                fields.insert("image".into(), by_row.into_values().collect());
+                fields.remove(extension);
             }
-            _ => Self::default(),
         }
+        let is_picture =
+            |name: &&String| *name == "image" || IMAGES.iter().chain(&RASTERS).any(|known| *known == last_ending(name));
+        let (names, mut decodings): (Vec<Arc<str>>, _) =
+            (fields.keys().filter(is_picture).map(|name| (**name).into()).collect(), BTreeMap::new());
+        channels.check_names("channels", &names)?;
+        for name in &names {
+            let asked = channels.asked_for(name, &names);
+            let found =
+                if forms::depends_on_files(name, asked) { self.forms(&fields[&**name]).await? } else { Vec::new() };
+            let (stored, decode) = forms::choose(name, asked, &found);
+            decodings.insert((**name).into(), (stored, decode.into()));
+        }
+        Ok(decodings)
     }
-
-    /// What the files of both say together.
-    pub fn common(self, other: Self) -> Self {
-        Self {
-            any_has_colour: self.any_has_colour || other.any_has_colour,
-            any_has_palette: self.any_has_palette || other.any_has_palette,
-            any_has_16_bits: self.any_has_16_bits || other.any_has_16_bits,
-            any_is_narrower: self.any_is_narrower || other.any_is_narrower,
-        }
-    }
-}
-
-/// A column of pictures. `form` is that of all of them, if all are PNGs.
-#[cfg(feature = "image")]
-pub(super) fn column(stored: FieldSchema, len: u64, index: Arc<dyn Index>, form: Option<PngForm>) -> Column {
-    use crate::{format::image::DecodeImage, schema::Role};
-
-    let (read_role, decode) = match form.filter(|_| &*stored.name != "image") {
-        None => (Some(Role::Image), DecodeImage::new()),
-        // A batch has one form, so where some have colours, the others are given theirs too.
-        Some(form) if form.any_has_colour => {
-            (None, DecodeImage { is_one_channel: false, is_16_bit: !form.any_is_narrower })
-        }
-        Some(form) => (
-            form.any_has_palette.then_some(Role::Mask),
-            DecodeImage { is_one_channel: true, is_16_bit: form.any_has_16_bits },
-        ),
-    };
-    Column::in_files(FieldSchema { read_role, ..stored }, len, index).decoded_by(decode)
-}
-
-/// With no decoders, a picture stays the bytes of its file.
-#[cfg(not(feature = "image"))]
-pub(super) fn column(stored: FieldSchema, len: u64, index: Arc<dyn Index>, _: Option<PngForm>) -> Column {
-    Column::in_files(stored, len, index)
 }

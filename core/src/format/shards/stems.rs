@@ -10,7 +10,10 @@ use alloc::{
     vec::Vec,
 };
 
-use crate::{format::names::is_letter, tensor::Strings};
+use crate::{
+    format::names::{is_letter, without_extension},
+    tensor::Strings,
+};
 
 /// With fewer samples, `cat.0.jpg` and `cat.1.jpg` are likelier to be two photographs than two views of one sample.
 const LEAST_SAMPLES_WITH_NUMBERED_FIELDS: usize = 8;
@@ -19,10 +22,6 @@ const LEAST_SAMPLES_WITH_NUMBERED_FIELDS: usize = 8;
 pub(super) fn up_to_first_dot(path: &str) -> &str {
     let name = path.rfind('/').map_or(0, |slash| slash + 1);
     &path[..path[name..].find('.').map_or(path.len(), |dot| name + dot)]
-}
-
-fn up_to_last_dot(path: &str) -> &str {
-    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
 }
 
 /// What follows `stem` and its dot, in lower case.
@@ -51,7 +50,7 @@ pub(super) struct Stems {
 
 impl Stems {
     pub fn new<'a>(shards: impl Iterator<Item = &'a Strings> + Clone) -> Self {
-        if shards.clone().flat_map(Strings::iter).all(|path| up_to_first_dot(path) == up_to_last_dot(path)) {
+        if shards.clone().flat_map(Strings::iter).all(|path| up_to_first_dot(path) == without_extension(path)) {
             return Self { usual: None };
         }
         let (mut counts, mut samples) = (BTreeMap::<String, usize>::new(), 0);
@@ -63,7 +62,7 @@ impl Stems {
             counts.into_iter().filter(|(_, count)| 2 * count > samples).map(|(name, _)| name).collect();
         let are_photographs = samples < LEAST_SAMPLES_WITH_NUMBERED_FIELDS.max(usual.len() + 1)
             && usual.iter().all(|extension| extension.contains('.'));
-        usual.retain(|extension| !are_photographs || up_to_last_dot(extension).contains(is_letter));
+        usual.retain(|extension| !are_photographs || without_extension(extension).contains(is_letter));
         Self { usual: Some(usual) }
     }
 
@@ -96,14 +95,16 @@ fn longer_stems<'a>(paths: &'a Strings, odd: &[usize], usual: &[String]) -> BTre
     let before_usual_extension =
         |path: &'a str| possible_stems(path).find(|stem| usual.binary_search(&extension(path, stem)).is_ok());
     let mut known = BTreeSet::new();
-    known.extend(odd.iter().map(|&at| before_usual_extension(paths.get(at)).unwrap_or(up_to_last_dot(paths.get(at)))));
+    known.extend(
+        odd.iter().map(|&at| before_usual_extension(paths.get(at)).unwrap_or(without_extension(paths.get(at)))),
+    );
     let mut groups = BTreeMap::<&str, Vec<usize>>::new();
     for &at in odd {
         // `v2.0.jpg` shows the stem of `v2.0.mask.png`, but not that of `v2.0.1.jpg`.
         let path = paths.get(at);
         let is_shown = |stem: &&str| known.contains(stem) && path[stem.len() + 1..].starts_with(is_letter);
         let stem = before_usual_extension(path).or_else(|| possible_stems(path).find(is_shown));
-        groups.entry(stem.unwrap_or(up_to_last_dot(path))).or_default().push(at);
+        groups.entry(stem.unwrap_or(without_extension(path))).or_default().push(at);
     }
     groups
 }

@@ -1,0 +1,44 @@
+// Generated from the definitions in core/src. `make generate` writes it anew.
+import type { Labels } from "../contracts.js";
+
+export interface SplitOptions {
+  /**
+   * Decides which samples each part gets. The default is `0`.
+   */
+  seed?: number;
+  /**
+   * Each sample's class. Every part then has its share of each class, to within one sample.
+   */
+  stratify?: Labels;
+  /**
+   * Each sample's group, such as its patient. A group stays in one part, so the sizes are only near their shares.
+   */
+  groups?: Labels;
+  /**
+   * False keeps the order, and gives the first samples to the first part. The default is `true`.
+   */
+  shuffle?: boolean;
+}
+
+export interface FilterOptions {
+  /**
+   * The least that each of its numbers may be. NaN never passes.
+   */
+  min?: number;
+  /**
+   * The most that each of its numbers may be.
+   */
+  max?: number;
+  /**
+   * The fewest places along its first axis, or characters in its text.
+   */
+  minLength?: number;
+  /**
+   * The most of those.
+   */
+  maxLength?: number;
+  /**
+   * The numbers or the strings that it may hold. For a label, these may be the names of its classes.
+   */
+  oneOf?: Labels;
+}
