@@ -21,7 +21,9 @@ async function contender(opened) {
 export async function contendersOf({ tar, image, mask, zip }) {
   return {
     tar: await contender((await fromTar(tar)).rename({ "mask.png": "mask" })),
+    "tar, preload: false": await contender((await fromTar(tar, { preload: false })).rename({ "mask.png": "mask" })),
     folders: await contender(await fromImages({ image, mask })),
+    "folders, preload: true": await contender(await fromImages({ image, mask }, { preload: true })),
     zip: await contender(await fromImages({ image: zip, mask: zip }, { folder: { image: "images", mask: "masks" } })),
   };
 }

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { inspect } from "node:util";
-import { fromArrays, fromImages, fromPipeline, fromTokens, randomFlip, resize } from "batchline";
+import { DataLoader, fromArrays, fromImages, fromPipeline, fromTokens, randomFlip, resize } from "batchline";
 import { npy } from "../support/formats.mjs";
 import { epoch, fails, source, whole } from "../support/helpers.mjs";
 import { ROOT, run } from "../support/node.mjs";
@@ -103,6 +103,18 @@ test("paired folders give the same from disk, as lists, as patterns and from arc
   });
   await fails(fromImages(`${home}/images/1.jpg`), "FORMAT", "no folder and no zip archive");
   await fails(fromImages("http://127.0.0.1/images/"), "INVALID_OPTION", "cannot be listed");
+});
+
+test("preload holds a folder's pictures, and changes neither the batches nor the checkpoint", async () => {
+  for (const name of ["images", "masks"]) cpSync(`${home}/${name}`, `${home}/held/${name}`, { recursive: true });
+  const open = async (preload) => {
+    const data = await fromImages({ image: `${home}/held/images`, mask: `${home}/held/masks` }, { preload });
+    return data.transform(["image", "mask"], resize([9, 9]));
+  };
+  const outcome = async (data) => [await whole(data), (await DataLoader.create(data, { seed: 1 })).save()];
+  const [expected, held] = [await outcome(await open(false)), await open(true)];
+  rmSync(`${home}/held`, { recursive: true });
+  assert.deepEqual(await outcome(held), expected);
 });
 
 test("a pattern stands for its files, unless a file has that very name", async () => {

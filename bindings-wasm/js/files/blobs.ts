@@ -24,7 +24,7 @@ const registry = new FinalizationRegistry<[IsolatedWorkers, number]>(([reader, n
   });
 });
 
-function readOn(reader: IsolatedWorkers, blobs: Blob[]): Promise<Uint8Array> {
+function readOn(reader: IsolatedWorkers, blobs: Blob[], ranges: number[] = []): Promise<Uint8Array> {
   const name = (blob: Blob): BlobOrder["blobs"][number] => {
     const known = numbers.get(blob);
     if (known !== undefined) return known;
@@ -32,7 +32,7 @@ function readOn(reader: IsolatedWorkers, blobs: Blob[]): Promise<Uint8Array> {
     registry.register(blob, [reader, lastNumber]);
     return [lastNumber, blob];
   };
-  return reader.ask(0, { kind: "read", blobs: blobs.map(name), forget: [] }).catch((thrown: unknown) => {
+  return reader.ask(0, { kind: "read", blobs: blobs.map(name), ranges, forget: [] }).catch((thrown: unknown) => {
     // An isolated worker that has taken a dead one's place knows none of them.
     for (const blob of blobs) numbers.delete(blob);
     throw thrown;
@@ -42,12 +42,19 @@ function readOn(reader: IsolatedWorkers, blobs: Blob[]): Promise<Uint8Array> {
 const kept = new Map<number, Blob>();
 
 /** The worker's side. */
-export function readOrder({ blobs, forget }: BlobOrder): Promise<Uint8Array<ArrayBuffer>> {
+export function readOrder({ blobs, ranges = [], forget }: BlobOrder): Promise<Uint8Array<ArrayBuffer>> {
   for (const number of forget) kept.delete(number);
   for (const entry of blobs) if (typeof entry !== "number") kept.set(...entry);
   const parts = blobs.map((entry) => (typeof entry === "number" ? kept.get(entry) : entry[1]));
   if (parts.includes(undefined)) throw new Error("the worker was never sent this file");
-  return readBlob(new Blob(parts as Blob[]), []);
+  return readBlob(parts.length === 1 ? (parts[0] as Blob) : new Blob(parts as Blob[]), ranges);
+}
+
+/** With a `reader`, the slicing is done off this thread. */
+export function readRanges(blob: Blob, ranges: Ranges, reader: IsolatedWorkers | undefined): Promise<Uint8Array> {
+  if (!reader || ranges.length <= 2) return readBlob(blob, ranges);
+  // Read again here, a failure has the browser's own error for its cause.
+  return readOn(reader, [blob], Array.from(ranges)).catch(() => readBlob(blob, ranges));
 }
 
 let joining:

@@ -1,6 +1,6 @@
 // What every kind of file can do, and the two kinds that need no system: bytes and Blobs.
 import type { IsolatedWorkers } from "../runtime/isolated.js";
-import { readBlob, readWhole } from "./blobs.js";
+import { readRanges, readWhole } from "./blobs.js";
 import { type Ranges, spansOf } from "./ranges.js";
 
 /** What a loader lends to a read. */
@@ -84,6 +84,6 @@ export class BlobSource implements Source {
 
   async read(ranges: Ranges, _signal: unknown, aids?: Aids): Promise<Uint8Array> {
     const blob = this.#opened ?? (await this.#get());
-    return ranges.length === 0 ? readWhole(blob, aids?.reader) : readBlob(blob, ranges);
+    return ranges.length === 0 ? readWhole(blob, aids?.reader) : readRanges(blob, ranges, aids?.reader);
   }
 }

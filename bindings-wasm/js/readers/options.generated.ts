@@ -133,7 +133,7 @@ export interface FromImagesOptions {
    */
   folder?: string | Readonly<Record<string, string>>;
   /**
-   * Whether to hold a zip archive in memory, or else read it by range. The default is `false`.
+   * Whether to hold the files in memory, undecoded. Otherwise each batch reads its own. The default is `false`.
    */
   preload?: boolean;
 }

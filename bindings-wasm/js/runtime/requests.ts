@@ -8,6 +8,8 @@ import type { Needs } from "./samples.js";
 /** A worker keeps the Blobs that it was sent, by their numbers, so that a page pays for each only once. */
 export interface BlobOrder {
   blobs: (number | [number, Blob])[];
+  /** The parts that are wanted of them all, end to end. Unset, that is everything. */
+  ranges?: number[];
   forget: number[];
 }
 

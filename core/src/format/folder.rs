@@ -176,6 +176,15 @@ impl Folder {
         stream.eager().take(u64::MAX).await
     }
 
+    /// Holds `entries` in memory, where they are files of their own.
+    pub async fn hold(&self, io: &mut Io, entries: &[usize]) -> Result<()> {
+        for &entry in entries.iter().filter(|_| self.archive.is_none()) {
+            let content = self.read(io, entry).await.map_err(|error| self.blame(&io.files, entry, error))?;
+            io.files.hold(self.numbers[entry], content);
+        }
+        Ok(())
+    }
+
     /// The contents of `entries` as the field `stored`. None is read before a batch needs it.
     pub fn column(&self, stored: FieldSchema, entries: &[usize], files: &Arc<Files>) -> Result<Column> {
         let numbers = entries.iter().map(|&entry| self.numbers[entry]);

@@ -43,7 +43,7 @@ definition! {
         channels: PerField<Channels> = None.into(),
         /// Takes only this folder within the archive or the folder. An object sets it for each of some fields.
         folder: PerField<String> = None.into(),
-        /// Whether to hold a zip archive in memory, or else read it by range.
+        /// Whether to hold the files in memory, undecoded. Otherwise each batch reads its own.
         preload: bool = false,
     }
 }
@@ -121,6 +121,9 @@ impl FromImages {
         }
         let (labelled, mut decodings) = (self.labelled(&all[0], is_paired, &io.files)?, Vec::new());
         for pictures in &all {
+            if self.preload {
+                pictures.folder.hold(&mut io, &pictures.entries).await?;
+            }
             let asked = self.channels.asked_for(&pictures.field, &fields);
             let found =
                 if forms::depends_on_files(&pictures.field, asked) { pictures.probe(&io).await? } else { Vec::new() };
