@@ -49,7 +49,7 @@ using Entries = std::vector<std::pair<std::string, std::string>>;
 inline std::string object_of(const Entries& entries) {
   std::string members;
   for (const auto& [key, json] : entries) {
-    if (!json.empty()) members += (members.empty() ? "" : ",") + json_string(key) + ":" + json;
+    if (!json.empty()) members.append(members.empty() ? "" : ",").append(json_string(key)).append(":").append(json);
   }
   return "{" + members + "}";
 }
@@ -84,7 +84,7 @@ struct Numbers {
 
   template <typename List, typename = decltype(static_cast<double>(*std::begin(std::declval<const List&>())))>
   Numbers(const List& numbers) {
-    for (const auto number : numbers) json += (json.empty() ? "" : ",") + json_number(static_cast<double>(number));
+    for (const auto number : numbers) json.append(json.empty() ? "" : ",").append(json_number(static_cast<double>(number)));
     json = "[" + json + "]";
   }
 
@@ -110,7 +110,7 @@ struct Labels {
 
   template <typename List, typename = decltype(std::begin(std::declval<const List&>()))>
   Labels(const List& labels) {
-    for (const auto& label : labels) json += (json.empty() ? "" : ",") + json_label(label);
+    for (const auto& label : labels) json.append(json.empty() ? "" : ",").append(json_label(label));
     json = "[" + json + "]";
   }
 
