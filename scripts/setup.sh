@@ -93,7 +93,7 @@ for_build() {
 
 for_test() {
   system chromium:chromium chromium-driver:chromedriver qemu-system-arm:qemu-system-arm qemu-user:qemu-x86_64 \
-    g++:g++ cmake:cmake \
+    g++:g++ cmake:cmake zstd:zstd libcurl4-openssl-dev:curl-config \
     pkg-config:pkg-config openmpi-bin:mpirun libopenmpi-dev:/usr/include/"$(uname -m)"-linux-gnu/mpi shellcheck:shellcheck \
     firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL \
     python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates
@@ -113,7 +113,7 @@ for_bench() {
     mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates
   for_build
   conda_forge "$cache/peers" python=3.11 pytorch-cpu 'torchvision=*=cpu*' numpy pillow pip
-  local peers=(monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 scikit-image)
+  local peers=(monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 scikit-image webdataset)
   if [ "$(cat "$cache/peers/.pip" 2>/dev/null)" != "${peers[*]}" ]; then
     say "installing ${peers[*]} from PyPI into $cache/peers"
     "$cache/peers/bin/pip" install --quiet "${peers[@]}"

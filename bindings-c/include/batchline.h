@@ -34,9 +34,9 @@ struct DLManagedTensorVersioned;
 
 #define BL_OPTIONS_INIT                                                                                   \
   {sizeof(bl_options), 1, 0, BL_UNSET, BL_UNSET, 0, BL_UNSET, 1, BL_UNSET, 0, 1, BL_UNSET, 0, NULL, NULL, 0, \
-   true, false, false, false, NULL}
+   true, false, false, false, NULL, false}
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
-#define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL}
+#define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL, false, BL_UNSET, BL_UNSET}
 #define BL_CSV_OPTIONS_INIT \
   {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, BL_UNSET, NULL, NULL, 0, 0, NULL, 0}
 #define BL_PATCH_OPTIONS_INIT \
@@ -45,6 +45,10 @@ struct DLManagedTensorVersioned;
 #define BL_INDEXED_CALLBACKS_INIT {sizeof(bl_indexed_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_STATEFUL_CALLBACKS_INIT {sizeof(bl_stateful_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_CHUNKED_CALLBACKS_INIT {sizeof(bl_chunked_callbacks), NULL, NULL, NULL}
+
+// In place of the `size` of a file that has a `read`. When the size is first needed, `read` is called with no buffer and 0
+// bytes, and gives it to bl_call_put_size(). A stream so asks a server about no shard before it comes to that shard.
+#define BL_UNKNOWN_SIZE UINT64_MAX
 
 // Puts a model's outputs for a grid's patches together. It takes them in any order.
 typedef struct bl_aggregator bl_aggregator;
@@ -139,6 +143,12 @@ typedef struct bl_read_options {
   // Optional. The opening thread calls it with the place that it has reached. False stops it, with BL_ERROR_CLOSED.
   bool (*on_progress)(void *user_data, const char *file, uint64_t loaded, uint64_t total);
   void *user_data;
+  // For tar, tokens and NPY: reads the shards from front to back in bounded memory, and opens only the first beforehand.
+  bool stream;
+  // The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 64 MiB.
+  int64_t window;
+  // The shards of a stream that a shuffle has open at once. With BL_UNSET, 8.
+  int64_t interleave;
 } bl_read_options;
 
 // What a table's column holds.
@@ -288,7 +298,7 @@ typedef struct bl_options {
   int64_t timeout_ms;
   // Finished batches that may wait on top of `max_jobs`. Above 0 with no workers, one thread loads.
   int64_t buffer_size;
-  // Cuts a stateful dataset's epoch after this many samples.
+  // The samples in an epoch of a stream, over all ranks; the stream is then endless. It also cuts a stateful dataset's epoch.
   int64_t epoch_size;
   // Delivers each batch this many times, each its own copy.
   int64_t repeats;
@@ -317,9 +327,11 @@ typedef struct bl_options {
   bool own_threads;
   // NULL, or more fields to pad, with all the options of JavaScript's `pad`: {"tokens": {"side": "start", "length": 512}}.
   const char *pad_json;
+  // Lets the ranks of a stream end apart, so that each sample comes once.
+  bool uneven_ranks;
 } bl_options;
 
-// Bytes that the library made.
+// Some bytes. Those that the library has made are freed with bl_bytes_free().
 typedef struct bl_bytes {
   uint8_t *data;
   size_t size;
@@ -627,6 +639,9 @@ bl_status bl_call_put_item(struct bl_call *call, void *item, size_t size, size_t
 // Appends bytes to the state that the callback `save` gives.
 bl_status bl_call_put_state(struct bl_call *call, const void *data, size_t size);
 
+// Gives the size of a file whose bl_file has BL_UNKNOWN_SIZE.
+bl_status bl_call_put_size(struct bl_call *call, uint64_t size);
+
 // A dataset of copies of `arrays`. The first axis of each is the sample.
 bl_status bl_dataset_from_arrays(const struct bl_array *arrays, size_t count, struct bl_dataset **out);
 
@@ -666,8 +681,18 @@ bl_status bl_dataset_concat(struct bl_dataset *const *datasets, size_t count, st
 // Each sample has the fields of that sample in all of `datasets`, which are indexed and equally long.
 bl_status bl_dataset_zip(struct bl_dataset *const *datasets, size_t count, struct bl_dataset **out);
 
-// The number of samples, or -1 for stateful data.
+// The samples of `datasets`, each in the exact share that its weight gives it. With NULL for `weights`, the shares are equal.
+// Samples gain the BL_INT32 field `source`. The mix is a stream if one of the datasets is.
+bl_status bl_dataset_mix(struct bl_dataset *const *datasets,
+                         const double *weights,
+                         size_t count,
+                         struct bl_dataset **out);
+
+// The number of samples, or -1 for stateful data and streams.
 int64_t bl_dataset_length(const struct bl_dataset *dataset);
+
+// Whether it is a stream of shards.
+bool bl_dataset_is_stream(const struct bl_dataset *dataset);
 
 void bl_dataset_free(struct bl_dataset *dataset);
 
@@ -677,7 +702,7 @@ bl_status bl_dataset_from_idx(const struct bl_file *files,
                               const struct bl_read_options *options,
                               struct bl_dataset **out);
 
-// A dataset of NumPy's .npy files.
+// A dataset of NumPy's .npy files. A stream may have several for each field, and those of the same place make a shard.
 bl_status bl_dataset_from_npy(const struct bl_file *files,
                               size_t count,
                               const struct bl_read_options *options,
@@ -722,7 +747,7 @@ bl_status bl_dataset_from_image_files(const struct bl_file *files,
                                       size_t class_count,
                                       struct bl_dataset **out);
 
-// WebDataset shards, plain or gzipped, in which the members with one stem make a sample. `image` is as above, `label`
+// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as above, `label`
 // comes from the .cls member, and other members go by their extensions.
 bl_status bl_dataset_from_tar(const struct bl_file *files,
                               size_t count,
@@ -834,6 +859,14 @@ bl_status bl_dataset_from_chunks(const struct bl_chunked_callbacks *callbacks,
                                  int64_t window,
                                  struct bl_dataset **out);
 
+// A stream of so many `chunks`, each of which may give any number of samples. `window` and `interleave` are as in
+// bl_read_options.
+bl_status bl_dataset_stream_chunks(const struct bl_chunked_callbacks *callbacks,
+                                   uint64_t chunks,
+                                   int64_t window,
+                                   int64_t interleave,
+                                   struct bl_dataset **out);
+
 // A dataset whose samples pass through `map`, which reads them with bl_call_field() and changes them in place or with
 // bl_call_put(). Workers call it, several at once. `free` may be NULL.
 bl_status bl_dataset_map(const struct bl_dataset *dataset,
@@ -907,7 +940,7 @@ uint64_t bl_loader_epoch(const struct bl_loader *loader);
 // The batches of this epoch that have been delivered.
 uint64_t bl_loader_position(const struct bl_loader *loader);
 
-// The batches in an epoch, or -1 for stateful data with no `epoch_size`.
+// The batches in an epoch, or -1 for stateful data and streams with no `epoch_size`.
 int64_t bl_loader_length(const struct bl_loader *loader);
 
 // The options as they were resolved, with the seed in use. `sampler` and `pad` come out as NULL. `out` starts from
@@ -919,6 +952,9 @@ bl_status bl_loader_save(const struct bl_loader *loader, struct bl_bytes *out);
 
 // Goes to a saved place, and adopts its seed. A refused checkpoint changes nothing.
 bl_status bl_loader_restore(struct bl_loader *loader, const void *checkpoint, size_t size);
+
+// The same from the checkpoints of all `count` ranks, in any order. A stream then goes on with any number of ranks.
+bl_status bl_loader_restore_all(struct bl_loader *loader, const struct bl_bytes *checkpoints, size_t count);
 
 // With `own_threads`: serves as worker `number` until the loader is closed. Call it on a thread for each worker (on one,
 // if there is only a `buffer_size`). To finish, close the loader, join those threads, and then free it.

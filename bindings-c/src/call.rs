@@ -32,6 +32,7 @@ pub struct bl_call<'a, 'b> {
     item_type: ItemType,
     item: Option<(CItem, usize)>,
     pub(crate) state: Vec<u8>,
+    pub(crate) file_size: Option<u64>,
     views: Vec<FieldView>,
     error: Option<Error>,
 }
@@ -82,7 +83,7 @@ pub(crate) fn bare_context(epoch: u64) -> Context<'static> {
 impl<'a, 'b> bl_call<'a, 'b> {
     pub(crate) fn new(context: &'a mut Context<'b>) -> Self {
         let (fields, samples, item_type, state, views) = Default::default();
-        Self { context, fields, samples, item_type, item: None, state, views, error: None }
+        Self { context, fields, samples, item_type, item: None, state, file_size: None, views, error: None }
     }
 
     pub(crate) fn for_items(self, item_type: ItemType) -> Self {
@@ -270,4 +271,10 @@ pub unsafe extern "C" fn bl_call_put_item(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_call_put_state(call: *mut bl_call, data: *const c_void, size: usize) -> bl_status {
     change(call, |call| list(data.cast::<u8>(), size, "data").map(|bytes| call.state.extend_from_slice(bytes)))
+}
+
+/// Gives the size of a file whose bl_file has BL_UNKNOWN_SIZE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_call_put_size(call: *mut bl_call, size: u64) -> bl_status {
+    guard(|| required_mut(call, "call").map(|call| call.file_size = Some(size)))
 }

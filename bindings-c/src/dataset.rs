@@ -4,7 +4,7 @@ use std::{ffi::c_char, sync::OnceLock};
 
 use batchline_core::{
     Result,
-    dataset::{Column, Dataset, Table},
+    dataset::{Column, Dataset, MixOptions, Table},
     ensure, error,
     error::try_collect,
     tensor::{Buffer, Strings, Tensor},
@@ -170,10 +170,31 @@ pub unsafe extern "C" fn bl_dataset_zip(
     make(out, || Dataset::zip(&datasets_of(datasets, count)?))
 }
 
-/// The number of samples, or -1 for stateful data.
+/// The samples of `datasets`, each in the exact share that its weight gives it. With NULL for `weights`, the shares are equal.
+/// Samples gain the BL_INT32 field `source`. The mix is a stream if one of the datasets is.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_mix(
+    datasets: *const *mut bl_dataset,
+    weights: *const f64,
+    count: usize,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || {
+        let weights = (!weights.is_null()).then(|| list(weights, count, "weights").map(Into::into)).transpose()?;
+        Dataset::mix(&datasets_of(datasets, count)?, &MixOptions { weights })
+    })
+}
+
+/// The number of samples, or -1 for stateful data and streams.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_length(dataset: *const bl_dataset) -> i64 {
     dataset.as_ref().map_or(0, |dataset| dataset.0.len().map_or(-1, |len| len as i64))
+}
+
+/// Whether it is a stream of shards.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_is_stream(dataset: *const bl_dataset) -> bool {
+    dataset.as_ref().is_some_and(|dataset| dataset.0.is_stream())
 }
 
 #[unsafe(no_mangle)]

@@ -11,7 +11,7 @@ use batchline_core::{
     dataset::Dataset,
     ensure,
     file::Files,
-    format::{Io, Opening, Reader, Reading},
+    format::{Io, Opening, Reader, Reading, StreamOptions},
     tensor::Buffer,
 };
 
@@ -23,6 +23,10 @@ use crate::{
     storage::{Entry, Listed, files_of},
     values::{Owned, bl_free_fn, c_string, number},
 };
+
+/// In place of the `size` of a file that has a `read`. When the size is first needed, `read` is called with no buffer and 0
+/// bytes, and gives it to bl_call_put_size(). A stream so asks a server about no shard before it comes to that shard.
+pub const BL_UNKNOWN_SIZE: u64 = u64::MAX;
 
 /// A file: on disk, in memory, or behind your own function. Leave unused members zero.
 #[repr(C)]
@@ -60,6 +64,12 @@ pub struct bl_read_options {
     pub on_progress:
         Option<unsafe extern "C" fn(user_data: *mut c_void, file: *const c_char, loaded: u64, total: u64) -> bool>,
     pub user_data: *mut c_void,
+    /// For tar, tokens and NPY: reads the shards from front to back in bounded memory, and opens only the first beforehand.
+    pub stream: bool,
+    /// The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 64 MiB.
+    pub window: i64,
+    /// The shards of a stream that a shuffle has open at once. With BL_UNSET, 8.
+    pub interleave: i64,
 }
 
 pub(crate) unsafe fn path_of<'a>(path: *const c_char, name: &str) -> Result<&'a Path> {
@@ -72,7 +82,7 @@ impl bl_file {
         let name = path.as_ref().map_or_else(|_| format!("file {at}"), |path| path.display().to_string());
         ensure!(self.read.is_none() || self.data.is_null(), InvalidOption, "{name} has both data and read");
         let entry = match self.read {
-            Some(read) => Entry::Callback { read, size: self.size, user_data },
+            Some(read) => Entry::Callback { read, size: self.size.into(), user_data },
             None if self.data.is_null() => Entry::on_disk(path?)?,
             None => match list(self.data.cast::<u8>(), self.size.try_into().unwrap_or(usize::MAX), "a file's data")? {
                 bytes if self.free.is_none() => Entry::Copied(Buffer::copied(bytes)?),
@@ -97,10 +107,10 @@ pub(crate) unsafe fn adopt(files: *const bl_file, count: usize) -> Result<Files>
     files_of(entries(files, count)?)
 }
 
-/// The same for a list in which a path on disk may be a pattern.
-pub(crate) unsafe fn adopt_list(files: *const bl_file, count: usize) -> Result<Files> {
-    let mut all = Vec::new();
-    for (listed, file) in entries(files, count)?.into_iter().zip(list(files, count, "files")?) {
+/// The same for a list in which a path on disk may be a pattern. It also gives the place in the list that each file is from.
+unsafe fn adopt_matches(files: *const bl_file, count: usize) -> Result<(Files, Vec<usize>)> {
+    let (mut all, mut places) = (Vec::new(), Vec::new());
+    for (at, (listed, file)) in entries(files, count)?.into_iter().zip(list(files, count, "files")?).enumerate() {
         match listed.entry {
             Entry::Disk { .. } => {
                 for path in paths_matching(path_of(file.path, "a file's path")?)? {
@@ -109,8 +119,20 @@ pub(crate) unsafe fn adopt_list(files: *const bl_file, count: usize) -> Result<F
             }
             _ => all.push(listed),
         }
+        places.resize(all.len(), at);
     }
-    files_of(all)
+    Ok((files_of(all)?, places))
+}
+
+/// The same for a list in which a path on disk may be a pattern.
+pub(crate) unsafe fn adopt_list(files: *const bl_file, count: usize) -> Result<Files> {
+    adopt_matches(files, count).map(|(files, _)| files)
+}
+
+/// The same where each file has a field.
+pub(crate) unsafe fn adopt_by_field(files: *const bl_file, count: usize) -> Result<Files> {
+    let ((adopted, places), fields) = (adopt_matches(files, count)?, fields_of(files, count)?);
+    Ok(adopted.with_fields(places.into_iter().map(|at| &fields[at])))
 }
 
 pub(crate) unsafe fn fields_of(files: *const bl_file, count: usize) -> Result<Vec<String>> {
@@ -121,10 +143,23 @@ unsafe fn read_options<'a>(options: *const bl_read_options) -> Result<Option<&'a
     (!options.is_null()).then(|| sized(options, "the read options")).transpose()
 }
 
-pub(crate) unsafe fn preload_of(options: *const bl_read_options) -> Result<Option<bool>> {
-    let preload = read_options(options)?.map_or(Ok(None), |options| number("preload", options.preload))?;
+/// The options `preload`, and those of a stream.
+pub(crate) unsafe fn streaming_of(options: *const bl_read_options) -> Result<(Option<bool>, StreamOptions)> {
+    let Some(&bl_read_options { preload, stream, window, interleave, .. }) = read_options(options)? else {
+        return Ok((None, StreamOptions::new()));
+    };
+    let preload = number("preload", preload)?;
     ensure!(preload <= Some(1), InvalidOption, "preload takes 0, 1 or BL_UNSET");
-    Ok(preload.map(|preload| preload == 1))
+    // A struct that was filled in by hand has zeros in the members that it does not name.
+    let count = |name: &str, value: i64| number(name, value).map(|count| count.filter(|&count| stream || count > 0));
+    let streaming =
+        StreamOptions { stream, window: count("window", window)?, interleave: count("interleave", interleave)? };
+    Ok((preload.map(|preload| preload == 1), streaming))
+}
+
+/// The option `preload`, for a reader that gives no stream.
+pub(crate) unsafe fn preload_of(options: *const bl_read_options) -> Result<Option<bool>> {
+    streaming_of(options).map(|(preload, _)| preload)
 }
 
 /// Runs a reader to its end, and reports its progress.
@@ -151,5 +186,8 @@ pub(crate) unsafe fn open_dataset(
     options: *const bl_read_options,
     reader: impl Reader,
 ) -> Result<Dataset> {
-    open(files, options, |io| reader.open(io))
+    let dataset = open(files, options, |io| reader.open(io))?;
+    let is_as_asked = dataset.is_stream() || !streaming_of(options)?.1.stream;
+    ensure!(is_as_asked, InvalidOption, "stream applies only to tar, tokens and NPY");
+    Ok(dataset)
 }

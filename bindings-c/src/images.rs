@@ -10,7 +10,7 @@ use batchline_core::{
 use crate::{
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt_list, bl_file, bl_read_options, open_dataset, path_of, preload_of},
+    files::{adopt_list, bl_file, bl_read_options, open_dataset, path_of, streaming_of},
     folders::files_in,
     status::bl_status,
 };
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn bl_dataset_from_image_files(
     make(out, || open_dataset(adopted?, ptr::null(), image_reader(classes, class_count)?))
 }
 
-/// WebDataset shards, plain or gzipped, in which the members with one stem make a sample. `image` is as above, `label`
+/// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as above, `label`
 /// comes from the .cls member, and other members go by their extensions.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_from_tar(
@@ -59,5 +59,8 @@ pub unsafe extern "C" fn bl_dataset_from_tar(
     out: *mut *mut bl_dataset,
 ) -> bl_status {
     let adopted = adopt_list(files, count);
-    make(out, || open_dataset(adopted?, options, FromTar { preload: preload_of(options)?, ..FromTar::new() }))
+    make(out, || {
+        let (preload, streaming) = streaming_of(options)?;
+        open_dataset(adopted?, options, FromTar { preload, streaming, ..FromTar::new() })
+    })
 }

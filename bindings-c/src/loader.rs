@@ -23,7 +23,7 @@ pub struct bl_loader {
     own_threads: bool,
 }
 
-/// Bytes that the library made.
+/// Some bytes. Those that the library has made are freed with bl_bytes_free().
 #[repr(C)]
 pub struct bl_bytes {
     pub data: *mut u8,
@@ -128,7 +128,7 @@ pub unsafe extern "C" fn bl_loader_position(loader: *const bl_loader) -> u64 {
     loader.as_ref().map_or(0, |loader| loader.inner.position())
 }
 
-/// The batches in an epoch, or -1 for stateful data with no `epoch_size`.
+/// The batches in an epoch, or -1 for stateful data and streams with no `epoch_size`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_loader_length(loader: *const bl_loader) -> i64 {
     loader.as_ref().map_or(0, |loader| loader.inner.len().map_or(-1, |len| len.try_into().unwrap_or(i64::MAX)))
@@ -158,6 +158,20 @@ pub unsafe extern "C" fn bl_loader_restore(
     size: usize,
 ) -> bl_status {
     guard(|| loader_of(loader)?.restore(list(checkpoint.cast(), size, "checkpoint")?))
+}
+
+/// The same from the checkpoints of all `count` ranks, in any order. A stream then goes on with any number of ranks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_loader_restore_all(
+    loader: *mut bl_loader,
+    checkpoints: *const bl_bytes,
+    count: usize,
+) -> bl_status {
+    guard(|| {
+        let bytes = |checkpoint: &bl_bytes| list(checkpoint.data.cast_const(), checkpoint.size, "a checkpoint");
+        loader_of(loader)?
+            .restore_all(&list(checkpoints, count, "checkpoints")?.iter().map(bytes).collect::<Result<Vec<_>>>()?)
+    })
 }
 
 /// With `own_threads`: serves as worker `number` until the loader is closed. Call it on a thread for each worker (on one,

@@ -40,7 +40,7 @@ pub struct bl_options {
     pub timeout_ms: i64,
     /// Finished batches that may wait on top of `max_jobs`. Above 0 with no workers, one thread loads.
     pub buffer_size: i64,
-    /// Cuts a stateful dataset's epoch after this many samples.
+    /// The samples in an epoch of a stream, over all ranks; the stream is then endless. It also cuts a stateful dataset's epoch.
     pub epoch_size: i64,
     /// Delivers each batch this many times, each its own copy.
     pub repeats: i64,
@@ -69,6 +69,8 @@ pub struct bl_options {
     pub own_threads: bool,
     /// NULL, or more fields to pad, with all the options of JavaScript's `pad`: {"tokens": {"side": "start", "length": 512}}.
     pub pad_json: *const c_char,
+    /// Lets the ranks of a stream end apart, so that each sample comes once.
+    pub uneven_ranks: bool,
 }
 
 pub(crate) fn duration(name: &str, milliseconds: i64) -> Result<Option<Duration>> {
@@ -100,6 +102,7 @@ impl bl_options {
             drop_last: Some(self.drop_last),
             buffer_size: number("buffer_size", self.buffer_size)?,
             epoch_size: number("epoch_size", self.epoch_size)?,
+            uneven_ranks: Some(self.uneven_ranks),
             repeats: number("repeats", self.repeats)?,
             shuffle: Some(self.shuffle),
             sampler: None,
@@ -138,6 +141,7 @@ impl bl_options {
             shuffle: full.shuffle,
             own_threads,
             pad_json: ptr::null(),
+            uneven_ranks: full.uneven_ranks,
         }
     }
 }
@@ -148,7 +152,8 @@ impl bl_options {
 pub unsafe extern "C" fn bl_options_resolve(options: *const bl_options, out: *mut bl_options) -> bl_status {
     produce(out, || {
         let (options, _) = (sized(options, "options")?, sized(out, "out")?);
-        let kind = if options.epoch_size == BL_UNSET { DataKind::Indexed } else { DataKind::Stateful };
+        let kind =
+            if options.epoch_size == BL_UNSET && !options.uneven_ranks { DataKind::Indexed } else { DataKind::Stream };
         let full = FullDataLoaderOptions::new(options.read()?, &DataTraits::of_kind(kind), &Pthreads::environment())?;
         Ok(bl_options::resolved(&full, full.seed, options.own_threads))
     })

@@ -28,6 +28,14 @@ pub fn from_pipeline(json: &str) -> Result<Dataset> {
         let files = match locations {
             Locations::Files(paths, listing) => files_at(&paths)?.with_listing(listing),
             Locations::Patterns(patterns) => files_at(&all_matching(&patterns)?)?,
+            Locations::ByField(fields) => {
+                let (mut paths, mut names) = (Vec::new(), Vec::new());
+                for (name, patterns) in fields {
+                    paths.extend(all_matching(&patterns)?);
+                    names.resize(paths.len(), name);
+                }
+                files_at(&paths)?.with_fields(names)
+            }
             Locations::Folders { folders, fields } => files_of_locations(&folders, fields)?,
         };
         Opening::new(files, reader.open).finish(|_, _, _| Ok(()))

@@ -8,7 +8,7 @@ use crate::{
     array::{bl_dtype, dtype_of},
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt, adopt_list, bl_file, bl_read_options, fields_of, open_dataset, preload_of},
+    files::{adopt, adopt_by_field, adopt_list, bl_file, bl_read_options, open_dataset, preload_of, streaming_of},
     status::bl_status,
 };
 
@@ -23,13 +23,11 @@ pub unsafe extern "C" fn bl_dataset_from_idx(
     options: *const bl_read_options,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    let adopted = adopt(files, count);
-    make(out, || {
-        open_dataset(adopted?.with_fields(fields_of(files, count)?), options, FromIdx { preload: preload_of(options)? })
-    })
+    let adopted = adopt_by_field(files, count);
+    make(out, || open_dataset(adopted?, options, FromIdx { preload: preload_of(options)? }))
 }
 
-/// A dataset of NumPy's .npy files.
+/// A dataset of NumPy's .npy files. A stream may have several for each field, and those of the same place make a shard.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_from_npy(
     files: *const bl_file,
@@ -37,9 +35,10 @@ pub unsafe extern "C" fn bl_dataset_from_npy(
     options: *const bl_read_options,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    let adopted = adopt(files, count);
+    let adopted = adopt_by_field(files, count);
     make(out, || {
-        open_dataset(adopted?.with_fields(fields_of(files, count)?), options, FromNpy { preload: preload_of(options)? })
+        let (preload, streaming) = streaming_of(options)?;
+        open_dataset(adopted?, options, FromNpy { preload, streaming })
     })
 }
 
@@ -73,6 +72,7 @@ pub unsafe extern "C" fn bl_dataset_from_tokens(
     let adopted = adopt_list(files, count);
     make(out, || {
         let dtype = (raw_dtype != BL_FROM_HEADER).then(|| dtype_of(raw_dtype)).transpose()?;
-        open_dataset(adopted?, options, FromTokens { sequence_length, dtype, preload: preload_of(options)? })
+        let (preload, streaming) = streaming_of(options)?;
+        open_dataset(adopted?, options, FromTokens { sequence_length, dtype, preload, streaming })
     })
 }

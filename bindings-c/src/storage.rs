@@ -7,8 +7,11 @@ use std::{
     ops::Range,
     os::unix::fs::{FileExt, MetadataExt},
     path::{self, Path, PathBuf},
-    slice,
-    sync::{Arc, Mutex},
+    ptr, slice,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use batchline_core::{
@@ -19,6 +22,7 @@ use batchline_core::{
 
 use crate::{
     call::{bare_context, bl_call},
+    files::BL_UNKNOWN_SIZE,
     host::lock,
     status::bl_status,
     values::Owned,
@@ -45,7 +49,8 @@ pub(crate) enum Entry {
     },
     Callback {
         read: ReadFn,
-        size: u64,
+        /// It may be [`BL_UNKNOWN_SIZE`] until it is needed.
+        size: AtomicU64,
         user_data: Owned,
     },
 }
@@ -113,6 +118,17 @@ fn each_range(
     Ok(())
 }
 
+/// Has the user's `read` fill `target`, or with none give the file's size.
+fn call_read(read: ReadFn, user_data: &Owned, start: u64, target: Option<&mut [u8]>) -> Result<Option<u64>> {
+    let (buffer, bytes) = target.map_or((ptr::null_mut(), 0), |target| (target.as_mut_ptr().cast(), target.len()));
+    let mut context = bare_context(0);
+    let mut call = bl_call::new(&mut context);
+    // SAFETY: the user gave this callback for this `user_data`.
+    let called = call.invoke("read", |call| unsafe { read(user_data.pointer, start, buffer, bytes, call) });
+    // A failed read says nothing about its samples, so they may not be skipped.
+    called.map(|()| call.file_size).map_err(|error| error.with_kind(ErrorKind::Io))
+}
+
 impl Storage for Entries {
     fn size(&self, file: usize) -> Result<u64> {
         match &self.0[file] {
@@ -125,7 +141,16 @@ impl Storage for Entries {
             }
             Entry::Copied(bytes) => Ok(bytes.len() as u64),
             Entry::Lent { size, .. } => Ok(*size as u64),
-            Entry::Callback { size, .. } => Ok(*size),
+            Entry::Callback { read, size, user_data } => {
+                if size.load(Relaxed) == BL_UNKNOWN_SIZE {
+                    let given = call_read(*read, user_data, 0, None)?;
+                    size.store(
+                        given.ok_or_else(|| error!(Io, "the callback read did not call bl_call_put_size"))?,
+                        Relaxed,
+                    );
+                }
+                Ok(size.load(Relaxed))
+            }
         }
     }
 
@@ -142,19 +167,13 @@ impl Storage for Entries {
             }
             Entry::Callback { read, user_data, .. } => {
                 return each_range(ranges, target, |start, share| {
-                    // SAFETY: the user gave this callback for this `user_data`.
-                    let invoke =
-                        |call| unsafe { read(user_data.pointer, start, share.as_mut_ptr().cast(), share.len(), call) };
-                    // A failed read says nothing about its samples, so they may not be skipped.
-                    bl_call::new(&mut bare_context(0))
-                        .invoke("read", invoke)
-                        .map_err(|error| error.with_kind(ErrorKind::Io))
+                    call_read(*read, user_data, start, Some(share)).map(drop)
                 });
             }
             Entry::Copied(bytes) => bytes,
             // SAFETY: the header says that `data` stays valid and unchanged until its `free` is called.
             Entry::Lent { address, size, .. } => unsafe {
-                slice::from_raw_parts(std::ptr::with_exposed_provenance(*address), *size)
+                slice::from_raw_parts(ptr::with_exposed_provenance(*address), *size)
             },
         };
         each_range(ranges, target, |start, share| {

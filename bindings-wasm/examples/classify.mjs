@@ -9,7 +9,7 @@ if (!archive || !tableFile || !output) throw new Error("usage: classify.mjs PICT
 // The data.
 const table = await fromCsv(tableFile, { types: "string" });
 const [files, kinds] = /** @type {[string[], string[]]} */ ([await table.column("file"), await table.column("label")]);
-const labels = new Map(files.map((file, at) => [file, kinds[at] ?? ""]));
+const labels = files.map((file, at) => [file, kinds[at] ?? ""]);
 const pictures = await fromImages(archive, { labels, channels: 1 });
 const [train, validation] = pictures.split([0.8, 0.2], { stratify: await pictures.column("label") });
 const scale = normalize({ scale: 1 / 255 });

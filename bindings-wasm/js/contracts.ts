@@ -25,12 +25,13 @@ export type Labels = Numbers | readonly string[] | TensorLike;
 /** The form of a field's pictures: RGB, grey, or the files' own channels, type and palette indices. */
 export type Channels = 3 | 1 | "stored";
 
-/** A label for each file of a list, or labels whose keys are the files' names or stems. */
+/** A label for each file of a list, or labels whose keys are the files' names or stems, also as a list of pairs. */
 export type FileLabels =
   | Labels
   | Readonly<Record<string, string>>
   | Readonly<Record<string, number>>
-  | ReadonlyMap<string | number, string | number>;
+  | ReadonlyMap<string | number, string | number>
+  | readonly (readonly (string | number)[])[];
 
 /** What a field stands for, which decides what steps do to it. */
 export type Role = "image" | "mask" | "boxes" | "points" | "volume" | "audio" | "text" | "values";
@@ -53,7 +54,7 @@ export interface Context {
   readonly epoch: number;
   /**
    * The sample's index in the dataset that your function was given to, whatever is made of that one later. For `load` it
-   * is the chunk's number, and in a stream a position.
+   * is the chunk's number, and in stateful data a position.
    */
   readonly index: number;
   /** Aborted once the result is no longer wanted, since the loader closed or left the epoch. */
@@ -85,9 +86,13 @@ export interface StatefulSource<S = Sample> {
 /** Your own data, a chunk at a time. */
 export interface ChunkedSource<S = Sample> {
   /** How many samples each chunk gives. */
-  readonly counts: Numbers;
+  readonly counts?: Numbers;
+  /** In place of `counts`, the number of chunks. The data is then a stream, and each may give any number of samples. */
+  readonly length?: number;
   load(chunk: number, context: Context): Awaitable<readonly S[]>;
-  /** How many samples are mixed at a time. The default is four times the largest count. */
+  /** How many samples are mixed at a time. With `counts`, the default is four times the largest. */
   readonly window?: number;
+  /** How many chunks of a stream are mixed at a time. The default is 8. */
+  readonly interleave?: number;
   readonly classes?: readonly string[];
 }

@@ -2,7 +2,7 @@
 export { type ArrayColumn, fromArrays } from "./data/arrays.js";
 export type { Dataset } from "./data/dataset.js";
 export { fromIterable } from "./data/iterable.js";
-export { concat, zip } from "./data/joins.js";
+export { concat, mix, zip } from "./data/joins.js";
 export { fromModule } from "./data/module.js";
 export type * from "./data/options.generated.js";
 export { type DatasetLike, fromChunks, fromSource } from "./data/sources.js";
@@ -23,6 +23,7 @@ export type { Stats } from "./loader/stats.js";
 export { ThreadBuffer, type ThreadBufferOptions } from "./loader/thread-buffer.js";
 export { type PictureOptions, toImageData } from "./picture.js";
 export {
+  type NpyOptions,
   type NpzOptions,
   type PreloadOptions,
   type TokenOptions,

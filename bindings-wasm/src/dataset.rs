@@ -1,7 +1,8 @@
 //! Datasets, and making them from each other.
 
 use batchline_core::{
-    dataset::{Branch, Closure, Column, Dataset, HostCall, Needs, Table},
+    dataset::{Branch, Closure, Column, Condition, Dataset, HostCall, MixOptions, Mixing, Needs, Table},
+    definition::{Definition, Path},
     error,
     pipeline::Method,
     schema::{FieldSchema, VARIES},
@@ -67,6 +68,11 @@ impl NativeDataset {
         Ok(Self(Dataset::chunked_closure(Closure(closure), &whole_numbers(counts)?, window)?))
     }
 
+    pub fn streamed(closure: u32, shard_count: f64, window: Option<f64>, interleave: Option<f64>) -> Thrown<Self> {
+        let [window, interleave] = [window, interleave].map(|count| count.map(|count| count as u64));
+        Ok(Self(Dataset::streamed_closure(Closure(closure), shard_count as u64, Mixing { window, interleave })?))
+    }
+
     /// It consumes the handles: give it copies.
     pub fn concat(datasets: Vec<Self>) -> Thrown<Self> {
         Ok(Self(Dataset::concat(&datasets.into_iter().map(|dataset| dataset.0).collect::<Vec<_>>())?))
@@ -75,6 +81,24 @@ impl NativeDataset {
     /// As [`concat`](Self::concat).
     pub fn zip(datasets: Vec<Self>) -> Thrown<Self> {
         Ok(Self(Dataset::zip(&datasets.into_iter().map(|dataset| dataset.0).collect::<Vec<_>>())?))
+    }
+
+    /// As [`concat`](Self::concat).
+    pub fn mix(datasets: Vec<Self>, options: &JsValue) -> Thrown<Self> {
+        let options = MixOptions::read(&json_of(options)?, Path::Owner("mix"))?;
+        Ok(Self(Dataset::mix(&datasets.into_iter().map(|dataset| dataset.0).collect::<Vec<_>>(), &options)?))
+    }
+
+    #[wasm_bindgen(js_name = isStream)]
+    pub fn is_stream(&self) -> bool {
+        self.0.is_stream()
+    }
+
+    /// See [`Dataset::filter_stream`].
+    #[wasm_bindgen(js_name = filterStream)]
+    pub fn filter_stream(&self, tested: &Self, field: &str, condition: &JsValue) -> Thrown<Self> {
+        let condition = Condition::read(&json_of(condition)?, Path::Owner("filter"))?;
+        Ok(Self(self.0.filter_stream(&tested.0, field, condition)?))
     }
 
     pub fn indices(&self) -> Thrown<Option<Vec<f64>>> {
@@ -132,14 +156,15 @@ impl NativeDataset {
 
     /// See `Branch` in branches.ts. Closures are given by their numbers. `stack` is the loader's option.
     pub fn branches(&self, stack: bool) -> JsValue {
-        let describe = |branch: &Branch| {
+        let describe = |(number, branch): (usize, &Branch)| {
+            let is_test = number >= self.0.branches().len();
             let follower = |(at, call): (usize, Option<HostCall>)| match call {
                 Some(HostCall { closure: Closure(number), is_source, stage_index, takes_source_index }) => {
                     list([JsValue::from(number), is_source.into(), stage_index.into(), takes_source_index.into()])
                 }
                 None => if branch.is_built_in(at) { "steps" } else { "other" }.into(),
             };
-            let needs = |at: usize| match branch.needs(at, stack) {
+            let needs = |at: usize| match branch.needs(at, stack || is_test) {
                 Needs::Nothing => "nothing".into(),
                 Needs::Fields(names) => list(names),
                 Needs::Everything => "everything".into(),
@@ -148,8 +173,9 @@ impl NativeDataset {
                 ("source", branch.source_closure().map(|closure| closure.0).into()),
                 ("followers", list(branch.host_calls().enumerate().map(follower))),
                 ("needs", list((0..=branch.host_calls().len()).map(needs))),
+                ("isTest", is_test.into()),
             ])
         };
-        list(self.0.branches().iter().map(describe))
+        list(self.0.all_branches().enumerate().map(describe))
     }
 }

@@ -9,6 +9,7 @@ use batchline_core::{
     options::Environment,
     schedule::{Bottleneck, Lane, Poll, SlotState},
 };
+use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use crate::{
@@ -170,8 +171,9 @@ impl NativeLoader {
         Ok(self.loader.save()?)
     }
 
-    pub fn restore(&self, checkpoint: &[u8]) -> Thrown {
-        Ok(self.loader.restore(checkpoint)?)
+    pub fn restore(&self, checkpoints: Vec<Uint8Array>) -> Thrown {
+        let checkpoints: Vec<_> = checkpoints.iter().map(Uint8Array::to_vec).collect();
+        Ok(self.loader.restore_all(&checkpoints.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
     }
 
     pub fn stats(&self) -> JsValue {

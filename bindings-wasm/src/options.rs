@@ -69,6 +69,7 @@ pub(crate) fn describe(full: &FullDataLoaderOptions, seed: u64) -> JsValue {
         ("dropLast", full.drop_last.into()),
         ("bufferSize", full.buffer_size.into()),
         ("epochSize", full.epoch_size.map(number).into()),
+        ("unevenRanks", full.uneven_ranks.into()),
         ("repeats", number(full.repeats)),
         ("shuffle", full.shuffle.into()),
         ("seed", number(seed)),

@@ -36,10 +36,10 @@ impl NativeReplica {
         at: usize,
         builder: &mut SampleBuilder,
         seed: f64,
-        epoch: f64,
+        pass: f64,
         position: f64,
     ) -> Thrown {
-        let key = Key::of_sample(seed as u64, epoch as u64, position as u64);
+        let key = Key::of_sample(seed as u64, pass as u64, position as u64);
         Ok(builder.fields().map_or(Ok(()), |fields| self.0.apply(branch, at, fields, key))?)
     }
 }

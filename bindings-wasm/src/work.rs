@@ -3,7 +3,7 @@
 use batchline_core::{
     dataset::Dataset,
     execute::{Need, Pending},
-    file::{FileRead, Place},
+    file::{FileRead, Place, Purpose},
     schedule::Work,
 };
 use js_sys::{Array, Float64Array, Object, Uint8Array};
@@ -34,6 +34,8 @@ extern "C" {
     #[wasm_bindgen(method, setter)]
     fn set_epoch(this: &Described, epoch: f64);
     #[wasm_bindgen(method, setter)]
+    fn set_branch(this: &Described, branch: usize);
+    #[wasm_bindgen(method, setter)]
     fn set_stream(this: &Described, stream: Array);
     #[wasm_bindgen(method, setter)]
     fn set_size(this: &Described, size: usize);
@@ -52,7 +54,13 @@ extern "C" {
 fn describe_read(read: &FileRead) -> Array {
     let Place::Caller { number, .. } = *read.files.place() else { unreachable!("JavaScript reads every file") };
     let ranges: Vec<_> = read.ranges.iter().flat_map(|range| [range.start as f64, range.end as f64]).collect();
-    Array::of3(&number.into(), &read.file.into(), &Float64Array::new_from_slice(&ranges))
+    let described = Array::of3(&number.into(), &read.file.into(), &Float64Array::new_from_slice(&ranges));
+    match read.purpose {
+        Purpose::Rows => {}
+        Purpose::Size => _ = described.push(&"size".into()),
+        Purpose::Stream => _ = described.push(&"stream".into()),
+    }
+    described
 }
 
 pub fn describe(work: &mut Work, dataset: &Dataset) -> JsValue {
@@ -67,12 +75,15 @@ pub fn describe(work: &mut Work, dataset: &Dataset) -> JsValue {
         }
         &mut Work::Pull { seed, epoch, position, size, snapshot } => {
             described.set_stream(Array::of4(&number(seed), &number(epoch), &number(position), &number(0)));
+            described.set_epoch(epoch as f64);
             described.set_size(size);
             described.set_snapshot(snapshot);
             Kind::Pull
         }
-        &mut Work::Load { seed, epoch, chunk, .. } => {
-            described.set_stream(Array::of3(&number(seed), &number(epoch), &number(chunk)));
+        &mut Work::Load { seed, epoch, pass, branch, chunk } => {
+            described.set_stream(Array::of3(&number(seed), &number(pass), &number(chunk)));
+            described.set_epoch(epoch as f64);
+            described.set_branch(branch);
             Kind::Load
         }
         _ => describe_pending(Pending::of(work).expect("the caller's lane has no other work"), dataset, &described),
@@ -84,9 +95,9 @@ fn describe_pending(pending: &mut Pending, dataset: &Dataset, described: &Descri
     let need = pending.need();
     if let (Need::Closures | Need::Module { .. }, Some(part)) = (need, pending.part()) {
         let rows = part.waiting_rows(need, dataset).flat_map(|(at, follower)| {
-            let row = part.row(at);
-            let (branch, index) = dataset.locate(row.index);
-            [at as f64, row.position as f64, branch as f64, index as f64, follower.map_or(-1.0, |next| next as f64)]
+            let (row, (branch, index), next) =
+                (part.row(at), part.locate(at, dataset), follower.map_or(-1.0, |next| next as f64));
+            [at as f64, row.position as f64, branch as f64, index as f64, next, row.pass as f64]
         });
         described.set_seed(part.row(0).seed as f64);
         described.set_epoch(part.row(0).epoch as f64);

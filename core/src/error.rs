@@ -138,6 +138,12 @@ impl Error {
         self
     }
 
+    /// Puts a semicolon and `more` after the message.
+    pub(crate) fn followed_by(mut self, more: fmt::Arguments<'_>) -> Self {
+        self.0.message = Message::new(format_args!("{}; {more}", self.0.message));
+        self
+    }
+
     /// Gives the options that the message names the host's own spelling.
     pub fn spelled(mut self, spell: fn(&str) -> String) -> Self {
         self.0.message = self.0.message.spelled(spell).into();
@@ -160,12 +166,12 @@ impl Error {
         self.0.kind
     }
 
-    /// The sample's index in the dataset, or its position in a stream.
+    /// The sample's index in the dataset, or its position in stateful data.
     pub fn index(&self) -> Option<u64> {
         self.0.index
     }
 
-    /// The chunk of a chunked dataset that failed to load.
+    /// The chunk of a chunked dataset, or the shard of a stream, that failed to load.
     pub fn chunk(&self) -> Option<u64> {
         self.0.chunk.map(|(_, chunk)| chunk)
     }

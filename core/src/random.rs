@@ -14,6 +14,8 @@ pub(crate) enum Purpose {
     Chunk = 3,
     Window = 4,
     Split = 5,
+    Deal = 6,
+    Pass = 7,
 }
 
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -12,6 +12,7 @@ import { factors, patches } from "./patches.mjs";
 import { FASHION, OUT, compile } from "./programs.mjs";
 import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
+import { remoteShards } from "./shards.mjs";
 import { run } from "../support/node.mjs";
 
 function dlpack() {
@@ -28,6 +29,7 @@ const WORKLOADS = {
   w4: patches,
   factors,
   w5: jitter,
+  w7: remoteShards,
   scaling,
   start,
   files,

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { after, test } from "node:test";
-import { ROOT, launch, withPage } from "../support/chromium.mjs";
+import { ROOT, launch, rendererBytes, withPage } from "../support/chromium.mjs";
 import { LARGE, readFarEnd, writeLargeShard } from "../support/large.mjs";
 import { SERVERS, misbehave, readTokensAt } from "../support/servers.mjs";
 
@@ -18,16 +18,6 @@ test("servers of another origin that misbehave", (suite) =>
     }
   }));
 
-/** The most memory that any renderer has had of its own. */
-async function rendererBytes() {
-  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
-  const status = processInfo
-    .filter(({ type }) => type === "renderer")
-    .map(({ id }) => readFileSync(`/proc/${id}/status`, "utf8"));
-  const kilobytes = (text, name) => Number(text.match(new RegExp(`${name}:\\s*(\\d+)`))[1]);
-  return 1024 * Math.max(...status.map((text) => kilobytes(text, "VmHWM") - kilobytes(text, "RssFile")));
-}
-
 test("a token file of over 4 GiB is right at its far end, as a File and as a URL, in under 256 MB", async (context) => {
   mkdirSync(`${ROOT}/target/large`, { recursive: true });
   context.after(() => rmSync(`${ROOT}/target/large`, { recursive: true }));
@@ -43,7 +33,7 @@ test("a token file of over 4 GiB is right at its far end, as a File and as a URL
     ]) {
       assert.deepEqual(await page.evaluate(readFarEnd, file), [LARGE.samples, 2, 1025]);
     }
-    const bytes = await rendererBytes();
+    const bytes = await rendererBytes(browser);
     context.diagnostic(`${Math.round(bytes / 1e6)} MB`);
     assert.ok(bytes < LARGE.mostBytes);
   });

@@ -24,6 +24,10 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn zstd(bytes: &[u8]) -> Vec<u8> {
+    ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
+}
+
 pub struct Disk {
     pub files: Mutex<Vec<Vec<u8>>>,
     reads: Mutex<Vec<Range<u64>>>,

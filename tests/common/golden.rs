@@ -29,9 +29,12 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "images/cat/turned.jpg",
     "images/dog/lossy.webp",
     "images/dog/palette.png",
+    "pipelines/blend.json",
     "pipelines/images.json",
+    "pipelines/mix.json",
     "pipelines/nifti.json",
     "pipelines/noise.json",
+    "pipelines/stream.json",
     "pipelines/table.json",
     "pipelines/tar.json",
     "pipelines/tokens.json",
@@ -53,6 +56,9 @@ fn stored_pipeline(name: &str) -> Result<Dataset> {
             Locations::Folders { fields, .. } => {
                 Listing { roots: vec![Root::Archive; fields.len()], fields, ..Listing::default() }
             }
+            Locations::ByField(fields) => {
+                Listing { fields: fields.into_iter().map(|(name, _)| name).collect(), ..Listing::default() }
+            }
             Locations::Patterns(_) => Listing::default(),
         };
         Opening::new(files.with_listing(listing), reader.open).finish(|_, _, _| Ok(()))
@@ -68,12 +74,15 @@ pub struct Case {
 }
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    ENGINE_CASES.into_iter().chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip"]).map(|name| {
-        let (dataset, options) = match ENGINE_CASES.contains(&name) {
-            true => engine_case(name).unwrap(),
-            false => (stored_pipeline(name).unwrap(), shuffled(3, if name == "images" { 17 } else { 23 })),
-        };
-        let line = include_str!("../golden.txt").lines().find_map(|line| line.strip_prefix(name)).unwrap();
-        Case { name, dataset, options, digest: u32::from_str_radix(line.trim(), 16).unwrap() }
-    })
+    ENGINE_CASES
+        .into_iter()
+        .chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend"])
+        .map(|name| {
+            let (dataset, options) = match ENGINE_CASES.contains(&name) {
+                true => engine_case(name).unwrap(),
+                false => (stored_pipeline(name).unwrap(), shuffled(3, if name == "images" { 17 } else { 23 })),
+            };
+            let line = include_str!("../golden.txt").lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            Case { name, dataset, options, digest: u32::from_str_radix(line.trim(), 16).unwrap() }
+        })
 }

@@ -4,7 +4,7 @@ use alloc::{sync::Arc, vec, vec::Vec};
 
 use batchline_core::{
     Result,
-    dataset::{ChunkedDataset, Column, Context, Dataset, IndexedDataset, Table},
+    dataset::{ChunkedDataset, Column, Context, Dataset, IndexedDataset, Mixing, Table},
     options::{DataLoaderOptions, MAX_EXACT, SamplerOption},
     tensor::{Batch, DType, Field, Sample, Tensor},
     transform::{Cast, Normalize},
@@ -13,7 +13,7 @@ use batchline_core::{
 /// The batches that a digest covers.
 pub const BATCHES: usize = 50;
 pub const EMPTY_DIGEST: u32 = 0x811c_9dc5;
-pub const ENGINE_CASES: [&str; 4] = ["arrays", "weighted", "chunks", "huge"];
+pub const ENGINE_CASES: [&str; 5] = ["arrays", "weighted", "chunks", "shards", "huge"];
 
 const COUNTS: [u64; 5] = [10, 5, 20, 0, 7];
 
@@ -61,6 +61,10 @@ pub fn engine_case(name: &str) -> Result<(Dataset, DataLoaderOptions)> {
             (Dataset::indexed(Draws(50))?, DataLoaderOptions::from(4).sampler(sampler).seed(11).rank(1).world_size(3))
         }
         "chunks" => (Dataset::chunked(Draws(0), &COUNTS, Some(12))?, shuffled(8, 13)),
+        "shards" => {
+            let stream = Dataset::streamed(Draws(0), 5, Mixing { window: Some(12), interleave: Some(2) })?;
+            (stream, shuffled(4, 13).rank(1).world_size(2).epoch_size(60))
+        }
         _ => (Dataset::indexed(Draws(10_000_000_000))?, shuffled(5, MAX_EXACT)),
     })
 }

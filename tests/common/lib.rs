@@ -8,4 +8,4 @@ pub mod disk;
 pub mod golden;
 pub mod golden_engine;
 pub mod parsers;
-mod seeds;
+pub mod seeds;

@@ -2,11 +2,12 @@
 
 use batchline_core::{
     ErrorKind, Result,
-    dataset::{ChunkedDataset, Column, Context, Dataset, Rows, StatefulDataset, Table},
+    dataset::{ChunkedDataset, Column, Context, Dataset, MixOptions, Mixing, Rows, StatefulDataset, Table},
     definition::Sides,
     file::{Listing, Root},
     format::{
         self, Channels, FromCsv, FromIdx, FromImages, FromNpy, FromNpz, FromTar, FromTokens, Missing, Opening, Reader,
+        StreamOptions,
     },
     loader::{Loader, NoThreads},
     options::{DataLoaderOptions, MAX_EXACT},
@@ -54,7 +55,11 @@ fn load(bytes: &[u8], reader: impl Reader) -> Result<Vec<u8>> {
 }
 
 fn deliver(dataset: &Dataset) -> Result<Vec<u8>> {
-    let (loader, mut delivered) = (loader(dataset, DataLoaderOptions::from(2).shuffle(true).seed(1))?, Vec::new());
+    deliver_by(dataset, true)
+}
+
+fn deliver_by(dataset: &Dataset, shuffle: bool) -> Result<Vec<u8>> {
+    let (loader, mut delivered) = (loader(dataset, DataLoaderOptions::from(2).shuffle(shuffle).seed(1))?, Vec::new());
     for batch in loader.iter().take(3) {
         batch?.fields().iter().filter_map(Field::tensor).for_each(|tensor| delivered.extend_from_slice(tensor.bytes()));
     }
@@ -68,6 +73,24 @@ fn both_ways<R: Reader>(bytes: &[u8], reader: impl Fn(Option<bool>) -> R) -> Res
     Ok(())
 }
 
+fn streamed<R: Reader>(bytes: &[u8], reader: impl Fn(Option<bool>, StreamOptions) -> R) -> Result<Vec<u8>> {
+    deliver_by(&Disk::of([bytes]).open(reader(None, StreamOptions { stream: true, ..StreamOptions::new() }))?, false)
+}
+
+fn refuse_crash<T>(result: Result<T>) -> Result<()> {
+    result.err().filter(|error| error.kind() == ErrorKind::Crashed).map_or(Ok(()), Err)
+}
+
+/// A stream must agree too, where it takes the file.
+fn every_way<R: Reader>(bytes: &[u8], reader: impl Fn(Option<bool>, StreamOptions) -> R) -> Result<()> {
+    let (streamed, indexed) = (streamed(bytes, &reader), |preload| reader(preload, StreamOptions::new()));
+    refuse_crash(streamed.clone())?;
+    both_ways(bytes, indexed)?;
+    let in_order = deliver_by(&Disk::of([bytes]).open(indexed(None))?, false)?;
+    assert!(streamed.is_err() || streamed? == in_order);
+    Ok(())
+}
+
 /// What is accepted must be written in a form that reads back the same.
 fn pipeline(bytes: &[u8]) -> Result<()> {
     let written = format!("{:#}", Pipeline::parse(&String::from_utf8_lossy(bytes))?.to_json());
@@ -78,18 +101,22 @@ fn pipeline(bytes: &[u8]) -> Result<()> {
 fn npy(bytes: &[u8]) -> Result<()> {
     match bytes.starts_with(b"PK") {
         true => both_ways(bytes, |preload| FromNpz { fields: None, preload }),
-        false => both_ways(bytes, |preload| FromNpy { preload }),
+        false => every_way(bytes, |preload, streaming| FromNpy { preload, streaming }),
     }
 }
 
 fn tar(bytes: &[u8]) -> Result<()> {
     let mut sealed = bytes.to_vec();
     seeds::seal_tar(&mut sealed);
-    both_ways(&sealed, |preload| FromTar { preload, ..FromTar::new() })
+    // A stream groups odd members in another way, and so need not agree.
+    let reader = |preload, streaming| FromTar { preload, streaming, ..FromTar::new() };
+    [&sealed[..], bytes].into_iter().try_for_each(|bytes| refuse_crash(streamed(bytes, reader)))?;
+    both_ways(&sealed, |preload| reader(preload, StreamOptions::new()))
 }
 
 fn tokens(bytes: &[u8]) -> Result<()> {
-    let read = |dtype| both_ways(bytes, |preload| FromTokens { sequence_length: 2, dtype, preload });
+    let read =
+        |dtype| every_way(bytes, |preload, streaming| FromTokens { sequence_length: 2, dtype, preload, streaming });
     read(None).or_else(|_| read(Some(DType::Uint16)))
 }
 
@@ -171,13 +198,17 @@ impl ChunkedDataset for Source {
     }
 }
 
-fn loaders() -> Result<[Loader<NoThreads>; 3]> {
+fn loaders() -> Result<[Loader<NoThreads>; 5]> {
     let numbers = Dataset::from_table(Table::new(vec![Column::new("x", Tensor::zeroed(DType::Uint8, &[11])?)?])?)?;
     let options = || DataLoaderOptions::from(2).repeats(2);
+    let stream = Dataset::streamed(Source, 4, Mixing { window: Some(5), interleave: Some(2) })?;
+    let mix = Dataset::mix(&[stream.clone(), Dataset::streamed(Source, 1, Mixing::default())?], &MixOptions::new())?;
     Ok([
         loader(&numbers, options().shuffle(true))?,
         loader(&Dataset::chunked(Source, &[3; 4], Some(5))?, options().shuffle(true))?,
         loader(&Dataset::stateful(Source), options())?,
+        loader(&stream, options().shuffle(true))?,
+        loader(&mix, options().shuffle(true).seed(1).epoch_size(12).world_size(2))?,
     ])
 }
 
@@ -200,8 +231,10 @@ fn checkpoint(bytes: &[u8]) -> Result<()> {
         loader.restore(&sealed)?;
         // No checkpoint can name the epoch after the last one.
         assert!(loader.epoch() > MAX_EXACT || loader.restore(&loader.save()?).is_ok());
-        let batches = loader.iter().take(99).map(|batch| (batch.unwrap(), loader.position(), loader.save()));
-        assert!(batches.count() < 99);
+        let batches =
+            loader.iter().take(99).map(|batch| (refuse_crash(batch).unwrap(), loader.position(), loader.save()));
+        // A forged stream may list any number of shards to read.
+        assert!(batches.count() < 99 || loader.runner().dataset().is_stream());
         Ok(())
     });
     results.into_iter().reduce(Result::or).unwrap()

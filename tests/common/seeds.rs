@@ -5,14 +5,14 @@ use batchline_core::{
     tensor::DType,
 };
 
-use crate::disk::gzip;
+use crate::disk::{gzip, zstd};
 
 fn counting(len: u8) -> Vec<u8> {
     (0..len).collect()
 }
 
-fn also_gzipped(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
-    files.push(gzip(&files[0]));
+fn also_compressed(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    files.extend([gzip(&files[0]), zstd(&files[0])]);
     files
 }
 
@@ -28,7 +28,7 @@ pub fn pipeline() -> Vec<Vec<u8>> {
 
 pub fn idx() -> Vec<Vec<u8>> {
     let file = |code, bytes| [&[0, 0, code, 2, 0, 0, 0, 3, 0, 0, 0, 2][..], &counting(bytes)].concat();
-    also_gzipped(vec![file(0x08, 6), file(0x0b, 12), file(0x0e, 48)])
+    also_compressed(vec![file(0x08, 6), file(0x0b, 12), file(0x0e, 48)])
 }
 
 fn array(descr: &str, fortran: &str, shape: &str, bytes: u8) -> Vec<u8> {
@@ -56,14 +56,14 @@ pub fn npy() -> Vec<Vec<u8>> {
         archive(b"x.npy", &plain, false),
         archive(b"x.npy", &plain, true),
     ];
-    also_gzipped([plain].into_iter().chain(others).collect())
+    also_compressed([plain].into_iter().chain(others).collect())
 }
 
 pub fn tokens() -> Vec<Vec<u8>> {
     let shard = |magic: u32, version: u32, count: u32| {
         [[magic, version, count].map(u32::to_le_bytes).concat(), vec![0; 1012], counting(24)].concat()
     };
-    also_gzipped(vec![shard(20240520, 1, 12), shard(20240801, 7, 6), array("<u2", "False", "9,", 18), counting(20)])
+    also_compressed(vec![shard(20240520, 1, 12), shard(20240801, 7, 6), array("<u2", "False", "9,", 18), counting(20)])
 }
 
 pub fn table() -> Vec<Vec<u8>> {
@@ -73,7 +73,7 @@ pub fn table() -> Vec<Vec<u8>> {
         "Title\r\n\r\na;b;y\r\n1,5;1.000,25;u\r\n;;\r\n2;NA;v\r\n",
         "sep=|\na|y\n-1|0\n",
     ];
-    also_gzipped(texts.into_iter().map(Vec::from).chain([utf16]).collect())
+    also_compressed(texts.into_iter().map(Vec::from).chain([utf16]).collect())
 }
 
 /// Gives each header the checksum that it should have, so that a mutation is not refused for that alone.
@@ -85,19 +85,22 @@ pub fn seal_tar(archive: &mut [u8]) {
     }
 }
 
+/// A header of this `kind`, and the blocks of its content.
+pub fn tar_member(name: &str, kind: &str, content: &str) -> Vec<u8> {
+    let mut blocks = vec![0; 512 + content.len().next_multiple_of(512)];
+    for (at, text) in
+        [(0, name), (124, &format!("{:011o}", content.len())), (156, kind), (257, "ustar\x0000"), (512, content)]
+    {
+        blocks[at..][..text.len()].copy_from_slice(text.as_bytes());
+    }
+    seal_tar(&mut blocks);
+    blocks
+}
+
 pub fn tar() -> Vec<Vec<u8>> {
-    let member = |name: &str, kind: &str, content: &str| {
-        let mut blocks = vec![0; 512 + content.len().next_multiple_of(512)];
-        for (at, text) in
-            [(0, name), (124, &format!("{:011o}", content.len())), (156, kind), (257, "ustar\x0000"), (512, content)]
-        {
-            blocks[at..][..text.len()].copy_from_slice(text.as_bytes());
-        }
-        seal_tar(&mut blocks);
-        blocks
-    };
+    let member = tar_member;
     let (text, end) = (member("a.txt", "0", "one"), vec![0; 1024]);
-    also_gzipped(vec![
+    also_compressed(vec![
         [text.clone(), member("a.cls", "0", "7"), end.clone()].concat(),
         [member("x", "x", "14 path=b.txt\n10 size=3\n"), text.clone(), member("c.txt", "1b.txt", ""), end.clone()]
             .concat(),
@@ -112,7 +115,7 @@ pub fn nifti() -> Vec<Vec<u8>> {
     scaled[252..256].copy_from_slice(&[1, 0, 0, 0]);
     wide[..14].copy_from_slice(b"\x1c\x02\0\0n+2\0\r\n\x1a\n\x02\0");
     wide[16..48].copy_from_slice(&[3u64, 2, 2, 2].map(u64::to_le_bytes).concat());
-    also_gzipped(vec![plain, scaled, wide])
+    also_compressed(vec![plain, scaled, wide])
 }
 
 pub fn jpeg() -> Vec<Vec<u8>> {

@@ -62,3 +62,26 @@ fn classes_give_the_order_and_numbers_with_fractions_are_float32() {
     assert_error(listed("a.png", json!({"labels": ["NaN"]})), InvalidData, "a.png: labels has NaN");
     assert_eq!(listed("a.png b.png", json!({"labels": [1, 0.5]})).unwrap().schema().unwrap()[1].dtype, DType::Float32);
 }
+
+#[test]
+fn labels_that_would_be_lost_or_mistaken_are_refused() {
+    let files = [("pics/a.png", grey(&[0])), ("pics/b.png", grey(&[0])), ("labels.csv", Vec::new())];
+    let read = |options| open("fromImages", folders(&[("", &files)]), options);
+    assert_eq!(names(&whole(&read(json!({})).unwrap()).unwrap()), ["image"]);
+    assert_error(
+        read(json!({"labels": [["a", "cat"], ["b", "dog"], ["a", "owl"]]})),
+        InvalidData,
+        "labels has it twice",
+    );
+    assert_error(read(json!({"labels": {"a": 3_000_000_001u64, "b": 1}})), InvalidData, "does not fit int32");
+    let grades = read(json!({"labels": [["a", "1"], ["b", "2"]]})).unwrap();
+    assert_error(
+        call(&grades, "filter", json!({"field": "label", "oneOf": [1]})),
+        InvalidOption,
+        "name the classes by strings",
+    );
+    assert_eq!(
+        call(&grades, "filter", json!({"field": "label", "oneOf": ["1"]})).unwrap().indices().unwrap(),
+        Some(vec![0])
+    );
+}

@@ -24,6 +24,7 @@ mod pipelines;
 mod roles;
 mod shards;
 mod split;
+mod streams;
 mod summary;
 mod tables;
 mod tokens;

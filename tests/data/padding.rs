@@ -3,8 +3,9 @@
 use batchline_core::{
     ErrorKind::*,
     Result,
+    dataset::Dataset,
     definition::{OptionValue, Path},
-    options::Pad,
+    options::{Pad, Padding},
     schema::VARIES,
     tensor::Batch,
 };
@@ -78,4 +79,11 @@ fn a_sample_that_is_longer_than_the_length_is_an_error_that_names_it() {
     );
     assert_error(padded(&[&[2]], json!({"length": 0})), InvalidOption, "at least 1");
     assert_error(padded(&[&[2]], json!({"multipleOf": 1u64 << 52})), Memory, "");
+}
+
+#[test]
+fn a_mask_may_not_take_the_name_of_a_field_of_fixed_shape() {
+    let data = Dataset::zip(&[counting("mask", 2), ragged(&[&[1], &[2]]).unwrap()]).unwrap();
+    let pad = Pad { field: "x".into(), padding: Padding { mask: Some("mask".into()), ..Padding::new() } };
+    assert_error(epoch(&data, batches_of(2).pad(vec![pad])), InvalidOption, "has the name of a field");
 }

@@ -97,3 +97,39 @@ fn a_pgm_keeps_its_values_whatever_its_greatest_level() {
         (Role::Values, "uint16", json!([1, 4094]))
     );
 }
+
+#[test]
+fn masks_whose_levels_are_on_different_scales_are_refused() {
+    let masks = |first: Vec<u8>, second: Vec<u8>, options| {
+        let images = [("a.png", grey(&[0, 0])), ("b.png", grey(&[0, 0]))];
+        whole(&open(
+            "fromImages",
+            folders(&[("image", &images), ("mask", &[("a.png", first), ("b.png", second)])]),
+            options,
+        )?)
+    };
+    let one_bit = || png([2, 1], 1, GREY, &[0b0100_0000]);
+    assert_error(
+        masks(grey(&[0, 255]), one_bit(), json!({})),
+        Format,
+        "(mask/b.png): this picture has one bit, unlike others",
+    );
+    assert_eq!(
+        values::<u8>(&masks(grey(&[0, 255]), one_bit(), json!({"channels": {"mask": 1}})).unwrap(), "mask"),
+        [0, 255, 0, 255]
+    );
+    assert_eq!(values::<u8>(&masks(one_bit(), one_bit(), json!({})).unwrap(), "mask"), [0, 1, 0, 1]);
+    assert_error(
+        masks(grey(&[0, 1]), png([2, 1], 8, 4, &[0, 0, 0, 255]), json!({})),
+        Format,
+        "only in its alpha channel",
+    );
+}
+
+#[test]
+fn palette_pictures_that_are_renamed_stay_masks() {
+    let stored =
+        open("fromImages", folders(&[("", &[("a.gif", stored("files/palette.gif"))])]), json!({"channels": "stored"}));
+    let renamed = call(&stored.unwrap(), "rename", json!({"image": "target"})).unwrap();
+    assert_eq!(renamed.schema().unwrap()[0].role().name(), "mask");
+}

@@ -10,7 +10,7 @@ use crate::data::{assert_error, values};
 /// 100 sequences of 1,000 tokens, read by range. Token i is i.
 fn counting() -> (Arc<Disk>, Dataset) {
     let disk = Disk::of([(0..100_001u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()]);
-    let options = FromTokens { sequence_length: 1000, dtype: Some(DType::Uint32), preload: Some(false) };
+    let options = FromTokens { dtype: Some(DType::Uint32), preload: Some(false), ..FromTokens::new(1000) };
     let dataset = disk.open(options).unwrap();
     (disk, dataset)
 }

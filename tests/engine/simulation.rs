@@ -12,7 +12,10 @@ use batchline_core::{
     tensor::Batch,
 };
 
-use crate::isolation::{Module, joined, meet};
+use crate::{
+    isolation::{Module, joined, meet},
+    server::Server,
+};
 
 pub const MS: u64 = 1_000_000;
 pub const HOST: Environment = Environment { cores: 16, entropy: 12345 };
@@ -38,6 +41,8 @@ pub struct Sim {
     /// Set in mode `workers`.
     replica: Option<Replica>,
     pub module: Option<Module>,
+    /// Has the files that only the caller can read.
+    pub server: Option<Arc<Server>>,
     /// The tasks that have gone to isolated workers.
     pub sent: u64,
 }
@@ -54,6 +59,7 @@ impl Sim {
             jitter: None,
             replica,
             module: None,
+            server: None,
             sent: 0,
         })
     }
@@ -81,8 +87,10 @@ impl Sim {
             assert!(self.scheduler.assign(&mut ticket) < self.runner.options().isolated_workers);
             self.sent += 1;
         }
-        if let Some(pending) = pending {
-            meet(pending, &self.runner, self.replica.as_ref(), self.module.as_ref());
+        match (pending, &self.server) {
+            (Some(pending), Some(server)) if pending.need() == Need::Fetch => server.fetch(pending.reads().unwrap()),
+            (Some(pending), _) => meet(pending, &self.runner, self.replica.as_ref(), self.module.as_ref()),
+            (None, _) => {}
         }
         let outcome = self.runner.run(&ticket, work);
         let done_ns = self.now_ns + SPENT_NS.take() + self.jitter_ns();
@@ -93,8 +101,8 @@ impl Sim {
     fn dispatch(&mut self) {
         let threads = self.runner.options().threads;
         while self.running.len() < threads && self.start(Taker::Worker(0)).is_some() {}
-        // The event loop keeps isolated workers supplied while the consumer is away.
-        while self.replica.is_some() && self.start(Taker::Caller).is_some() {}
+        // The event loop keeps isolated workers and the network busy while the consumer is away.
+        while (self.replica.is_some() || self.server.is_some()) && self.start(Taker::Caller).is_some() {}
         let (stats, options) = (self.stats(), self.runner.options());
         // With `drop_last`, a stream's short batch waits in a slot of its own for the call that follows it.
         let extra = usize::from(options.drop_last && self.runner.traits().kind == DataKind::Stateful);

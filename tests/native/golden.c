@@ -128,6 +128,9 @@ static bl_loader *open_case(const char *name, int workers, const char *folder) {
   } else if (!strcmp(name, "chunks")) {
     OK(bl_dataset_from_chunks(&chunks, COUNTS, 5, 12, &dataset));
     options.batch_size = 8, options.seed = 13;
+  } else if (!strcmp(name, "shards")) {
+    OK(bl_dataset_stream_chunks(&chunks, 5, 12, 2, &dataset));
+    options.batch_size = 4, options.seed = 13, options.rank = 1, options.world_size = 2, options.epoch_size = 60;
   } else if (!strcmp(name, "huge")) {
     OK(bl_dataset_from_indexed(&draws, 10000000000, &dataset));
     options.batch_size = 5, options.seed = (INT64_C(1) << 53) - 1;

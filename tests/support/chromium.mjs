@@ -1,5 +1,6 @@
 // Opens the checkout's pages in headless Chromium: the one that CHROMIUM names, or the one on PATH.
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import { serve } from "../../scripts/serve.mjs";
@@ -27,4 +28,14 @@ export async function withPage(browser, { folder = ROOT, path = "/tests/support/
     await page.close();
     server.close();
   }
+}
+
+/** The most memory that any of the browser's renderers has had of its own. */
+export async function rendererBytes(browser) {
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+  const status = processInfo
+    .filter(({ type }) => type === "renderer")
+    .map(({ id }) => readFileSync(`/proc/${id}/status`, "utf8"));
+  const kilobytes = (text, name) => Number(text.match(new RegExp(`${name}:\\s*(\\d+)`))[1]);
+  return 1024 * Math.max(...status.map((text) => kilobytes(text, "VmHWM") - kilobytes(text, "RssFile")));
 }

@@ -21,6 +21,13 @@ const labelled = (stems) =>
       [`${stem}.bin`, [i]],
     ]),
   );
+/** The second shard ends after `length` bytes. */
+const streamOfLabels = (length = undefined) =>
+  fromTar([labelled([..."abcdefg"]), labelled([..."hijkl"]).slice(0, length), labelled([..."mnopqr"])], {
+    stream: true,
+    window: 8,
+    interleave: 2,
+  });
 /** A shard of nine samples that each have these members beside their label. */
 const onlyLabel = async (members) => {
   const sample = (i) => Object.entries({ ...members, cls: `${i}` }).map(([ending, bytes]) => [`${i}.${ending}`, bytes]);
@@ -97,6 +104,25 @@ export const FROZEN = {
   },
   "tables in a concat": async () =>
     onlyY(concat(await Promise.all(["a,b", "b,a"].map((names) => table(names, (i) => `${i},1`, { label: "y" }))))),
+  // The rest came after version 1.
+  "stream of tar shards": () => [streamOfLabels(), shuffled],
+  "stream with a damaged shard": () => [streamOfLabels(2048), { ...shuffled, maxSkipped: 1 }],
+  "stream after the ranks have changed": () => [
+    streamOfLabels(),
+    { ...shuffled, seed: 5, rank: 1, worldSize: 2, unevenRanks: true },
+  ],
+  "stream with the default window": () => [
+    fromTokens(
+      [0, 1].map(() => new Uint8Array(6e6).map((_, at) => at % 251)),
+      { sequenceLength: 5e4, dtype: "uint8", stream: true },
+    ),
+    { ...shuffled, batchSize: 20 },
+  ],
+  "endless stream": CASES.shards,
+  "filtered stream": CASES.stream,
+  mix: CASES.mix,
+  "mix on several ranks": async () => [(await CASES.mix())[0], { ...shuffled, seed: 5, rank: 1, worldSize: 3 }],
+  "mix of a stream and indexed data": CASES.blend,
 };
 
 /** The next ten batches, over the ends of epochs: each one's epoch, its indices, and the last value of each field. */

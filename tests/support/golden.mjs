@@ -23,6 +23,7 @@ const prepare = (data) =>
   data.transform("x", normalize({ scale: 1 / 255, mean: 0.1307, std: 0.3081 })).transform("y", cast("int32"));
 const draws = (length) => ({ length, get: (_, { random }) => ({ r: random() }) });
 const COUNTS = [10, 5, 20, 0, 7];
+const load = (chunk, { random }) => range(COUNTS[chunk]).map(() => ({ r: random() }));
 
 /** The text of a pipeline in tests/pipelines, with its files where this host finds them. */
 export async function storedPipeline(name) {
@@ -36,7 +37,9 @@ const stored = (name) => async () => [
 ];
 
 export const CASES = {
-  ...Object.fromEntries(["table", "tokens", "tar", "nifti", "noise", "zip"].map((name) => [name, stored(name)])),
+  ...Object.fromEntries(
+    ["table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend"].map((name) => [name, stored(name)]),
+  ),
   arrays: async () => {
     const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };
     const data = await fromArrays({ x, y: Uint8Array.from(range(100), (i) => i % 10) });
@@ -46,8 +49,11 @@ export const CASES = {
     const sampler = { weights: range(50).map((i) => 1 + (i % 5)), count: 40, replacement: false };
     return [draws(50), { batchSize: 4, sampler, seed: 11, rank: 1, worldSize: 3 }];
   },
+  shards: async () => [
+    await fromChunks({ length: COUNTS.length, load, window: 12, interleave: 2 }),
+    { batchSize: 4, shuffle: true, seed: 13, rank: 1, worldSize: 2, epochSize: 60 },
+  ],
   chunks: async () => {
-    const load = (chunk, { random }) => range(COUNTS[chunk]).map(() => ({ r: random() }));
     return [await fromChunks({ counts: COUNTS, load, window: 12 }), { batchSize: 8, shuffle: true, seed: 13 }];
   },
   huge: () => [draws(1e10), { batchSize: 5, shuffle: true, seed: 2 ** 53 - 1 }],

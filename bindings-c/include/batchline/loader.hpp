@@ -141,6 +141,13 @@ class DataLoader {
     detail::check(bl_loader_restore(handle(), checkpoint.data(), checkpoint.size()));
   }
 
+  /// The same from the checkpoints of all ranks. A stream then goes on with any number of ranks.
+  void restore_all(std::vector<std::vector<uint8_t>> checkpoints) {
+    std::vector<bl_bytes> all;
+    for (auto& checkpoint : checkpoints) all.push_back({checkpoint.data(), checkpoint.size()});
+    detail::check(bl_loader_restore_all(handle(), all.data(), all.size()));
+  }
+
   detail::Handle<bl_stats> stats() const { return detail::make<bl_stats>(bl_loader_stats, handle()); }
 
   /// With `own_threads`: serves as worker `number` until the loader is closed.

@@ -51,7 +51,8 @@ FieldDataset adapt(Data dataset, const Plan& plan) {
 inline Handle<bl_loader> new_loader(const FieldDataset& dataset, const Plan& plan) {
   bl_options options = c_options(plan.options);
   const bool shuffles_itself = bl_dataset_prefetch_subjects(dataset.handle()) > 0;
-  options.shuffle = plan.options.shuffle().value_or(!plan.sampler && dataset.size() && !shuffles_itself);
+  const bool can_shuffle = dataset.size() || bl_dataset_is_stream(dataset.handle());
+  options.shuffle = plan.options.shuffle().value_or(!plan.sampler && can_shuffle && !shuffles_itself);
   options.sampler = plan.sampler ? &*plan.sampler : nullptr;
   const std::string pads = pad_json(plan.options.pad());
   options.pad_json = pads.c_str();
@@ -79,7 +80,7 @@ std::unique_ptr<StatelessDataLoader<Data>> make_data_loader(Data dataset, Sample
   return std::make_unique<StatelessDataLoader<Data>>(detail::new_loader(adapted, plan));
 }
 
-/// The same with a `Sampler` made from the dataset's size. With none, data that has a size is shuffled.
+/// The same with a `Sampler` made from the dataset's size. With none, data that has a size is shuffled, and so are shards.
 template <typename Sampler = detail::ByOptions, typename Data>
 std::unique_ptr<StatelessDataLoader<Data>> make_data_loader(Data dataset, DataLoaderOptions options = {}) {
   if constexpr (std::is_same_v<Sampler, detail::ByOptions>) {

@@ -50,8 +50,9 @@ class DataLoaderOptions {
   BATCHLINE_OPTION(bool, drop_last) = false;
   BATCHLINE_OPTION(size_t, buffer_size) = 0;
   BATCHLINE_OPTION(std::optional<uint64_t>, epoch_size);
+  BATCHLINE_OPTION(bool, uneven_ranks) = false;
   BATCHLINE_OPTION(uint64_t, repeats) = 1;
-  /// Unset, it is true for indexed data with no sampler, as in libtorch.
+  /// Unset, it is true for indexed data with no sampler, as in libtorch, and for a stream of shards.
   BATCHLINE_OPTION(std::optional<bool>, shuffle);
   BATCHLINE_OPTION(std::optional<uint64_t>, seed);
   BATCHLINE_OPTION(uint64_t, rank) = 0;
@@ -100,6 +101,7 @@ inline bl_options c_options(const DataLoaderOptions& asked) {
   options.drop_last = asked.drop_last();
   options.buffer_size = to_c(asked.buffer_size());
   options.epoch_size = to_c(asked.epoch_size());
+  options.uneven_ranks = asked.uneven_ranks();
   options.repeats = to_c(asked.repeats());
   options.shuffle = asked.shuffle().value_or(false);
   options.seed = to_c(asked.seed());
@@ -137,14 +139,15 @@ struct FullDataLoaderOptions {
         max_skipped(static_cast<uint64_t>(full.max_skipped)),
         enforce_ordering(full.enforce_ordering),
         drop_last(full.drop_last),
-        shuffle(full.shuffle) {
+        shuffle(full.shuffle),
+        uneven_ranks(full.uneven_ranks) {
     if (full.timeout_ms != BL_UNSET) timeout = std::chrono::milliseconds(full.timeout_ms);
     if (full.epoch_size != BL_UNSET) epoch_size = static_cast<uint64_t>(full.epoch_size);
   }
 
   size_t batch_size, workers, max_jobs, buffer_size;
   uint64_t repeats, seed, rank, world_size, memory_limit, max_skipped;
-  bool enforce_ordering, drop_last, shuffle;
+  bool enforce_ordering, drop_last, shuffle, uneven_ranks;
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<uint64_t> epoch_size;
 };

@@ -93,6 +93,15 @@ inline FieldDataset read_images(const std::string& files_json, const ImageOption
 
 }  // namespace detail
 
+/// The options that make from_tar(), from_tokens() or from_npy() give a stream.
+inline bl_read_options streaming(int64_t window = BL_UNSET, int64_t interleave = BL_UNSET) {
+  bl_read_options options = BL_READ_OPTIONS_INIT;
+  options.stream = true;
+  options.window = window;
+  options.interleave = interleave;
+  return options;
+}
+
 inline FieldDataset from_pipeline(const std::string& json) { return FieldDataset::make(bl_dataset_from_pipeline, json.c_str()); }
 
 inline FieldDataset from_idx(const Files& files, const bl_read_options* options = nullptr) {

@@ -106,14 +106,38 @@ FieldDataset from_samples(uint64_t length, Get get) {
   return FieldDataset::make(bl_dataset_from_indexed, &callbacks, length);
 }
 
+namespace detail {
+
+template <typename Load>
+bl_chunked_callbacks chunked_callbacks(Load load) {
+  bl_chunked_callbacks callbacks = BL_CHUNKED_CALLBACKS_INIT;
+  callbacks.user_data = new Load(std::move(load));
+  callbacks.free = &destroy<Load>;
+  callbacks.load = &call_with_number<Load>;
+  return callbacks;
+}
+
+}  // namespace detail
+
 /// `load(chunk, call)` puts the `counts[chunk]` samples of a chunk. `window` samples are mixed at a time.
 template <typename Load>
 FieldDataset from_chunks(const std::vector<uint64_t>& counts, Load load, int64_t window = BL_UNSET) {
-  bl_chunked_callbacks callbacks = BL_CHUNKED_CALLBACKS_INIT;
-  callbacks.user_data = new Load(std::move(load));
-  callbacks.free = &detail::destroy<Load>;
-  callbacks.load = &detail::call_with_number<Load>;
+  const bl_chunked_callbacks callbacks = detail::chunked_callbacks(std::move(load));
   return FieldDataset::make(bl_dataset_from_chunks, &callbacks, counts.data(), counts.size(), window);
+}
+
+/// A stream of so many `chunks`, for each of which `load(chunk, call)` puts any number of samples.
+template <typename Load>
+FieldDataset stream_chunks(uint64_t chunks, Load load, int64_t window = BL_UNSET, int64_t interleave = BL_UNSET) {
+  const bl_chunked_callbacks callbacks = detail::chunked_callbacks(std::move(load));
+  return FieldDataset::make(bl_dataset_stream_chunks, &callbacks, chunks, window, interleave);
+}
+
+/// The samples of `datasets`, each in the exact share that its weight gives it. They gain the field `source`.
+inline FieldDataset mix(const std::vector<FieldDataset>& datasets, const std::vector<double>& weights = {}) {
+  detail::require(weights.empty() || weights.size() == datasets.size(), "mix needs a weight for each dataset");
+  return FieldDataset::make(bl_dataset_mix, detail::handles(datasets).data(), weights.empty() ? nullptr : weights.data(),
+                            datasets.size());
 }
 
 /// The samples of each dataset in turn.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use batchline_core::{
     Result,
-    dataset::{ChunkedDataset, Context, Dataset},
+    dataset::{ChunkedDataset, Context, Dataset, Mixing},
     error,
     tensor::Sample,
 };
@@ -42,6 +42,13 @@ impl ChunkedDataset for Chunked {
     }
 }
 
+/// Takes over the `user_data`. Call it before anything else can fail.
+unsafe fn adopt(callbacks: *const bl_chunked_callbacks) -> Result<Chunked> {
+    let given = sized(callbacks, "callbacks")?;
+    let user_data = Owned { pointer: given.user_data, free: given.free };
+    Ok(Chunked { user_data, load: given.load.ok_or_else(|| error!(InvalidOption, "load is NULL"))? })
+}
+
 /// A chunked dataset, whose chunk u gives `counts[u]` samples. `window` samples are mixed at a time; with BL_UNSET,
 /// four times the largest count.
 #[unsafe(no_mangle)]
@@ -52,11 +59,26 @@ pub unsafe extern "C" fn bl_dataset_from_chunks(
     window: i64,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    let owned =
-        sized(callbacks, "callbacks").map(|given| (Owned { pointer: given.user_data, free: given.free }, given.load));
+    let source = adopt(callbacks);
+    make(out, || Dataset::chunked(source?, list(counts, chunks, "counts")?, number("window", window)?))
+}
+
+/// A stream of so many `chunks`, each of which may give any number of samples. `window` and `interleave` are as in
+/// bl_read_options.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_stream_chunks(
+    callbacks: *const bl_chunked_callbacks,
+    chunks: u64,
+    window: i64,
+    interleave: i64,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let source = adopt(callbacks);
     make(out, || {
-        let (user_data, load) = owned?;
-        let load = load.ok_or_else(|| error!(InvalidOption, "load is NULL"))?;
-        Dataset::chunked(Chunked { user_data, load }, list(counts, chunks, "counts")?, number("window", window)?)
+        Dataset::streamed(
+            source?,
+            chunks,
+            Mixing { window: number("window", window)?, interleave: number("interleave", interleave)? },
+        )
     })
 }

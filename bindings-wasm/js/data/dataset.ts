@@ -5,11 +5,11 @@ import { BatchlineError } from "../errors.js";
 import { type Pass, forEachSample, summarise } from "../execute/scan.js";
 import type { NativeDataset, NativeSummary } from "../generated/native.js";
 import { INSPECT, type Inspection, summary } from "../inspect.js";
-import { PLAIN_FORM, type PlainObject, toPlain } from "../plain.js";
+import { PLAIN_FORM, type Plain, type PlainObject, toPlain } from "../plain.js";
 import type { Engine } from "../runtime/engine.js";
-import { currentEngine, perEngine } from "../runtime/instances.js";
+import { currentEngine, loadEngine, perEngine } from "../runtime/instances.js";
 import type { Numbers, Tensor } from "../tensor.js";
-import { type Predicate, matches } from "./filter.js";
+import { type Predicate, asStage, matches } from "./filter.js";
 import type { FilterOptions, SplitOptions } from "./options.generated.js";
 import { NO_PARTS, type Parts, addClosure, vocabularyOf, withMethod } from "./parts.js";
 import type { Step } from "./step.js";
@@ -81,7 +81,7 @@ export class Dataset<S = Sample> {
     for (const reading of this.parts.readings.values()) await reading.open(engine, { signal });
   }
 
-  /** The number of samples. Stateful data does not know it, and gives `Infinity`. */
+  /** The number of samples. Stateful data and streams do not know it, and give `Infinity`. */
   get length(): number {
     const length = this.#own.length ?? this.#measure();
     if (length !== undefined) return length;
@@ -222,7 +222,8 @@ export class Dataset<S = Sample> {
     return (await summarise(only, { optionsOf, signal }, (engine) => begin(engine, only.on(engine)))).fields;
   }
 
-  /** The samples whose `field` meets `condition`, in their order. Of a built-in dataset, only that field is read. */
+  /** The samples whose `field` meets `condition`, in their order. Of a built-in dataset, only that field is read.
+   * A stream is tested as it is read. */
   async filter<K extends keyof S & string>(
     field: K,
     condition: FilterOptions | ((value: FilterValue<S[K]>) => unknown),
@@ -233,11 +234,29 @@ export class Dataset<S = Sample> {
       check.options("filter", options, { signal: check.signal }),
     ];
     const own = typeof condition === "function" ? (condition as Predicate) : toPlain(condition);
+    const engine = await loadEngine();
+    await this.open(engine, signal);
+    if (engine.call(() => this.on(engine).isStream())) return this.#filterStream(field, own);
     const kept = this.subset(await matches(only, field, own, signal));
     // A pipeline has no form for a function, and so has the indices that it chose.
     if (typeof own !== "function")
       kept.#own.parts = withMethod(this.parts, "filter", { field, ...(own as PlainObject) });
     return kept;
+  }
+
+  #filterStream(field: keyof S & string, condition: Plain | Predicate): Dataset<S> {
+    const [stage, plain] = typeof condition === "function" ? asStage(field, condition) : [undefined, condition];
+    // What the user's own source gives may be kept as it is for a later function, so it must come out to be taken apart.
+    const only = (this.parts.closures.size > 0 ? this.map((sample) => sample) : this).select([field]);
+    const tested: Dataset<unknown> = stage ? only.map(stage) : only;
+    const { pipeline } = stage
+      ? { pipeline: "filter's function" }
+      : withMethod(this.parts, "filter", { field, ...(plain as PlainObject) });
+    return new Dataset(
+      (engine) => this.on(engine).filterStream(tested.on(engine), field, plain),
+      { ...tested.parts, pipeline },
+      Infinity,
+    );
   }
 
   /** The samples at `indices`, in that order. */

@@ -16,6 +16,16 @@ function plainValue(value: unknown): unknown {
   return dtype === "bool" ? data[0] !== 0 : Number.isSafeInteger(Number(data[0])) ? Number(data[0]) : data[0];
 }
 
+/** A stage that gives what `condition` says of a sample's `field`, and the condition that is met where that is true. */
+export function asStage(field: string, condition: Predicate): [stage: (sample: unknown) => unknown, condition: Plain] {
+  const verdict = (answer: unknown): unknown => ({ [field]: Boolean(answer) });
+  const stage = (sample: unknown): unknown => {
+    const answer = condition(plainValue((sample as Record<string, unknown>)[field]));
+    return isPromise(answer) ? answer.then(verdict) : verdict(answer);
+  };
+  return [stage, { min: 1 }];
+}
+
 /** `only` has nothing but `field`. */
 export async function matches(
   only: Loadable,

@@ -1,5 +1,6 @@
 // Generated from the definitions in core/src. `make generate` writes it anew.
 import type { Labels } from "../contracts.js";
+import type { Numbers } from "../tensor.js";
 
 export interface SplitOptions {
   /**
@@ -41,4 +42,11 @@ export interface FilterOptions {
    * The numbers or the strings that it may hold. For a label, these may be the names of its classes.
    */
   oneOf?: Labels;
+}
+
+export interface MixOptions {
+  /**
+   * Each dataset's share of the samples, in any unit. Unset, the shares are equal.
+   */
+  weights?: Numbers;
 }

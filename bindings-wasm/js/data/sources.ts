@@ -2,6 +2,8 @@
 import * as check from "../checks.js";
 import type { ChunkedSource, IndexedSource, StatefulSource } from "../contracts.js";
 import { BatchlineError } from "../errors.js";
+import type { NativeDataset } from "../generated/native.js";
+import type { Engine } from "../runtime/engine.js";
 import { loadEngine } from "../runtime/instances.js";
 import { Dataset } from "./dataset.js";
 import { addClosure } from "./parts.js";
@@ -48,25 +50,41 @@ export async function fromSource<S>(source: DatasetLike<S>, ...more: unknown[]):
   return toDataset(source);
 }
 
-/** Data that comes a chunk at a time, such as shards. Chunks load at the same time, and their samples are mixed. */
+/** Data that comes a chunk at a time, such as shards. Chunks load at the same time, and their samples are mixed.
+ * With a `length` in place of `counts`, it is a stream. */
 export function fromChunks<S>(source: ChunkedSource<S>): Promise<Dataset<S>>;
 export async function fromChunks<S>(source: ChunkedSource<S>, ...more: unknown[]): Promise<Dataset<S>> {
   check.nothingMore("fromChunks", more);
   const given: unknown = source;
-  if (!check.isRecord(given)) check.refuse("fromChunks's argument", given, "{ counts, load, window }");
+  if (!check.isRecord(given))
+    check.refuse("fromChunks's argument", given, "{ counts, load, window } or { length, load }");
   // An instance of the user's class has state of its own beside these.
   if (Object.getPrototypeOf(given) === Object.prototype) {
     check.options("fromChunks", given, {
       counts: check.wholeNumbers,
+      length: check.whole,
       load: check.callable,
       window: check.whole,
+      interleave: check.whole,
       classes: (names) => names,
     });
   }
   check.callable(given.load, "load");
-  const counts = check.wholeNumbers(given.counts, "counts");
-  const window = given.window === undefined ? undefined : check.whole(given.window, "window");
+  const isStream = given.counts === undefined && given.length !== undefined;
+  const [window, interleave] = (["window", "interleave"] as const).map((name) =>
+    given[name] === undefined ? undefined : check.whole(given[name], name),
+  );
+  // An instance of the user's class may have a length of its own beside its counts.
+  const hasBoth = given.length !== undefined && Object.getPrototypeOf(given) === Object.prototype;
+  if (!isStream && (hasBoth || interleave !== undefined)) {
+    throw new BatchlineError("INVALID_OPTION", "fromChunks takes either counts, or else length and interleave");
+  }
+  const counts = isStream ? check.whole(given.length, "length") : check.wholeNumbers(given.counts, "counts");
   const [number, parts] = addClosure(source, "fromChunks");
   await loadEngine();
-  return named(new Dataset(({ native }) => native.NativeDataset.chunked(number, counts, window), parts), source);
+  const build = ({ native: { NativeDataset } }: Engine): NativeDataset =>
+    typeof counts === "number"
+      ? NativeDataset.streamed(number, counts, window, interleave)
+      : NativeDataset.chunked(number, counts, window);
+  return named(new Dataset(build, parts), source);
 }

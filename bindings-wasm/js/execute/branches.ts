@@ -44,6 +44,8 @@ export interface Branch {
   followers: (UserCode | BuiltIn)[];
   /** What the core needs of a sample before each follower, and after the last. */
   needs: Needs[];
+  /** It gives the field that a stream's filter tests. The same records go through another branch for their batch. */
+  isTest: boolean;
 }
 
 type DescribedCode = [closure: number, isSource: boolean, stageIndex: number, takesSourceIndex: boolean];
@@ -52,6 +54,7 @@ interface Described {
   source: number | undefined;
   followers: (DescribedCode | BuiltIn)[];
   needs: Needs[];
+  isTest: boolean;
 }
 
 /** `stack` is false where the samples are delivered one by one. */
@@ -63,10 +66,11 @@ export function branchesOf(engine: Engine, dataset: Loadable, stack: boolean): B
     takesSourceIndex,
   });
   const described = engine.call(() => dataset.on(engine).branches(stack) as Described[]);
-  return described.map(({ source, followers, needs }) => ({
+  return described.map(({ source, followers, needs, isTest }) => ({
     source: source === undefined ? undefined : codeOf([source, true, 0, true]),
     followers: followers.map((own) => (typeof own === "string" ? own : codeOf(own))),
     needs,
+    isTest,
   }));
 }
 

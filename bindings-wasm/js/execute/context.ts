@@ -17,10 +17,10 @@ export class CallContext implements Context {
   declare readonly signal: AbortSignal;
   readonly #signal: () => AbortSignal;
 
-  /** `stream` is the seed, the epoch, and what else names the call's random numbers. */
-  constructor(engine: Engine, stream: number[], index: number, signal: () => AbortSignal) {
+  /** `stream` is the seed, the epoch or a stream's pass, and what else names the call's random numbers. */
+  constructor(engine: Engine, stream: number[], epoch: number, index: number, signal: () => AbortSignal) {
     let draws = 0;
-    this.epoch = stream[1] as number;
+    this.epoch = epoch;
     this.index = index;
     this.random = () => engine.call((native) => native.draw(stream, draws++));
     this.#signal = signal;

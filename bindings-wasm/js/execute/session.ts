@@ -73,6 +73,7 @@ export class Session {
       reader: !builtin && (this.threads > 0 || mayStartWorkers) ? readerOf(engine) : undefined,
       bufferPool: this.bufferPool,
       readings: dataset.parts.readings,
+      streamed: new Set(),
       paused: 0,
       awaits: false,
     };
@@ -92,6 +93,7 @@ export class Session {
   seek(change: (native: NativeLoader) => void): void {
     this.throwIfClosed();
     this.use(change);
+    this.#releaseFiles();
     if (this.#handover && !this.use((native) => native.isHandingOver())) this.#handover = undefined;
     for (const task of this.#tasks) task.review();
     this.engine.sweep();
@@ -139,6 +141,11 @@ export class Session {
     for (const workers of this.moduleWorkers) workers.terminate();
   }
 
+  #releaseFiles(): void {
+    for (const source of this.#shared.streamed) source.release?.();
+    this.#shared.streamed.clear();
+  }
+
   #receive<T>(batch: NativeBatch, receive: (batch: NativeBatch) => T | Promise<T>): void {
     const handover: Handover<T> = (this.#handover = {});
     const settle = (outcome: Handover<T>["outcome"]): void => {
@@ -174,6 +181,7 @@ export class Session {
     for (const task of this.#tasks) task.abandon();
     this.#tasks.clear();
     this.bufferPool.close();
+    this.#releaseFiles();
     for (const workers of this.moduleWorkers) workers.terminate();
     this.engine.sweep();
     this.#wake?.();

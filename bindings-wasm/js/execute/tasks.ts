@@ -4,7 +4,7 @@ import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../c
 import type { NativeTask } from "../generated/native.js";
 import { sharedController } from "../runtime/aborting.js";
 import type { ModuleRow } from "../runtime/requests.js";
-import { type Needs, converting, takeSample, writeError, writeSample } from "../runtime/samples.js";
+import { type Needs, converting, copyOpaque, takeSample, writeError, writeSample } from "../runtime/samples.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
 import { type Branch, type Stage, type UserCode, codeAt } from "./branches.js";
 import { CallContext } from "./context.js";
@@ -21,9 +21,9 @@ export interface Shared extends Supplies {
 
 type Work =
   | { kind: "start"; epoch: number; state: Uint8Array | undefined; reset: boolean; snapshot: boolean }
-  | { kind: "pull"; stream: number[]; size: number; snapshot: boolean }
+  | { kind: "pull"; stream: number[]; epoch: number; size: number; snapshot: boolean }
   | { kind: "send" }
-  | { kind: "load"; stream: number[] }
+  | { kind: "load"; stream: number[]; epoch: number; branch: number }
   | { kind: "fetch"; reads: Read[] }
   /** "rows" calls closures on this thread, and "module" has a worker get the rows. */
   | { kind: "rows" | "module"; seed: number; epoch: number; rows: Float64Array };
@@ -39,13 +39,15 @@ interface Row {
   index: number;
   /** The follower that comes next, or -1 for the source. */
   next: number;
+  /** It stands in the epoch's place in the row's randomness. */
+  pass: number;
 }
 
-const NUMBERS_PER_ROW = 5;
+const NUMBERS_PER_ROW = 6;
 
 function rowOf({ rows }: RowWork, at: number): Row {
   const number = (place: number): number => rows[NUMBERS_PER_ROW * at + place] as number;
-  return { row: number(0), position: number(1), branch: number(2), index: number(3), next: number(4) };
+  return { row: number(0), position: number(1), branch: number(2), index: number(3), next: number(4), pass: number(5) };
 }
 
 export class Task {
@@ -124,12 +126,12 @@ export class Task {
     this.#shared.paused -= 1;
   }
 
-  get #source(): unknown {
-    return this.#shared.branches[0]?.source?.code;
+  #source(branch = 0): unknown {
+    return this.#shared.branches[branch]?.source?.code;
   }
 
-  #context(stream: number[], index: number): Context {
-    return new CallContext(this.#shared.engine, stream, index, () => this.#signal());
+  #context(stream: number[], epoch: number, index: number): Context {
+    return new CallContext(this.#shared.engine, stream, epoch, index, () => this.#signal());
   }
 
   #signal(): AbortSignal {
@@ -159,7 +161,7 @@ export class Task {
 
   #call(work: RowWork, row: Row, own: UserCode, at: number, sample?: unknown): unknown {
     const index = this.#indexFor(row, own, at);
-    const context = this.#context([work.seed, work.epoch, row.position, own.stageIndex], index);
+    const context = this.#context([work.seed, row.pass, row.position, own.stageIndex], work.epoch, index);
     if (own.isSource) return (own.code as IndexedSource).get(index, context);
     const stage = own.code as Stage;
     return stage(sample, context);
@@ -170,7 +172,9 @@ export class Task {
     const own = codeAt(branches[row.branch] as Branch, row.next) as UserCode;
     if (own.isSource) return this.#callStages(work, row, row.next + 1, () => this.#call(work, row, own, row.next));
     this.#use((native) => native.takeRow(row.row, engine.builder));
-    return this.#callStages(work, row, row.next, () => takeSample(engine));
+    // The user's function may change its sample, and a record that is only tested comes to it again for its batch.
+    const take = (): unknown => (branches[row.branch]?.isTest ? copyOpaque(takeSample(engine)) : takeSample(engine));
+    return this.#callStages(work, row, row.next, take);
   }
 
   /**
@@ -211,6 +215,7 @@ export class Task {
     const placeOf = (row: Row): ModuleRow => [
       this.#indexFor(row, codeAt(branch, next) as UserCode, next),
       row.position,
+      row.pass,
     ];
     const wanted = { seed, epoch, rows: rows.map(placeOf) };
     const { samples, nextFollower } = await getFromModule(this.#shared, this.#use, [number, branch, next], wanted);
@@ -229,15 +234,15 @@ export class Task {
     return fetchBytes(this.#shared, this.#use, at, reads[at] as Read, this.#signal());
   }
 
-  #push(sample: unknown, failed: boolean): void {
+  #push(sample: unknown, failed: boolean, branch = 0): void {
     if (!this.#native) return;
     const { engine, branches } = this.#shared;
-    this.#write(sample, failed, branches[0]?.needs[0] as Needs);
+    this.#write(sample, failed, branches[branch]?.needs[0] as Needs);
     this.#use((native) => native.push(engine.builder));
   }
 
   async #start({ state, reset, epoch }: Work & { kind: "start" }): Promise<boolean> {
-    const source = this.#source as StatefulSource;
+    const source = this.#source() as StatefulSource;
     if (state) await source.load?.(state);
     if (reset) await source.reset?.(epoch);
     return false;
@@ -245,11 +250,12 @@ export class Task {
 
   /** Gets a stream's batch or a chunk, and says whether the stream has ended. */
   async #take(work: Work & { kind: "pull" | "load" }): Promise<boolean> {
-    const context = this.#context(work.stream, work.stream[2] as number);
+    const context = this.#context(work.stream, work.epoch, work.stream[2] as number);
+    const branch = work.kind === "load" ? work.branch : 0;
     let samples: unknown =
       work.kind === "pull"
-        ? (this.#source as StatefulSource).getBatch(work.size, context)
-        : (this.#source as ChunkedSource).load(work.stream[2] as number, context);
+        ? (this.#source() as StatefulSource).getBatch(work.size, context)
+        : (this.#source(branch) as ChunkedSource).load(work.stream[2] as number, context);
     if (isPromise(samples)) {
       this.#shared.awaits = true;
       samples = await samples;
@@ -261,7 +267,7 @@ export class Task {
     }
     for (const sample of samples) {
       if (this.#cancelled) break;
-      this.#push(sample, false);
+      this.#push(sample, false, branch);
       // Another call of a stream could reuse the arrays of this one, so only a chunk gives way.
       if (work.kind === "load" && turnIsOver()) await this.#pause();
     }
@@ -272,7 +278,7 @@ export class Task {
     const { engine } = this.#shared;
     let state: unknown;
     try {
-      state = await (this.#source as StatefulSource).save?.();
+      state = await (this.#source() as StatefulSource).save?.();
       if (!(state instanceof Uint8Array)) {
         converting(() => refuse("the result of save", state, "a Uint8Array", "INVALID_DATA"));
       }

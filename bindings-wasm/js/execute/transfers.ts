@@ -20,19 +20,26 @@ export interface Supplies {
   readonly reader: IsolatedWorkers | undefined;
   readonly bufferPool: BufferPool;
   readonly readings: ReadonlyMap<number, Reading>;
+  /** The files that a stream is in the middle of. */
+  readonly streamed: Set<Source>;
 }
 
 /** Calls into a task, unless it has been abandoned. */
 type Use = <T>(body: (native: NativeTask) => T) => T | undefined;
 
-export type Read = [reading: number, file: number, ranges: Float64Array];
+/** With no `purpose`, it is for the rows of a batch. See `Purpose` in the core. */
+export type Read = [reading: number, file: number, ranges: Float64Array, purpose?: "size" | "stream"];
+
+async function sizeOf(source: Source, signal: AbortSignal): Promise<Uint8Array> {
+  return new Uint8Array(BigUint64Array.of(BigInt(await (source.sizeAlone?.(signal) ?? source.size(signal)))).buffer);
+}
 
 /** Does read `at`, with a promise only if the bytes do not come at once. A failure is kept for the rows that it concerns. */
 export function fetchBytes(
-  { engine, reader, readings }: Supplies,
+  { engine, reader, readings, streamed }: Supplies,
   use: Use,
   at: number,
-  [reading, file, ranges]: Read,
+  [reading, file, ranges, purpose]: Read,
   signal: AbortSignal,
 ): Promise<void> | undefined {
   const source = readings.get(reading)?.sources[file] as Source;
@@ -49,9 +56,11 @@ export function fetchBytes(
     (place = use((native) => engine.bytes(native.roomForRead(at, Math.min(bytes, 2 ** 32 - 1)), bytes)));
   const keep = (bytes: Uint8Array): undefined => {
     if (bytes !== place) room(bytes.length)?.set(bytes);
+    if (purpose === "stream" && source.release?.(ranges[1])) streamed.delete(source);
   };
+  if (purpose && source.release) streamed.add(source);
   try {
-    const bytes = source.read(ranges, signal, { reader, room });
+    const bytes = purpose === "size" ? sizeOf(source, signal) : source.read(ranges, signal, { reader, room });
     return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
   } catch (thrown) {
     return fail(thrown);

@@ -43,6 +43,8 @@ const headers: check.Check<[string, string][]> = (value, name) => {
 /** @internal */
 export const NETWORK_OPTIONS = { headers, fetch: check.callable as check.Check<Fetch> };
 
+type Locate = (signal: AbortSignal | undefined) => Promise<string>;
+
 /** A URL, and whether the user's headers go to it. */
 interface Stop {
   url: URL;
@@ -51,23 +53,30 @@ interface Stop {
 
 /** @internal */
 export class Endpoint {
-  readonly href: string;
+  /** It is a function until that has found the URL. */
+  #href: string | Locate;
   readonly #headers: [string, string][] | undefined;
   readonly #fetch: Fetch | undefined;
-  /** Where the URL led the last time. It is used until it fails, which bufferPool the first server and its rate limit. */
+  /** Where the URL led the last time. It is used until it fails, which spares the first server and its rate limit. */
   #target: Stop | undefined;
   #futileTargets = 0;
   /** Set while one request finds a new target for all the others. */
   #finding: Promise<unknown> | undefined;
 
-  constructor(href: string, { headers, fetch }: NetworkOptions) {
-    this.href = href;
+  constructor(href: string | Locate, { headers, fetch }: NetworkOptions) {
+    this.#href = href;
     this.#headers = headers as [string, string][] | undefined;
     this.#fetch = fetch;
   }
 
+  /** The file's own URL, once that is known. */
+  get href(): string | undefined {
+    return typeof this.#href === "string" ? this.#href : undefined;
+  }
+
   /** `range` is the value of that header, if the request has one. */
   async send(range: string | undefined, cache: RequestCache, signal: AbortSignal | undefined): Promise<Exchange> {
+    if (typeof this.#href !== "string") this.#href = await this.#href(signal);
     let hasExpired = false;
     for (;;) {
       while (this.#finding) await this.#finding;
@@ -153,8 +162,9 @@ export class Endpoint {
 
   /** The URL without any user and password, and the headers for its origin. */
   #parse(): { url: URL; credentials: [string, string][] } {
-    if (!URL.canParse(this.href)) throw new Error("it is no valid URL");
-    const [url, credentials] = [new URL(this.href), [...(this.#headers ?? [])]];
+    const { href = "" } = this;
+    if (!URL.canParse(href)) throw new Error("it is no valid URL");
+    const [url, credentials] = [new URL(href), [...(this.#headers ?? [])]];
     // fetch refuses a URL with a password, in an error that shows it.
     if ((url.username || url.password) && !credentials.some(([name]) => name === "authorization")) {
       const bytes = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex: string) =>

@@ -5,7 +5,8 @@ import type { Engine } from "../runtime/engine.js";
 import { node } from "../runtime/platform.js";
 import { DiskSource } from "./disk.js";
 import type { NetworkOptions } from "./endpoint.js";
-import type { Root } from "./reading.js";
+import { isOnHub, onHub } from "./hub.js";
+import type { ReadOptions, Root } from "./reading.js";
 import { type FileLike, recognise } from "./recognise.js";
 import { BlobSource, type Source } from "./source.js";
 
@@ -58,6 +59,24 @@ function inHandle(folder: Handle & { kind: "directory" }, trail: string): Folder
       for await (const entry of folder.values()) {
         if (entry.kind === "file") yield [entry.name, (path) => new BlobSource(path, path, () => entry.getFile())];
         else yield [entry.name, inHandle(entry, `${trail}/${entry.name}`)];
+      }
+    },
+  };
+}
+
+/** `href` ends in a slash. */
+function inHub(href: string, options: ReadOptions): Folder {
+  return {
+    identity: () => Promise.resolve(href),
+    async *entries() {
+      // The top of a repository has no path, so a name stands in for its files.
+      const [repository, path] = onHub(`${href}*`, options);
+      for await (const entry of repository.entries(path.slice(0, -1), options.signal)) {
+        const name = entry.path.slice(entry.path.lastIndexOf("/") + 1);
+        yield [
+          name,
+          entry.type === "directory" ? inHub(`${href}${name}/`, options) : () => recognise(href + name, name, options),
+        ];
       }
     },
   };
@@ -137,12 +156,15 @@ export async function listFolder(
   return { root: [folder, entries.length, engine.call(() => walk.intoSubfolders())], entries };
 }
 
-/** @internal The paths on disk that match `pattern`, which has a `*`. There is at least one. */
-export async function listMatches(engine: Engine, pattern: string, signal: AbortSignal | undefined): Promise<string[]> {
-  const paths = node("node:path");
-  const walk = engine.call((native) => native.NativeWalk.matching(pattern.replaceAll(paths.sep, "/")) as NativeWalk);
+/** @internal The files on disk or on the Hub that match `pattern`, which has a `*`. There is at least one. */
+export async function listMatches(engine: Engine, pattern: string, options: ReadOptions): Promise<string[]> {
+  if (isOnHub(pattern)) onHub(pattern, options);
+  const paths = isOnHub(pattern) ? undefined : node("node:path");
+  const slashed = paths ? pattern.replaceAll(paths.sep, "/") : pattern;
+  const walk = engine.call((native) => native.NativeWalk.matching(slashed) as NativeWalk);
   const top = engine.call(() => walk.top());
   const onFile = (name: string): void => engine.call(() => walk.addFile(name));
-  await walkThrough(engine, walk, onDisk(paths.resolve(top), top), { name: pattern, signal, onFile });
+  const folder = paths ? onDisk(paths.resolve(top), top) : inHub(top, options);
+  await walkThrough(engine, walk, folder, { name: pattern, signal: options.signal, onFile });
   return engine.call(() => walk.intoMatches());
 }

@@ -1,8 +1,10 @@
-// Patterns in the names of files. The core knows what they mean, and this asks the disk.
+// Patterns in the names of files. The core knows what they mean, and this asks the disk or the Hub.
 import { BatchlineError } from "../errors.js";
 import type { Engine } from "../runtime/engine.js";
 import { node } from "../runtime/platform.js";
 import { listMatches } from "./folders.js";
+import { isOnHub } from "./hub.js";
+import type { ReadOptions } from "./reading.js";
 import { addressOf, pathOf } from "./recognise.js";
 
 /** Whether `file` may be a pattern. A URL's query is never part of one, and a `URL` object has its braces escaped. */
@@ -12,18 +14,18 @@ export function looksLikePattern(file: unknown): file is string | URL {
   return typeof file === "string" ? /[{*]/.test(file) : /%7B|\*/i.test(file.pathname);
 }
 
-const exists = (path: string): boolean => node("node:fs").existsSync(path);
+const exists = (path: string): boolean => !isOnHub(path) && node("node:fs").existsSync(path);
 
-async function expand(engine: Engine, file: string | URL, signal: AbortSignal | undefined): Promise<unknown[]> {
+async function expand(engine: Engine, file: string | URL, options: ReadOptions): Promise<unknown[]> {
   const names = (pattern: string): string[] => engine.call((native) => native.expandBraces(pattern));
   const path = pathOf(file);
-  if (path === undefined) {
+  if (path === undefined && !isOnHub(file)) {
     const [, start = "", query = ""] = /^([^?#]*)(.*)$/s.exec(String(file)) ?? [];
     if (start.includes("*")) {
       const { name } = addressOf(String(file), "a file");
       throw new BatchlineError(
         "INVALID_OPTION",
-        `${name}: * needs a disk, since a server's folder cannot be listed: use braces, or a list`,
+        `${name}: * needs a disk or the Hub, since a server's folder cannot be listed: use braces, or a list`,
         { file: name },
       );
     }
@@ -31,17 +33,19 @@ async function expand(engine: Engine, file: string | URL, signal: AbortSignal | 
       (name) => name + query,
     );
   }
-  if (exists(path)) return [file];
+  if (path !== undefined && exists(path)) return [file];
   const found: string[][] = [];
-  for (const name of names(typeof file === "string" && !/^file:/i.test(file) ? file : path)) {
-    found.push(name.includes("*") && !exists(name) ? await listMatches(engine, name, signal) : [name]);
+  for (const name of names(
+    typeof file === "string" && !/^file:/i.test(file) ? file : (path ?? decodeURI(String(file))),
+  )) {
+    found.push(name.includes("*") && !exists(name) ? await listMatches(engine, name, options) : [name]);
   }
   return found.flat();
 }
 
 /** `files`, with each pattern replaced by what it stands for. A file that has the very name wins. */
-export async function expandAll(engine: Engine, files: unknown[], signal: AbortSignal | undefined): Promise<unknown[]> {
+export async function expandAll(engine: Engine, files: unknown[], options: ReadOptions): Promise<unknown[]> {
   const expanded: unknown[][] = [];
-  for (const file of files) expanded.push(looksLikePattern(file) ? await expand(engine, file, signal) : [file]);
+  for (const file of files) expanded.push(looksLikePattern(file) ? await expand(engine, file, options) : [file]);
   return expanded.flat();
 }

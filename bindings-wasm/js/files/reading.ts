@@ -132,11 +132,9 @@ export class Reading<T = NativeDataset> {
         if (source !== current) current?.endScan?.();
         current = source;
         try {
-          lookahead.openAll();
-          if (start === false) {
-            readByRange.add(source);
-            await source.openAhead?.(requests.signal);
-          }
+          if (start === false) readByRange.add(source);
+          if (readByRange.has(source)) await source.openAhead?.(requests.signal);
+          else lookahead.openAll();
           size = await source.size(requests.signal, report);
           if (typeof start !== "number" || end === undefined) continue;
           const scanned = readByRange.has(source) ? undefined : source.scan?.(start, end, requests.signal);

@@ -5,6 +5,7 @@ import { builtin, node } from "../runtime/platform.js";
 import { bytesOf } from "../tensor.js";
 import { DiskSource } from "./disk.js";
 import { Endpoint, type NetworkOptions } from "./endpoint.js";
+import { isOnHub, onHub } from "./hub.js";
 import { BlobSource, BytesSource, type Source } from "./source.js";
 import { UrlSource } from "./url.js";
 
@@ -19,10 +20,11 @@ export function pathOf(file: unknown): string | undefined {
   if (!builtin || !(typeof file === "string" || file instanceof URL)) return undefined;
   const href = String(file);
   if (/^file:/i.test(href)) return builtin("node:url").fileURLToPath(href);
-  if (/^(https?|data|blob):/i.test(href)) return undefined;
+  if (/^(https?|data|blob):/i.test(href) || isOnHub(href)) return undefined;
   // The rest of such a URL may hold a secret.
   const [scheme] = /^[a-z][a-z\d+.-]+:\/\//i.exec(href) ?? [];
-  if (scheme) throw new BatchlineError("INVALID_OPTION", `${scheme} URLs are not read: give a path, or an HTTP URL`);
+  if (scheme)
+    throw new BatchlineError("INVALID_OPTION", `${scheme} URLs are not read: give a path, or an HTTP or hf:// URL`);
   return builtin("node:path").resolve(href);
 }
 
@@ -34,6 +36,10 @@ function pathInUrl(url: string): string {
 
 /** @internal `unnamed` is what to call a file that has no name of its own. */
 export function recognise(file: unknown, unnamed: string, network: NetworkOptions): Source {
+  if (isOnHub(file)) {
+    const [repository, path] = onHub(String(file), network);
+    return new UrlSource(String(file), `/${path}`, repository.endpoint(path));
+  }
   if (typeof file === "string" || file instanceof URL) {
     const path = pathOf(file);
     if (path !== undefined) return new DiskSource(String(file), path);
@@ -73,7 +79,8 @@ export function addressOf(href: string, unnamed: string): { url: string; name: s
 /** @internal Why `source` could not be read, in words that hold none of a URL's secrets. */
 export function reasonOf(source: Source, thrown: unknown): string {
   const words = messageOf(thrown);
-  return source instanceof UrlSource ? words.replaceAll(source.endpoint.href, () => source.name) : words;
+  const href = source instanceof UrlSource ? source.endpoint.href : undefined;
+  return href === undefined ? words : words.replaceAll(href, () => source.name);
 }
 
 /** @internal */

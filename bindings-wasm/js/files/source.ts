@@ -20,6 +20,10 @@ export interface Source {
   readonly gapBytes: number;
   /** Later reads by range fail if they can tell that the file has changed since. */
   size(signal: AbortSignal | undefined, onDownload?: (loaded: number, total?: number) => void): Promise<number>;
+  /** As `size`, for a stream: it leaves no connection open, and keeps no failure. */
+  sizeAlone?(signal: AbortSignal): Promise<number>;
+  /** Lets go of a copy of the whole file, unless `position` is given and lies before the end. It says whether it has. */
+  release?(position?: number): boolean;
   /** The ranges' bytes, one after another. */
   read(ranges: Ranges, signal: AbortSignal | undefined, aids?: Aids): Uint8Array | Promise<Uint8Array>;
   /** As `read`, where the next call is likely to go on from here, until `endScan`. */

@@ -58,6 +58,18 @@ export class UrlSource implements Source {
     return this.#size as number;
   }
 
+  async sizeAlone(signal: AbortSignal): Promise<number> {
+    if (this.#size === undefined) await retrying(signal, () => this.#open(HEAD_BYTES, signal));
+    this.#firstBytes = undefined;
+    return this.#size as number;
+  }
+
+  release(position = Infinity): boolean {
+    const isThrough = position >= (this.#size ?? 0);
+    if (isThrough) this.#whole = undefined;
+    return isThrough;
+  }
+
   async openAhead(signal: AbortSignal): Promise<void> {
     if (this.#size !== undefined) return;
     // No response may stay open until its turn: a browser has only six connections to a server.

@@ -9,7 +9,7 @@ export type Fields = Record<string, Tensor | string[]>;
 export class Batch<F = Fields> {
   /** It is empty if every sample was skipped. */
   readonly fields: F;
-  /** Each row's index in the dataset, or its position in a stream. */
+  /** Each row's index in the dataset, or its position in stateful data. In a stream it is shard × 2³² + record. */
   readonly indices: Float64Array;
   /** The number of rows. */
   readonly size: number;

@@ -38,7 +38,7 @@ export class Delivery {
   readonly #engine: Engine;
   readonly #options: FullDataLoaderOptions;
   readonly #collate: CheckedOptions["collate"];
-  /** Whether an isolated worker does large copies. That bufferPool a page, and costs Node a worker and the trip to it. */
+  /** Whether an isolated worker does large copies. That spares a page, and costs Node a worker and the trip to it. */
   readonly #copiesElsewhere: boolean;
   /** For each field, the first sizes that it has had: those of a full batch and a short one, if its shape is fixed. */
   readonly #usualSizes = new Map<string, number[]>();

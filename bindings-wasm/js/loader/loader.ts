@@ -88,7 +88,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     });
   }
 
-  /** The batches in an epoch, counting repeats. Stateful data with no `epochSize` gives `Infinity`. */
+  /** The batches in an epoch, counting repeats. With no `epochSize`, stateful data and streams give `Infinity`. */
   get length(): number {
     return this.#session.use((native) => native.length() ?? Infinity);
   }
@@ -113,11 +113,18 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     return this.#session.use((native) => native.save());
   }
 
-  /** Goes to a saved place, and adopts its seed. The next iteration finishes that epoch. */
-  restore(checkpoint: Uint8Array | ArrayBuffer): void {
-    const view: unknown = checkpoint instanceof ArrayBuffer ? new Uint8Array(checkpoint) : checkpoint;
-    if (!ArrayBuffer.isView(view)) check.refuse("the checkpoint", view, "the bytes that save() gave");
-    this.#session.seek((native) => native.restore(bytesOf(view)));
+  /**
+   * Goes to a saved place, and adopts its seed. The next iteration finishes that epoch. Given the checkpoints of all
+   * ranks, a stream goes on with any number of ranks.
+   */
+  restore(checkpoint: Uint8Array | ArrayBuffer | readonly (Uint8Array | ArrayBuffer)[]): void {
+    const isList = Array.isArray(checkpoint) && typeof checkpoint[0] !== "number";
+    const all = (isList ? (checkpoint as unknown[]) : [checkpoint]).map((given, at) => {
+      const view = given instanceof ArrayBuffer ? new Uint8Array(given) : given;
+      if (ArrayBuffer.isView(view)) return bytesOf(view);
+      return check.refuse(isList ? `checkpoint ${at}` : "the checkpoint", view, "the bytes that save() gave");
+    });
+    this.#session.seek((native) => native.restore(all));
   }
 
   stats(): Stats {

@@ -29,8 +29,10 @@ export interface DataLoaderOptions {
   dropLast?: boolean;
   /** Finished batches that may wait on top of `maxJobs`. */
   bufferSize?: number;
-  /** Cuts a stateful dataset's epoch after this many samples. */
+  /** The samples in an epoch of a stream, over all ranks; the stream is then endless. It also cuts a stateful dataset's epoch. */
   epochSize?: number;
+  /** Lets the ranks of a stream end apart, so that each sample comes once. */
+  unevenRanks?: boolean;
   /** Delivers each batch this many times, each its own copy. */
   repeats?: number;
   /** A new order in each epoch. */
@@ -63,7 +65,7 @@ export interface CollateOptions<S, F> extends DataLoaderOptions {
 }
 
 type Resolved = "batchSize" | "bufferSize" | "repeats" | "seed" | "rank" | "worldSize" | "memoryLimit" | "maxSkipped";
-type Switches = "enforceOrdering" | "dropLast" | "shuffle" | "borrow";
+type Switches = "enforceOrdering" | "dropLast" | "shuffle" | "unevenRanks" | "borrow";
 
 /** The options that a loader runs with. */
 export type FullDataLoaderOptions = Readonly<

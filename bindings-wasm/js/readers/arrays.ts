@@ -4,9 +4,10 @@ import type { ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
 import type { NumberDType, Tensor } from "../tensor.js";
 import { open } from "./open.js";
-import type { FromNpyOptions, FromNpzOptions, FromTokensOptions } from "./options.generated.js";
+import type { FromIdxOptions, FromNpyOptions, FromNpzOptions, FromTokensOptions } from "./options.generated.js";
 
-export type PreloadOptions = FromNpyOptions & ReadOptions;
+export type PreloadOptions = FromIdxOptions & ReadOptions;
+export type NpyOptions = FromNpyOptions & ReadOptions;
 export type NpzOptions<K extends string = string> = FromNpzOptions & ReadOptions & { fields?: readonly K[] };
 export type TokenOptions = FromTokensOptions & ReadOptions;
 
@@ -18,10 +19,10 @@ export function fromIdx<K extends string>(
   return open("fromIdx", files, options);
 }
 
-/** A dataset of NumPy's `.npy` files. Each file becomes a field. */
+/** A dataset of NumPy's `.npy` files. Each file becomes a field. A stream may have several files for each. */
 export function fromNpy<K extends string>(
-  files: Record<K, FileLike>,
-  options?: PreloadOptions,
+  files: Record<K, FileLike | Iterable<FileLike>>,
+  options?: NpyOptions,
 ): Promise<Dataset<Record<K, Tensor>>> {
   return open("fromNpy", files, options);
 }

@@ -4,6 +4,7 @@ import { type Listing, listFiles, listFolder } from "../files/folders.js";
 import { expandAll, looksLikePattern } from "../files/patterns.js";
 import type { Gathered, ReadOptions } from "../files/reading.js";
 import { locationOf, pathOf, recognise } from "../files/recognise.js";
+import type { Source } from "../files/source.js";
 import type { Plain } from "../plain.js";
 import type { Engine } from "../runtime/engine.js";
 import { node } from "../runtime/platform.js";
@@ -38,10 +39,10 @@ async function listRoot(
 ): Promise<Listing & { location: Plain }> {
   if (check.isIterable(given) && !isDirectoryHandle(given)) {
     const files = [...given];
-    return { ...listFiles(await expandAll(engine, files, options.signal), options), location: files.map(locationOf) };
+    return { ...listFiles(await expandAll(engine, files, options), options), location: files.map(locationOf) };
   }
   const location = locationOf(given);
-  const files = looksLikePattern(given) ? await expandAll(engine, [given], options.signal) : [given];
+  const files = looksLikePattern(given) ? await expandAll(engine, [given], options) : [given];
   if (looksLikePattern(given) && (files.length > 1 || String(files[0]) !== String(given)))
     return { ...listFiles(files, options), location };
   const path = pathOf(given);
@@ -83,30 +84,32 @@ async function gatherFolders(engine: Engine, { reader, given, options }: Call): 
   };
 }
 
+/** A file, a pattern, or a list of those. `unnamed` is what to call a file that has no name of its own. */
+async function gatherList(engine: Engine, given: unknown, unnamed: string, options: ReadOptions): Promise<Gathered> {
+  const files = check.isIterable(given) ? [...given] : undefined;
+  const expanded = await expandAll(engine, files ?? [given], options);
+  return {
+    sources: expanded.map((file, at) => recognise(file, files ? `${unnamed} ${at}` : unnamed, options)),
+    locations: files?.map(locationOf) ?? locationOf(given),
+  };
+}
+
 export async function gather(engine: Engine, form: Form, call: Call): Promise<Gathered> {
   const { reader, given, options } = call;
   if (form === "folder") return gatherFolders(engine, call);
   if (form === "subjects") return gatherSubjects(engine, given, options);
   if (form === "one") return { sources: [recognise(given, `${reader}'s file`, options)], locations: locationOf(given) };
-  if (form === "list") {
-    const files = check.isIterable(given) ? [...given] : undefined;
-    const expanded = await expandAll(engine, files ?? [given], options.signal);
-    return {
-      sources: expanded.map((file, at) =>
-        recognise(file, files ? `${reader}'s file ${at}` : `${reader}'s file`, options),
-      ),
-      locations: files?.map(locationOf) ?? locationOf(given),
-    };
-  }
+  if (form === "list") return gatherList(engine, given, `${reader}'s file`, options);
   if (!check.isRecord(given)) check.refuse(`${reader}'s argument`, given, "an object with a file for each field");
   if (form === "subject") {
     const gathered = await gatherSubjects(engine, [given], options);
     return { ...gathered, locations: (gathered.locations as Plain[])[0] as Plain };
   }
-  const entries = Object.entries(given);
-  return {
-    sources: entries.map(([field, file]) => recognise(file, `the file for "${field}"`, options)),
-    listing: { fields: Object.keys(given) },
-    locations: Object.fromEntries(entries.map(([field, file]) => [field, locationOf(file)])),
-  };
+  const [sources, fields, locations] = [[] as Source[], [] as string[], [] as [string, Plain][]];
+  for (const [field, own] of Object.entries(given)) {
+    const list = await gatherList(engine, own, `the file for "${field}"`, options);
+    for (const source of list.sources) [sources[sources.length], fields[fields.length]] = [source, field];
+    locations.push([field, list.locations]);
+  }
+  return { sources, listing: { fields }, locations: Object.fromEntries(locations) };
 }

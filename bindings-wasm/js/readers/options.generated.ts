@@ -20,6 +20,19 @@ export interface FromNpyOptions {
    * MiB.
    */
   preload?: boolean;
+  /**
+   * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
+   * length. The default is `false`.
+   */
+  stream?: boolean;
+  /**
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+   */
+  window?: number;
+  /**
+   * The shards of a stream that a shuffle has open at once. Unset, it is 8.
+   */
+  interleave?: number;
 }
 
 export interface FromNpzOptions {
@@ -48,6 +61,19 @@ export interface FromTokensOptions {
    * MiB.
    */
   preload?: boolean;
+  /**
+   * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
+   * length. The default is `false`.
+   */
+  stream?: boolean;
+  /**
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+   */
+  window?: number;
+  /**
+   * The shards of a stream that a shuffle has open at once. Unset, it is 8.
+   */
+  interleave?: number;
 }
 
 export interface FromCsvOptions {
@@ -148,6 +174,19 @@ export interface FromTarOptions {
    * The form of `image`: 3 for RGB, 1 for grey, or `"stored"`. An object sets it for each of some fields.
    */
   channels?: Channels | Readonly<Record<string, Channels>>;
+  /**
+   * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
+   * length. The default is `false`.
+   */
+  stream?: boolean;
+  /**
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+   */
+  window?: number;
+  /**
+   * The shards of a stream that a shuffle has open at once. Unset, it is 8.
+   */
+  interleave?: number;
 }
 
 export interface PatchQueueOptions {

@@ -39,6 +39,9 @@ async function build(engine: Engine, pipeline: Pipeline, options: ReadOptions, p
   let dataset: Dataset;
   if (Array.isArray(given)) {
     dataset = join(name as "concat" | "zip", await Promise.all(given.map((part, at) => inner(part, `[${at}]`))));
+  } else if (name === "mix") {
+    const { datasets, ...own } = given as { datasets: unknown[] };
+    dataset = join(name, await Promise.all(datasets.map((part, at) => inner(part, `.datasets[${at}]`))), [], own);
   } else {
     // The core writes a reader's files before its options.
     const [[, files], ...entries] = Object.entries(given as object) as [[string, unknown], ...[string, unknown][]];

@@ -41,7 +41,7 @@ export type Request =
   | { kind: "allocate"; bytes: number; count: number }
   | ({ kind: "read" } & BlobOrder);
 
-export type ModuleRow = [index: number, position: number];
+export type ModuleRow = [index: number, position: number, pass: number];
 
 /** With a code it is batchline's own error, and else the user's. */
 export interface Failed {

@@ -46,22 +46,22 @@ async function get({
   rows,
 }: Request & { kind: "get" }): Promise<Answers["get"]> {
   const [dataset, began] = [(await source) as IndexedSource<unknown>, performance.now()];
-  const finish = (sample: unknown, position: number): unknown => {
+  const finish = (sample: unknown, position: number, pass: number): unknown => {
     // The dataset may reuse its arrays in the next call, and a view would be sent with all of its buffer.
     if (!stages) return copyOpaque(sample);
     const own = instance();
     writeSample(own, sample, stages.needs);
-    own.call(() => replicaOf(replica).apply(stages.branch, stages.at, own.builder, seed, epoch, position));
+    own.call(() => replicaOf(replica).apply(stages.branch, stages.at, own.builder, seed, pass, position));
     return takeSample(own);
   };
   // The worker itself is stopped when its loader closes.
   const { signal } = new AbortController();
-  const row = async ([index, position]: ModuleRow): Promise<ModuleSample> => {
+  const row = async ([index, position, pass]: ModuleRow): Promise<ModuleSample> => {
     let draws = 0;
-    const random = (): number => instance().call((native) => native.draw([seed, epoch, position, stageIndex], draws++));
+    const random = (): number => instance().call((native) => native.draw([seed, pass, position, stageIndex], draws++));
     try {
       const given = dataset.get(index, { epoch, index, random, signal });
-      return { sample: finish(isPromise(given) ? await given : given, position) };
+      return { sample: finish(isPromise(given) ? await given : given, position, pass) };
     } catch (thrown) {
       return { failed: describe(thrown) };
     }

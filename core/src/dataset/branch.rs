@@ -37,6 +37,8 @@ pub(crate) enum Follower {
     BuiltIn(Arc<Chain>),
     User(UserCode),
     Zip(Turn),
+    /// Marks each sample with the number of its dataset in a mix.
+    MixSource(i32),
 }
 
 #[derive(Clone)]
@@ -94,6 +96,8 @@ pub struct Branch {
     pub(super) has_random_source: bool,
     /// Its source calls the user's own code.
     pub(super) has_user_source: bool,
+    /// The user has said which fields are wanted, so a record may have others.
+    pub(crate) is_selected: bool,
     /// The roles that it has taken from the other parts of a concatenation.
     pub(super) joined_roles: Vec<(Arc<str>, Role)>,
 }
@@ -136,6 +140,7 @@ impl Branch {
             is_shared: false,
             has_random_source: false,
             has_user_source,
+            is_selected: false,
             joined_roles: Vec::new(),
         }
     }
@@ -200,6 +205,7 @@ impl Branch {
         let names = match self.followers.get(at) {
             Some(Follower::BuiltIn(chain)) => chain.needs(names_before(at + 1)),
             Some(Follower::Zip(_)) => names_before(at + Turn::count_to_end(&self.followers[at..])),
+            Some(Follower::MixSource(_)) => names_before(at + 1),
             Some(Follower::User(UserCode { code: Code::Stage(_), .. })) => None,
             None if stack => None,
             _ => return Needs::Nothing,
@@ -234,8 +240,14 @@ impl Branch {
         self.table().map(Table::chain).into_iter().chain(later)
     }
 
+    /// Whether its source or one of its stages is the user's own code.
+    pub(crate) fn has_user_code(&self) -> bool {
+        let is_user_stage = |follower: &Follower| matches!(follower, Follower::User(own) if own.is_stage());
+        self.has_user_source || self.followers.iter().any(is_user_stage)
+    }
+
     /// Whether it has built-in work that is worth another thread.
-    pub(super) fn has_heavy_work(&self) -> bool {
+    pub(crate) fn has_heavy_work(&self) -> bool {
         let (table, is_table) = (self.table(), usize::from(self.table().is_some()));
         table.is_some_and(|table| table.program().is_heavy())
             || self.chains().skip(is_table).any(Chain::is_heavy)

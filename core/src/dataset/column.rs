@@ -34,7 +34,11 @@ enum Store {
     Dense(Arc<Tensor>),
     Ragged(Arc<Ragged>),
     Strings(Arc<Strings>),
+    /// The same value in every row.
+    Constant(Arc<Tensor>),
     Files(Arc<dyn Index>),
+    /// The field of this number in the records that a stream has read from these files.
+    Records(Arc<Files>, usize),
 }
 
 /// One field for every sample.
@@ -93,6 +97,17 @@ impl Column {
         Self::over(Store::Files(index), len, stored)
     }
 
+    /// The field number `field` of the records that a stream reads from `files`.
+    pub fn of_records(stored: FieldSchema, files: &Arc<Files>, field: usize) -> Self {
+        Self::over(Store::Records(files.clone(), field), 0, stored)
+    }
+
+    /// `len` rows that each hold the one number `value`.
+    pub(super) fn constant(name: &str, value: Tensor, len: u64) -> Self {
+        let stored = FieldSchema::new(name, value.dtype(), []);
+        Self::over(Store::Constant(Arc::new(value)), len, stored)
+    }
+
     /// The number of rows.
     pub fn len(&self) -> u64 {
         self.len
@@ -114,7 +129,12 @@ impl Column {
         Self { len, rows: self.rows.within(index_map), ..self.clone() }
     }
 
-    pub(super) fn index(&self) -> Option<&dyn Index> {
+    /// The files that its rows come from.
+    pub(super) fn files(&self) -> Option<&Arc<Files>> {
+        if let Store::Records(files, _) = &self.store { Some(files) } else { self.index().map(Index::files) }
+    }
+
+    fn index(&self) -> Option<&dyn Index> {
         if let Store::Files(index) = &self.store { Some(&**index) } else { None }
     }
 
@@ -131,11 +151,18 @@ impl Column {
     /// Whether [`gather`](Self::gather) can write its rows with `change`.
     pub(super) fn can_gather(&self, change: Option<&dyn Pointwise>) -> bool {
         let channel_axis = change.and_then(Pointwise::channel_axis);
-        matches!(self.store, Store::Dense(_)) && channel_axis.is_none_or(|axis| axis + 1 == self.stored.shape.len())
+        match self.store {
+            Store::Dense(_) => channel_axis.is_none_or(|axis| axis + 1 == self.stored.shape.len()),
+            Store::Constant(_) => change.is_none(),
+            _ => false,
+        }
     }
 
     /// Writes `rows` of an array in memory one after another into `target`, with at most one change to each element.
     pub(super) fn gather(&self, rows: &[u64], change: Option<&dyn Pointwise>, target: &mut [u8]) {
+        if let Store::Constant(value) = &self.store {
+            return target.chunks_exact_mut(value.bytes().len()).for_each(|row| row.copy_from_slice(value.bytes()));
+        }
         let (Store::Dense(data), Some(row_bytes), false) = (&self.store, self.stored.bytes(), target.is_empty()) else {
             return;
         };
@@ -166,14 +193,23 @@ impl Column {
             (Store::Ragged(rows), _) => return Ok(rows.get(row as usize, &self.stored)),
             (Store::Dense(data), bytes) => &data.bytes()[row as usize * bytes..][..bytes],
             (Store::Strings(strings), _) => strings.get(row as usize).as_bytes(),
+            (Store::Constant(value), _) => value.bytes(),
             (Store::Files(index), _) => reads.get(&index.extent(row)?)?,
+            (Store::Records(files, field), _) => {
+                reads.record(files, row)?.fields[*field].as_ref().map_err(Error::clone)?
+            }
         };
         let shape = if self.stored.bytes().is_some() { self.stored.shape.clone() } else { [bytes.len()].into() };
         Ok((bytes, View::dense(self.stored.dtype, shape)))
     }
 
     /// Names in `error` the file that `row` lies in.
-    pub(super) fn blame(&self, row: u64, error: Error) -> Error {
+    pub(super) fn blame(&self, row: u64, reads: &Reads, error: Error) -> Error {
+        if let Store::Records(files, _) = &self.store
+            && let Ok(record) = reads.record(files, self.rows.get(row))
+        {
+            return record.blame(files, error);
+        }
         let (Some(index), row) = (self.index(), self.rows.get(row)) else { return error };
         match index.extent(row) {
             Ok(Extent { files, file, .. }) => index.explain(row, files.blame(file)(error)),

@@ -42,7 +42,10 @@ impl Dataset {
     /// Only the named fields. A built-in dataset then neither reads nor decodes the others.
     pub fn select(&self, fields: &[&str]) -> Result<Self> {
         let fields = field_names("select", fields)?;
-        self.with_stage(&|branch, _| branch.push_link(Link::Select(fields.clone())))
+        self.with_stage(&|branch, _| {
+            branch.is_selected = true;
+            branch.push_link(Link::Select(fields.clone()))
+        })
     }
 
     /// Sets the roles of some fields, for the steps that follow. It changes no random draw.
@@ -126,11 +129,11 @@ impl Dataset {
                 }
                 _ => segments.push(Segment { first_index: len, first_branch: branches.len(), index_map }),
             }
-            branches.extend(dataset.lined_up_with(named)?);
+            branches.extend(dataset.lined_up_with(named, "concat")?);
             len += more;
             check_length(len)?;
         }
-        share_roles(&mut branches)?;
+        share_roles(&mut branches, "concat")?;
         let fingerprint = Fingerprint::joined(6, datasets.iter().map(|dataset| &dataset.fingerprint));
         named.with_index_map(len, IndexMap::Joined(segments), branches, fingerprint)
     }
@@ -172,6 +175,7 @@ impl Dataset {
     pub(super) fn index_map_for(&self, operation: &str) -> Result<(u64, Arc<IndexMap>)> {
         match &self.kind {
             Kind::Indexed { len, index_map } => Ok((*len, index_map.clone())),
+            Kind::Stream(_) => Err(error!(InvalidOption, "{operation} needs indexed data, not a stream")),
             _ => Err(error!(InvalidOption, "{operation} needs indexed data, not stateful or chunked data")),
         }
     }

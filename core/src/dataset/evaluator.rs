@@ -8,6 +8,7 @@ use super::{
     branch::{Code, UserCode},
     contracts::Cancellation,
     index_map::IndexMap,
+    mix::add_source,
 };
 use crate::{
     Result, error,
@@ -25,6 +26,13 @@ pub enum RowState {
     Before(usize, Sample),
     /// It has passed the last stage, or has failed.
     Done(Result<Sample>),
+}
+
+impl RowState {
+    /// A row that goes on with the follower `next`, unless it has failed.
+    pub(crate) fn before(next: usize, sample: Result<Sample>) -> Self {
+        sample.map_or_else(|error| Self::Done(Err(error)), |sample| Self::Before(next, sample))
+    }
 }
 
 /// Why a row cannot go on.
@@ -104,6 +112,7 @@ impl<'a, 'r> Evaluation<'a, 'r, '_> {
                 chain.apply(fields, self.key, self.admit(chain.is_heavy())?)
             }
             (Follower::Zip(turn), Sample::Fields(fields)) => turn.apply(fields, self.set_aside),
+            (Follower::MixSource(number), Sample::Fields(fields)) => add_source(fields, *number),
         })
     }
 }

@@ -2,10 +2,12 @@
 
 use alloc::{collections::BTreeSet, string::String, vec::Vec};
 
+use super::Dataset;
 use crate::{
     Result,
     definition::{Labels, definition},
     ensure, error,
+    random::Key,
     tensor::{Batch, Content, DType, Element, Field, Sample, Value, with_element},
 };
 
@@ -25,8 +27,22 @@ definition! {
     }
 }
 
-/// Collects the indices of the samples that meet a condition.
-pub(super) struct Matches {
+impl Condition {
+    /// Adds it to the hash by which a checkpoint knows a stream.
+    pub(super) fn fingerprint(&self, key: Key) -> Key {
+        let lengths = [self.min_length, self.max_length].map(|length| length.map(|length| length as f64));
+        let key =
+            key.with_all([self.min, self.max].into_iter().chain(lengths).map(|bound| bound.map_or(u64::MAX, bits)));
+        key.with_all(match &self.one_of {
+            Some(Labels::Names(names)) => names.iter().map(|name| crc32fast::hash(name.as_bytes()).into()).collect(),
+            Some(Labels::Numbers(numbers)) => numbers.iter().copied().map(bits).collect(),
+            None => Vec::new(),
+        })
+    }
+}
+
+/// Tests samples against a condition, and can collect the indices of those that meet it.
+pub(crate) struct Matches {
     condition: Condition,
     names: BTreeSet<String>,
     /// The bits of the numbers that `one_of` allows, as they are and [`narrowed`]; or why it suits no field of numbers.
@@ -45,8 +61,11 @@ fn bits(number: f64) -> u64 {
 }
 
 impl Matches {
-    /// `classes` names the numbers of the field.
-    pub fn new(condition: Condition, classes: &[String]) -> Result<Self> {
+    /// For the field `name` of `dataset`.
+    pub fn of(dataset: &Dataset, name: &str, condition: Condition) -> Result<Self> {
+        let names = dataset.vocabulary();
+        let classes =
+            if names.label_field.as_deref().is_none_or(|label| label == name) { &names.classes[..] } else { &[] };
         let Condition { min, max, min_length, max_length, one_of } = &condition;
         let is_set = min.or(*max).is_some() || min_length.or(*max_length).is_some() || one_of.is_some();
         ensure!(
@@ -69,7 +88,19 @@ impl Matches {
                 names.extend(given.iter().cloned());
                 given.iter().map(label).collect()
             }
-            Some(Labels::Numbers(numbers)) => Ok(numbers.clone()),
+            Some(Labels::Numbers(numbers)) => {
+                let is_misleading = |(class, label): &(&String, u32)| {
+                    class.parse().is_ok_and(|name: f64| name != f64::from(*label) && numbers.contains(&name))
+                };
+                match classes.iter().zip(0..).find(is_misleading) {
+                    Some((class, label)) => Err(error!(
+                        InvalidOption,
+                        [one_of],
+                        "{one_of} has the number {class}, but the class \"{class}\" has the label {label}: name the classes by strings"
+                    )),
+                    None => Ok(numbers.clone()),
+                }
+            }
             None => Ok(Vec::new()),
         };
         let numbers = numbers.map(|numbers: Vec<f64>| {
@@ -96,7 +127,7 @@ impl Matches {
     }
 
     /// `row` is set where `field` is a whole batch's.
-    fn test(&self, Field { name, value }: &Field, row: Option<usize>) -> Result<bool> {
+    pub fn test(&self, Field { name, value }: &Field, row: Option<usize>) -> Result<bool> {
         let Condition { min, max, min_length, max_length, one_of } = &self.condition;
         let (length, has_right_values) = match value {
             Value::Text(strings) => {

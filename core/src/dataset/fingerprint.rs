@@ -113,10 +113,10 @@ impl FileSummary {
     }
 }
 
-/// A file gives the same batches whether or not it is gzipped, so both have one name.
+/// A file gives the same batches however it is compressed, so all its forms have one name.
 fn without_compression(name: &str) -> &str {
-    let name = name.strip_suffix(".gz").unwrap_or(name);
-    [".tgz", ".tar"].into_iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+    let name = [".gz", ".zst"].into_iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+    [".tgz", ".tzst", ".tar"].into_iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
 fn name_hash(name: &str) -> u64 {

@@ -1,9 +1,9 @@
-//! Takes an index through subsets, splits, concatenations and zips to its source.
+//! Takes an index through subsets, splits, concatenations, mixes and zips to its source.
 
 use alloc::{sync::Arc, vec::Vec};
 use core::ptr;
 
-use crate::sampler::Permutation;
+use crate::sampler::{IndexedMix, Permutation};
 
 pub(crate) enum IndexMap {
     Direct,
@@ -18,6 +18,11 @@ pub(crate) enum IndexMap {
         inner: Arc<IndexMap>,
     },
     Joined(Vec<Segment>),
+    /// It has a segment for each source.
+    Mixed {
+        mix: Arc<IndexedMix>,
+        segments: Vec<Segment>,
+    },
     /// It leaves the index as it is, and finds the branch that combines the members' own.
     Zipped {
         members: Vec<Arc<IndexMap>>,
@@ -26,7 +31,7 @@ pub(crate) enum IndexMap {
     },
 }
 
-/// One of the datasets in a concatenation.
+/// One of the datasets in a concatenation or a mix.
 pub(crate) struct Segment {
     pub first_index: u64,
     pub first_branch: usize,
@@ -55,6 +60,11 @@ impl IndexMap {
                     branch += segment.first_branch;
                     (&*segment.index_map, index - segment.first_index)
                 }
+                Self::Mixed { mix, segments } => {
+                    let (source, own) = mix.locate(index);
+                    branch += segments[source].first_branch;
+                    (&*segments[source].index_map, own)
+                }
                 Self::Zipped { combinations, .. } if combinations.len() < 2 => return (branch, index),
                 Self::Zipped { members, combinations } => {
                     let own: Vec<_> = members.iter().map(|member| member.follow(index).0).collect();
@@ -77,7 +87,9 @@ impl IndexMap {
         match self {
             Self::Direct => 0,
             Self::Listed { inner, .. } | Self::Stretch { inner, .. } => 1 + inner.depth(),
-            Self::Joined(segments) => 1 + segments.iter().map(|segment| segment.index_map.depth()).max().unwrap_or(0),
+            Self::Joined(segments) | Self::Mixed { segments, .. } => {
+                1 + segments.iter().map(|segment| segment.index_map.depth()).max().unwrap_or(0)
+            }
             Self::Zipped { members, .. } => 1 + members.iter().map(|member| member.depth()).max().unwrap_or(0),
         }
     }

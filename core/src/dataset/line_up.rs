@@ -1,4 +1,4 @@
-//! Makes the parts of a concatenation agree on what each field and each place of a table's `x` stands for.
+//! Makes the parts of a concatenation or a mix agree on what each field and each place of a table's `x` stands for.
 
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 
@@ -38,8 +38,8 @@ impl Kernel for Reorder {
     }
 }
 
-fn mismatch(what: &str) -> Error {
-    error!(InvalidData, "concat's datasets have {what}: open the others with the first one as like")
+fn mismatch(operation: &str, what: &str) -> Error {
+    error!(InvalidData, "{operation}'s datasets have {what}: open the others with the first one as like")
 }
 
 fn places_of<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
@@ -49,7 +49,7 @@ fn places_of<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usiz
 }
 
 /// For each of the `wanted` features, its place among a table's `own`. `None` if no place needs to move.
-fn feature_order(wanted: &Vocabulary, own: &Vocabulary) -> Result<Option<Vec<usize>>> {
+fn feature_order(wanted: &Vocabulary, own: &Vocabulary, operation: &str) -> Result<Option<Vec<usize>>> {
     // The numbers of one table's columns say nothing about another's.
     let has_names = |table: &Vocabulary| !table.has_no_header && !table.features.is_empty();
     if wanted.features == own.features || !has_names(wanted) || !has_names(own) {
@@ -58,7 +58,7 @@ fn feature_order(wanted: &Vocabulary, own: &Vocabulary) -> Result<Option<Vec<usi
     let (wanted, own) = (&wanted.features[..], &own.features[..]);
     let loosely: Vec<_> = own.iter().map(|name| folded(name)).collect();
     let [exact, loose] = [own, &loosely].map(|names| places_of(names.iter().map(String::as_str)));
-    let only_in_one = |name: &str| mismatch(&format!("different features, since only one has \"{name}\""));
+    let only_in_one = |name: &str| mismatch(operation, &format!("different features, since only one has \"{name}\""));
     let (mut order, mut is_used) = (Vec::new(), alloc::vec![false; own.len()]);
     for name in wanted {
         let at = exact.get(&**name).or_else(|| loose.get(&*folded(name))).filter(|&&at| !is_used[at]);
@@ -84,7 +84,7 @@ fn field_order(model: &Table, table: &Table) -> Option<Vec<Arc<str>>> {
 }
 
 /// Gives a field that has a role in one of `branches` that role in all, so that a step treats all of its rows alike.
-pub(super) fn share_roles(branches: &mut [Branch]) -> Result<()> {
+pub(super) fn share_roles(branches: &mut [Branch], operation: &str) -> Result<()> {
     let (mut shared, mut known) = (BTreeMap::new(), Vec::new());
     for branch in &*branches {
         let mut own = BTreeMap::new();
@@ -95,7 +95,7 @@ pub(super) fn share_roles(branches: &mut [Branch]) -> Result<()> {
                 first == role,
                 InvalidData,
                 [with_roles],
-                "\"{name}\" has the role \"{}\" in one of concat's datasets, and \"{}\" in another: see {with_roles}",
+                "\"{name}\" has the role \"{}\" in one of {operation}'s datasets, and \"{}\" in another: see {with_roles}",
                 first.name(),
                 role.name()
             );
@@ -111,14 +111,14 @@ pub(super) fn share_roles(branches: &mut [Branch]) -> Result<()> {
 
 impl Dataset {
     /// This dataset's branches, with their fields and features in the order that `model` has.
-    pub(super) fn lined_up_with(&self, model: &Self) -> Result<Vec<Branch>> {
+    pub(super) fn lined_up_with(&self, model: &Self, operation: &str) -> Result<Vec<Branch>> {
         if let Some(part) = model.vocabulary.conflict(&self.vocabulary) {
-            return Err(mismatch(&format!("different {part}")));
+            return Err(mismatch(operation, &format!("different {part}")));
         }
         let has_x =
             |branch: &Branch| branch.table().is_none_or(|table| table.schema().iter().any(|field| &*field.name == "x"));
         let order = match self.branches.iter().any(has_x) {
-            true => feature_order(&model.vocabulary, &self.vocabulary)?,
+            true => feature_order(&model.vocabulary, &self.vocabulary, operation)?,
             false => None,
         };
         let mut branches = self.branches.clone();
@@ -127,7 +127,10 @@ impl Dataset {
             if let Some(order) = &order {
                 // A step may have given each place a meaning already, as `normalize` does with a mean for each.
                 if branch.next_stage_index > 1 {
-                    return Err(mismatch("their features in different orders, and steps that come before the concat"));
+                    return Err(mismatch(
+                        operation,
+                        &format!("their features in different orders, and steps that come before the {operation}"),
+                    ));
                 }
                 let steps = Vec::from([Reorder::new(order.clone()).into()]);
                 table.push(Link::Transform { stage_index: 0, fields: Vec::from(["x".into()]), steps })?;

@@ -11,11 +11,13 @@ mod fingerprint;
 mod index_map;
 mod line_up;
 mod metadata;
+mod mix;
 mod moments;
 pub(crate) mod plain;
 mod ragged;
 mod shared;
 mod split;
+mod stream;
 mod summary;
 mod table;
 mod vocabulary;
@@ -43,8 +45,11 @@ pub(crate) use fingerprint::{FileHashes, Fingerprint};
 use index_map::IndexMap;
 #[cfg(feature = "pipeline")]
 pub(crate) use line_up::Reorder;
+pub use mix::MixOptions;
 pub use shared::{SharedDataset, make_shared_dataset};
 pub use split::SplitOptions;
+pub use stream::{Bookmark, MAX_INTERLEAVE, MAX_SHARDS, MAX_WINDOW, Mixing, SHARD_SPAN, ShardReader, Shards};
+pub(crate) use stream::{Filter, StreamSource, Streams, Supply};
 pub use summary::{Scan, Summary};
 pub use table::Table;
 pub use vocabulary::Vocabulary;
@@ -61,6 +66,7 @@ use crate::{
     file::Reads,
     options::{DataKind, DataTraits},
     random::Key,
+    sampler::IndexedMix,
     schema::{FieldSchema, VARIES},
     step::Chain,
 };
@@ -83,6 +89,7 @@ pub(crate) enum Kind {
     Indexed { len: u64, index_map: Arc<IndexMap> },
     Stateful { resumable: bool },
     Chunked(Arc<Chunks>),
+    Stream(Arc<Streams>),
 }
 
 impl Dataset {
@@ -177,29 +184,27 @@ impl Dataset {
         Self::with_chunks(counts, window, Source::Closure(source))
     }
 
-    /// The number of samples, unless it is stateful.
+    /// The number of samples, unless it is stateful or a stream.
     pub fn len(&self) -> Option<u64> {
         match &self.kind {
             Kind::Indexed { len, .. } => Some(*len),
-            Kind::Stateful { .. } => None,
+            Kind::Stateful { .. } | Kind::Stream(_) => None,
             Kind::Chunked(chunks) => Some(chunks.len()),
         }
     }
 
     /// What the options need to know.
     pub fn traits(&self) -> DataTraits {
-        let branches = || self.branches.iter();
-        let has_heavy_work = branches().any(Branch::has_heavy_work);
+        let branches = || self.all_branches();
+        let has_heavy_work = self.branches.iter().any(Branch::has_heavy_work);
         let has_closure =
             |branch: &Branch| branch.source_closure().is_some() || branch.host_calls().any(|call| call.is_some());
-        let has_user_stage = |branch: &Branch| {
-            branch.followers.iter().any(|follower| matches!(follower, Follower::User(own) if own.is_stage()))
-        };
         DataTraits {
             kind: match self.kind {
                 Kind::Indexed { .. } => DataKind::Indexed,
                 Kind::Stateful { .. } => DataKind::Stateful,
                 Kind::Chunked(_) => DataKind::Chunked,
+                Kind::Stream(_) => DataKind::Stream,
             },
             len: self.len(),
             sample_bytes: self
@@ -212,10 +217,11 @@ impl Dataset {
                 Source::FileChunks(chunks) => chunks.files.need_caller(),
                 _ => false,
             }),
-            has_user_code: branches().any(|branch| branch.has_user_source || has_user_stage(branch)),
+            has_user_code: branches().any(Branch::has_user_code),
             has_closures: branches().any(has_closure),
             only_closures: !has_heavy_work && branches().all(|branch| branch.source_closure().is_some()),
-            random: branches().any(|branch| branch.has_random_source || branch.chains().any(Chain::is_random)),
+            random: self.indexed_mix().is_some()
+                || branches().any(|branch| branch.has_random_source || branch.chains().any(Chain::is_random)),
             whole_batches: self.branches[0].whole_batches(),
         }
     }
@@ -262,6 +268,20 @@ impl Dataset {
         &self.branches
     }
 
+    /// Those, and then the branches that a stream's filters take their fields from.
+    pub fn all_branches(&self) -> impl Iterator<Item = &Branch> {
+        let filters = self.streams().into_iter().flat_map(|streams| &streams.filters);
+        self.branches.iter().chain(filters.map(|filter| &filter.branch))
+    }
+
+    /// The one of [`all_branches`](Self::all_branches) that has this number.
+    pub(crate) fn branch(&self, number: usize) -> &Branch {
+        match (number.checked_sub(self.branches.len()), self.streams()) {
+            (Some(filter), Some(streams)) => &streams.filters[filter].branch,
+            _ => &self.branches[number],
+        }
+    }
+
     /// The number of the branch that holds sample `index`, and the sample's index in that branch's source.
     pub fn locate(&self, index: u64) -> (usize, u64) {
         self.index_map().map_or((0, index), |index_map| index_map.follow(index))
@@ -276,7 +296,16 @@ impl Dataset {
     }
 
     pub(crate) fn index_map(&self) -> Option<&Arc<IndexMap>> {
-        if let Kind::Indexed { index_map, .. } = &self.kind { Some(index_map) } else { None }
+        match &self.kind {
+            Kind::Indexed { index_map, .. } => Some(index_map),
+            Kind::Stream(streams) => Some(&streams.index_map),
+            Kind::Stateful { .. } | Kind::Chunked(_) => None,
+        }
+    }
+
+    /// Set if it is a mix of indexed data, of which no part has been taken.
+    pub(crate) fn indexed_mix(&self) -> Option<&Arc<IndexedMix>> {
+        if let IndexMap::Mixed { mix, .. } = &**self.index_map()? { Some(mix) } else { None }
     }
 
     /// What the samples at `indices` need from files.
@@ -298,7 +327,7 @@ impl Dataset {
 
     /// Whether each index is its own index in the only branch.
     pub(crate) fn is_direct(&self) -> bool {
-        !matches!(&self.kind, Kind::Indexed { index_map, .. } if !matches!(**index_map, IndexMap::Direct))
+        self.index_map().is_none_or(|index_map| matches!(**index_map, IndexMap::Direct))
     }
 
     /// The dataset that one worker reads: this one, with a copy of each source that asks for it.

@@ -40,8 +40,12 @@ impl Dataset {
         })
     }
 
-    /// The samples whose `field` meets `condition`. Of a built-in dataset, only that field is read.
+    /// The samples whose `field` meets `condition`. Of a built-in dataset, only that field is read. A stream is
+    /// tested as it is read, and needs no `scan`.
     pub fn filter(&self, field: &str, condition: Condition, scan: Scan<'_>) -> Result<Self> {
+        if self.is_stream() {
+            return self.filter_stream(self, field, condition);
+        }
         let only = self.select(&[field])?;
         let mut matches = Summary::of_matches(&only, field, condition)?;
         scan(&only, only.filter_options()?, &mut matches)?;
@@ -81,10 +85,7 @@ impl Summary {
 
     /// It ends as a batch with no fields, whose indices are those of the samples whose field `name` meets `condition`.
     pub fn of_matches(dataset: &Dataset, name: &str, condition: Condition) -> Result<Self> {
-        let names = dataset.vocabulary();
-        let classes =
-            if names.label_field.as_deref().is_none_or(|label| label == name) { &names.classes[..] } else { &[] };
-        Ok(Self(Kept::Matches(Matches::new(condition, classes)?)))
+        Ok(Self(Kept::Matches(Matches::of(dataset, name, condition)?)))
     }
 
     /// Takes in the next batch.

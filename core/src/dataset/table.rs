@@ -204,12 +204,12 @@ impl Table {
             Ok(())
         };
         let evaluated = self.program.evaluate(|_| true, row.key, (&load, computed), row.tensors, deliver);
-        evaluated.map_err(|failed| self.columns[failed.input].blame(index, failed.error))?;
+        evaluated.map_err(|failed| self.columns[failed.input].blame(index, reads, failed.error))?;
         Ok(fields.into_iter().map(|(_, field)| field).collect())
     }
 
     pub(super) fn needs_fetching(&self) -> bool {
-        self.needed_columns().filter_map(Column::index).any(|index| index.files().need_caller())
+        self.needed_columns().filter_map(Column::files).any(|files| files.need_caller())
     }
 
     /// The bytes in files that `row` needs. One that cannot be found fails when the row is made.

@@ -85,7 +85,7 @@ fn zipped_branch(len: u64, members: &[Member<'_>]) -> Result<Branch> {
                     }
                     own(code, stage_index, &origin)
                 }
-                turn @ Follower::Zip(_) => turn,
+                other @ (Follower::Zip(_) | Follower::MixSource(_)) => other,
             });
         }
         known_fields.extend(branch.schema()?.into_iter().flatten());

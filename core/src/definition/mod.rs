@@ -19,66 +19,39 @@ pub use values::{Kind, MAX_EXACT, OneOrMore, OptionValue, PerField, Sides};
 use crate::{Error, Result, error, message::camel_case};
 
 /// Defines a struct of options and implements [`Definition`] for it. The required options stand in parentheses, as they
-/// do in a call from JavaScript, and the others have a default. With `and`, the others are those of another definition.
+/// do in a call from JavaScript, and the others have a default. With `and`, it also has the options of another definition,
+/// none of which is required.
 macro_rules! definition {
-    (
-        $(#[doc = $doc:literal])+
-        struct $type:ident as $name:literal (
-            $($(#[doc = $required_doc:literal])+ $required:ident: $required_type:ty,)+
-        ) and $others:ident: $others_type:ty
-    ) => {
-        $(#[doc = $doc])+
-        struct $type {
-            $($(#[doc = $required_doc])+ $required: $required_type,)+
-            $others: $others_type,
-        }
-
-        impl $crate::definition::Definition for $type {
-            const SPEC: &'static $crate::definition::Spec = &{
-                use $crate::definition::{OptionSpec, OptionValue, Spec, joined};
-                const OWN: &[OptionSpec] = &[$(OptionSpec {
-                    name: stringify!($required),
-                    description: "",
-                    kind: &<$required_type as OptionValue>::KIND,
-                    default: None,
-                }),+];
-                const OTHERS: &[OptionSpec] = <$others_type>::SPEC.options;
-                const ALL: [OptionSpec; OWN.len() + OTHERS.len()] = joined(OWN, OTHERS);
-                Spec { name: $name, description: "", options: &ALL }
-            };
-
-            fn from_given(given: &$crate::definition::Given<'_>) -> $crate::Result<Self> {
-                Ok(Self {
-                    $($required: given.required(stringify!($required))?,)+
-                    $others: <$others_type>::from_given(given)?,
-                })
-            }
-
-            fn values(&self) -> alloc::vec::Vec<$crate::definition::Json> {
-                [$($crate::definition::OptionValue::write(&self.$required)),+].into_iter().chain(self.$others.values()).collect()
-            }
-        }
-    };
+    (@options $own:expr) => { $own };
+    (@options $own:expr, $others_type:ty) => {{
+        use $crate::definition::{Definition, OptionSpec};
+        const OWN: &[OptionSpec] = $own;
+        const OTHERS: &[OptionSpec] = <$others_type as Definition>::SPEC.options;
+        const ALL: [OptionSpec; OWN.len() + OTHERS.len()] = $crate::definition::joined(OWN, OTHERS);
+        &ALL
+    }};
     (
         $(#[doc = $doc:literal])+
         $visibility:vis struct $type:ident as $name:literal (
             $($(#[doc = $required_doc:literal])+ $required:ident: $required_type:ty,)*
         ) {
             $($(#[doc = $optional_doc:literal])+ $optional:ident: $optional_type:ty = $default:expr,)*
-        }
+        } $(and $others:ident: $others_type:ty)?
     ) => {
         $(#[doc = $doc])+
         #[derive(Clone)]
         $visibility struct $type {
             $($(#[doc = $required_doc])+ pub $required: $required_type,)*
             $($(#[doc = $optional_doc])+ pub $optional: $optional_type,)*
+            $(/// Its further options.
+            pub $others: $others_type,)?
         }
 
         #[allow(clippy::new_without_default, dead_code)]
         impl $type {
             /// With the default for every option that has one.
             pub fn new($($required: $required_type),*) -> Self {
-                Self { $($required,)* $($optional: $default,)* }
+                Self { $($required,)* $($optional: $default,)* $($others: <$others_type>::new(),)? }
             }
         }
 
@@ -86,7 +59,7 @@ macro_rules! definition {
             const SPEC: &'static $crate::definition::Spec = &$crate::definition::Spec {
                 name: $name,
                 description: $crate::definition::described(concat!($($doc),+)),
-                options: &[
+                options: $crate::definition::definition!(@options &[
                     $($crate::definition::OptionSpec {
                         name: stringify!($required),
                         description: $crate::definition::described(concat!($($required_doc),+)),
@@ -99,7 +72,7 @@ macro_rules! definition {
                         kind: &<$optional_type as $crate::definition::OptionValue>::KIND,
                         default: Some(|| <$optional_type as $crate::definition::OptionValue>::write(&$default)),
                     },)*
-                ],
+                ] $(, $others_type)?),
             };
 
             fn from_given(_given: &$crate::definition::Given<'_>) -> $crate::Result<Self> {
@@ -109,14 +82,17 @@ macro_rules! definition {
                         Some(value) => value,
                         None => $default,
                     },)*
+                    $($others: <$others_type as $crate::definition::Definition>::from_given(_given)?,)?
                 })
             }
 
             fn values(&self) -> alloc::vec::Vec<$crate::definition::Json> {
-                alloc::vec![
+                let own = alloc::vec![
                     $($crate::definition::OptionValue::write(&self.$required),)*
                     $($crate::definition::OptionValue::write(&self.$optional),)*
-                ]
+                ];
+                $(let own = [own, <$others_type as $crate::definition::Definition>::values(&self.$others)].concat();)?
+                own
             }
         }
     };
@@ -129,7 +105,7 @@ pub(crate) const fn described(text: &'static str) -> &'static str {
 }
 
 /// `first` and then `second`, which have `N` options together.
-#[cfg(feature = "pipeline")]
+#[cfg(feature = "format")]
 pub(crate) const fn joined<const N: usize>(first: &[OptionSpec], second: &[OptionSpec]) -> [OptionSpec; N] {
     let (mut all, mut at) = ([first[0]; N], 0);
     while at < N {

@@ -7,6 +7,7 @@ mod pending;
 mod placement;
 mod run;
 mod runner;
+mod shard;
 pub mod transport;
 
 pub use part::{Part, Row};

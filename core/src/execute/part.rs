@@ -5,13 +5,13 @@ use core::mem;
 
 use super::{Need, Runner, collate::stack, transport::ExternalBatch};
 use crate::{
-    Result,
+    Error, Result,
     dataset::{Dataset, RowState, SetAside, Wait},
     error,
     file::Reads,
     lock::SpinLock,
     random::Key,
-    schedule::Watch,
+    schedule::{Outcome, Watch},
     tensor::{Batch, BatchRows, Content, Field, Item, Sample},
 };
 
@@ -24,6 +24,12 @@ pub(super) struct Job {
     pub valid: usize,
     pub indices: Vec<u64>,
     pub watch: Option<Watch>,
+    /// Each row's pass and position, where those do not follow from the epoch and the first position.
+    pub draws: Vec<(u64, u64)>,
+    /// The damaged shards that the batch reports.
+    pub damage: Vec<Error>,
+    /// Set where the rows make no batch, but are tested by the filter of this number.
+    pub filter: Option<usize>,
 }
 
 /// What a part leaves for the one that finishes last.
@@ -45,6 +51,8 @@ struct Assembly {
 pub struct Row {
     pub seed: u64,
     pub epoch: u64,
+    /// Stands in the epoch's place in its randomness. The two differ only in a stream.
+    pub pass: u64,
     pub position: u64,
     pub index: u64,
 }
@@ -52,7 +60,7 @@ pub struct Row {
 impl Row {
     /// Names its random streams.
     pub fn key(&self) -> Key {
-        Key::of_sample(self.seed, self.epoch, self.position)
+        Key::of_sample(self.seed, self.pass, self.position)
     }
 }
 
@@ -73,19 +81,19 @@ pub struct Part {
 }
 
 impl Part {
-    /// Cuts `job` into parts of `rows_each` rows. `samples` holds those that exist already: all, or none.
+    /// Cuts `job` into parts of `rows_each` rows. `states` is empty where no source has run yet.
     pub(super) fn split(
         job: Job,
-        (samples, reads): (Vec<Result<Sample>>, Option<Arc<Reads>>),
+        (states, reads): (Vec<RowState>, Option<Arc<Reads>>),
         placed: Option<Vec<Field>>,
         rows_each: usize,
     ) -> Vec<Self> {
-        let (rows, mut samples) = (job.indices.len(), samples.into_iter());
+        let (rows, mut states) = (job.indices.len(), states.into_iter());
         let mut placed = placed.into_iter().flat_map(|fields| BatchRows::split(fields, rows, rows_each));
         let assembly =
             Arc::new(Assembly { job, finished: SpinLock::new(Vec::with_capacity(rows.div_ceil(rows_each))) });
         let part = |first: usize| {
-            let state = |_| samples.next().map_or(RowState::Unread, |sample| state_of(0, sample));
+            let state = |_| states.next().unwrap_or(RowState::Unread);
             let states = (first..rows.min(first + rows_each)).map(state).collect();
             Self {
                 assembly: assembly.clone(),
@@ -114,8 +122,23 @@ impl Part {
     /// Where `row` stands.
     pub fn row(&self, row: usize) -> Row {
         let (job, row) = (&self.assembly.job, self.first + row);
-        let position = job.first_position + row as u64 * job.position_step;
-        Row { seed: job.seed, epoch: job.epoch, position, index: job.indices[row] }
+        let (pass, position) = job
+            .draws
+            .get(row)
+            .copied()
+            .unwrap_or_else(|| (job.epoch, job.first_position + row as u64 * job.position_step));
+        Row { seed: job.seed, epoch: job.epoch, pass, position, index: job.indices[row] }
+    }
+
+    /// The number of the branch that `row` goes through, and its index in that branch's source.
+    pub fn locate(&self, row: usize, dataset: &Dataset) -> (usize, u64) {
+        let (branch, index) = dataset.locate(self.assembly.job.indices[self.first + row]);
+        (self.assembly.job.filter.map_or(branch, |filter| dataset.branches().len() + filter), index)
+    }
+
+    /// Whether its rows are only tested by a filter.
+    pub(super) fn is_test(&self) -> bool {
+        self.assembly.job.filter.is_some()
     }
 
     /// The rows for which the host is to meet `need`, each with the follower that comes next, unless its source does.
@@ -134,7 +157,7 @@ impl Part {
 
     /// What `row` needs, if it waits for a module.
     pub(super) fn module_need(&self, row: usize, dataset: &Dataset) -> Need {
-        Need::Module { branch: dataset.locate(self.row(row).index).0, follower: self.next_follower(row) }
+        Need::Module { branch: self.locate(row, dataset).0, follower: self.next_follower(row) }
     }
 
     /// Takes out what the earlier stages made of `row`: nothing, if its source has yet to run.
@@ -148,7 +171,7 @@ impl Part {
 
     /// Stores what the host's code has made of `row`, which goes on with the follower number `next`.
     pub fn put(&mut self, row: usize, next: usize, sample: Result<Sample>) {
-        self.states[row] = state_of(next, sample);
+        self.states[row] = RowState::before(next, sample);
         self.watch(row, false);
     }
 
@@ -164,6 +187,17 @@ impl Part {
         }
     }
 
+    /// For a [test](Self::is_test), which is a single part.
+    pub(super) fn into_verdicts(self, dataset: &Dataset) -> Outcome {
+        let filter = dataset.streams().zip(self.assembly.job.filter).map(|(streams, at)| &streams.filters[at]);
+        let verdict = |state: RowState| match (state, filter) {
+            (RowState::Done(Ok(Sample::Fields(fields))), Some(filter)) => filter.matches.test(&fields[0], None),
+            (RowState::Done(Err(error)), _) => Err(error),
+            _ => Err(error!(Crashed, "a filter's test was abandoned")),
+        };
+        Outcome::Tested(self.states.into_iter().map(verdict).collect())
+    }
+
     /// Gives the batch to whichever part finishes last.
     pub(super) fn finish(self, runner: &Runner) -> Result<Option<Batch>> {
         let Self { assembly, first, states, placed, external, .. } = self;
@@ -174,7 +208,7 @@ impl Part {
         let placed = parts.iter_mut().filter_map(|part| part.placed.take()?.finish()).last();
         let external: Vec<_> = parts.iter_mut().filter_map(|part| part.external.take()).collect();
         let mut kept = Vec::with_capacity(job.indices.len());
-        let (mut samples, mut indices, mut skipped, mut valid) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut samples, mut indices, mut skipped, mut valid) = (Vec::new(), Vec::new(), job.damage, 0);
         let mut states = parts.into_iter().flat_map(|part| part.states);
         for (row, &index) in job.indices.iter().enumerate() {
             let Some(RowState::Done(result)) = states.next() else {
@@ -215,8 +249,4 @@ impl Part {
         };
         Ok(Some(Batch { content, indices, valid, epoch: job.epoch, skipped }))
     }
-}
-
-fn state_of(next: usize, sample: Result<Sample>) -> RowState {
-    sample.map_or_else(|error| RowState::Done(Err(error)), |sample| RowState::Before(next, sample))
 }

@@ -5,7 +5,7 @@ use alloc::{boxed::Box, vec::Vec};
 use super::Part;
 use crate::{
     file::Reads,
-    schedule::{Continuation, Lane, Request, Work},
+    schedule::{Continuation, Lane, Request, ShardTask, Work},
     tensor::Buffer,
 };
 
@@ -50,6 +50,8 @@ pub(super) enum Unfinished {
     Batch(Unopened),
     Part(Part),
     Chunk(ChunkLoad),
+    /// A stream's reader, and the read that it waits for.
+    Shard(Box<ShardTask>, Reads),
 }
 
 /// The state within [`Work::Continue`].
@@ -74,7 +76,9 @@ impl Pending {
     /// What it needs from files, for [`Need::Fetch`].
     pub fn reads(&mut self) -> Option<&mut Reads> {
         match &mut self.work {
-            Unfinished::Batch(Unopened { reads, .. }) | Unfinished::Chunk(ChunkLoad { reads, .. }) => Some(reads),
+            Unfinished::Batch(Unopened { reads, .. })
+            | Unfinished::Chunk(ChunkLoad { reads, .. })
+            | Unfinished::Shard(_, reads) => Some(reads),
             Unfinished::Part(_) => None,
         }
     }
@@ -94,7 +98,7 @@ impl Pending {
         let rows = match &self.work {
             Unfinished::Batch(batch) => batch.indices.len(),
             Unfinished::Part(part) => part.len(),
-            Unfinished::Chunk(_) => 0,
+            Unfinished::Chunk(_) | Unfinished::Shard(..) => 0,
         };
         let lane = if self.need == Need::Thread { Lane::Worker } else { Lane::Caller };
         Continuation { lane, rows, fetched_bytes, state: Box::new(self) }

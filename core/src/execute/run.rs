@@ -16,7 +16,8 @@ use crate::{
     ensure, error,
     error::try_collect,
     file::Reads,
-    random::Random,
+    random::{Key, Purpose, Random},
+    sampler::Permutation,
     schedule::{Continuation, Input, Lane, Outcome, Plan, PlanKind, Request, Snapshot, Start, Ticket, Windows, Work},
     tensor::{Batch, Buffer, Content, Value},
 };
@@ -36,7 +37,7 @@ fn snapshot(source: &dyn StatefulDataset, wanted: bool) -> Option<Snapshot> {
 }
 
 /// For a task that has only found out what comes next.
-fn later(rest: Continuation) -> Outcome {
+pub(super) fn later(rest: Continuation) -> Outcome {
     Outcome::Continues { rest: Vec::from([rest]), made_rows: false }
 }
 
@@ -51,17 +52,19 @@ impl Run<'_> {
     }
 
     pub fn work(&self, work: Work) -> Result<Outcome> {
-        match (work, self.source()) {
+        let branch = if let Work::Load { branch, .. } = work { branch } else { 0 };
+        match (work, &self.dataset.branch(branch).source) {
             (Work::Open(request), _) => self.open(request),
+            (Work::Read(task), _) => self.read_shard(task, None),
             (Work::Continue(rest), _) => self.go_on(*rest.state.downcast().map_err(|_| misrouted())?),
             (Work::Plan { seed, epoch }, _) => Ok(Outcome::Planned(Plan(match self.dataset.kind() {
                 Kind::Chunked(chunks) => PlanKind::Windows(Windows::new(chunks, self.runner.options(), seed, epoch)?),
                 _ => PlanKind::Order(self.runner.sampler().order(seed, epoch)?),
             }))),
-            (Work::Load { seed, epoch, chunk }, Source::Chunked(source)) => Ok(Outcome::Loaded(
-                source.load(chunk, &mut self.context(epoch, chunk, Random::for_chunk(seed, epoch, chunk)))?.into(),
+            (Work::Load { seed, epoch, pass, chunk, .. }, Source::Chunked(source)) => Ok(Outcome::Loaded(
+                source.load(chunk, &mut self.context(epoch, chunk, Random::for_chunk(seed, pass, chunk)))?.into(),
             )),
-            (Work::Load { seed, epoch, chunk }, Source::FileChunks(chunks)) => {
+            (Work::Load { seed, epoch, chunk, .. }, Source::FileChunks(chunks)) => {
                 self.load(ChunkLoad { seed, epoch, chunk, reads: chunks.reads(chunk) }, None)
             }
             (Work::Start(Start { load, reset, snapshot: wanted, epoch }), Source::Stateful(source)) => {
@@ -91,6 +94,7 @@ impl Run<'_> {
             Unfinished::Batch(Unopened { request, indices, reads }) => self.make_batch(request, indices, Some(reads)),
             Unfinished::Part(part) => self.make_part(part, pending.answer),
             Unfinished::Chunk(chunk) => self.load(chunk, pending.answer),
+            Unfinished::Shard(task, reads) => self.read_shard(task, Some(reads)),
         }
     }
 
@@ -121,21 +125,38 @@ impl Run<'_> {
         (request.span.start + self.runner.options().rank, self.runner.options().world_size)
     }
 
+    /// The position of each row of a mix on several ranks. Its order is periodic, so a plain stride could give a rank only
+    /// one source. Each whole round of positions is therefore dealt to the ranks in an order of its own.
+    fn dealt_positions(&self, request: &Request) -> Option<Vec<u64>> {
+        let options = self.runner.options();
+        let len = self.dataset.indexed_mix().and(self.dataset.len()).filter(|_| options.sampler.is_none())?;
+        let (rank, ranks, key) =
+            (options.rank, options.world_size, Key::new(Purpose::Deal, request.seed, request.epoch));
+        let position = |row: usize| {
+            let first = request.span.start + row as u64 * ranks;
+            first + if first + ranks <= len { Permutation::new(ranks, key.with(first)).get(rank) } else { rank }
+        };
+        (ranks > 1).then(|| (0..request.span.rows).map(position).collect())
+    }
+
     /// Works out a batch's indices, and what they need from files.
     fn open(&self, mut request: Request) -> Result<Outcome> {
         let ((first, step), rows) = (self.positions(&request), request.span.rows);
         let positions = || try_collect((0..rows).map(|row| first + row as u64 * step));
+        let dealt = self.dealt_positions(&request);
         let indices = match &mut request.input {
             Input::Order(order) => {
-                let mut indices = positions()?;
+                let mut indices = dealt.map_or_else(positions, Ok)?;
                 order.apply(&mut indices);
                 indices
             }
             Input::Samples { indices, .. } => mem::take(indices),
             Input::Whole(_) => positions()?,
+            Input::Drawn { rows, .. } => rows.iter().map(|row| row.index).collect(),
         };
         request.watch.iter().for_each(|watch| watch.begin(&indices));
-        let needs_fetching = self.runner.traits().needs_fetching && matches!(request.input, Input::Order(_));
+        let needs_fetching =
+            self.runner.traits().needs_fetching && matches!(request.input, Input::Order(_) | Input::Drawn { .. });
         match needs_fetching.then(|| self.dataset.reads(&indices)).filter(Reads::await_caller) {
             Some(reads) => Ok(later(Unfinished::Batch(Unopened { request, indices, reads }).needing(Need::Fetch))),
             None => self.make_batch(request, indices, None),
@@ -143,7 +164,10 @@ impl Run<'_> {
     }
 
     /// Makes a batch at once, or cuts it into parts. `fetched` is what the caller's thread has read for it.
-    fn make_batch(&self, request: Request, indices: Vec<u64>, fetched: Option<Reads>) -> Result<Outcome> {
+    fn make_batch(&self, request: Request, indices: Vec<u64>, mut fetched: Option<Reads>) -> Result<Outcome> {
+        let dealt = self.dealt_positions(&request).unwrap_or_default();
+        let mut draws: Vec<_> = dealt.into_iter().map(|position| (request.epoch, position)).collect();
+        let (mut damage, mut filter) = (Vec::new(), None);
         let ((first_position, position_step), Request { seed, epoch, span, input, watch }) =
             (self.positions(&request), request);
         let first_position = first_position + self.runner.options().first_position;
@@ -153,7 +177,7 @@ impl Run<'_> {
             self.context(epoch, first_index, Random::for_sample(seed, epoch, first_position, stage_index))
         };
         let (placement, pool) = (self.runner.placement.as_ref(), self.runner.pool());
-        let samples = match (self.source(), input, placement) {
+        let states = match (self.source(), input, placement) {
             (Source::Stateful(source), Input::Whole(item), _) => {
                 return Ok(batch(Content::Item(source.finish(item, &mut context(1))?), indices));
             }
@@ -171,16 +195,37 @@ impl Run<'_> {
                 gather(self.dataset, &indices, targets)?;
                 return Ok(batch(Content::Fields(fields), indices));
             }
-            (_, Input::Samples { samples, .. }, _) => samples,
+            (_, Input::Samples { samples, .. }, _) => {
+                samples.into_iter().map(|sample| RowState::before(0, sample)).collect()
+            }
+            (_, Input::Drawn { rows, damage: reports, filter: number }, _) => {
+                (draws, damage, filter) = (rows.iter().map(|row| (row.pass, row.index)).collect(), reports, number);
+                let reads = fetched.take().unwrap_or_else(|| self.dataset.reads(&indices));
+                let (states, reads) = self.begin_rows(rows, reads, filter.map(|at| self.dataset.branches().len() + at));
+                fetched = Some(reads);
+                states
+            }
             _ => Vec::new(),
         };
         let reads = fetched.map(|reads| Arc::new(reads.complete()));
-        let parts =
-            self.runner.transport().and_then(|transport| transport.parts(self.ticket, &indices, reads.as_deref()));
+        // A filter's test is one part, and runs where it is.
+        let (transport, placement) = if filter.is_some() { (None, None) } else { (self.runner.transport(), placement) };
+        let parts = transport.and_then(|transport| transport.parts(self.ticket, &indices, reads.as_deref()));
         let rows_each = span.rows.div_ceil(parts.unwrap_or(self.ticket.parts)).max(1);
         let placed = placement.map(|placement| placement.allocate(span.rows, pool)).transpose()?;
-        let job = Job { seed, epoch, first_position, position_step, valid: span.valid, indices, watch };
-        let mut parts = Part::split(job, (samples, reads), placed, rows_each);
+        let job = Job {
+            seed,
+            epoch,
+            first_position,
+            position_step,
+            valid: span.valid,
+            indices,
+            watch,
+            draws,
+            damage,
+            filter,
+        };
+        let mut parts = Part::split(job, (states, reads), placed, rows_each);
         if parts.len() == 1 {
             return self.make_part(parts.remove(0), None);
         }
@@ -197,12 +242,13 @@ impl Run<'_> {
             self.advance_rows(&mut part, answer.as_deref())?;
         }
         let first_waiting = |wait: Wait| part.waits.iter().position(|own| *own == Some(wait));
-        let is_isolated = self.runner.transport().is_some();
+        let is_isolated = self.runner.transport().is_some() && !part.is_test();
         let need = match (first_waiting(Wait::HeavySteps), first_waiting(Wait::Module)) {
             (Some(_), _) if is_isolated => Need::Send,
             (Some(_), _) => Need::Thread,
             (None, Some(row)) if is_isolated => part.module_need(row, self.dataset),
             _ if part.waits.iter().any(Option::is_some) => Need::Closures,
+            _ if part.is_test() => return Ok(part.into_verdicts(self.dataset)),
             _ => {
                 return Ok(part
                     .finish(self.runner)?
@@ -222,11 +268,13 @@ impl Run<'_> {
         let computed = answer.map(|answer| transport::results_in(answer, part.len())).transpose()?;
         let (mut tensors, in_place) =
             (Vec::new(), self.runner.placement.as_ref().map_or(&[][..], |placement| &placement.fields));
+        let runs_heavy_steps =
+            self.ticket.lane == Lane::Worker && (self.runner.transport().is_none() || part.is_test());
         part.waits.resize(part.len(), None);
         for at in 0..part.len() {
             ensure!(!self.runner.is_cancelled(self.ticket), Closed, "the batch is no longer wanted");
             let (row, has_waited) = (part.row(at), part.waits[at] == Some(Wait::HeavySteps));
-            let (branch, index) = self.dataset.locate(row.index);
+            let (branch, index) = part.locate(at, self.dataset);
             let mut places = part.placed.iter_mut().flat_map(|rows| rows.row(at));
             let mut targets: Vec<_> = in_place.iter().map(|(_, in_place)| in_place.then(|| places.next())?).collect();
             drop(places);
@@ -242,11 +290,10 @@ impl Run<'_> {
                 reads: &reads,
                 tensors: &mut tensors,
                 targets: &mut targets,
-                may_run_heavy_steps: self.ticket.lane == Lane::Worker && self.runner.transport().is_none(),
+                may_run_heavy_steps: runs_heavy_steps,
                 computed: computed.as_ref().filter(|_| has_waited).map(|rows| &rows[at][..]),
             };
-            part.waits[at] =
-                self.dataset.branches()[branch].advance(index, &mut part.states[at], &mut evaluation).err();
+            part.waits[at] = self.dataset.branch(branch).advance(index, &mut part.states[at], &mut evaluation).err();
             if !set_aside.is_empty() {
                 part.set_aside.insert(at, set_aside);
             }

@@ -12,7 +12,7 @@ pub enum FileArgument {
     One,
     /// One file, or a list of them. Each may be a pattern.
     List,
-    /// An object with a file for each field.
+    /// An object with a file for each field. A stream may have a list or a pattern for each.
     ByField,
     /// A folder, a zip archive or a list of files; or an object with one of those for each field.
     Folder,

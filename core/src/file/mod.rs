@@ -3,15 +3,19 @@
 mod listing;
 mod pattern;
 mod reads;
+mod record;
 mod walk;
+mod want;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
 
 pub use listing::{FileArgument, Listing, Root, names_a_file};
 pub use pattern::{MAX_EXPANSION, expand_braces};
-pub use reads::{Extent, FileRead, Reads};
+pub use reads::{Extent, FileRead, Purpose, Reads};
+pub use record::Record;
 pub use walk::FolderWalk;
+pub use want::{Answer, Want};
 
 use crate::{
     Error, Result,

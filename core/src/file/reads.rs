@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::ops::Range;
 
-use super::{Files, Place};
+use super::{Answer, Files, Place, Record, Want};
 use crate::{Result, error, error::out_of_memory, tensor::Buffer};
 
 /// Copying this much costs about as much as another system call.
@@ -26,12 +26,25 @@ fn identity(files: &Arc<Files>, file: usize) -> (usize, usize) {
     (Arc::as_ptr(files).addr(), file)
 }
 
+/// Why a file is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// For some rows of a batch.
+    Rows,
+    /// A stream begins on the file, and wants only its size, as eight little-endian bytes.
+    Size,
+    /// A stream goes on through the file. After its last byte, the host may let go of what it keeps for the file.
+    Stream,
+}
+
 /// All that is wanted of one file.
 pub struct FileRead {
     /// The dataset's files.
     pub files: Arc<Files>,
     /// Which of them.
     pub file: usize,
+    /// Why it is read.
+    pub purpose: Purpose,
     /// In rising order of both ends. None at all means the whole file.
     pub ranges: Vec<Range<u64>>,
     /// Where each range starts in `bytes`.
@@ -45,6 +58,9 @@ impl FileRead {
         let Place::Storage(storage) = self.files.place() else {
             return Err(error!(Crashed, "a worker was left to read what only the caller can"));
         };
+        if self.purpose == Purpose::Size {
+            return Buffer::copied(&storage.size(self.file)?.to_le_bytes());
+        }
         let whole = self.ranges.is_empty().then(|| storage.size(self.file).map(|size| 0..size)).transpose()?;
         let ranges = if whole.is_some() { whole.as_slice() } else { &self.ranges };
         let total: u64 = ranges.iter().map(|range| range.end - range.start).sum();
@@ -57,6 +73,8 @@ impl FileRead {
 #[derive(Default)]
 pub struct Reads {
     files: Vec<FileRead>,
+    /// Those that a stream has read already, sorted by the identity of their files and by their rows.
+    records: Vec<((usize, u64), Arc<Record>)>,
 }
 
 impl Reads {
@@ -84,9 +102,50 @@ impl Reads {
             let start = |total: &mut u64, range: &Range<u64>| {
                 Some(core::mem::replace(total, *total + (range.end - range.start)))
             };
-            FileRead { files: files.clone(), file, starts: ranges.iter().scan(0, start).collect(), ranges, bytes: None }
+            let starts = ranges.iter().scan(0, start).collect();
+            FileRead { files: files.clone(), file, purpose: Purpose::Rows, starts, ranges, bytes: None }
         };
-        Self { files: extents.chunk_by(|a, b| order(a).0 == order(b).0).map(merge).collect() }
+        Self { files: extents.chunk_by(|a, b| order(a).0 == order(b).0).map(merge).collect(), records: Vec::new() }
+    }
+
+    /// The one read that a stream's reader wants, unless it only pauses.
+    pub(crate) fn of_want(files: &Arc<Files>, want: Want) -> Option<Self> {
+        let (file, purpose, range) = match want {
+            Want::Size { file, .. } => (file, Purpose::Size, None),
+            Want::Bytes { file, range, .. } => (file, Purpose::Stream, Some(range)),
+            Want::Pause => return None,
+        };
+        let (files, ranges) = (files.clone(), range.into_iter().collect());
+        let read = FileRead { files, file, purpose, ranges, starts: Vec::new(), bytes: None };
+        Some(Self { files: Vec::from([read]), records: Vec::new() })
+    }
+
+    /// What answers the want that it was made [of](Self::of_want).
+    pub(crate) fn into_answer(self) -> Result<Answer> {
+        let Some(FileRead { files, file, purpose, bytes: Some(bytes), .. }) = self.complete().files.pop() else {
+            return Err(error!(Crashed, "a stream's read is missing"));
+        };
+        let bytes = bytes.map_err(files.blame(file))?;
+        Ok(match (purpose, bytes.first_chunk()) {
+            (Purpose::Size, Some(size)) => Answer::Size(u64::from_le_bytes(*size)),
+            _ => Answer::Bytes(bytes.to_vec()),
+        })
+    }
+
+    /// These reads, and some records of streams, each with its files and its row.
+    pub(crate) fn with_records<'a>(
+        mut self,
+        records: impl Iterator<Item = (&'a Arc<Files>, u64, Arc<Record>)>,
+    ) -> Self {
+        self.records.extend(records.map(|(files, row, record)| ((Arc::as_ptr(files).addr(), row), record)));
+        self.records.sort_unstable_by_key(|(key, _)| *key);
+        self
+    }
+
+    /// The record that was [given](Self::with_records) for `row`.
+    pub(crate) fn record(&self, files: &Arc<Files>, row: u64) -> Result<&Record> {
+        let found = self.records.binary_search_by_key(&(Arc::as_ptr(files).addr(), row), |(key, _)| *key);
+        found.map(|at| &*self.records[at].1).map_err(|_| error!(Crashed, "a record is missing from its batch"))
     }
 
     /// Whether the caller's thread has yet to fetch some of them.

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 
 use zlib_rs::{Inflate, InflateFlush, Status};
 
+use super::zstd::{self, Zstd};
 use crate::{Error, Result, error};
 
 /// The signature of gzip, and the number of its method deflate (RFC 1952).
@@ -20,7 +21,7 @@ pub(super) struct Advance {
 }
 
 /// Decompresses a stream that arrives in parts of any size.
-pub(super) trait Decompressor {
+pub(super) trait Decompressor: Send + Sync {
     /// Takes some of `input`, and fills some of `output`, which is not empty. It does neither only if it needs more
     /// input than it was given, or if the stream is over.
     fn decompress(&mut self, input: &[u8], output: &mut [u8]) -> Result<Advance>;
@@ -31,6 +32,9 @@ pub(super) trait Decompressor {
 
 /// The decompressor for a file that begins with `start`, unless the file is plain.
 pub(super) fn of_file(start: &[u8]) -> Option<Box<dyn Decompressor>> {
+    if zstd::begins(start) {
+        return Some(Box::new(Zstd::default()));
+    }
     start.starts_with(GZIP_MAGIC).then(|| Box::new(Gzip { member: None }) as _)
 }
 
@@ -39,7 +43,7 @@ pub(super) fn deflate() -> Box<dyn Decompressor> {
     Box::new(Deflate { inflate: Inflate::new(false, WINDOW_BITS), has_ended: false })
 }
 
-fn damaged(how: &str) -> Error {
+pub(super) fn damaged(how: &str) -> Error {
     error!(Format, "the compressed data is damaged ({how})")
 }
 

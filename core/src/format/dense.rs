@@ -221,14 +221,33 @@ pub(super) fn dataset_of(io: Io, arrays: Vec<(String, usize, Array)>, remedy: &s
     Ok(Dataset::from_table(Table::new(columns.collect::<Result<_>>()?)?)?.read_from(summary))
 }
 
+/// Each field with the numbers of its files.
+pub(super) fn files_by_field(files: &Files) -> Result<Vec<(&str, Vec<usize>)>> {
+    let (names, mut fields) = (&files.listing().fields, Vec::<(&str, Vec<usize>)>::new());
+    ensure!(names.len() == files.len(), InvalidOption, "each file needs the name of its field");
+    for (file, name) in names.iter().enumerate() {
+        match fields.iter_mut().find(|(own, _)| own == name) {
+            Some((_, own)) => own.push(file),
+            None => fields.push((name, Vec::from([file]))),
+        }
+    }
+    Ok(fields)
+}
+
 /// A dataset with one array from each file, which `open` reads.
 pub(super) async fn array_in_each(
     io: Io,
     preload: Option<bool>,
     open: impl AsyncFn(&mut Stream<'_>, usize, bool) -> Result<Array>,
 ) -> Result<Dataset> {
+    if let Some((name, files)) = files_by_field(&io.files)?.into_iter().find(|(_, files)| files.len() > 1) {
+        let count = files.len();
+        return Err(error!(
+            InvalidOption,
+            "two fields are called \"{name}\", or it has {count} files: only a stream of NPY files takes several"
+        ));
+    }
     let ((sizes, hold), mut arrays) = (io.sizes(preload).await?, Vec::new());
-    ensure!(io.files.listing().fields.len() == sizes.len(), InvalidOption, "each file needs the name of its field");
     for (file, (name, size)) in io.files.listing().fields.iter().cloned().zip(sizes).enumerate() {
         let array = async { open(&mut Stream::open(&io, file, size).await?, file, hold).await };
         arrays.push((name, file, array.await.map_err(io.files.blame(file))?));

@@ -10,6 +10,7 @@ mod folder;
 mod idx;
 #[cfg(feature = "image")]
 mod image;
+mod mailbox;
 mod names;
 #[cfg(feature = "volume")]
 mod nifti;
@@ -18,9 +19,11 @@ mod npz;
 mod opening;
 mod shards;
 mod stream;
+mod streaming;
 mod tar;
 mod tokens;
 mod zip;
+mod zstd;
 
 pub use channels::Channels;
 #[cfg(feature = "csv")]
@@ -34,9 +37,12 @@ pub use nifti::{Affine, IDENTITY, Volume, nifti, write_nifti};
 pub(crate) use nifti::{Voxels, describe_file, voxels_in, voxels_of};
 pub use npy::FromNpy;
 pub use npz::FromNpz;
-pub use opening::{Answer, Io, Opening, PRELOAD_BYTES, Progress, Reader, Reading, Want};
+pub use opening::{Io, Opening, PRELOAD_BYTES, Progress, Reader, Reading};
 pub use shards::FromTar;
+pub use streaming::StreamOptions;
 pub use tokens::{FromTokens, MAX_SEQUENCE_LENGTH};
+
+pub use crate::file::{Answer, Want};
 
 /// The steps with which readers decode their columns. Users cannot name them.
 #[cfg(feature = "pipeline")]

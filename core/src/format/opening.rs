@@ -1,57 +1,31 @@
 //! Runs a reader, which does no I/O: it stops whenever it needs bytes, and the host brings them.
 
-use alloc::{boxed::Box, rc::Rc, sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 use core::{
-    cell::{Cell, RefCell},
-    future::poll_fn,
+    cell::RefCell,
     ops::Range,
     pin::Pin,
     slice,
     task::{Context, Poll, Waker},
 };
 
-use super::names::composed;
+use super::{mailbox::Mailbox, names::composed};
 use crate::{
     Result,
     dataset::{Dataset, FileSummary},
     definition::Definition,
     ensure, error,
-    file::{FileArgument, Files, Place},
+    file::{Answer, FileArgument, Files, Place, Want},
 };
 
 /// Files of at most this size in all are held in memory, unless `preload` says otherwise.
 pub const PRELOAD_BYTES: u64 = 128 << 20;
-
-/// What a reader waits for.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub enum Want {
-    /// [`Answer::Size`]. Unless it `will_scan` the file, it will want only a few parts, and nothing should be read ahead.
-    Size { file: usize, will_scan: bool },
-    /// [`Answer::Bytes`], all of them. `size` is the file's.
-    Bytes { file: usize, range: Range<u64>, size: u64 },
-    /// Nothing: it has computed for a while, and the host may have other things to do.
-    Pause,
-}
-
-/// What the host brings.
-#[allow(missing_docs)]
-pub enum Answer {
-    Size(u64),
-    Bytes(Vec<u8>),
-}
 
 /// How far an [`Opening`] has come.
 #[allow(missing_docs)]
 pub enum Progress<T> {
     Wants(Want),
     Done(T),
-}
-
-#[derive(Default)]
-struct Mailbox {
-    want: Cell<Option<Want>>,
-    answer: Cell<Option<Answer>>,
 }
 
 /// What the opening has learnt of one file, for checkpoints.
@@ -64,37 +38,18 @@ struct Seen {
 /// A reader's side of an [`Opening`].
 pub struct Io {
     pub(crate) files: Files,
-    mailbox: Rc<Mailbox>,
+    pub(super) mailbox: Arc<Mailbox>,
     seen: RefCell<Vec<Seen>>,
 }
 
 impl Io {
-    async fn ask(&self, want: Want) -> Option<Answer> {
-        self.mailbox.want.set(Some(want));
-        let mut asked = false;
-        poll_fn(|_| {
-            if core::mem::replace(&mut asked, true) { Poll::Ready(self.mailbox.answer.take()) } else { Poll::Pending }
-        })
-        .await
-    }
-
-    pub(super) async fn pause(&self) {
-        self.ask(Want::Pause).await;
-    }
-
     pub(super) async fn size(&self, file: usize) -> Result<u64> {
         self.size_for(file, true).await
     }
 
     /// See [`Want::Size`].
     pub(super) async fn size_for(&self, file: usize, will_scan: bool) -> Result<u64> {
-        match self.ask(Want::Size { file, will_scan }).await {
-            Some(Answer::Size(size)) => {
-                self.record_size(file, size);
-                Ok(size)
-            }
-            _ => Err(error!(Crashed, "the host gave no size")),
-        }
+        self.mailbox.size(file, will_scan).await.inspect(|&size| self.record_size(file, size))
     }
 
     /// Every file's size, and whether to hold them all in memory.
@@ -109,11 +64,7 @@ impl Io {
     }
 
     pub(super) async fn bytes(&self, file: usize, range: Range<u64>, size: u64) -> Result<Vec<u8>> {
-        let len = range.end - range.start;
-        match self.ask(Want::Bytes { file, range, size }).await {
-            Some(Answer::Bytes(bytes)) if bytes.len() as u64 == len => Ok(bytes),
-            _ => Err(error!(Io, "the host gave other bytes than were asked for")),
-        }
+        self.mailbox.bytes(file, range, size).await
     }
 
     /// Sets the size by which checkpoints know `file`.
@@ -154,7 +105,7 @@ pub type Reading<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 /// A reader at work.
 pub struct Opening<T> {
     reader: Reading<T>,
-    mailbox: Rc<Mailbox>,
+    mailbox: Arc<Mailbox>,
     place: Place,
     names: crate::tensor::Strings,
 }
@@ -162,17 +113,16 @@ pub struct Opening<T> {
 impl<T> Opening<T> {
     /// Sets `reader`, such as a [`Reader::open`], to work on `files`.
     pub fn new<F: Future<Output = Result<T>> + 'static>(files: Files, reader: impl FnOnce(Io) -> F) -> Self {
-        let (mailbox, place, names) = (Rc::<Mailbox>::default(), files.place().clone(), files.names().clone());
+        let (mailbox, place, names) = (Arc::<Mailbox>::default(), files.place().clone(), files.names().clone());
         let seen = RefCell::new(vec![Seen::default(); files.len()]);
         Self { reader: Box::pin(reader(Io { files, mailbox: mailbox.clone(), seen })), mailbox, place, names }
     }
 
     /// Goes on with what was last wanted. After an error or [`Progress::Done`] it must not be called again.
     pub fn resume(&mut self, answer: Option<Answer>) -> Result<Progress<T>> {
-        self.mailbox.answer.set(answer);
-        match self.reader.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(result) => result.map(Progress::Done),
-            Poll::Pending => Ok(Progress::Wants(self.mailbox.want.take().unwrap_or(Want::Pause))),
+        match self.mailbox.resume(self.reader.as_mut(), answer) {
+            Ok(result) => result.map(Progress::Done),
+            Err(want) => Ok(Progress::Wants(want)),
         }
     }
 

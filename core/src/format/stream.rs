@@ -6,8 +6,9 @@ use core::ops::Range;
 use super::{
     Io,
     compression::{self, Advance, Decompressor},
+    mailbox::Mailbox,
 };
-use crate::{Result, ensure, error, tensor::Buffer};
+use crate::{Error, ErrorKind, Result, ensure, error, tensor::Buffer};
 
 /// The most that compressed data may inflate to: 64 GiB.
 pub const MAX_INFLATED_BYTES: u64 = 1 << 36;
@@ -17,6 +18,7 @@ const LEAST_READ: u64 = 4 << 10;
 const MOST_READ: u64 = 1 << 20;
 /// Inflating this much takes a few milliseconds.
 const PAUSE_BYTES: usize = 1 << 20;
+const MOST_SKIPPED_AT_ONCE: u64 = 64 << 10;
 /// What deflate can make of one byte. A header that claims more gets no more memory for it.
 pub(super) const MOST_INFLATION: usize = 1032;
 /// A bomb inflates to a gigabyte or more, at more than this ratio. Real data that is so large never packs so well.
@@ -27,7 +29,7 @@ const SPARSE_BYTES: u64 = 64 << 20;
 const STRETCH_BYTES: u64 = 1 << 20;
 
 /// How files begin that people have in place of their data.
-const IMPOSTORS: [(&[&[u8]], &str); 6] = [
+const IMPOSTORS: [(&[&[u8]], &str); 5] = [
     (
         &[
             b"<!doctype",
@@ -46,9 +48,8 @@ const IMPOSTORS: [(&[&[u8]], &str); 6] = [
         "a web page, not the data: a server may have sent it in the file's place",
     ),
     (&[b"version https://git-lfs"], "a Git LFS pointer, not the data: run git lfs pull"),
-    (&[b"BZh91AY"], "compressed with bzip2: unpack it, or use gzip"),
-    (&[b"\xfd7zXZ\0"], "compressed with xz: unpack it, or use gzip"),
-    (&[b"\x28\xb5\x2f\xfd"], "compressed with zstd: unpack it, or use gzip"),
+    (&[b"BZh91AY"], "compressed with bzip2: unpack it, or use gzip or zstd"),
+    (&[b"\xfd7zXZ\0"], "compressed with xz: unpack it, or use gzip or zstd"),
     (&[b"\xd0\xcf\x11\xe0\xa1\xb1"], "an old Excel spreadsheet or Office document: save it as CSV"),
 ];
 
@@ -89,7 +90,9 @@ pub(super) fn check_member(found: (u64, u32), stated: (u64, u32)) -> Result<()> 
 
 pub(super) struct Stream<'a> {
     /// With the file's number and size.
-    file: Option<(&'a Io, usize, u64)>,
+    file: Option<(&'a Mailbox, usize, u64)>,
+    /// It is a shard of a stream, so its reads are long, and its size and ratio have no limit: little of it is ever in memory.
+    is_shard: bool,
     /// What is left in the file beyond `block`.
     unread: Range<u64>,
     block: Cow<'a, [u8]>,
@@ -111,7 +114,7 @@ pub(super) struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    /// A whole file, plain or gzipped.
+    /// A whole file, plain or compressed.
     pub async fn open(io: &'a Io, file: usize, size: u64) -> Result<Self> {
         let stream = Self::part(io, file, size, 0..size, false).sniffed().await?;
         if stream.decompressor.is_some() {
@@ -126,6 +129,7 @@ impl<'a> Stream<'a> {
         let packed = unread.end;
         Self {
             file: None,
+            is_shard: false,
             unread,
             block,
             used: 0,
@@ -142,10 +146,22 @@ impl<'a> Stream<'a> {
         .await
     }
 
+    /// A shard of a stream. Unless it is wanted `from_its_start`, the first read is only for its header.
+    pub async fn of_shard(mailbox: &'a Mailbox, file: usize, from_its_start: bool) -> Result<Self> {
+        let size = mailbox.size(file, false).await?;
+        let stream = Self { is_shard: from_its_start, ..Self::in_file(mailbox, file, size, 0..size, false) };
+        Ok(Self { is_shard: true, ..stream.sniffed().await? })
+    }
+
     /// A member of an archive.
     pub fn part(io: &'a Io, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
+        Self::in_file(&io.mailbox, file, size, unread, deflated)
+    }
+
+    fn in_file(mailbox: &'a Mailbox, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
         Self {
-            file: Some((io, file, size)),
+            file: Some((mailbox, file, size)),
+            is_shard: false,
             packed: unread.end - unread.start,
             stated_end: 0,
             sparse_bytes: SPARSE_BYTES,
@@ -198,10 +214,15 @@ impl<'a> Stream<'a> {
 
     /// Whether there are unused bytes in `block` now.
     async fn refill(&mut self) -> Result<bool> {
-        if let (Some((io, file, size)), true) = (self.file, self.used == self.block.len() && !self.unread.is_empty()) {
-            let range = self.unread.start..self.unread.end.min(self.unread.start + self.next_read);
-            self.block = Cow::Owned(io.bytes(file, range.clone(), size).await?);
-            (self.used, self.unread.start, self.next_read) = (0, range.end, MOST_READ.min(2 * self.next_read));
+        if let (Some((mailbox, file, size)), true) =
+            (self.file, self.used == self.block.len() && !self.unread.is_empty())
+        {
+            let len = if self.is_shard { mailbox.read_bytes() } else { self.next_read };
+            let range = self.unread.start..self.unread.end.min(self.unread.start + len);
+            // The old block is freed before the wait for the new one.
+            (self.block, self.used) = (Cow::default(), 0);
+            self.block = Cow::Owned(mailbox.bytes(file, range.clone(), size).await?);
+            (self.unread.start, self.next_read) = (range.end, MOST_READ.min(2 * self.next_read));
         }
         Ok(self.used < self.block.len())
     }
@@ -214,8 +235,8 @@ impl<'a> Stream<'a> {
             let Some(count) = self.advance(&mut target[filled..])? else { break };
             filled += count;
             self.position += count as u64;
-            if let (Some((io, ..)), true) = (self.file, self.position % (PAUSE_BYTES as u64) < count as u64) {
-                io.pause().await;
+            if let (Some((mailbox, ..)), true) = (self.file, self.position % (PAUSE_BYTES as u64) < count as u64) {
+                mailbox.pause().await;
             }
         }
         if let Some((checksum, stated)) = &mut self.checksum {
@@ -236,7 +257,11 @@ impl<'a> Stream<'a> {
             self.used += count;
             return Ok((count > 0).then_some(count));
         };
-        ensure!(self.position <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
+        ensure!(
+            self.is_shard || self.position <= MAX_INFLATED_BYTES,
+            Format,
+            "it inflates to more than the limit of 64 GiB"
+        );
         let room = target.len().min(PAUSE_BYTES);
         let Advance { read, written } = decompressor.decompress(input, &mut target[..room])?;
         if read + written == 0 {
@@ -255,7 +280,7 @@ impl<'a> Stream<'a> {
     /// `used` more bytes have inflated to `count`.
     fn judge_ratio(&mut self, used: u64, count: u64) -> Result<()> {
         self.stretch = (self.stretch.0 + used, self.stretch.1 + count);
-        if self.stretch.1 >= STRETCH_BYTES {
+        if self.stretch.1 >= STRETCH_BYTES && !self.is_shard {
             let (used, count) = core::mem::take(&mut self.stretch);
             if self.position >= self.stated_end && count / BOMB.1 > used {
                 let bomb = || {
@@ -301,14 +326,35 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// Passes over `len` bytes of a plain file.
-    pub fn skip(&mut self, len: u64) {
+    /// Passes over `len` bytes, and says whether there were so many. Those of a plain file are not read.
+    pub async fn skip(&mut self, mut len: u64) -> Result<bool> {
+        if self.decompressor.is_some() {
+            let mut waste = alloc::vec![0; len.min(MOST_SKIPPED_AT_ONCE) as usize];
+            while len > 0 {
+                let count = self.fill(&mut waste[..len.min(MOST_SKIPPED_AT_ONCE) as usize]).await?;
+                if count == 0 {
+                    return Ok(false);
+                }
+                len -= count as u64;
+            }
+            return Ok(true);
+        }
         let in_block = len.min((self.block.len() - self.used) as u64);
+        let beyond = self.unread.start.saturating_add(len - in_block);
         self.used += in_block as usize;
-        self.position += len;
+        self.position += in_block + (beyond.min(self.unread.end) - self.unread.start);
         if len > in_block {
-            self.unread.start = self.unread.end.min(self.unread.start.saturating_add(len - in_block));
-            self.next_read = LEAST_READ;
+            (self.unread.start, self.next_read) = (beyond.min(self.unread.end), LEAST_READ);
+        }
+        Ok(beyond <= self.unread.end)
+    }
+
+    /// Says in `error`, if it is about the content, how far reading had come.
+    pub fn locate(&self, error: Error) -> Error {
+        let unpacked = if self.decompressor.is_some() { " of its unpacked content" } else { "" };
+        match error.kind() {
+            ErrorKind::Format => error.within(format_args!("at byte {}{unpacked}", self.position)),
+            _ => error,
         }
     }
 

@@ -25,10 +25,11 @@ pub(super) enum Content {
     Other(&'static str),
 }
 
-/// Goes through a plain archive's headers.
+/// Goes through an archive's headers.
 pub(super) struct Members<'a> {
     pub stream: Stream<'a>,
-    size: u64,
+    /// Unknown if it is compressed.
+    size: Option<u64>,
     /// Where the next header starts.
     next: u64,
     /// The bytes of the blocks of zeros that came last.
@@ -76,8 +77,20 @@ fn records(mut data: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
 }
 
 impl<'a> Members<'a> {
-    pub fn new(stream: Stream<'a>, size: u64) -> Self {
-        Self { stream, size, next: 0, zeros: 0 }
+    /// It begins at `offset`, which is 0 or what [`offset`](Self::offset) has once given.
+    pub fn new(stream: Stream<'a>, offset: u64) -> Self {
+        Self { size: stream.rest_in_file().map(|rest| rest.end), stream, next: offset, zeros: 0 }
+    }
+
+    /// Where the headers of the next member start.
+    pub fn offset(&self) -> u64 {
+        self.next
+    }
+
+    /// Whether the archive ends where a record does, and with the one that the block at `at` lies in.
+    async fn ends_with_record(&mut self, at: u64) -> Result<bool> {
+        let Some(rest) = at.next_multiple_of(RECORD).checked_sub(self.stream.position()) else { return Ok(false) };
+        Ok(self.stream.skip(rest).await? && self.stream.has_ended().await?)
     }
 
     /// The next member that is no folder. The stream then stands at its first byte.
@@ -85,7 +98,7 @@ impl<'a> Members<'a> {
         let (mut path, mut link, mut stated_size, mut is_sparse) = (None, None, None, false);
         loop {
             let (at, mut header) = (self.next, [0; BLOCK as usize]);
-            self.stream.skip(at - self.stream.position());
+            self.stream.skip(at - self.stream.position()).await?;
             let count = self.stream.fill(&mut header).await?;
             let (zeros, is_blank) = (self.zeros, header == [0; BLOCK as usize]);
             let hole = || {
@@ -109,7 +122,7 @@ impl<'a> Members<'a> {
                 let has_ended = (2 * BLOCK..2 * BLOCK + RECORD).contains(&zeros) && at > zeros;
                 match is_sound(&header) {
                     true if has_ended && (zeros == 2 * BLOCK || at.is_multiple_of(RECORD)) => {}
-                    false if has_ended && at.next_multiple_of(RECORD) == self.size => return Ok(None),
+                    false if has_ended && self.ends_with_record(at).await? => return Ok(None),
                     _ => return Err(hole()),
                 }
             }
@@ -123,7 +136,7 @@ impl<'a> Members<'a> {
                 count == header.len(),
                 Format,
                 "the archive is cut short: it has no end, after {} bytes",
-                self.size
+                self.stream.position()
             );
             let damaged = || error!(Format, "the header at byte {at} is damaged");
             let (kind, own_size) =
@@ -135,7 +148,7 @@ impl<'a> Members<'a> {
             };
             let bytes = self.next..self.next.saturating_add(size);
             ensure!(
-                bytes.end <= self.size,
+                bytes.end <= self.size.unwrap_or(u64::MAX - BLOCK),
                 Format,
                 "the archive is cut short within \"{}\"",
                 path.unwrap_or_else(|| text(&header[..100]))

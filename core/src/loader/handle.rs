@@ -188,6 +188,11 @@ impl<H: Host> Loader<H> {
         self.seek(|scheduler| scheduler.restore(checkpoint))
     }
 
+    /// See [`Scheduler::restore_all`].
+    pub fn restore_all(&self, checkpoints: &[&[u8]]) -> Result<()> {
+        self.seek(|scheduler| scheduler.restore_all(checkpoints))
+    }
+
     /// The seed in use.
     pub fn seed(&self) -> u64 {
         self.inspect(Scheduler::seed)

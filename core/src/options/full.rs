@@ -14,11 +14,13 @@ pub const MAX_WORKERS: u64 = 1024;
 pub const MAX_DEPTH: u64 = 65_536;
 /// The `memory_limit` when none is given: 1 GiB.
 pub const DEFAULT_MEMORY_LIMIT: u64 = 1 << 30;
-const MAX_RANKS_OR_REPEATS: u64 = 1 << 20;
+/// The largest `world_size`.
+pub const MAX_RANKS: u64 = 1 << 20;
+const MAX_REPEATS: u64 = 1 << 20;
 const MOST_AUTO_WORKERS: usize = 8;
 const MOST_AUTO_JOBS: usize = 64;
 
-/// The three ways in which a dataset gives samples.
+/// The ways in which a dataset gives samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DataKind {
     /// It has a length, and the sampler chooses indices.
@@ -27,6 +29,8 @@ pub enum DataKind {
     Stateful,
     /// It has chunks of known sizes, whose samples are mixed in a window.
     Chunked,
+    /// It has shards whose counts are not known, which are read from front to back.
+    Stream,
 }
 
 /// What the options need to know about a dataset.
@@ -34,7 +38,7 @@ pub enum DataKind {
 pub struct DataTraits {
     /// How it gives samples.
     pub kind: DataKind,
-    /// Its samples, unless it is stateful.
+    /// Its samples, unless it is stateful or a stream.
     pub len: Option<u64>,
     /// The bytes of one sample, where all are known to be alike.
     pub sample_bytes: Option<usize>,
@@ -104,6 +108,7 @@ pub struct FullDataLoaderOptions {
     pub drop_last: bool,
     pub buffer_size: usize,
     pub epoch_size: Option<u64>,
+    pub uneven_ranks: bool,
     pub repeats: u64,
     pub shuffle: bool,
     pub sampler: Option<SamplerOption>,
@@ -174,7 +179,7 @@ impl FullDataLoaderOptions {
             [buffer_size, max_jobs],
             "{max_jobs} is auto, which needs workers or a {buffer_size}: with neither, nothing is loaded ahead"
         );
-        let world_size = within("world_size", asked.world_size.unwrap_or(1), 1..=MAX_RANKS_OR_REPEATS)?;
+        let world_size = within("world_size", asked.world_size.unwrap_or(1), 1..=MAX_RANKS)?;
         let mut full = Self {
             batch_size: within("batch_size", asked.batch_size.unwrap_or(1), 1..=MAX_BATCH_SIZE)? as usize,
             workers,
@@ -184,7 +189,8 @@ impl FullDataLoaderOptions {
             drop_last: asked.drop_last.unwrap_or(false),
             buffer_size,
             epoch_size: asked.epoch_size.map(|size| within("epoch_size", size, 1..=MAX_EXACT)).transpose()?,
-            repeats: within("repeats", asked.repeats.unwrap_or(1), 1..=MAX_RANKS_OR_REPEATS)?,
+            uneven_ranks: asked.uneven_ranks.unwrap_or(false),
+            repeats: within("repeats", asked.repeats.unwrap_or(1), 1..=MAX_REPEATS)?,
             shuffle: asked.shuffle.unwrap_or(false),
             sampler: asked.sampler,
             seed: within("seed", asked.seed.unwrap_or(host.entropy & MAX_EXACT), 0..=MAX_EXACT)?,
@@ -247,14 +253,9 @@ impl FullDataLoaderOptions {
         ensure!(
             !sampled || data.kind == DataKind::Indexed,
             InvalidOption,
-            "sampler needs indexed data; chunked data takes shuffle"
+            "sampler needs indexed data; chunked data and streams take shuffle"
         );
-        ensure!(
-            stateful || self.epoch_size.is_none(),
-            InvalidOption,
-            [epoch_size],
-            "{epoch_size} applies only to stateful data; other data has a length, and a sampler can set a count"
-        );
+        self.check_epoch(data)?;
         let random = self.shuffle || data.random || !matches!(self.sampler, None | Some(SamplerOption::Indices(_)));
         ensure!(
             self.seed_is_explicit || self.world_size == 1 || !random,
@@ -262,6 +263,36 @@ impl FullDataLoaderOptions {
             [world_size],
             "seed is required when {world_size} is {} and anything is random: pass the same one on every rank",
             self.world_size
+        );
+        Ok(())
+    }
+
+    fn check_epoch(&self, data: &DataTraits) -> Result<()> {
+        let (is_stream, is_endless) = (data.kind == DataKind::Stream, self.epoch_size.is_some());
+        ensure!(
+            is_stream || data.kind == DataKind::Stateful || !is_endless,
+            InvalidOption,
+            [epoch_size],
+            "{epoch_size} applies only to stateful data and streams; other data has a length, and a sampler can set a count"
+        );
+        ensure!(
+            is_stream || !self.uneven_ranks,
+            InvalidOption,
+            [uneven_ranks],
+            "{uneven_ranks} applies only to streams; other data is shared evenly among the ranks"
+        );
+        ensure!(
+            !(is_endless && self.uneven_ranks),
+            InvalidOption,
+            [epoch_size, uneven_ranks],
+            "{epoch_size} and {uneven_ranks} both say how an epoch ends: give only one"
+        );
+        ensure!(
+            !is_stream || self.world_size == 1 || is_endless || self.uneven_ranks,
+            InvalidOption,
+            [epoch_size, uneven_ranks],
+            "the ranks of a stream would end apart, which hangs a collective: give {epoch_size} for the same number of \
+             batches on each, or {uneven_ranks} to see each sample once"
         );
         Ok(())
     }

@@ -7,7 +7,7 @@ mod requested;
 
 pub use full::{
     DEFAULT_MEMORY_LIMIT, DataKind, DataTraits, Environment, FullDataLoaderOptions, MAX_BATCH_SIZE, MAX_DEPTH,
-    MAX_WORKERS,
+    MAX_RANKS, MAX_WORKERS,
 };
 pub use requested::{Count, CustomSampler, DataLoaderOptions, SamplerOption};
 

@@ -121,8 +121,10 @@ options! {
         drop_last: bool,
         /// Finished batches that may wait on top of `max_jobs`.
         buffer_size: u64,
-        /// Cuts a stateful dataset's epoch after this many samples.
+        /// The samples in an epoch of a stream, over all ranks; the stream is then endless. It also cuts a stateful dataset's epoch.
         epoch_size: u64,
+        /// Lets the ranks of a stream end apart, so that each sample comes once.
+        uneven_ranks: bool,
         /// Delivers each batch this many times, each its own copy.
         repeats: u64,
         /// A new order in each epoch.

@@ -18,6 +18,8 @@ pub enum Locations {
     Files(Vec<String>, Listing),
     /// Those that each of these names or patterns stands for.
     Patterns(Vec<String>),
+    /// The same for each of some fields.
+    ByField(Vec<(String, Vec<String>)>),
     /// Those of each of these in turn. If there are `fields`, each has one.
     Folders {
         /// At least one.
@@ -94,6 +96,7 @@ impl Locations {
     pub fn all(&self) -> Vec<&String> {
         match self {
             Self::Files(all, _) | Self::Patterns(all) => all.iter().collect(),
+            Self::ByField(fields) => fields.iter().flat_map(|(_, all)| all).collect(),
             Self::Folders { folders, .. } => folders.iter().flat_map(FolderLocation::all).collect(),
         }
     }
@@ -110,7 +113,10 @@ impl Locations {
             FileArgument::Folder => {
                 return Ok(Self::Folders { folders: [folder(json, path)?].into(), fields: Vec::new() });
             }
-            FileArgument::ByField => (files, listing.fields) = by_field(json, path, location)?,
+            FileArgument::ByField => {
+                let (all, fields) = by_field(json, path, folder)?;
+                return Ok(Self::ByField(fields.into_iter().zip(all.iter().map(|own| own.all().into())).collect()));
+            }
             FileArgument::Subject => add_subject(json, path, &mut files, &mut listing)?,
             FileArgument::Subjects => {
                 json.for_each(path, &mut |subject, path| add_subject(subject, path, &mut files, &mut listing))?

@@ -158,7 +158,7 @@ definition! {
         fractions: Vec<f64>,
         /// Which part to keep, counted from 0.
         part: usize,
-    ) and options: SplitOptions
+    ) {} and options: SplitOptions
 }
 
 impl Apply for Split {
@@ -179,7 +179,7 @@ definition! {
     struct Filter as "filter" (
         /// The field that is tested.
         field: String,
-    ) and condition: Condition
+    ) {} and condition: Condition
 }
 
 impl Apply for Filter {

@@ -20,8 +20,8 @@ pub use readers::{AnyReader, READERS};
 
 use crate::{
     Result,
-    dataset::{Dataset, Scan},
-    definition::{Entry, Json, OptionValue, Path, unknown_name},
+    dataset::{Dataset, MixOptions, Scan},
+    definition::{Definition, Entry, Json, OptionValue, Path, unknown_name},
     ensure, error,
 };
 
@@ -44,12 +44,16 @@ enum Source {
         inputs: Vec<(String, Pipeline)>,
     },
     Joined(&'static Join, Vec<Pipeline>),
+    Mix(Vec<Pipeline>, MixOptions),
 }
 
 /// A function that makes one dataset of several, and its name.
 type Join = (&'static str, fn(&[Dataset]) -> Result<Dataset>);
 
 const JOINS: &[Join] = &[("concat", Dataset::concat), ("zip", Dataset::zip)];
+
+/// The entry of a mix that lists its members.
+const MIXED: &str = "datasets";
 
 /// Opens a reader over some files, as only a host can.
 pub type Open<'a> = &'a mut dyn FnMut(AnyReader, Locations) -> Result<Dataset>;
@@ -109,6 +113,13 @@ impl Pipeline {
         let inner = |pipeline: &Self| Json::Object(pipeline.entries());
         let source = match &self.source {
             Source::Joined((name, _), parts) => Json::named(name, Json::List(parts.iter().map(inner).collect())),
+            Source::Mix(parts, options) => {
+                let parts = (MIXED.into(), Json::List(parts.iter().map(inner).collect()));
+                Json::named(
+                    "mix",
+                    Json::Object([parts].into_iter().chain(MixOptions::SPEC.entries(options.values())).collect()),
+                )
+            }
             Source::Reader { name, files: (key, files), options, inputs } => {
                 let inputs = inputs.iter().map(|(key, input)| (key.clone(), inner(input)));
                 Json::named(
@@ -131,12 +142,13 @@ impl Pipeline {
 
     /// `place` is where it stands within the whole, as the start of a path.
     fn build_at(&self, place: &str, open: Open<'_>, scan: Scan<'_>) -> Result<Dataset> {
+        let mut build_all = |parts: &[Self], list: &str| {
+            let build = |(at, part): (usize, &Self)| part.build_at(&format!("{place}source.{list}[{at}]."), open, scan);
+            parts.iter().enumerate().map(build).collect::<Result<Vec<_>>>()
+        };
         let source = match &self.source {
-            Source::Joined((name, join), parts) => {
-                let build =
-                    |(at, part): (usize, &Self)| part.build_at(&format!("{place}source.{name}[{at}]."), open, scan);
-                join(&parts.iter().enumerate().map(build).collect::<Result<Vec<_>>>()?)?
-            }
+            Source::Joined((name, join), parts) => join(&build_all(parts, name)?)?,
+            Source::Mix(parts, options) => Dataset::mix(&build_all(parts, &format!("mix.{MIXED}"))?, options)?,
             Source::Reader { name, files: (key, files), options, inputs } => {
                 let mut options = options.clone();
                 for (key, input) in inputs {
@@ -158,12 +170,22 @@ impl Pipeline {
 
 impl Source {
     fn read(json: &Json, path: Path<'_>) -> Result<Self> {
-        let (name, given) = json.as_named(path, "an object with one reader, or with concat or zip")?;
+        let (name, given) = json.as_named(path, "an object with one reader, or with concat, zip or mix")?;
         let own = Path::Key(&path, name);
-        if let Some(join) = JOINS.iter().find(|(known, _)| *known == name) {
+        let read_all = |list: &Json, path: Path<'_>| {
             let mut parts = Vec::new();
-            given.for_each(own, &mut |part, path| Pipeline::read_inner(part, path).map(|part| parts.push(part)))?;
-            return Ok(Self::Joined(join, parts));
+            list.for_each(path, &mut |part, path| Pipeline::read_inner(part, path).map(|part| parts.push(part)))
+                .map(|()| parts)
+        };
+        if let Some(join) = JOINS.iter().find(|(known, _)| *known == name) {
+            return Ok(Self::Joined(join, read_all(given, own)?));
+        }
+        if name == "mix" {
+            let (Json::Object(entries), Some(parts)) = (given, given.get(MIXED)) else {
+                return Err(own.refusal(given, "an object with its datasets and their weights"));
+            };
+            let options = Json::Object(entries.iter().filter(|(key, _)| key != MIXED).cloned().collect());
+            return Ok(Self::Mix(read_all(parts, Path::Key(&own, MIXED))?, MixOptions::read(&options, own)?));
         }
         let entry = Entry::find(READERS, name, "reader", path)?;
         let Json::Object(given) = given else {

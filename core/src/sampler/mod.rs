@@ -1,11 +1,13 @@
 //! Which index stands at each position of an epoch, and which positions each rank takes.
 
+mod mixture;
 mod permutation;
 mod stride;
 mod weights;
 
 use alloc::{sync::Arc, vec::Vec};
 
+pub(crate) use mixture::{IndexedMix, Mixture};
 pub use permutation::Permutation;
 pub use stride::{Span, Stride};
 use weights::Weights;
@@ -28,6 +30,8 @@ pub struct Sampler {
 enum Rule {
     Sequential,
     Shuffled,
+    /// Each source of a mix is shuffled by itself, so that their shares stay exact.
+    Mixed(Arc<IndexedMix>),
     Listed(Arc<Vec<u64>>),
     /// With replacement: the running totals of the weights.
     Drawn(Arc<Vec<f64>>),
@@ -59,6 +63,14 @@ impl Sampler {
         Ok(Self { rule, len, dataset_len, fingerprint: fingerprint.with(len) })
     }
 
+    /// This sampler, over a dataset that may be a `mix`.
+    pub(crate) fn over(self, mix: Option<&Arc<IndexedMix>>) -> Self {
+        match (&self.rule, mix) {
+            (Rule::Shuffled, Some(mix)) => Self { rule: Rule::Mixed(mix.clone()), ..self },
+            _ => self,
+        }
+    }
+
     /// The positions in an epoch, over all ranks.
     pub fn len(&self) -> u64 {
         self.len
@@ -75,6 +87,7 @@ impl Sampler {
         let map = match &self.rule {
             Rule::Sequential => Map::Identity,
             Rule::Shuffled => Map::Permuted(key),
+            Rule::Mixed(mix) => Map::Mixed(mix.clone(), key),
             Rule::Listed(indices) => Map::Listed(indices.clone()),
             Rule::Drawn(totals) => Map::Drawn(totals.clone(), key),
             Rule::Raced(weights) => Map::Listed(Arc::new(weights.race(key, self.len as usize)?)),
@@ -127,6 +140,7 @@ pub struct Order {
 enum Map {
     Identity,
     Permuted(Key),
+    Mixed(Arc<IndexedMix>, Key),
     Listed(Arc<Vec<u64>>),
     Drawn(Arc<Vec<f64>>, Key),
 }
@@ -142,6 +156,7 @@ impl Order {
         match &self.map {
             Map::Identity => {}
             Map::Permuted(key) => Permutation::new(self.len, *key).apply(positions),
+            Map::Mixed(mix, key) => positions.iter_mut().for_each(|at| *at = mix.shuffled(*at, *key)),
             Map::Listed(indices) => positions.iter_mut().for_each(|at| *at = indices[*at as usize]),
             Map::Drawn(totals, key) => {
                 positions.iter_mut().for_each(|at| *at = weights::draw(totals, key.with(*at).fraction()));

@@ -22,9 +22,11 @@ pub(super) struct Identity<'a> {
     pub options: &'a FullDataLoaderOptions,
     pub data: &'a Fingerprint,
     pub order: u64,
-    /// `None` for a stream.
+    /// `None` for stateful data and streams.
     pub stride: Option<Stride>,
     pub chunked: bool,
+    /// A stream's own state says which rank it is from.
+    pub is_stream: bool,
 }
 
 impl Identity<'_> {
@@ -63,7 +65,7 @@ impl Identity<'_> {
         ensure!(
             data == if version == 1 { self.data.version_1 } else { self.data.structure }.bits(),
             Checkpoint,
-            "the checkpoint is for other data: the kind, length, shapes, subset or window differs"
+            "the checkpoint is for other data: the kind, length, shapes, subset, window, filter or weights differ"
         );
         if version > 1 {
             let [names, sizes, gzipped] = words(&mut rest)?;
@@ -79,13 +81,36 @@ impl Identity<'_> {
         let hole = |_| words(&mut rest).map(|[start, served]| Hole { start, served });
         let holes = (0..holes).map(hole).collect::<Result<_>>()?;
         let snapshot = (flags & HAS_STATE != 0).then(|| Ok(Arc::from(rest)));
-        let progress = Progress { epoch, next, holes, skips, batches, snapshot, reset_done: flags & RESET_DONE != 0 };
-        self.check_ties([rank, world_size, batch_size], &progress)?;
+        let mut progress =
+            Progress { epoch, next, holes, skips, batches, snapshot, reset_done: flags & RESET_DONE != 0, place: None };
+        if self.is_stream && [rank, world_size, batch_size] != self.ties(&progress) {
+            // A batch that still had repeats to come is delivered anew, by whichever rank gets its records.
+            progress.holes.clear();
+        } else {
+            self.check_ties([rank, world_size, batch_size], &progress)?;
+        }
         self.check_place(&progress)?;
         if [seed, epoch, next, skips, batches].iter().any(|&number| number > MAX_EXACT) {
             return Err(damaged());
         }
         Ok((seed, progress))
+    }
+
+    /// The same from the checkpoints of all ranks, for data that is no stream.
+    pub fn decode_one_of(&self, checkpoints: &[&[u8]]) -> Result<(u64, Progress)> {
+        let all: Vec<_> = checkpoints.iter().map(|bytes| self.decode(bytes)).collect();
+        // One that was saved amid repeats or unordered batches opens only on its own rank.
+        if let Some(own) = all.iter().flatten().find(|(_, progress)| !progress.holes.is_empty()) {
+            return Ok(own.clone());
+        }
+        let mut all = all.into_iter().collect::<Result<Vec<_>>>()?;
+        ensure!(
+            all.iter().all(|(_, progress)| (progress.epoch, progress.next) == (all[0].1.epoch, all[0].1.next)),
+            Checkpoint,
+            "the checkpoints were saved at different places: save all ranks after the same batch, or give each its own"
+        );
+        let own = if all.len() as u64 == self.options.world_size { self.options.rank as usize } else { 0 };
+        Ok(all.swap_remove(own))
     }
 
     fn check_files(&self, saved: FileHashes) -> Result<()> {
@@ -153,7 +178,7 @@ impl Identity<'_> {
     }
 }
 
-fn damaged() -> Error {
+pub(super) fn damaged() -> Error {
     error!(Checkpoint, "the checkpoint is damaged or cut short")
 }
 

@@ -181,7 +181,11 @@ impl Planned {
                 return false;
             }
             let ((share, chunk), epoch) = (windows.ask(), self.epoch + ahead as u64);
-            ring.queue(self.source_lane, TaskKey::Chunk { epoch, share }, Work::Load { seed, epoch, chunk });
+            ring.queue(
+                self.source_lane,
+                TaskKey::Chunk { epoch, share },
+                Work::Load { seed, epoch, pass: epoch, branch: 0, chunk },
+            );
         }
     }
 

@@ -1,8 +1,8 @@
 //! What the consumer has been given so far, which is all that a checkpoint needs.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
 
-use super::Snapshot;
+use super::{Snapshot, stream::Place};
 use crate::sampler::Span;
 
 /// A batch that has not been delivered in full.
@@ -22,12 +22,14 @@ pub(super) struct Progress {
     /// and one whose repeats have not all been delivered.
     pub holes: Vec<Hole>,
     pub skips: u64,
-    /// A stream's batches that were delivered in full. For other data it follows from `next`.
+    /// The batches of stateful data or of a stream that were delivered in full. For other data it follows from `next`.
     pub batches: u64,
     /// A stateful dataset's state as of `next`.
     pub snapshot: Option<Snapshot>,
     /// Whether `snapshot` is from after this epoch's reset.
     pub reset_done: bool,
+    /// Where a stream stands as of `next`, unless that is its start.
+    pub place: Option<Arc<Place>>,
 }
 
 impl Progress {

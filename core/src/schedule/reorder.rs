@@ -7,6 +7,7 @@ use super::{
     Snapshot,
     progress::Progress,
     ring::{Ring, Slot},
+    stream::Place,
 };
 use crate::{
     Error, Result,
@@ -47,6 +48,7 @@ struct Receipt {
     span: Span,
     skips: u64,
     snapshot: Option<Snapshot>,
+    place: Option<Arc<Place>>,
 }
 
 /// Holds finished batches back until their turn: in order of request, or in any order within the present epoch.
@@ -64,23 +66,26 @@ pub(super) struct ReorderBuffer {
     ordered: bool,
     repeats: u64,
     max_skipped: u64,
-    /// The positions from one batch to the next, unless the data is a stream.
+    /// The positions from one batch to the next, where the data has a length.
     step: Option<u64>,
+    is_stream: bool,
 }
 
 impl ReorderBuffer {
-    pub fn new(options: &FullDataLoaderOptions, step: Option<u64>) -> Self {
-        let FullDataLoaderOptions { enforce_ordering: ordered, repeats, max_skipped, .. } = *options;
+    pub fn new(options: &FullDataLoaderOptions, step: Option<u64>, is_stream: bool) -> Self {
+        let FullDataLoaderOptions { enforce_ordering, repeats, max_skipped, .. } = *options;
         Self {
             progress: Progress::default(),
             has_undelivered: false,
             before_undelivered: Progress::default(),
             repeating: None,
             reported: BTreeSet::new(),
-            ordered,
+            // A stream's place follows its last batch, so no batch may overtake another.
+            ordered: enforce_ordering || is_stream,
             repeats,
             max_skipped,
             step,
+            is_stream,
         }
     }
 
@@ -135,10 +140,15 @@ impl ReorderBuffer {
         // The window's other samples are sound, so a chunk's error is reported first, and the batch is still delivered.
         if let Some(chunk) = verdict.as_ref().err().and_then(Error::chunk) {
             self.reported.insert(chunk);
-            return verdict.err().map(Err);
+            let is_reported = |error: &Error| error.chunk().is_some_and(|chunk| self.reported.contains(&chunk));
+            // A batch with no rows is there only to report.
+            if !matches!(&slot.result, Some(Ok(batch)) if slot.span.rows == 0 && batch.skipped.iter().all(is_reported))
+            {
+                return verdict.err().map(Err);
+            }
         }
-        let Slot { span, snapshot, result, .. } = ring.remove(at)?;
-        let receipt = Receipt { span, skips: *verdict.as_ref().unwrap_or(&0), snapshot };
+        let Slot { span, snapshot, place, result, .. } = ring.remove(at)?;
+        let receipt = Receipt { span, skips: *verdict.as_ref().unwrap_or(&0), snapshot, place };
         Some(match (result?, verdict) {
             (Ok(batch), Ok(_)) if self.repeats == 1 => {
                 self.complete(receipt);
@@ -189,7 +199,12 @@ impl ReorderBuffer {
         Delivery(Handed::Repeat { batch, skipped })
     }
 
-    fn complete(&mut self, Receipt { span, skips, snapshot }: Receipt) {
+    fn complete(&mut self, Receipt { span, skips, snapshot, place }: Receipt) {
+        // A stream's own errors stand between its batches.
+        if self.is_stream && place.is_none() {
+            return;
+        }
+        self.progress.place = place;
         self.progress.complete(span, self.step);
         self.progress.skips += skips;
         if snapshot.is_some() {

@@ -1,9 +1,10 @@
 //! The slots of the batches that are under way, and the tasks that are ready to run for them.
 
-use alloc::{boxed::Box, collections::VecDeque, vec::Vec};
+use alloc::{boxed::Box, collections::VecDeque, sync::Arc, vec::Vec};
 
 use super::{
     Lane, Request, Snapshot, Work,
+    stream::Place,
     task::{Input, TaskKey, Watch},
 };
 use crate::{Result, sampler::Span, tensor::Batch};
@@ -20,6 +21,8 @@ pub(super) struct Slot {
     pub watch: Option<Watch>,
     /// A stateful dataset's state just after this batch.
     pub snapshot: Option<Snapshot>,
+    /// Where a stream stands just after this batch.
+    pub place: Option<Arc<Place>>,
 }
 
 /// Values whose destructors may run the user's code or free much memory, kept for dropping outside the lock.
@@ -35,7 +38,7 @@ pub(super) struct Ring {
     next_job: u64,
     finished: usize,
     finished_bytes: u64,
-    /// For each lane, oldest batch first. Work that belongs to no batch yet comes last.
+    /// For each lane, in the order of [`TaskKey::urgency`].
     ready: [VecDeque<(TaskKey, Work)>; 2],
     watching: bool,
     pub trash: Trash,
@@ -78,6 +81,7 @@ impl Ring {
             running: 0,
             watch: None,
             snapshot: None,
+            place: None,
         });
         job
     }
@@ -121,12 +125,11 @@ impl Ring {
     }
 
     pub fn queue(&mut self, lane: Lane, key: TaskKey, work: Work) {
-        let age = |key: TaskKey| key.job().unwrap_or(u64::MAX);
         let ready = &mut self.ready[lane as usize];
-        if ready.back().is_none_or(|(last, _)| age(*last) <= age(key)) {
+        if ready.back().is_none_or(|(last, _)| last.urgency() <= key.urgency()) {
             ready.push_back((key, work));
         } else {
-            ready.insert(ready.partition_point(|(other, _)| age(*other) <= age(key)), (key, work));
+            ready.insert(ready.partition_point(|(other, _)| other.urgency() <= key.urgency()), (key, work));
         }
     }
 

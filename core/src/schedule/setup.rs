@@ -31,8 +31,16 @@ impl Setup {
     pub fn new(dataset: &Dataset, options: FullDataLoaderOptions) -> Result<Self> {
         let schema = dataset.table_schema();
         for pad in &options.pad {
-            let known = schema.is_none_or(|fields| fields.iter().any(|field| *field.name == *pad.field));
-            ensure!(known, InvalidOption, "pad names \"{}\", but the dataset has no such field", pad.field);
+            let has = |name: &str| schema.map(|fields| fields.iter().any(|field| *field.name == *name));
+            ensure!(
+                has(&pad.field) != Some(false),
+                InvalidOption,
+                "pad names \"{}\", but the dataset has no such field",
+                pad.field
+            );
+            if let Some(mask) = &pad.padding.mask {
+                ensure!(has(mask) != Some(true), InvalidOption, "pad's mask \"{mask}\" has the name of a field");
+            }
         }
         if let Kind::Chunked(chunks) = dataset.kind() {
             let agrees = !options.shuffle || chunks.pacing.shuffles.is_none_or(|shuffles| shuffles == [true; 2]);
@@ -43,7 +51,8 @@ impl Setup {
             schema.is_some() && dataset.branches().iter().all(|branch| branch.table().is_some_and(Table::is_plain));
         Ok(Self {
             traits: dataset.traits(),
-            sampler: Sampler::new(dataset.len().unwrap_or(0), options.shuffle, options.sampler.as_ref())?,
+            sampler: Sampler::new(dataset.len().unwrap_or(0), options.shuffle, options.sampler.as_ref())?
+                .over(dataset.indexed_mix()),
             pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes),
             only_gathers: is_plain && options.stack && options.pad.is_empty(),
             generation: AtomicU32::new(0),

@@ -3,11 +3,12 @@
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::any::Any;
 
-use super::windows::Windows;
+use super::{Block, ShardTask, windows::Windows};
 use crate::lock::SpinLock;
 use crate::{
     Error, Result,
     dataset::Rows,
+    file::Record,
     sampler::{Order, Span},
     tensor::{Batch, Item, Sample},
 };
@@ -65,10 +66,30 @@ impl Ticket {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TaskKey {
-    Plan { epoch: u64 },
-    Chunk { epoch: u64, share: usize },
+    Plan {
+        epoch: u64,
+    },
+    Chunk {
+        epoch: u64,
+        share: usize,
+    },
     Start,
-    Pull { job: u64, size: usize },
+    Pull {
+        job: u64,
+        size: usize,
+    },
+    /// A read for one of a source's readers.
+    Shard {
+        source: usize,
+        reader: u64,
+    },
+    /// A filter's test of `count` records of a window, from the place `first` on.
+    Test {
+        source: usize,
+        window: u64,
+        first: usize,
+        count: usize,
+    },
     Job(u64),
 }
 
@@ -76,7 +97,16 @@ impl TaskKey {
     pub fn job(self) -> Option<u64> {
         match self {
             Self::Pull { job, .. } | Self::Job(job) => Some(job),
-            Self::Plan { .. } | Self::Chunk { .. } | Self::Start => None,
+            _ => None,
+        }
+    }
+
+    /// Tasks run in the order of this. Batches go by their age, and after them comes work that belongs to no batch yet.
+    /// A stream's own work goes first, since the network would else stand idle for as long as the workers have batches.
+    pub fn urgency(self) -> u64 {
+        match self {
+            Self::Shard { .. } | Self::Test { .. } => 0,
+            _ => self.job().map_or(u64::MAX, |job| job + 1),
         }
     }
 }
@@ -87,13 +117,16 @@ impl TaskKey {
 pub enum Work {
     /// Work out an epoch's order: [`Outcome::Planned`].
     Plan { seed: u64, epoch: u64 },
-    /// Load one chunk of a chunked dataset: [`Outcome::Loaded`].
-    Load { seed: u64, epoch: u64, chunk: u64 },
+    /// Load one chunk of a chunked dataset: [`Outcome::Loaded`]. Its randomness follows `pass`, which is the epoch unless the
+    /// chunk is a stream's. `branch` has its source.
+    Load { seed: u64, epoch: u64, pass: u64, branch: usize, chunk: u64 },
+    /// Read on in a stream's shard: [`Outcome::Read`].
+    Read(Box<ShardTask>),
     /// Prepare a stateful dataset for an epoch: [`Outcome::Started`].
     Start(Start),
     /// Ask a stateful dataset for `size` samples, and then for its state if `snapshot`: [`Outcome::Pulled`].
     Pull { seed: u64, epoch: u64, position: u64, size: usize, snapshot: bool },
-    /// Make a batch: [`Outcome::Built`].
+    /// Make a batch: [`Outcome::Built`]. Or test some of a stream's records: [`Outcome::Tested`].
     Open(Request),
     /// Go on with what an earlier task left.
     Continue(Continuation),
@@ -132,8 +165,38 @@ pub struct Request {
 
 pub(crate) enum Input {
     Order(Order),
-    Samples { indices: Vec<u64>, samples: Vec<Result<Sample>> },
+    Samples {
+        indices: Vec<u64>,
+        samples: Vec<Result<Sample>>,
+    },
     Whole(Box<dyn Item>),
+    /// Records of a stream, and the reports of damaged shards that go with them. With a `filter`, they are only tested.
+    Drawn {
+        rows: Vec<Drawn>,
+        damage: Vec<Error>,
+        filter: Option<usize>,
+    },
+}
+
+/// A record as a window holds it.
+#[derive(Clone)]
+pub(crate) enum Stored {
+    /// It is a sample of indexed data, which its index is enough to find.
+    Indexed,
+    Record(Arc<Record>),
+    /// The user's code has made it.
+    Sample(Arc<Sample>),
+    /// A filter could not test it.
+    Failed(Error),
+}
+
+/// A record that has been drawn from its window.
+pub(crate) struct Drawn {
+    pub source: usize,
+    pub index: u64,
+    /// Stands in the epoch's place in its randomness.
+    pub pass: u64,
+    pub stored: Stored,
 }
 
 /// The index of each row that is not finished yet, so that a timeout can name one.
@@ -185,6 +248,9 @@ impl From<Vec<Sample>> for Chunk {
 pub enum Outcome {
     Planned(Plan),
     Loaded(Chunk),
+    Read(Block),
+    /// Whether each record is kept.
+    Tested(Vec<Result<bool>>),
     Started(Option<Snapshot>),
     Pulled {
         rows: Result<Option<Rows>>,

@@ -86,9 +86,11 @@ impl Binder {
         for ((from, to), number) in pairs.iter().zip(numbers) {
             let is_free = scope.by_name.insert(to.clone(), number).is_none();
             ensure!(is_free, InvalidOption, "rename gives \"{from}\" the name \"{to}\", which another field has");
-            // A mask stays one under a name that says nothing.
+            // A mask stays one under a name that says nothing, even if only its reader knew it for one.
             let field = &mut self.fields[number];
-            field.read_role = Some(field.role()).filter(|&role| role != Role::Values).or(field.read_role);
+            let is_news =
+                |role: &Role| *role != Role::Values && (*role, field.read_role) != (Role::Image, Some(Role::Mask));
+            field.read_role = Some(field.role()).filter(is_news).or(field.read_role);
             field.name = to.clone();
         }
         Ok(())

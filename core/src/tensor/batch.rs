@@ -46,6 +46,14 @@ impl Sample {
             Self::Item(item) => item.bytes(),
         }
     }
+
+    /// A copy that shares no memory with this sample.
+    pub(crate) fn duplicate(&self) -> Result<Self> {
+        match self {
+            Self::Fields(fields) => Field::copies(fields).map(Self::Fields),
+            Self::Item(item) => item.duplicate().map(Self::Item),
+        }
+    }
 }
 
 /// The data of a batch.
@@ -64,7 +72,7 @@ pub enum Content {
 pub struct Batch {
     /// The data.
     pub content: Content,
-    /// Each row's index in the dataset, or its position in a stream.
+    /// Each row's index in the dataset, or its position in stateful data.
     pub indices: Vec<u64>,
     /// The rows that come before the padding that evens out the ranks.
     pub valid: usize,
@@ -106,7 +114,9 @@ impl Batch {
     pub(crate) fn duplicate(&self, pool: &BufferPool) -> Result<Self> {
         let content = match &self.content {
             Content::Fields(fields) => Content::Fields(copy_fields(fields, |len| pool.take(len, len, fields.len()))?),
-            Content::Samples(samples) => Content::Samples(samples.iter().map(copy_sample).collect::<Result<_>>()?),
+            Content::Samples(samples) => {
+                Content::Samples(samples.iter().map(Sample::duplicate).collect::<Result<_>>()?)
+            }
             Content::Item(item) => Content::Item(item.duplicate()?),
         };
         Ok(Self { content, indices: self.indices.clone(), skipped: Vec::new(), ..*self })
@@ -117,13 +127,6 @@ impl Field {
     /// Copies that share no memory with `fields`.
     pub(crate) fn copies(fields: &[Self]) -> Result<Vec<Self>> {
         copy_fields(fields, Buffer::zeroed)
-    }
-}
-
-fn copy_sample(sample: &Sample) -> Result<Sample> {
-    match sample {
-        Sample::Fields(fields) => Field::copies(fields).map(Sample::Fields),
-        Sample::Item(item) => item.duplicate().map(Sample::Item),
     }
 }
 

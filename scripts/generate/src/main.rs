@@ -8,7 +8,7 @@ mod typescript;
 use std::{fs, path::PathBuf};
 
 use batchline_core::{
-    dataset::{Condition, SplitOptions},
+    dataset::{Condition, MixOptions, SplitOptions},
     definition::{Definition, Spec},
     options::Padding,
     patch::Aggregation,
@@ -23,7 +23,10 @@ fn files() -> [(PathBuf, String); 6] {
     [
         ("bindings-wasm/js/data/steps.generated.ts", typescript::steps(&steps)),
         ("bindings-wasm/js/readers/options.generated.ts", typescript::options(&readers)),
-        ("bindings-wasm/js/data/options.generated.ts", typescript::options(&[SplitOptions::SPEC, Condition::SPEC])),
+        (
+            "bindings-wasm/js/data/options.generated.ts",
+            typescript::options(&[SplitOptions::SPEC, Condition::SPEC, MixOptions::SPEC]),
+        ),
         ("bindings-wasm/js/loader/options.generated.ts", typescript::options(&[Padding::SPEC])),
         ("bindings-c/include/batchline/steps.generated.hpp", cpp::steps(&steps)),
         ("docs/steps.md", manual::steps(&steps)),

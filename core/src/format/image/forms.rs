@@ -16,6 +16,7 @@ pub(crate) struct Form {
     channels: usize,
     dtype: DType,
     has_palette: bool,
+    has_one_bit: bool,
     /// It is a JPEG or a WebP, which nobody saves labels in.
     is_photograph: bool,
 }
@@ -23,7 +24,13 @@ pub(crate) struct Form {
 impl Form {
     /// Of a PNG, the signature and the chunk IHDR are enough. It is `None` for a damaged file.
     pub fn of(file: &[u8]) -> Option<Self> {
-        let photograph = |channels| Self { channels, dtype: DType::Uint8, has_palette: false, is_photograph: true };
+        let photograph = |channels| Self {
+            channels,
+            dtype: DType::Uint8,
+            has_palette: false,
+            has_one_bit: false,
+            is_photograph: true,
+        };
         let decoded = || decode(file, &mut Buffer::default()).ok();
         match *file {
             [0x89, b'P', b'N', b'G', ..] => {
@@ -32,7 +39,13 @@ impl Form {
                     if matches!(colour_type, 2 | 6) { 3 } else { 1 },
                     if bits == 16 { DType::Uint16 } else { DType::Uint8 },
                 );
-                Some(Self { channels, dtype, has_palette: colour_type == 3, is_photograph: false })
+                Some(Self {
+                    channels,
+                    dtype,
+                    has_palette: colour_type == 3,
+                    has_one_bit: bits == 1,
+                    is_photograph: false,
+                })
             }
             [0xff, 0xd8, ..] => Some(photograph(decoded().map_or(3, |raster| raster.channels))),
             [b'R', b'I', b'F', b'F', ..] => Some(photograph(3)),
@@ -40,6 +53,7 @@ impl Form {
                 channels: raster.channels,
                 dtype: raster.dtype,
                 has_palette: !raster.palette.is_empty(),
+                has_one_bit: raster.white == 1,
                 is_photograph: false,
             }),
         }
@@ -83,8 +97,10 @@ pub(crate) fn choose(field: &str, asked: Asked, forms: &[Form]) -> (FieldSchema,
     let has_palettes = most(|form| form.has_palette)
         || (forms.iter().any(|form| form.has_palette) && forms.iter().all(|form| form.channels == 1));
     let is_mask = has_palettes || FieldSchema::new(field, DType::Uint8, [VARIES; 2]).role() == Role::Mask;
+    let greys = forms.iter().filter(|form| form.channels == 1 && !form.has_palette);
+    let has_one_bit = greys.map(|form| form.has_one_bit).reduce(|all, own| all && own);
     let with = |read_role, channels, stored_as| {
-        (FieldSchema { read_role, ..FieldSchema::raw(field) }, DecodeImage { channels, stored_as })
+        (FieldSchema { read_role, ..FieldSchema::raw(field) }, DecodeImage { channels, stored_as, has_one_bit })
     };
     match asked.channels.filter(|&channels| channels == Channels::Stored || !(asked.spares_mask && is_mask)) {
         Some(Channels::Grey) => return with(Some(Role::Image), 1, None),

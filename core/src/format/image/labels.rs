@@ -36,6 +36,14 @@ impl OptionValue for FileLabels {
                     if is_name { Labels::Names(values(json, path)?) } else { Labels::Numbers(values(json, path)?) };
                 Ok(Self { keys: Some(entries.iter().map(|(key, _)| key.clone()).collect()), labels })
             }
+            // Pairs can have a key twice, which an object would hide.
+            Json::List(pairs) if matches!(pairs.first(), Some(Json::List(_))) => {
+                let entry = |(at, pair): (usize, &Json)| match pair {
+                    Json::List(pair) if let [Json::String(key), label] = &pair[..] => Ok((key.clone(), label.clone())),
+                    _ => Err(Path::Index(&path, at).refusal(pair, "a file's name and its label")),
+                };
+                Self::read(&Json::Object(pairs.iter().enumerate().map(entry).collect::<Result<_>>()?), path)
+            }
             _ => Ok(Self { keys: None, labels: Labels::read(json, path)? }),
         }
     }
@@ -82,6 +90,15 @@ impl Labelled {
         if let Some(sample) = numbers.iter().position(|number| !number.is_finite() || !is_class(number)) {
             let what = if numbers[sample].is_finite() { "the number of none of classes" } else { "no label" };
             return Err(blame(sample, error!(InvalidData, "labels has {} for it, which is {what}", numbers[sample])));
+        }
+        if let (Some(sample), true) =
+            (numbers.iter().position(|number| !is_whole(number)), numbers.iter().all(|number| number % 1.0 == 0.0))
+        {
+            let error = error!(
+                InvalidData,
+                "labels has {} for it, which does not fit int32: give such labels as strings", numbers[sample]
+            );
+            return Err(blame(sample, error));
         }
         let labels = match numbers.iter().all(is_whole) {
             true => {

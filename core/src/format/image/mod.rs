@@ -41,6 +41,8 @@ definition! {
         channels: usize = 3,
         /// The type of the values as the files have them, with a palette's indices in place of its colours.
         stored_as: Option<DType> = None,
+        /// Whether the field's grey pictures have one bit, where it has any with no palette.
+        has_one_bit: Option<bool> = None,
     }
 }
 

@@ -1,11 +1,11 @@
 //! A picture's values as its file has them, and their conversion to the form of its field.
 
 use alloc::{format, string::String, vec::Vec};
-use core::mem;
+use core::{mem, ops::Range};
 
 use super::{DecodeImage, MAX_PIXELS};
 use crate::{
-    Result, ensure,
+    Result, ensure, error,
     tensor::{Buffer, DType, Element, widened, with_element},
 };
 
@@ -100,7 +100,11 @@ impl Raster {
     pub fn convert(&mut self, decode: &DecodeImage, pixels: &mut Buffer) -> Result<()> {
         let own = (self.channels, self.dtype);
         let Some(dtype) = decode.stored_as else { return self.convert_colours(decode.channels, pixels) };
+        self.refuse_drawing_in_alpha(pixels)?;
         self.keep(self.channels, pixels)?;
+        if let (1, 1, Some(has_one_bit)) = (self.channels, decode.channels, decode.has_one_bit) {
+            self.refuse_other_scale(has_one_bit, pixels)?;
+        }
         let fits = match (own, (decode.channels, dtype)) {
             (own, wanted) if own == wanted => true,
             ((1, DType::Uint8), (3, DType::Uint8)) => self.convert_colours(3, pixels).map(|()| true)?,
@@ -115,6 +119,39 @@ impl Raster {
             describe(decode.channels, dtype)
         );
         Ok(())
+    }
+
+    /// Refuses a picture of one colour whose alpha varies, as drawing programs save masks. Without alpha it would be blank.
+    fn refuse_drawing_in_alpha(&self, pixels: &[u8]) -> Result<()> {
+        let (colour, stride) = (self.channels * self.dtype.size(), self.stride * self.dtype.size());
+        let is_even =
+            |part: Range<usize>| pixels.chunks_exact(stride).all(|pixel| pixel[part.clone()] == pixels[part.clone()]);
+        ensure!(
+            colour == stride || !is_even(0..colour) || is_even(colour..stride),
+            Format,
+            "this picture is drawn only in its alpha channel, which is not read: save that channel as a grey picture"
+        );
+        Ok(())
+    }
+
+    /// Refuses a grey picture in which a level has another number than in the others of its field. White is 1 in one bit, 255
+    /// in eight, and anything in a palette.
+    fn refuse_other_scale(&self, others_have_one_bit: bool, pixels: &[u8]) -> Result<()> {
+        let is_grey = |&index: &u8| {
+            self.palette.get(usize::from(index)).is_some_and(|[red, green, blue]| red == green && green == blue)
+        };
+        let how = match (self.palette.is_empty(), others_have_one_bit) {
+            _ if pixels.iter().all(|&value| value == 0) => return Ok(()),
+            (true, false) if self.white == 1 => "one bit",
+            (true, true) if self.white != 1 && pixels.iter().any(|&value| value > 1) => "more than one bit",
+            (false, false) if pixels.iter().all(is_grey) => "a palette of greys",
+            _ => return Ok(()),
+        };
+        Err(error!(
+            Format,
+            "this picture has {how}, unlike others of its field, so that its values are on another scale: save them alike, or \
+             set channels to 1 for the field"
+        ))
     }
 
     /// Gives `uint8` in 3 channels or 1, as Pillow's `convert("RGB")` and `convert("L")` do.

@@ -156,7 +156,16 @@ impl FromImages {
             Some(labels) => labels.for_each_of(pictures, classes, files).map(Some),
             // The folders within paired folders are as often cities or patients as they are classes.
             None if is_paired && classes.is_none() => classes::refuse_splits_among(pictures).map(|()| None),
-            None => classes::by_folders(pictures, classes, files),
+            None => {
+                // One folder beside a table holds pictures whose labels are in that table, and is no class.
+                let is_table = |path: &str| {
+                    !path.contains('/')
+                        && [".csv", ".tsv"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
+                };
+                let may_be_flat = classes.is_none() && pictures.folder.paths.iter().any(is_table);
+                Ok(classes::by_folders(pictures, classes, files)?
+                    .filter(|found| !may_be_flat || found.classes.len() > 1))
+            }
         }
     }
 }

@@ -7,13 +7,16 @@ use crate::{
     Result,
     dataset::Column,
     definition::definition,
-    error,
+    ensure, error,
     file::Files,
     random::Key,
     schema::FieldSchema,
     step::{Binding, Kernel, Listed, StepDefinition},
-    tensor::{DType, LazyTensor, Strings},
+    tensor::{Buffer, DType, LazyTensor, Strings},
 };
+
+/// So much of a member is looked at.
+pub(super) const MOST_BYTES: u64 = 64;
 
 /// The field `name`, from the `members` with this `extension`. A sample with no such number fails when its batch comes.
 pub(super) fn column(
@@ -36,7 +39,19 @@ pub(super) fn column(
             None => texts.push(&format!("\"{key}\" in {} has no .{extension} member", shard())),
         }?;
     }
-    Ok(Column::bytes(name, texts).decoded_by(ParseLabel::new()))
+    Ok(Column::bytes(name, texts))
+}
+
+/// The text of a member with this `extension`, fit for [`ParseLabel`].
+pub(super) fn checked(extension: &str, content: &[u8]) -> Result<Buffer> {
+    let text = String::from_utf8_lossy(&content[..content.len().min(MOST_BYTES as usize)]);
+    ensure!(
+        text.trim().parse::<i32>().is_ok(),
+        Format,
+        "its .{extension} member holds {:?}, not a whole number",
+        text.trim()
+    );
+    Buffer::copied(text.trim().as_bytes())
 }
 
 definition! {

@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use core::ops::Range;
 
-use super::{LABEL, arrays, last_ending, stems};
+use super::{LABEL, arrays, labels, last_ending, stems};
 use crate::{
     Result, ensure, error,
     format::{
@@ -13,7 +13,6 @@ use crate::{
     tensor::Strings,
 };
 
-const MOST_LABEL_BYTES: u64 = 64;
 /// The signature, and the chunk IHDR up to its colour type.
 const PNG_HEADER_BYTES: u64 = 26;
 
@@ -36,7 +35,7 @@ pub(super) struct Shard {
 }
 
 /// The path without any `./` before it, if the member belongs to a sample.
-fn sample_path(path: &str) -> Option<&str> {
+pub(super) fn sample_path(path: &str) -> Option<&str> {
     let path = path.trim_start_matches("./");
     let is_metadata = path.split('/').next().is_some_and(|top| top.starts_with("__") && top.ends_with("__"));
     let has_extension = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
@@ -52,7 +51,7 @@ pub(super) async fn list(mut archive: Members<'_>) -> Result<Shard> {
             Content::Bytes(bytes) => {
                 let (stream, len) = (&mut archive.stream, bytes.end - bytes.start);
                 let start = match &*last_ending(path).to_ascii_lowercase() {
-                    LABEL => stream.take(MOST_LABEL_BYTES.min(len)).await?.to_vec(),
+                    LABEL => stream.take(labels::MOST_BYTES.min(len)).await?.to_vec(),
                     "png" => stream.take(PNG_HEADER_BYTES.min(len)).await?.to_vec(),
                     arrays::EXTENSION => arrays::take_header(stream, len).await?.to_vec(),
                     _ => Vec::new(),

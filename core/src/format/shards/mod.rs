@@ -7,6 +7,7 @@ mod members;
 mod pictures;
 mod released;
 mod stems;
+mod streamed;
 
 use alloc::{boxed::Box, collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
@@ -14,10 +15,10 @@ use core::ops::Range;
 pub(crate) use arrays::DecodeArray;
 #[cfg(feature = "pipeline")]
 pub(crate) use labels::ParseLabel;
-use members::{Shard, Stored};
+use members::{Found, Shard, Stored};
 use stems::Stems;
 
-use super::{Channels, Io, Reader, Reading, stream::Stream, tar::Members};
+use super::{Channels, Io, Reader, Reading, StreamOptions, stream::Stream, tar::Members};
 use crate::{
     Error, Result,
     dataset::{Column, Dataset, Index, Table},
@@ -32,6 +33,9 @@ use crate::{
 /// Of a sample's members with these extensions, the earliest here is its `image`. Those from `heic` to `jxl` are not read,
 /// and say so.
 const IMAGES: [&str; 10] = ["jpg", "jpeg", "webp", "png", "heic", "heif", "avif", "jxl", "gif", "bmp"];
+/// These hold measurements as often as photographs. They are a sample's `image` only where it has no other, and where
+/// that loses none of their bits.
+const RASTERS: [&str; 6] = ["tif", "tiff", "ppm", "pgm", "pbm", "pnm"];
 const TEXTS: [&str; 5] = ["txt", "text", "json", "caption", "transcript"];
 const LABEL: &str = "cls";
 
@@ -92,7 +96,7 @@ impl Index for FieldMembers {
 }
 
 definition! {
-    /// WebDataset shards, plain or gzipped, in which the members with one stem make a sample. `image` is upright RGB, and
+    /// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is upright RGB, and
     /// `label` comes from `.cls`. Other members go by their extensions: pictures as they are stored, `.npy` as arrays,
     /// `.cls` as numbers, text as strings, and the rest as bytes.
     pub struct FromTar as "fromTar" () {
@@ -101,7 +105,7 @@ definition! {
         preload: Option<bool> = None,
         /// The form of `image`: 3 for RGB, 1 for grey, or `"stored"`. An object sets it for each of some fields.
         channels: PerField<Channels> = None.into(),
-    }
+    } and streaming: StreamOptions
 }
 
 impl Reader for FromTar {
@@ -116,19 +120,19 @@ fn last_ending(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or_default()
 }
 
-/// Lists each shard's members. A shard that is gzipped is held in memory, and with `hold` all are.
+/// Lists each shard's members. A shard that is compressed is held in memory, and with `hold` all are.
 async fn list_all(io: &mut Io, sizes: &[u64], hold: bool) -> Result<Vec<Shard>> {
     let mut shards = Vec::new();
     for (file, &size) in sizes.iter().enumerate() {
         let index = async {
             let mut stream = Stream::open(io, file, size).await?;
             if !hold && stream.rest_in_file().is_some() {
-                return Ok((members::list(Members::new(stream, size)).await?, None));
+                return Ok((members::list(Members::new(stream, 0)).await?, None));
             }
             let content = stream.take(u64::MAX).await?;
             let inner = Stream::over(&content).await?;
-            ensure!(inner.rest_in_file().is_some(), Format, "it is gzipped twice: unpack it once");
-            Ok((members::list(Members::new(inner, content.len() as u64)).await?, Some(content)))
+            ensure!(inner.rest_in_file().is_some(), Format, "it is compressed twice: unpack it once");
+            Ok((members::list(Members::new(inner, 0)).await?, Some(content)))
         };
         let (shard, content) = index.await.map_err(io.files.blame(file))?;
         content.into_iter().for_each(|content| io.files.hold(file, content));
@@ -137,14 +141,19 @@ async fn list_all(io: &mut Io, sizes: &[u64], hold: bool) -> Result<Vec<Shard>> 
     Ok(shards)
 }
 
+/// Each of a sample's members with the name of its field.
+fn name_fields(mut found: Found<'_>) -> impl Iterator<Item = (String, &Stored)> {
+    let image = IMAGES.iter().find_map(|extension| found.remove(*extension));
+    image.map(|image| ("image".into(), image)).into_iter().chain(found)
+}
+
 fn gather<'a>(shards: &'a [Shard], files: &Files) -> Result<(Samples, Fields<'a>)> {
     let (stems, mut samples, mut fields) =
         (Stems::new(shards.iter().map(|shard| &shard.paths)), Samples::default(), Fields::new());
     for (file, shard) in shards.iter().enumerate() {
         samples.starts.push(samples.keys.len() as u64);
-        for (key, mut found) in members::group(shard, stems.in_shard(&shard.paths)).map_err(files.blame(file))? {
-            let image = IMAGES.iter().find_map(|extension| found.remove(*extension));
-            for (name, stored) in image.map(|image| ("image".into(), image)).into_iter().chain(found) {
+        for (key, found) in members::group(shard, stems.in_shard(&shard.paths)).map_err(files.blame(file))? {
+            for (name, stored) in name_fields(found) {
                 fields.entry(name).or_default().push(Member { row: samples.keys.len() as u64, stored });
             }
             samples.keys.push(key)?;
@@ -159,49 +168,73 @@ fn gather<'a>(shards: &'a [Shard], files: &Files) -> Result<(Samples, Fields<'a>
     Ok((samples, fields))
 }
 
-/// `picture` is how the field is stored and decoded, if it holds pictures.
+/// One field of the shards, with how it is stored and decoded.
+struct Field<'a> {
+    /// Its members' extension, or `image`.
+    name: String,
+    members: Vec<Member<'a>>,
+    stored: FieldSchema,
+    decode: Option<Step>,
+}
+
+/// The fields in the order of their columns. `listed` has the shards' sizes and samples, unless every member is at hand whole.
+#[cfg_attr(not(feature = "image"), allow(unused_variables))]
+async fn field_schemas<'a>(
+    io: &Io,
+    listed: Option<(&[u64], &Samples)>,
+    mut fields: Fields<'a>,
+    options: &FromTar,
+) -> Result<Vec<Field<'a>>> {
+    #[cfg(feature = "image")]
+    let mut pictures = pictures::Shards { io, listed }.decodings(&mut fields, &options.channels).await?;
+    // With no decoders, a picture stays the bytes of its file.
+    #[cfg(not(feature = "image"))]
+    let mut pictures = BTreeMap::<String, (FieldSchema, Step)>::new();
+    let label = fields.remove_entry(LABEL);
+    let field = |(name, members): (String, Vec<Member<'a>>)| {
+        let (stored, decode) = match (pictures.remove(&name), last_ending(&name)) {
+            (Some((stored, decode)), _) => (stored, Some(decode)),
+            (_, LABEL) => {
+                (FieldSchema::raw(if name == LABEL { "label" } else { &name }), Some(labels::ParseLabel::new().into()))
+            }
+            (_, arrays::EXTENSION) => (
+                FieldSchema::raw(&*name),
+                Some(DecodeArray::of(members.iter().map(|member| &*member.stored.start)).into()),
+            ),
+            (_, ending) if TEXTS.contains(&ending) => (FieldSchema::text(&*name), None),
+            _ => (FieldSchema::raw(&*name), None),
+        };
+        Field { name, members, stored, decode }
+    };
+    Ok(fields.into_iter().chain(label).map(field).collect())
+}
+
 fn column(
-    field: String,
-    members: &[Member<'_>],
-    picture: Option<(FieldSchema, Step)>,
+    Field { name, members, stored, decode }: Field<'_>,
     samples: &Arc<Samples>,
     files: &Arc<Files>,
 ) -> Result<Column> {
-    let (stored, decode) = match (picture, last_ending(&field)) {
-        (Some((stored, decode)), _) => (stored, Some(decode)),
-        (_, LABEL) => {
-            return labels::column(if field == LABEL { "label" } else { &field }, &field, members, samples, files);
-        }
-        (_, arrays::EXTENSION) => (
-            FieldSchema::raw(&*field),
-            Some(DecodeArray::of(members.iter().map(|member| &*member.stored.start)).into()),
-        ),
-        (_, ending) if TEXTS.contains(&ending) => (FieldSchema::text(&*field), None),
-        _ => (FieldSchema::raw(&*field), None),
+    let column = if last_ending(&name) == LABEL {
+        labels::column(&stored.name, &name, &members, samples, files)?
+    } else {
+        let members = members.iter().map(|member| (member.row, member.stored.bytes.clone())).collect();
+        let index = Arc::new(FieldMembers { files: files.clone(), samples: samples.clone(), field: name, members });
+        Column::in_files(stored, samples.keys.len() as u64, index)
     };
-    let members = members.iter().map(|member| (member.row, member.stored.bytes.clone())).collect();
-    let index = Arc::new(FieldMembers { files: files.clone(), samples: samples.clone(), field, members });
-    Ok(decode.into_iter().fold(Column::in_files(stored, samples.keys.len() as u64, index), Column::decoded_by))
+    Ok(decode.into_iter().fold(column, Column::decoded_by))
 }
 
 async fn read(mut io: Io, options: FromTar) -> Result<Dataset> {
+    if let Some(mixing) = options.streaming.mixing(options.preload)? {
+        return streamed::open(io, options, mixing).await;
+    }
     let (sizes, hold) = io.sizes(options.preload).await?;
     let shards = list_all(&mut io, &sizes, hold).await?;
-    let (samples, mut fields) = gather(&shards, &io.files)?;
+    let (samples, fields) = gather(&shards, &io.files)?;
     let known = released::schemas(fields.keys());
-    #[cfg(feature = "image")]
-    let mut pictures = pictures::Shards { io: &io, sizes: &sizes, samples: &samples }
-        .decodings(&mut fields, &options.channels)
-        .await?;
-    // With no decoders, a picture stays the bytes of its file.
-    #[cfg(not(feature = "image"))]
-    let mut pictures = BTreeMap::<String, _>::new();
-    let (summary, files, samples, mut columns) = (io.summary(1), io.into_files(), Arc::new(samples), Vec::new());
-    let label = fields.remove_entry(LABEL);
-    for (field, members) in fields.into_iter().chain(label) {
-        let picture = pictures.remove(&field);
-        columns.push(column(field, &members, picture, &samples, &files)?);
-    }
+    let fields = field_schemas(&io, Some((&sizes, &samples)), fields, &options).await?;
+    let (summary, files, samples) = (io.summary(1), io.into_files(), Arc::new(samples));
+    let columns = fields.into_iter().map(|field| column(field, &samples, &files)).collect::<Result<_>>()?;
     let table = Table::new(columns)?.known_by(&known).with_names(samples.keys.clone());
     let has_dotted_stems = samples.keys.iter().any(|key| key.rsplit('/').next().is_some_and(|name| name.contains('.')));
     let table = if has_dotted_stems { released::with_first_dot_stems(table, &shards) } else { table };

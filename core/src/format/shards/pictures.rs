@@ -2,7 +2,7 @@
 
 use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 
-use super::{Fields, IMAGES, Member, Samples, last_ending};
+use super::{Fields, IMAGES, Member, RASTERS, Samples, last_ending};
 use crate::{
     Result,
     definition::PerField,
@@ -14,15 +14,11 @@ use crate::{
     step::Step,
 };
 
-/// These hold measurements as often as photographs. They are a sample's `image` only where it has no other, and where
-/// that loses none of their bits.
-const RASTERS: [&str; 6] = ["tif", "tiff", "ppm", "pgm", "pbm", "pnm"];
-
 /// The shards of a dataset that is being opened.
 pub(super) struct Shards<'a> {
     pub io: &'a Io,
-    pub sizes: &'a [u64],
-    pub samples: &'a Samples,
+    /// The shards' sizes, and their samples. It is `None` where every member is at hand whole.
+    pub listed: Option<(&'a [u64], &'a Samples)>,
 }
 
 impl Shards<'_> {
@@ -31,13 +27,12 @@ impl Shards<'_> {
         let (known, others): (Vec<&Member<'_>>, Vec<_>) =
             members.iter().partition(|member| !member.stored.start.is_empty());
         let mut found: Vec<_> = known.iter().filter_map(|member| Form::of(&member.stored.start)).collect();
+        let Some((sizes, samples)) = self.listed else { return Ok(found) };
         for Member { row, stored } in forms::to_probe(others.len()).map(|at| others[at]) {
-            let (file, bytes) = (self.samples.shard_of(*row), stored.bytes.clone());
+            let (file, bytes) = (samples.shard_of(*row), stored.bytes.clone());
             found.extend(match self.io.files.held(file) {
                 Some(content) => Form::of(&content[bytes.start as usize..bytes.end as usize]),
-                None => {
-                    Form::of(&self.io.bytes(file, bytes, self.sizes[file]).await.map_err(self.io.files.blame(file))?)
-                }
+                None => Form::of(&self.io.bytes(file, bytes, sizes[file]).await.map_err(self.io.files.blame(file))?),
             });
         }
         Ok(found)

@@ -66,6 +66,20 @@ impl Stems {
         Self { usual: Some(usual) }
     }
 
+    /// The stem of `path` in a stream, where only the stem of the member `before` it is known.
+    pub fn after<'a>(&self, before: Option<&str>, path: &'a str) -> &'a str {
+        let usual = self.usual.as_deref().unwrap_or_default();
+        let is_usual = |stem: &&str| usual.binary_search(&extension(path, stem)).is_ok();
+        // Beside `a.jpg`, `a.mask.png` is a field. `a.7.jpg` is another sample.
+        let is_field_of_last = |stem: &&str| Some(*stem) == before && path[stem.len() + 1..].starts_with(is_letter);
+        match up_to_first_dot(path) {
+            first if first == without_extension(path) => first,
+            _ => possible_stems(path)
+                .find(|stem| is_usual(stem) || is_field_of_last(stem))
+                .unwrap_or(without_extension(path)),
+        }
+    }
+
     /// The stem of each member of one shard.
     pub fn in_shard<'a>(&self, paths: &'a Strings) -> Vec<&'a str> {
         let mut stems: Vec<_> = paths.iter().map(up_to_first_dot).collect();

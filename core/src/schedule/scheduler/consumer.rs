@@ -95,6 +95,11 @@ impl Scheduler {
             self.setup.pool().reopen();
             self.fill();
         }
+        if let Feed::Stream(stream) = &mut self.feed
+            && stream.go_on(&self.ring)
+        {
+            self.fill();
+        }
         let held = self.held();
         match self.reorder.take(&mut self.ring, held) {
             Some(Ok(delivery)) => {
@@ -170,7 +175,9 @@ impl Scheduler {
         let progress = &self.reorder.progress;
         match &self.feed {
             Feed::Planned(planned) => progress.holes.is_empty() && planned.stride.span(progress.next).is_none(),
-            Feed::Stream(stream) => stream.has_ended() && self.ring.len() == 0 && !self.reorder.is_repeating(),
+            _ if self.ring.len() > 0 || self.reorder.is_repeating() => false,
+            Feed::Stateful(stateful) => stateful.has_ended(),
+            Feed::Stream(stream) => stream.has_ended(),
         }
     }
 
@@ -188,14 +195,17 @@ impl Scheduler {
             return error("this sample is still awaited").at_sample(index);
         }
         match (&self.feed, slot) {
-            (Feed::Stream(stream), _) if stream.is_starting() => {
+            (Feed::Stateful(stateful), _) if stateful.is_starting() => {
                 error("the dataset's reset, or a call from before it, has not returned")
             }
-            (Feed::Stream(_), Some(slot)) => {
+            (Feed::Stateful(_), Some(slot)) => {
                 error("the stream has not given this sample yet").at_sample(slot.span.start)
             }
             (Feed::Planned(planned), _) if let Some((noun, chunk)) = planned.awaited_chunk() => {
                 error("it is still loading").in_chunk(noun, chunk)
+            }
+            (Feed::Stream(stream), None) => {
+                stream.blame_wait(error("it is still being read")).unwrap_or_else(|| error("a filter has not returned"))
             }
             _ => error("no worker has begun it yet"),
         }

@@ -18,6 +18,7 @@ use super::{
     planned::Planned,
     reorder::ReorderBuffer,
     ring::{Ring, Slot, Trash},
+    stateful::Stateful,
     stream::Stream,
 };
 use crate::{dataset::Kind, sampler::Stride};
@@ -26,6 +27,7 @@ use crate::{dataset::Kind, sampler::Stride};
 #[allow(clippy::large_enum_variant)]
 enum Feed {
     Planned(Planned),
+    Stateful(Stateful),
     Stream(Stream),
 }
 
@@ -71,7 +73,8 @@ impl Scheduler {
         let lane = if dataset.branches()[0].source_closure().is_some() { Lane::Caller } else { Lane::Worker };
         let stride = Stride::new(setup.sampler().len(), options);
         let (feed, step) = match dataset.kind() {
-            Kind::Stateful { resumable } => (Feed::Stream(Stream::new(options, lane, *resumable)), None),
+            Kind::Stateful { resumable } => (Feed::Stateful(Stateful::new(options, lane, *resumable)), None),
+            Kind::Stream(streams) => (Feed::Stream(Stream::new(&setup, streams)), None),
             _ => {
                 let planned = Planned::new(stride, options.world_size, lane, !setup.runs_user_code());
                 (Feed::Planned(planned), Some(stride.step()))
@@ -81,7 +84,7 @@ impl Scheduler {
             seed: options.seed,
             feed,
             ring: Ring::new(options.timeout.is_some()),
-            reorder: ReorderBuffer::new(options, step),
+            reorder: ReorderBuffer::new(options, step, dataset.is_stream()),
             budget: Budget::new(options, setup.traits()),
             meter: Meter::default(),
             iteration: Iteration::Paused,
@@ -117,9 +120,13 @@ impl Scheduler {
         whole.saturating_mul(self.setup.options().repeats).saturating_add(served)
     }
 
-    /// The batches in an epoch, counting repeats. A stream has that only with `epoch_size`, and may end sooner.
+    /// The batches in an epoch, counting repeats. Stateful data and streams have that only with `epoch_size`, and
+    /// stateful data may end sooner.
     pub fn len(&self) -> Option<u64> {
         let options = self.setup.options();
+        if let Feed::Stream(stream) = &self.feed {
+            return Some(options.epoch_size?.div_ceil(stream.step()).saturating_mul(options.repeats));
+        }
         let stride = self.stride().or(options.epoch_size.map(|size| Stride::new(size, options)))?;
         Some(stride.steps().saturating_mul(options.repeats))
     }
@@ -151,14 +158,14 @@ impl Scheduler {
     fn stride(&self) -> Option<Stride> {
         match &self.feed {
             Feed::Planned(planned) => Some(planned.stride),
-            Feed::Stream(_) => None,
+            Feed::Stateful(_) | Feed::Stream(_) => None,
         }
     }
 
     fn held(&self) -> Option<u64> {
         match &self.feed {
-            Feed::Planned(_) => None,
-            Feed::Stream(stream) => stream.held(),
+            Feed::Planned(_) | Feed::Stream(_) => None,
+            Feed::Stateful(stateful) => stateful.held(),
         }
     }
 
@@ -172,9 +179,13 @@ impl Scheduler {
                 planned.fill(self.seed, &self.budget, &mut self.ring);
                 planned.bytes()
             }
-            Feed::Stream(stream) => {
-                stream.fill(self.seed, &self.reorder.progress, &self.budget, &mut self.ring);
+            Feed::Stateful(stateful) => {
+                stateful.fill(self.seed, &self.reorder.progress, &self.budget, &mut self.ring);
                 0
+            }
+            Feed::Stream(stream) => {
+                stream.fill(self.meter.batches == 0, &self.budget, &mut self.ring);
+                stream.bytes()
             }
         };
         // With `drop_last`, a short batch waits for the next call to show whether it is the last, so that call needs a slot.

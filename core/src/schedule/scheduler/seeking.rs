@@ -19,11 +19,20 @@ impl Scheduler {
         ensure!(epoch <= MAX_EXACT, InvalidOption, "epoch: expected a whole number from 0 to {MAX_EXACT}, got {epoch}");
         let progress = &self.reorder.progress;
         let is_there = epoch == progress.epoch && progress.is_at_start();
+        ensure!(
+            !self.is_endless() || is_there || epoch == 0 || epoch == progress.epoch + 1,
+            State,
+            [epoch_size],
+            "a stream with an {epoch_size} goes on from epoch to epoch, so its epoch can be set to the next, which is {}, \
+             or to 0, but not to {epoch}: restore a checkpoint to go elsewhere",
+            progress.epoch + 1
+        );
+        let is_there = is_there && (epoch > 0 || progress.place.is_none());
         if epoch == progress.epoch + 1 && self.has_delivered_epoch() {
             self.next_epoch();
         } else if !is_there || (self.active && self.setup.runs_user_code()) {
             // Prefetch has read a stateful dataset beyond what was delivered, and its `reset` is not bound to rewind it.
-            self.seek(self.reorder.delivered().at_start_of(epoch), true);
+            self.seek(self.start_of(epoch, self.reorder.delivered()), true);
         }
         Ok(())
     }
@@ -32,15 +41,38 @@ impl Scheduler {
     /// [transient](crate::ErrorKind::is_transient) error it is before the failed batch, until another is delivered.
     pub fn save(&self) -> Result<Vec<u8>> {
         self.check_resumable()?;
-        self.identity().encode(self.seed, &self.resume_point())
+        match &self.feed {
+            Feed::Stream(stream) => self.identity().encode(self.seed, &stream.to_save(self.resume_point())?),
+            _ => self.identity().encode(self.seed, &self.resume_point()),
+        }
     }
 
     /// Goes to a saved place, and adopts its seed. A refused checkpoint changes nothing.
     pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
+        self.restore_all(&[checkpoint])
+    }
+
+    /// The same from the checkpoints of all ranks, in any order. A stream then goes on with any number of ranks. For other
+    /// data, all must have been saved at one place.
+    pub fn restore_all(&mut self, checkpoints: &[&[u8]]) -> Result<()> {
         self.check_open()?;
         self.check_resumable()?;
-        let (seed, progress) = self.identity().decode(checkpoint)?;
-        let within_epoch = !progress.is_at_start();
+        ensure!(!checkpoints.is_empty(), InvalidOption, "restore needs at least one checkpoint");
+        let (identity, options) = (self.identity(), self.setup.options());
+        let (seed, progress) = match &self.feed {
+            Feed::Stream(stream) => {
+                let (seeds, all): (Vec<_>, _) =
+                    checkpoints.iter().map(|bytes| identity.decode(bytes)).collect::<Result<_>>()?;
+                let are_alike =
+                    seeds.iter().all(|&seed| seed == seeds[0]) || !(options.shuffle || self.setup.traits().random);
+                ensure!(are_alike, Checkpoint, "the checkpoints are not of one run: their seeds differ");
+                (seeds[0], stream.to_restore(seeds[0], all)?)
+            }
+            _ => identity.decode_one_of(checkpoints)?,
+        };
+        // A rank of a stream that has nothing left must still end this epoch with the others.
+        let has_peers = self.setup.dataset().is_stream() && !self.is_endless() && options.world_size > 1;
+        let within_epoch = !progress.is_at_start() && !has_peers;
         self.seed = seed;
         self.seek(progress, true);
         if within_epoch && self.is_exhausted() {
@@ -62,10 +94,27 @@ impl Scheduler {
     /// Discards what was prefetched, and loads nothing until a batch is asked for. The batches that follow are the same
     /// as without this. A stateful dataset cannot give its samples again, so what was taken from it is kept.
     pub fn suspend(&mut self) {
-        if let (Feed::Planned(planned), None) = (&mut self.feed, self.handover) {
-            planned.restart(&self.reorder.progress, &mut self.ring);
-            self.reorder.discard_repeats(&mut self.ring);
-            self.cancel_work();
+        match (&mut self.feed, self.handover) {
+            (Feed::Planned(planned), None) => planned.restart(&self.reorder.progress, &mut self.ring),
+            // A stream that has reported an error must remember it, or would report it for ever.
+            (Feed::Stream(stream), None) if !stream.is_reporting() => {
+                stream.restart(self.seed, &self.reorder.progress, &mut self.ring)
+            }
+            _ => return,
+        }
+        self.reorder.discard_repeats(&mut self.ring);
+        self.cancel_work();
+    }
+
+    fn is_endless(&self) -> bool {
+        matches!(&self.feed, Feed::Stream(stream) if stream.is_endless())
+    }
+
+    /// The start of `epoch`, for a consumer that has come to `progress`.
+    fn start_of(&self, epoch: u64, progress: &Progress) -> Progress {
+        Progress {
+            place: progress.place.clone().filter(|_| epoch > 0 && self.is_endless()),
+            ..progress.at_start_of(epoch)
         }
     }
 
@@ -110,14 +159,15 @@ impl Scheduler {
             order: self.setup.sampler().fingerprint().bits(),
             stride: self.stride(),
             chunked: matches!(dataset.kind(), Kind::Chunked(_)),
+            is_stream: dataset.is_stream(),
         }
     }
 
     /// The progress that follows an exhausted epoch.
     fn following_epoch(&self) -> Progress {
-        let mut progress = self.reorder.progress.at_start_of(self.epoch() + 1);
-        if let Feed::Stream(stream) = &self.feed {
-            progress.snapshot.clone_from(&stream.snapshot);
+        let mut progress = self.start_of(self.epoch() + 1, &self.reorder.progress);
+        if let Feed::Stateful(stateful) = &self.feed {
+            progress.snapshot.clone_from(&stateful.snapshot);
         }
         progress
     }
@@ -126,19 +176,24 @@ impl Scheduler {
     pub(super) fn next_epoch(&mut self) {
         let progress = self.following_epoch();
         // The user's code is not called for an epoch before the consumer asks for that epoch's first batch.
-        if !self.active || self.setup.runs_user_code() {
-            return self.seek(progress, false);
+        let may_prefetch = self.active && !self.setup.runs_user_code();
+        match &mut self.feed {
+            Feed::Stream(stream) if stream.can_go_on() => stream.begin(&progress),
+            Feed::Planned(_) | Feed::Stateful(_) if may_prefetch => {}
+            _ => return self.seek(progress, false),
         }
+        self.active = may_prefetch;
         self.reorder.restart(progress, &mut self.ring);
         self.iteration = Iteration::Paused;
     }
 
-    /// Every seek goes through this. It takes the same time wherever it goes, since an order is a function of position.
+    /// Every seek goes through this. It takes the same time wherever it goes, since nothing before that place is read again.
     fn seek(&mut self, progress: Progress, restored: bool) {
         self.cancel_work();
         match &mut self.feed {
             Feed::Planned(planned) => planned.restart(&progress, &mut self.ring),
-            Feed::Stream(stream) => stream.restart(&progress, restored),
+            Feed::Stateful(stateful) => stateful.restart(&progress, restored),
+            Feed::Stream(stream) => stream.restart(self.seed, &progress, &mut self.ring),
         }
         self.reorder.restart(progress, &mut self.ring);
         (self.iteration, self.handover) = (Iteration::Paused, None);

@@ -1,9 +1,11 @@
 //! The workers' side: taking tasks and handing their outcomes back.
 
+use alloc::{vec, vec::Vec};
+
 use super::{Feed, Scheduler};
 use crate::{
     error,
-    schedule::{Lane, Outcome, Task, Ticket, Work, task::TaskKey},
+    schedule::{Block, Lane, Outcome, Task, Ticket, Work, task::TaskKey},
 };
 
 const BRIEF_GATHER_NS: u64 = 200_000;
@@ -94,6 +96,7 @@ impl Scheduler {
 
     fn issue(&mut self, (key, work): (TaskKey, Work), lane: Lane, worker_id: Option<usize>, now_ns: u64) -> Task {
         let rows = match &work {
+            _ if key.job().is_none() => 0,
             Work::Open(request) => request.span.rows,
             Work::Continue(rest) => rest.rows,
             _ => 0,
@@ -123,8 +126,8 @@ impl Scheduler {
         if ticket.lane == Lane::Worker {
             step(&mut self.running);
         }
-        if let (Feed::Stream(stream), TaskKey::Start | TaskKey::Pull { .. }) = (&mut self.feed, ticket.key) {
-            step(&mut stream.running);
+        if let (Feed::Stateful(stateful), TaskKey::Start | TaskKey::Pull { .. }) = (&mut self.feed, ticket.key) {
+            step(&mut stateful.running);
         }
         if let Some(slot) = ticket.key.job().and_then(|job| self.ring.slot(job)) {
             step(&mut slot.running);
@@ -172,7 +175,11 @@ impl Scheduler {
                 self.budget.saw_batch(bytes);
                 ring.finish(job, Ok(batch), bytes);
             }
-            (TaskKey::Job(_) | TaskKey::Chunk { .. }, Outcome::Continues { rest, .. }, _) => {
+            (
+                TaskKey::Job(_) | TaskKey::Chunk { .. } | TaskKey::Shard { .. } | TaskKey::Test { .. },
+                Outcome::Continues { rest, .. },
+                _,
+            ) => {
                 for continuation in rest {
                     continuation.fetched_bytes.into_iter().for_each(|bytes| self.budget.saw_fetch(bytes));
                     ring.queue(continuation.lane, key, Work::Continue(continuation));
@@ -184,11 +191,20 @@ impl Scheduler {
             (TaskKey::Chunk { epoch, share }, Outcome::Loaded(chunk), Feed::Planned(planned)) => {
                 planned.loaded(epoch, share, Ok(chunk), ring);
             }
-            (TaskKey::Start, Outcome::Started(snapshot), Feed::Stream(stream)) => {
-                stream.started(Ok(snapshot), &mut self.reorder.progress, ring);
+            (TaskKey::Start, Outcome::Started(snapshot), Feed::Stateful(stateful)) => {
+                stateful.started(Ok(snapshot), &mut self.reorder.progress, ring);
             }
-            (TaskKey::Pull { job, size }, Outcome::Pulled { rows, snapshot }, Feed::Stream(stream)) => {
-                stream.pulled((job, size), seed, rows, snapshot, ring);
+            (TaskKey::Pull { job, size }, Outcome::Pulled { rows, snapshot }, Feed::Stateful(stateful)) => {
+                stateful.pulled((job, size), seed, rows, snapshot, ring);
+            }
+            (TaskKey::Shard { source, reader }, Outcome::Read(block), Feed::Stream(stream)) => {
+                stream.read((source, reader), block)
+            }
+            (TaskKey::Shard { source, reader }, Outcome::Loaded(chunk), Feed::Stream(stream)) => {
+                stream.loaded((source, reader), chunk, ring)
+            }
+            (TaskKey::Test { source, window, first, .. }, Outcome::Tested(verdicts), Feed::Stream(stream)) => {
+                stream.tested(source, (window, first), verdicts, ring)
             }
             (key, outcome, feed) => {
                 let error = match outcome {
@@ -200,11 +216,17 @@ impl Scheduler {
                     (TaskKey::Chunk { epoch, share }, Feed::Planned(planned)) => {
                         planned.loaded(epoch, share, Err(error), ring)
                     }
-                    (TaskKey::Start, Feed::Stream(stream)) => {
-                        stream.started(Err(error), &mut self.reorder.progress, ring)
+                    (TaskKey::Start, Feed::Stateful(stateful)) => {
+                        stateful.started(Err(error), &mut self.reorder.progress, ring)
                     }
-                    (TaskKey::Pull { job, size }, Feed::Stream(stream)) => {
-                        stream.pulled((job, size), seed, Err(error), None, ring);
+                    (TaskKey::Pull { job, size }, Feed::Stateful(stateful)) => {
+                        stateful.pulled((job, size), seed, Err(error), None, ring);
+                    }
+                    (TaskKey::Shard { source, reader }, Feed::Stream(stream)) => {
+                        stream.read((source, reader), Block { entries: Vec::new(), rest: Err(error) })
+                    }
+                    (TaskKey::Test { source, window, first, count }, Feed::Stream(stream)) => {
+                        stream.tested(source, (window, first), vec![Err(error); count], ring)
                     }
                     _ => key.job().into_iter().for_each(|job| ring.finish(job, Err(error.clone()), 0)),
                 }

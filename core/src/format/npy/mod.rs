@@ -1,9 +1,11 @@
 //! NumPy's NPY: a magic string, a version, a Python dictionary that describes the array, and the values.
 
+mod streamed;
+
 use alloc::{boxed::Box, string::String, vec::Vec};
 
 use super::{
-    Io, Reader, Reading,
+    Io, Reader, Reading, StreamOptions,
     dense::{Array, Header, array_in_each},
     stream::{Stream, glimpse},
 };
@@ -20,19 +22,25 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u32 = 1 << 20;
 
 definition! {
-    /// NumPy's `.npy` files, plain or gzipped. Each file becomes a field.
+    /// NumPy's `.npy` files, plain or in gzip or zstd. Each file becomes a field. A stream may have several for each field, and
+    /// those of the same place make a shard.
     pub struct FromNpy as "fromNpy" () {
         /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
         /// 128 MiB.
         preload: Option<bool> = None,
-    }
+    } and streaming: StreamOptions
 }
 
 impl Reader for FromNpy {
     const FILES: FileArgument = FileArgument::ByField;
 
     fn open(self, io: Io) -> Reading<Dataset> {
-        Box::pin(array_in_each(io, self.preload, array))
+        Box::pin(async move {
+            match self.streaming.mixing(self.preload)? {
+                Some(mixing) => streamed::open(io, mixing).await,
+                None => array_in_each(io, self.preload, array).await,
+            }
+        })
     }
 }
 

@@ -26,7 +26,7 @@ struct Short {
     newest_job: u64,
 }
 
-pub(super) struct Stream {
+pub(super) struct Stateful {
     /// Calls of the dataset that are running, those from before a seek among them.
     pub running: usize,
     /// The dataset's state after its latest call.
@@ -48,7 +48,7 @@ pub(super) struct Stream {
     short: Option<Short>,
 }
 
-impl Stream {
+impl Stateful {
     pub fn new(options: &FullDataLoaderOptions, lane: Lane, resumable: bool) -> Self {
         Self {
             running: 0,

@@ -1,9 +1,11 @@
 //! Shards of tokens for next-token prediction: llm.c's, NPY, and raw.
 
+mod streamed;
+
 use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 
 use super::{
-    Io, Reader, Reading,
+    Io, Reader, Reading, StreamOptions,
     dense::{Header, Strided},
     npy,
     stream::{Stream, glimpse},
@@ -39,7 +41,7 @@ definition! {
         /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
         /// 128 MiB.
         preload: Option<bool> = None,
-    }
+    } and streaming: StreamOptions
 }
 
 impl Reader for FromTokens {
@@ -57,7 +59,10 @@ struct Shard {
     content: Option<Buffer>,
 }
 
-async fn read(mut io: Io, FromTokens { sequence_length: length, dtype, preload }: FromTokens) -> Result<Dataset> {
+async fn read(
+    mut io: Io,
+    FromTokens { sequence_length: length, dtype, preload, streaming }: FromTokens,
+) -> Result<Dataset> {
     ensure!(
         (1..=MAX_SEQUENCE_LENGTH).contains(&length),
         InvalidOption,
@@ -66,6 +71,9 @@ async fn read(mut io: Io, FromTokens { sequence_length: length, dtype, preload }
     );
     if let Some(dtype) = dtype {
         ensure!(is_integer(dtype), InvalidOption, "dtype is {dtype}, but tokens are integers");
+    }
+    if let Some(mixing) = streaming.mixing(preload)? {
+        return streamed::open(io, length, dtype, mixing).await;
     }
     let ((sizes, hold), mut shards) = (io.sizes(preload).await?, Vec::new());
     for (file, size) in sizes.into_iter().enumerate() {
@@ -90,48 +98,70 @@ fn is_integer(dtype: DType) -> bool {
     !dtype.is_float() && dtype != DType::Bool
 }
 
-async fn shard(mut stream: Stream<'_>, stated: Option<DType>, hold: bool) -> Result<Shard> {
+/// What a shard begins with.
+enum Start {
+    Header(Header),
+    /// It has no header. These are the bytes that were read to find that out.
+    Raw(DType, Buffer),
+}
+
+fn flat(dtype: DType, count: u64) -> Header {
+    Header { dtype, shape: vec![count], big_endian: false, column_major: false }
+}
+
+/// `stated` is the type of raw files.
+async fn start(stream: &mut Stream<'_>, stated: Option<DType>) -> Result<Start> {
     let mut first = stream.take(npy::MAGIC.len() as u64).await?;
-    let flat = |dtype, count| Header { dtype, shape: vec![count], big_endian: false, column_major: false };
-    let header = if *first == *npy::MAGIC {
-        let (header, is_text) = npy::header(&mut stream).await?;
+    if *first == *npy::MAGIC {
+        let (header, is_text) = npy::header(stream).await?;
         let is_flat = header.shape.iter().filter(|&&axis| axis != 1).count() <= 1;
         ensure!(
             is_flat && is_integer(header.dtype) && !is_text,
             Format,
             "it holds {header}, but tokens are one run of integers"
         );
-        Header { shape: vec![header.bytes() / header.dtype.size() as u64], ..header }
-    } else if let Some((_, dtype)) = LLMC_MAGICS.into_iter().find(|(magic, _)| first.starts_with(&magic.to_le_bytes()))
-    {
+        return Ok(Start::Header(Header { shape: vec![header.bytes() / header.dtype.size() as u64], ..header }));
+    }
+    if let Some((_, dtype)) = LLMC_MAGICS.into_iter().find(|(magic, _)| first.starts_with(&magic.to_le_bytes())) {
         stream.append(&mut first, (LLMC_HEADER_BYTES - npy::MAGIC.len()) as u64).await?;
         ensure!(first.len() == LLMC_HEADER_BYTES, Format, "the file is cut short: it ends within its header");
-        flat(dtype, u32::from_le_bytes(first.as_chunks().0[2]).into())
-    } else {
-        let unknown = || {
-            error!(
-                Format,
-                "it starts with {}, as neither an llm.c shard nor NPY does: for raw tokens, give dtype",
-                glimpse(&first)
-            )
-        };
-        let dtype = stated.ok_or_else(unknown)?;
-        let bytes = match stream.rest_in_file() {
-            Some(rest) if !hold => rest.end,
-            _ => stream.append(&mut first, u64::MAX).await.map(|()| first.len() as u64)?,
-        };
-        ensure!(
-            bytes.is_multiple_of(dtype.size() as u64),
+        return Ok(Start::Header(flat(dtype, u32::from_le_bytes(first.as_chunks().0[2]).into())));
+    }
+    let unknown = || {
+        error!(
             Format,
-            "its {bytes} bytes are no whole number of {dtype} tokens"
-        );
-        let content = (first.len() as u64 == bytes).then_some(first);
-        return Ok(Shard { header: flat(dtype, bytes / dtype.size() as u64), start: 0, content });
+            "it starts with {}, as neither an llm.c shard nor NPY does: for raw tokens, give dtype",
+            glimpse(&first)
+        )
     };
-    Ok(match header.locate(&stream)? {
-        Some(values) if !hold => Shard { header, start: values.start, content: None },
-        _ => Shard { content: Some(header.read(&mut stream).await?), header, start: 0 },
-    })
+    Ok(Start::Raw(stated.ok_or_else(unknown)?, first))
+}
+
+/// The header that a raw file of so many `bytes` would have.
+fn raw_header(dtype: DType, bytes: u64) -> Result<Header> {
+    ensure!(
+        bytes.is_multiple_of(dtype.size() as u64),
+        Format,
+        "its {bytes} bytes are no whole number of {dtype} tokens"
+    );
+    Ok(flat(dtype, bytes / dtype.size() as u64))
+}
+
+async fn shard(mut stream: Stream<'_>, stated: Option<DType>, hold: bool) -> Result<Shard> {
+    match start(&mut stream, stated).await? {
+        Start::Header(header) => Ok(match header.locate(&stream)? {
+            Some(values) if !hold => Shard { header, start: values.start, content: None },
+            _ => Shard { content: Some(header.read(&mut stream).await?), header, start: 0 },
+        }),
+        Start::Raw(dtype, mut first) => {
+            let bytes = match stream.rest_in_file() {
+                Some(rest) if !hold => rest.end,
+                _ => stream.append(&mut first, u64::MAX).await.map(|()| first.len() as u64)?,
+            };
+            let content = (first.len() as u64 == bytes).then_some(first);
+            Ok(Shard { header: raw_header(dtype, bytes)?, start: 0, content })
+        }
+    }
 }
 
 fn samples(files: &Arc<Files>, file: usize, header: &Header, start: u64, length: u64) -> Result<Dataset> {

@@ -1,0 +1,154 @@
+//! Which shards each rank reads, and in which order. All of it is part of the checkpoint format.
+
+use alloc::{sync::Arc, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    dataset::Bookmark,
+    definition::MAX_EXACT,
+    random::{Key, Purpose},
+    sampler::Permutation,
+};
+
+/// The records that a rank has yet to read of one shard in one pass.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Run {
+    /// Passes count from 0 at the start of the epoch, or of an endless stream.
+    pub pass: u64,
+    pub shard: u64,
+    pub from: Bookmark,
+    /// It has only the records whose numbers leave `remainder` when they are divided by `step`.
+    pub step: u64,
+    pub remainder: u64,
+    /// It has no record from this number on.
+    pub end: Option<u64>,
+    /// Nor these, which were delivered before the number of ranks changed. They are sorted.
+    pub delivered: Vec<u64>,
+}
+
+impl Run {
+    /// The numbers of its records from `first` on, if the shard has so many.
+    pub fn numbers_from(&self, first: u64) -> impl Iterator<Item = u64> {
+        let first = first + (self.remainder + self.step - first % self.step) % self.step;
+        core::iter::successors(Some(first), |number| Some(number + self.step))
+            .take_while(|&number| number < self.end.unwrap_or(MAX_EXACT))
+            .filter(|number| self.delivered.binary_search(number).is_err())
+    }
+
+    pub fn has(&self, number: u64) -> bool {
+        self.numbers_from(number).next() == Some(number)
+    }
+
+    /// What is left of it at `bookmark`.
+    pub fn from(&self, bookmark: Bookmark) -> Self {
+        let delivered = self.delivered.iter().copied().filter(|&number| number >= bookmark.record).collect();
+        Self { from: bookmark, delivered, ..*self }
+    }
+
+    /// Number `part` of `parts` runs that have its records between them, by stride.
+    pub fn part(&self, part: u64, parts: u64) -> Option<Self> {
+        let Some(step) = self.step.checked_mul(parts).filter(|&step| step <= MAX_EXACT) else {
+            return (part == 0).then(|| self.clone());
+        };
+        let remainder = self.remainder + part * self.step;
+        let delivered = self.delivered.iter().copied().filter(|number| number % step == remainder).collect();
+        Some(Self { step, remainder, delivered, ..*self })
+    }
+}
+
+/// One rank's share of one source's shards, pass after pass.
+#[derive(Clone, Copy)]
+pub(super) struct Deal {
+    pub seed: u64,
+    /// `None` for an endless stream, whose order does not depend on the epoch.
+    pub epoch: Option<u64>,
+    pub source: u64,
+    pub shard_count: u64,
+    pub rank: u64,
+    pub world_size: u64,
+    pub shuffle: bool,
+    /// False where the epoch ends with the first pass.
+    pub has_many_passes: bool,
+}
+
+impl Deal {
+    /// The number that stands in the epoch's place in all that is random about `pass`.
+    pub fn pass_id(&self, pass: u64) -> u64 {
+        match self.epoch {
+            None => pass,
+            Some(epoch) if pass == 0 => epoch,
+            // A small source of a mix has many passes in an epoch, and none may repeat one of another epoch.
+            Some(epoch) => Key::new(Purpose::Pass, epoch, pass).bits() & MAX_EXACT,
+        }
+    }
+
+    fn key(&self, purpose: Purpose, pass: u64) -> Key {
+        Key::new(purpose, self.seed, self.pass_id(pass)).with(self.source)
+    }
+
+    /// The order in which `pass` takes `len` shards or indices. `None` leaves them as they are.
+    pub fn order(&self, pass: u64, len: u64) -> Option<Permutation> {
+        self.shuffle.then(|| Permutation::new(len, self.key(Purpose::Order, pass)))
+    }
+
+    /// The `len` places of the window `number`, in the order of their delivery.
+    pub fn window_order(&self, pass: u64, number: u64, len: usize) -> Vec<u64> {
+        let mut places: Vec<_> = (0..len as u64).collect();
+        if self.shuffle && len > 1 {
+            let key = self.key(Purpose::Window, pass).with(self.rank).with(number);
+            Permutation::new(len as u64, key).apply(&mut places);
+        }
+        places
+    }
+
+    /// This rank's run number `at` in `pass`. Every rank has at least one.
+    fn run(&self, pass: u64, at: u64) -> Option<Run> {
+        let are_whole = self.shard_count >= self.world_size;
+        // The ranks move on with each pass, so that even with no shuffle none keeps the smallest shards.
+        let position = Some(if are_whole { at * self.world_size + (self.rank + pass) % self.world_size } else { at })
+            .filter(|&position| position < self.shard_count)?;
+        let shard = self.order(pass, self.shard_count).map_or(position, |order| order.get(position));
+        // The remainder moves on with each shard and pass, so that no rank always gets the fewest records.
+        let (step, remainder) = match are_whole {
+            true => (1, 0),
+            false => (self.world_size, (self.rank + position + self.pass_id(pass)) % self.world_size),
+        };
+        Some(Run { pass, shard, from: Bookmark::default(), step, remainder, end: None, delivered: Vec::new() })
+    }
+}
+
+/// The runs that a rank has yet to begin. Cloning it is cheap.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Queue {
+    /// What it took over when the number of ranks changed, in the order of their passes. These come first.
+    pub inherited: Arc<[Run]>,
+    /// How many of those it has begun. A checkpoint leaves them out.
+    #[serde(skip)]
+    pub inherited_begun: usize,
+    /// Then comes its deal, from the run number `dealt` of this pass on.
+    pub pass: u64,
+    pub dealt: u64,
+}
+
+impl Queue {
+    pub fn pop(&mut self, deal: &Deal) -> Option<Run> {
+        if let Some(run) = self.inherited.get(self.inherited_begun) {
+            self.inherited_begun += 1;
+            return Some(run.clone());
+        }
+        while deal.has_many_passes || self.pass == 0 {
+            if let Some(run) = deal.run(self.pass, self.dealt) {
+                self.dealt += 1;
+                return Some(run);
+            }
+            (self.pass, self.dealt) = (self.pass + 1, 0);
+        }
+        None
+    }
+
+    /// The pass of the run that comes next.
+    pub fn next_pass(&self, deal: &Deal) -> Option<u64> {
+        self.clone().pop(deal).map(|run| run.pass)
+    }
+}
