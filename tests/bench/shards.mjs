@@ -2,8 +2,9 @@
 import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
+import { fromChunks } from "batchline";
 import { tar } from "../support/formats.mjs";
-import { range } from "../support/helpers.mjs";
+import { epoch, range } from "../support/helpers.mjs";
 import { ROOT } from "../support/node.mjs";
 import { listen, ranged } from "../support/servers.mjs";
 import { photos } from "./images.mjs";
@@ -69,4 +70,18 @@ export async function remoteShards() {
   ratio("W7 in Node", own / Math.max(all["webdataset, 2 workers"], all["webdataset, 4 workers"]), 1.3);
   ratio("The share of its own rate from disk in W7", own / all["batchline, Node, from disk"], 0.9);
   judge("W7's bytes before the first batch", `${(100 * all.share).toFixed(1)}%`, "under 10%", all.share < 0.1);
+}
+
+/** The mean number of classes in a batch of 64, from 100 shards that each have 500 samples of one class. */
+export async function mixing() {
+  const [load, classes] = [(shard) => range(500).map(() => ({ shard })), {}];
+  for (const window of [100, 1000, 10_000, undefined]) {
+    for (const interleave of [1, 8, 32, 100]) {
+      const data = fromChunks({ length: 100, load, window, interleave });
+      const batches = await epoch(data, { batchSize: 64, shuffle: true, seed: 1, dropLast: true });
+      const sum = batches.reduce((total, { fields }) => total + new Set(fields.shard.data).size, 0);
+      classes[`window ${window ?? "unset"}, interleave ${interleave}`] = sum / batches.length;
+    }
+  }
+  table("Shards of one class each: classes in a batch", classes);
 }

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use crate::{files::*, support::*};
 
-const PACKINGS: [fn(&[u8]) -> Vec<u8>; 3] = [<[u8]>::to_vec, gzip, zstd];
+type Pack = fn(&[u8]) -> Vec<u8>;
+
+const PACKINGS: [Pack; 3] = [<[u8]>::to_vec, gzip, zstd];
 
 fn shards(reader: &str, files: &[Vec<u8>], options: Value) -> Result<Dataset> {
     let files: Vec<_> = files.iter().enumerate().map(|(at, file)| (format!("shard-{at}"), file)).collect();

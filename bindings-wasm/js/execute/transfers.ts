@@ -56,10 +56,18 @@ export function fetchBytes(
     (place = use((native) => engine.bytes(native.roomForRead(at, Math.min(bytes, 2 ** 32 - 1)), bytes)));
   const keep = (bytes: Uint8Array): undefined => {
     if (bytes !== place) room(bytes.length)?.set(bytes);
-    if (purpose === "stream" && source.release?.(ranges[1])) streamed.delete(source);
   };
   if (purpose && source.release) streamed.add(source);
   try {
+    if (purpose === "stream" && source.readInto) {
+      const [start = 0, end = 0] = ranges;
+      const address = use((native) => native.roomForRead(at, end - start)) ?? 0;
+      // The task may be abandoned, and the instance's memory may grow, between any two pieces.
+      const set = (bytes: Uint8Array, offset: number): unknown =>
+        use(() => engine.bytes(address + offset, bytes.length).set(bytes));
+      const release = (): unknown => source.release?.(end) && streamed.delete(source);
+      return source.readInto({ length: end - start, set }, start, signal).then(() => void release(), fail);
+    }
     const bytes = purpose === "size" ? sizeOf(source, signal) : source.read(ranges, signal, { reader, room });
     return bytes instanceof Promise ? bytes.then(keep).catch(fail) : keep(bytes);
   } catch (thrown) {

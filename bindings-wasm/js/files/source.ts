@@ -11,6 +11,12 @@ export interface Aids {
   room?: (bytes: number) => Uint8Array | undefined;
 }
 
+/** Takes a range's bytes as they come. */
+export interface Sink {
+  readonly length: number;
+  set(bytes: Uint8Array, at: number): void;
+}
+
 export interface Source {
   /** What errors call it. */
   readonly name: string;
@@ -26,6 +32,8 @@ export interface Source {
   release?(position?: number): boolean;
   /** The ranges' bytes, one after another. */
   read(ranges: Ranges, signal: AbortSignal | undefined, aids?: Aids): Uint8Array | Promise<Uint8Array>;
+  /** As `read` for one range. It allocates nothing, so a stream of any size leaves no garbage of its own. */
+  readInto?(target: Sink, start: number, signal: AbortSignal): Promise<void>;
   /** As `read`, where the next call is likely to go on from here, until `endScan`. */
   scan?(start: number, end: number, signal: AbortSignal | undefined): Promise<Uint8Array>;
   endScan?(): void;

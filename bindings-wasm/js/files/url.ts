@@ -9,7 +9,7 @@ import { MOST_REQUESTS } from "./origins.js";
 import { type Ranges, spansOf } from "./ranges.js";
 import { type OnDownload, download, isEncoded, isWhole, lengthOf, rangeOf } from "./responses.js";
 import { ConnectionFailure, Transient, retrying } from "./retries.js";
-import { CHANGED, type Source } from "./source.js";
+import { CHANGED, type Sink, type Source } from "./source.js";
 
 /** A scan passes over so many bytes rather than ask anew. */
 const MOST_DISCARDED_BYTES = 1 << 20;
@@ -99,6 +99,10 @@ export class UrlSource implements Source {
     };
     await Promise.all(spans.map(({ start, end, at }) => reads.run(signal, () => fetchSpan(start, end, at))));
     return result;
+  }
+
+  readInto(target: Sink, start: number, signal: AbortSignal): Promise<void> {
+    return (this.#reads ??= new Limit(MOST_REQUESTS)).run(signal, () => this.#fillAndClose(target, start, {}, signal));
   }
 
   async scan(start: number, end: number, signal: Signal): Promise<Uint8Array> {
@@ -257,7 +261,7 @@ export class UrlSource implements Source {
     );
   }
 
-  async #fillAndClose(target: Uint8Array, start: number, held: { cursor?: Cursor }, signal: Signal): Promise<void> {
+  async #fillAndClose(target: Sink, start: number, held: { cursor?: Cursor }, signal: Signal): Promise<void> {
     try {
       await this.#fill(target, start, held, signal);
       // Reading to its end leaves the connection fit for the next request.
@@ -268,14 +272,14 @@ export class UrlSource implements Source {
   }
 
   /** After a dropped connection it goes on from the byte that it had reached. */
-  #fill(target: Uint8Array, start: number, held: { cursor?: Cursor }, signal: Signal): Promise<void> {
+  #fill(target: Sink, start: number, held: { cursor?: Cursor }, signal: Signal): Promise<void> {
     const end = start + target.length;
     let at = start;
     const attempt = async (): Promise<void> => {
       if (!this.#whole) held.cursor ??= await this.#ask(at, held === this.#scan ? undefined : end, signal);
       const { cursor } = held;
       if (!cursor) {
-        target.set(await readBlob(this.#whole as Blob, [start, end]));
+        target.set(await readBlob(this.#whole as Blob, [start, end]), 0);
         return;
       }
       try {
