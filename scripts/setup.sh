@@ -93,7 +93,7 @@ for_build() {
 
 for_test() {
   system chromium:chromium chromium-driver:chromedriver qemu-system-arm:qemu-system-arm qemu-user:qemu-x86_64 \
-    g++:g++ cmake:cmake zstd:zstd libcurl4-openssl-dev:curl-config \
+    g++:g++ cmake:cmake zstd:zstd procps:pgrep libcurl4-openssl-dev:curl-config \
     pkg-config:pkg-config openmpi-bin:mpirun libopenmpi-dev:/usr/include/"$(uname -m)"-linux-gnu/mpi shellcheck:shellcheck \
     firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL \
     python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates

@@ -145,7 +145,7 @@ typedef struct bl_read_options {
   void *user_data;
   // For tar, tokens and NPY: reads the shards from front to back in bounded memory, and opens only the first beforehand.
   bool stream;
-  // The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 64 MiB.
+  // The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 48 MiB.
   int64_t window;
   // The shards of a stream that a shuffle has open at once. With BL_UNSET, 8.
   int64_t interleave;

@@ -24,10 +24,6 @@ use crate::{
     values::{Owned, bl_free_fn, c_string, number},
 };
 
-/// In place of the `size` of a file that has a `read`. When the size is first needed, `read` is called with no buffer and 0
-/// bytes, and gives it to bl_call_put_size(). A stream so asks a server about no shard before it comes to that shard.
-pub const BL_UNKNOWN_SIZE: u64 = u64::MAX;
-
 /// A file: on disk, in memory, or behind your own function. Leave unused members zero.
 #[repr(C)]
 pub struct bl_file {
@@ -66,7 +62,7 @@ pub struct bl_read_options {
     pub user_data: *mut c_void,
     /// For tar, tokens and NPY: reads the shards from front to back in bounded memory, and opens only the first beforehand.
     pub stream: bool,
-    /// The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 64 MiB.
+    /// The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 48 MiB.
     pub window: i64,
     /// The shards of a stream that a shuffle has open at once. With BL_UNSET, 8.
     pub interleave: i64,

@@ -22,10 +22,9 @@ use batchline_core::{
 
 use crate::{
     call::{bare_context, bl_call},
-    files::BL_UNKNOWN_SIZE,
     host::lock,
     status::bl_status,
-    values::Owned,
+    values::{BL_UNKNOWN_SIZE, Owned},
 };
 
 pub(crate) type ReadFn = unsafe extern "C" fn(*mut c_void, u64, *mut c_void, usize, *mut bl_call) -> bl_status;

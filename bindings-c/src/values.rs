@@ -8,6 +8,9 @@ use batchline_core::{Result, error};
 pub const BL_UNSET: i64 = i64::MIN;
 /// In place of `workers` or `max_jobs`: let the loader choose.
 pub const BL_AUTO: i64 = i64::MIN + 1;
+/// In place of the `size` of a file that has a `read`. When the size is first needed, `read` is called with no buffer and 0
+/// bytes, and gives it to bl_call_put_size(). A stream so asks a server about no shard before it comes to that shard.
+pub const BL_UNKNOWN_SIZE: u64 = u64::MAX;
 
 /// Frees something of yours. Any thread may call it.
 pub type bl_free_fn = Option<unsafe extern "C" fn(value: *mut c_void)>;

@@ -12,7 +12,7 @@ import { factors, patches } from "./patches.mjs";
 import { FASHION, OUT, compile } from "./programs.mjs";
 import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
-import { mixing, remoteShards } from "./shards.mjs";
+import { memoryInTab, mixing, remoteShards } from "./shards.mjs";
 import { run } from "../support/node.mjs";
 
 function dlpack() {
@@ -30,6 +30,7 @@ const WORKLOADS = {
   factors,
   w5: jitter,
   w7: remoteShards,
+  tab: memoryInTab,
   mixing,
   scaling,
   start,

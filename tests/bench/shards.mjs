@@ -7,9 +7,10 @@ import { tar } from "../support/formats.mjs";
 import { epoch, range } from "../support/helpers.mjs";
 import { ROOT } from "../support/node.mjs";
 import { listen, ranged } from "../support/servers.mjs";
+import { streamThroughTab } from "../support/stream-tab.mjs";
 import { photos } from "./images.mjs";
 import { OUT, PEERS } from "./programs.mjs";
-import { judge, medians, ratio, table } from "./report.mjs";
+import { judge, median, medians, ratio, table } from "./report.mjs";
 
 const [SHARDS, PHOTOS, DELAY_MS] = [40, 2048, 30];
 const FOLDER = `${OUT}/shards`;
@@ -70,6 +71,16 @@ export async function remoteShards() {
   ratio("W7 in Node", own / Math.max(all["webdataset, 2 workers"], all["webdataset, 4 workers"]), 1.3);
   ratio("The share of its own rate from disk in W7", own / all["batchline, Node, from disk"], 0.9);
   judge("W7's bytes before the first batch", `${(100 * all.share).toFixed(1)}%`, "under 10%", all.share < 0.1);
+}
+
+export async function memoryInTab() {
+  const runs = [];
+  while (runs.length < 5) runs.push(await streamThroughTab());
+  if (runs.some(({ samples }) => samples !== 60_000)) throw new Error(`samples are missing: ${JSON.stringify(runs)}`);
+  const [tab, instance] = ["rendererBytes", "instanceBytes"].map((name) => runs.map((run) => run[name] / 1e6));
+  const peaks = { "the tab": median(tab), "the tab, at most": Math.max(...tab), "the instance": median(instance) };
+  table("6 GB of gzipped shards through a tab: peak MB", peaks);
+  judge("A stream's memory in a tab", `${median(tab).toFixed(0)} MB`, "under 300 MB", median(tab) < 300);
 }
 
 /** The mean number of classes in a batch of 64, from 100 shards that each have 500 samples of one class. */

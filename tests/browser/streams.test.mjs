@@ -1,12 +1,9 @@
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
 import { after, test } from "node:test";
-import { gzipSync } from "node:zlib";
-import { launch, rendererBytes, withPage } from "../support/chromium.mjs";
-import { tar } from "../support/formats.mjs";
+import { launch, withPage } from "../support/chromium.mjs";
 import { range } from "../support/helpers.mjs";
 import { mockHub } from "../support/hub.mjs";
-import { listen, ranged } from "../support/servers.mjs";
+import { noisyShard, streamThroughTab } from "../support/stream-tab.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -16,7 +13,7 @@ async function sumOfLabels([files, hub]) {
   const { DataLoader, fromTar } = await import("batchline");
   // A page has no HF_ENDPOINT, so this leads its requests to the mock.
   const toMock = (url, init) => fetch(url.replace("https://huggingface.co", hub), init);
-  const data = await fromTar(files, { stream: true, fetch: hub ? toMock : undefined });
+  const data = await fromTar(files, { stream: true, fetch: toMock });
   let [samples, sum] = [0, 0];
   for await (const batch of await DataLoader.create(data, { batchSize: 32, shuffle: true })) {
     [samples, sum] = [samples + batch.size, batch.fields.label.data.reduce((total, label) => total + label, sum)];
@@ -25,35 +22,15 @@ async function sumOfLabels([files, hub]) {
   return [samples, sum];
 }
 
-const shard = (count, bytes) =>
-  tar(
-    range(count).flatMap((i) => [
-      [`${i}.bin`, randomBytes(bytes)],
-      [`${i}.cls`, `${i}`],
-    ]),
-  );
-
-test("6 GB of gzipped shards stream through a tab in under 300 MB", async (context) => {
-  const file = gzipSync(shard(1000, 100_000), { level: 1 });
-  const server = await listen((request, response) =>
-    ranged(
-      request,
-      response.setHeader("Access-Control-Allow-Origin", "*").setHeader("Access-Control-Expose-Headers", "*"),
-      { file },
-    ),
-  );
-  context.after(server.close);
-  assert.ok(60 * file.length > 6e9);
-  await withPage(browser, { isolated: true }, async (page) => {
-    assert.deepEqual(await page.evaluate(sumOfLabels, [`${server.url}/shard-{00..59}.tar.gz`]), [60_000, 60 * 499_500]);
-    const bytes = await rendererBytes(browser);
-    context.diagnostic(`${Math.round(bytes / 1e6)} MB`);
-    assert.ok(bytes < 300e6);
-  });
+// What the whole tab takes depends on when the browser collects its garbage, so the benchmarks measure that.
+test("6 GB of gzipped shards stream through a tab, whose instance stays under 200 MB", async () => {
+  const { error, samples, sum, fileBytes, instanceBytes } = await streamThroughTab();
+  assert.deepEqual([error, samples, sum, fileBytes > 6e9], [undefined, 60_000, 60 * 499_500, true]);
+  assert.ok(instanceBytes < 200e6, String(instanceBytes));
 });
 
 test("a page streams from the Hub", async (context) => {
-  const files = Object.fromEntries(range(3).map((at) => [`${at}.tar`, shard(4, 5000)]));
+  const files = Object.fromEntries(range(3).map((at) => [`${at}.tar`, noisyShard(4, 5000)]));
   const hub = await mockHub({ repository: "datasets/o/n", commits: { abc: files }, branches: { main: "abc" } });
   context.after(hub.close);
   await withPage(browser, {}, async (page) => {

@@ -112,6 +112,39 @@ fn a_mix_that_holds_a_stream_is_a_stream_whose_epoch_ends_when_all_have_been_see
 }
 
 #[test]
+fn what_is_made_from_a_mix_still_gives_every_rank_every_source() {
+    let data = mix(&[numbers(200), numbers(200)], &[1.0, 1.0]).unwrap().subset(range(400)).unwrap();
+    let ranks = [0, 1].map(|rank| rows(&Sim::new(&data, options().seed(1).rank(rank).world_size(2)).batches()));
+    assert!((70..130).contains(&ranks[0].iter().filter(|row| row.0 == 0).count()));
+    assert_eq!(sorted(ranks.concat()), sorted(rows(&Sim::new(&data, options()).batches())));
+}
+
+#[test]
+fn ranks_that_mix_a_stream_are_out_of_step_so_that_the_shares_hold_over_all_of_them_too() {
+    let stream = Server::new(&sound(&[9; 16]), 0).stream(false, Some(8), None).unwrap();
+    let label = || array("label", &[-1, -2, -3], &[3]);
+    let cases: [(&[f64], [f64; 2]); 3] =
+        [(&[9.0, 1.0], [1.0, 0.51]), (&[7.0, 2.0, 1.0], [2.0, 2.0]), (&[40.0, 21.0, 13.0, 8.0, 1.0], [4.0, 4.0])];
+    for (weights, [most_on_one, most_on_all]) in cases {
+        let members = Vec::from_iter([stream.clone()].into_iter().chain(weights[1..].iter().map(|_| label())));
+        let data = mix(&members, weights).unwrap();
+        let sources_on = |rank| {
+            let options = options().batch_size(100).epoch_size(1600).seed(1).rank(rank).world_size(16);
+            values::<i32>(&Sim::new(&data, options).batch(), "source")
+        };
+        let ranks = Vec::from_iter((0..16).map(sources_on));
+        for (source, weight) in (0..).zip(weights) {
+            for steps in 1..=100 {
+                let share = steps as f64 * weight / weights.iter().sum::<f64>();
+                let excess = |own: &Vec<i32>| own[..steps].iter().filter(|&&own| own == source).count() as f64 - share;
+                assert!(ranks.iter().all(|own| excess(own).abs() < most_on_one), "{weights:?}");
+                assert!(ranks.iter().map(excess).sum::<f64>().abs() < most_on_all, "{weights:?} after {steps}");
+            }
+        }
+    }
+}
+
+#[test]
 fn what_cannot_be_mixed_is_refused() {
     let two = [numbers(2), numbers(2)];
     for weight in [0.0, -1.0, f64::NAN, f64::INFINITY] {

@@ -221,6 +221,7 @@ fn checkpoints_that_are_not_those_of_all_ranks_of_one_run_are_refused() {
     assert_error(restored(0, 2, &[&a, &b, &f]), Checkpoint, "not of one run");
     let mut later = loader(2, 3);
     later.scheduler.set_epoch(1).unwrap();
+    assert_error(restored(0, 3, &[&later.scheduler.save().unwrap()]), Checkpoint, "that of rank 2 among 3");
     assert_error(restored(0, 2, &[&a, &b, &step(later)]), Checkpoint, "rank 2 was saved in epoch 1");
 
     assert_error(

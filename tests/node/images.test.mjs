@@ -289,4 +289,5 @@ test("joined archives are read whole, but zeros in the place of members are an e
   assert.equal((await fromTar(Buffer.from(first).fill(7, first.length - 2048))).length, 100);
   await fails(fromTar(Buffer.from(first).fill(0, 20_480, 61_440)), "FORMAT", "only zeros from byte 20480");
   await fails(fromTar(Buffer.concat([first.subarray(0, 20_480), Buffer.alloc(2 << 20)])), "FORMAT", "only zeros");
+  await fails(fromTar([first, Buffer.alloc(40_960)]), "FORMAT", "only zeros from byte 0");
 });

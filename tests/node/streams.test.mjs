@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { DataLoader, fromImages, fromPipeline, fromTar, fromTokens } from "batchline";
+import { DataLoader, fromChunks, fromImages, fromPipeline, fromTar, fromTokens } from "batchline";
 import { png, tar } from "../support/formats.mjs";
 import { all, epoch, fails, range, sorted, take, thrownBy } from "../support/helpers.mjs";
 import { mockHub } from "../support/hub.mjs";
@@ -99,6 +99,42 @@ test("a shard that is missing is an IO error, and one that is damaged can be ski
     batches[0].skipped[0].message,
     /shard-2.tar\): at byte 2600: the archive is cut short.*; its records from number 1 on are left out/,
   );
+});
+
+test("an empty shard on a server is damage that can be skipped, as it is on disk", async (context) => {
+  const { open } = await serveShards(context, (number, request, response) =>
+    number === 1
+      ? ranged(request, response, { file: shard(1) })
+      : response.writeHead(416, { "Content-Range": "bytes */0" }).end(),
+  );
+  const batches = await epoch(await open(3), { batchSize: 9, maxSkipped: 2 });
+  assert.deepEqual([labelsOf(batches), batches.flatMap(({ skipped }) => skipped).length], [range(4, 4), 2]);
+});
+
+test("a large shard is refused where the server would send it whole", async (context) => {
+  const { open } = await serveShards(context, (number, _, response) =>
+    number === 0 ? response.end(shard(0)) : response.writeHead(200, { "Content-Length": 1e9 }).write(shard(1)),
+  );
+  await fails(epoch(await open(2), { batchSize: 9 }), "IO", "the server does not answer Range requests");
+});
+
+test("a failure while a restored window is read again keeps its cause, and the next try goes on", async () => {
+  let failure;
+  const load = (chunk) => {
+    if (failure && chunk === 1) throw failure;
+    return range(4, 4 * chunk).map((label) => ({ label }));
+  };
+  const data = await fromChunks({ length: 3, window: 12, load });
+  const loaderOf = () => DataLoader.create(data, { shuffle: true, seed: 1 });
+  const [first, resumed] = [await loaderOf(), await loaderOf()];
+  const before = labelsOf(await take(first, 1));
+  failure = new Error("the database is busy");
+  resumed.restore(first.save());
+  const { code, cause } = await thrownBy(all(resumed));
+  assert.deepEqual([code, cause], ["CALLBACK", failure]);
+  failure = undefined;
+  assert.deepEqual(sorted([...before, ...labelsOf(await all(resumed))]), range(12));
+  await first.close();
 });
 
 test("servers that misbehave give a stream the right tokens, or an error", async (context) => {

@@ -8,9 +8,25 @@ import { ConnectionFailure, Transient, refusalOf } from "./retries.js";
 const STALL_MS = 30_000;
 /** A browser queues requests unseen, so there one may wait this long while others to its origin make headway. */
 const QUEUED_MS = builtin ? 0 : 4 * STALL_MS;
+const MOST_PIECE_BYTES = 256 << 10;
 
 /** The global `fetch`, or the user's stand-in for it. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** A browser collects the pieces that it makes so late that they pile up by hundreds of megabytes, so this lends it one buffer. */
+function readerOf(body: ReadableStream<Uint8Array>, pieceBytes: number): () => Promise<Uint8Array | undefined> {
+  try {
+    const reader = builtin ? undefined : body.getReader({ mode: "byob" });
+    let piece: Uint8Array<ArrayBuffer> | undefined;
+    const room = (): Uint8Array<ArrayBuffer> => new Uint8Array(piece?.buffer ?? new ArrayBuffer(pieceBytes));
+    if (reader)
+      return async () => (piece = await reader.read(room()).then(({ done, value }) => (done ? undefined : value)));
+  } catch {
+    // Safari's bodies, and those that a user's `fetch` makes, take no buffer.
+  }
+  const reader = body.getReader();
+  return async () => (await reader.read()).value;
+}
 
 /** It counts among its origin's requests until it is closed. */
 export class Exchange {
@@ -18,7 +34,7 @@ export class Exchange {
   readonly #signal: AbortSignal | undefined;
   readonly #origin: Origin;
   #response: Response | undefined;
-  #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  #read: (() => Promise<Uint8Array | undefined>) | undefined;
   #isClosed = false;
 
   private constructor(origin: Origin, signal: AbortSignal | undefined) {
@@ -43,7 +59,7 @@ export class Exchange {
       const response = await exchange.#watch(async () =>
         fetcher(url.href, { ...init, signal: exchange.#controller.signal }),
       );
-      [exchange.#response, exchange.#reader] = [response, response.body?.getReader()];
+      exchange.#response = response;
       if (response.status < 400 || response.status === 416) return exchange;
       const refusal = refusalOf(response, isRedirected || response.redirected);
       if (refusal instanceof Transient && refusal.waitMs > 0) {
@@ -66,10 +82,14 @@ export class Exchange {
     return !builtin && this.response.type === "cors";
   }
 
-  /** The next piece of the body, or `undefined` at its end. */
+  /** The next piece of the body, or `undefined` at its end. It may be overwritten by the piece after it. */
   async next(): Promise<Uint8Array | undefined> {
-    const reader = this.#reader;
-    return reader && (await this.#watch(() => reader.read())).value;
+    const { body, headers } = this.response;
+    const pieceBytes = Math.min(
+      Math.max(Number(headers.get("content-length") ?? Infinity) || 0, 4096),
+      MOST_PIECE_BYTES,
+    );
+    return body ? this.#watch((this.#read ??= readerOf(body, pieceBytes))) : undefined;
   }
 
   readonly close = (): void => {

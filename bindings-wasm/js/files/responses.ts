@@ -32,6 +32,11 @@ export function isWhole(response: Response): boolean {
   return response.status !== 206 && response.status !== 416 && !rangeOf(response);
 }
 
+/** Whether a request for a range has been refused because the file has no bytes. */
+export function isEmpty({ status, headers }: Response): boolean {
+  return status === 416 && /^bytes \*\/0$/i.test(headers.get("content-range") ?? "");
+}
+
 /** The whole body of an answer to a request for the whole file. */
 export async function download(exchange: Exchange, onDownload?: OnDownload): Promise<Blob> {
   const { response, mayHideHeaders } = exchange;
@@ -43,7 +48,7 @@ export async function download(exchange: Exchange, onDownload?: OnDownload): Pro
   const parts: Blob[] = [];
   let [pieces, loaded] = [[] as BlobPart[], 0];
   for (let piece = await exchange.next(); piece; piece = await exchange.next()) {
-    pieces.push(piece as Uint8Array<ArrayBuffer>);
+    pieces.push(piece.slice());
     loaded += piece.length;
     onDownload?.(loaded, loaded <= length ? total : undefined);
     if (loaded > (parts.length + 1) * BLOB_PART_BYTES) [parts[parts.length], pieces] = [new Blob(pieces), []];

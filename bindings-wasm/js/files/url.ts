@@ -7,7 +7,7 @@ import type { Exchange } from "./http.js";
 import { Limit } from "./limit.js";
 import { MOST_REQUESTS } from "./origins.js";
 import { type Ranges, spansOf } from "./ranges.js";
-import { type OnDownload, download, isEncoded, isWhole, lengthOf, rangeOf } from "./responses.js";
+import { type OnDownload, download, isEmpty, isEncoded, isWhole, lengthOf, rangeOf } from "./responses.js";
 import { ConnectionFailure, Transient, retrying } from "./retries.js";
 import { CHANGED, type Sink, type Source } from "./source.js";
 
@@ -17,6 +17,8 @@ const MOST_DISCARDED_BYTES = 1 << 20;
 const HEAD_BYTES = 4096;
 /** A checksum and a size (RFC 1952). */
 const GZIP_TRAILER_BYTES = 8;
+/** A stream has a dozen shards open by default, and must hold each whole if its server gives no ranges. */
+const MOST_WHOLE_SHARD_BYTES = 64 << 20;
 
 /** A response that is partly read. */
 interface Cursor {
@@ -37,6 +39,7 @@ export class UrlSource implements Source {
   /** The headers that tell versions of the file apart, as they first were. */
   #version: (string | null)[] | undefined;
   #whole: Blob | undefined;
+  #isShard = false;
   #downloading: Promise<Blob> | undefined;
   /** Ranges wait here before they choose a redirect's target, which might otherwise expire while they wait. */
   #reads: Limit | undefined;
@@ -59,6 +62,7 @@ export class UrlSource implements Source {
   }
 
   async sizeAlone(signal: AbortSignal): Promise<number> {
+    this.#isShard = true;
     if (this.#size === undefined) await retrying(signal, () => this.#open(HEAD_BYTES, signal));
     this.#firstBytes = undefined;
     return this.#size as number;
@@ -102,6 +106,7 @@ export class UrlSource implements Source {
   }
 
   readInto(target: Sink, start: number, signal: AbortSignal): Promise<void> {
+    this.#isShard = true;
     return (this.#reads ??= new Limit(MOST_REQUESTS)).run(signal, () => this.#fillAndClose(target, start, {}, signal));
   }
 
@@ -142,6 +147,10 @@ export class UrlSource implements Source {
       return;
     }
     exchange.close();
+    if (isEmpty(response)) {
+      [this.#size, this.#whole] = [0, new Blob()];
+      return;
+    }
     if (!isEncoded(response)) {
       // The length of a 206 is the file's only if the server does not cap its ranges, so each size is put to a test.
       const likely = range?.size ?? (end === undefined ? lengthOf(response) : undefined);
@@ -224,7 +233,15 @@ export class UrlSource implements Source {
   ): Promise<Blob> {
     const exchange = sent ?? (await this.endpoint.send(undefined, cache, signal));
     try {
-      const whole = await download(exchange, (loaded, total) => this.#onDownload?.(loaded, total));
+      const whole = await download(exchange, (loaded, total) => {
+        if (this.#isShard && (total ?? loaded) > MOST_WHOLE_SHARD_BYTES) {
+          throw new Error(
+            `the server does not answer Range requests, so each open shard would be held whole, and this one has over ${String(MOST_WHOLE_SHARD_BYTES >> 20)} MiB: ` +
+              "use a server that answers them and sets no Content-Encoding, or download the shards",
+          );
+        }
+        this.#onDownload?.(loaded, total);
+      });
       const isPage = exchange.response.headers.get("content-type")?.startsWith("text/html");
       if (isPage && whole.size !== (this.#size ?? whole.size))
         throw new Error("the server sent a web page in the file's place");

@@ -26,7 +26,7 @@ export interface FromNpyOptions {
    */
   stream?: boolean;
   /**
-   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
    */
   window?: number;
   /**
@@ -67,7 +67,7 @@ export interface FromTokensOptions {
    */
   stream?: boolean;
   /**
-   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
    */
   window?: number;
   /**
@@ -180,7 +180,7 @@ export interface FromTarOptions {
    */
   stream?: boolean;
   /**
-   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
    */
   window?: number;
   /**

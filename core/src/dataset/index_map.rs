@@ -82,6 +82,17 @@ impl IndexMap {
         }
     }
 
+    /// Whether it leads through a mix of indexed data.
+    pub fn holds_mix(&self) -> bool {
+        match self {
+            Self::Direct => false,
+            Self::Mixed { .. } => true,
+            Self::Listed { inner, .. } | Self::Stretch { inner, .. } => inner.holds_mix(),
+            Self::Joined(segments) => segments.iter().any(|segment| segment.index_map.holds_mix()),
+            Self::Zipped { members, .. } => members.iter().any(|member| member.holds_mix()),
+        }
+    }
+
     /// How deeply index maps are nested. Dropping one recurses that far.
     pub fn depth(&self) -> usize {
         match self {

@@ -220,7 +220,7 @@ impl Dataset {
             has_user_code: branches().any(Branch::has_user_code),
             has_closures: branches().any(has_closure),
             only_closures: !has_heavy_work && branches().all(|branch| branch.source_closure().is_some()),
-            random: self.indexed_mix().is_some()
+            random: self.is_periodic()
                 || branches().any(|branch| branch.has_random_source || branch.chains().any(Chain::is_random)),
             whole_batches: self.branches[0].whole_batches(),
         }
@@ -306,6 +306,11 @@ impl Dataset {
     /// Set if it is a mix of indexed data, of which no part has been taken.
     pub(crate) fn indexed_mix(&self) -> Option<&Arc<IndexedMix>> {
         if let IndexMap::Mixed { mix, .. } = &**self.index_map()? { Some(mix) } else { None }
+    }
+
+    /// Whether it is indexed and made from a mix, so that its sources may take turns at fixed intervals.
+    pub(crate) fn is_periodic(&self) -> bool {
+        matches!(&self.kind, Kind::Indexed { index_map, .. } if index_map.holds_mix())
     }
 
     /// What the samples at `indices` need from files.

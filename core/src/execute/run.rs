@@ -129,14 +129,14 @@ impl Run<'_> {
     /// one source. Each whole round of positions is therefore dealt to the ranks in an order of its own.
     fn dealt_positions(&self, request: &Request) -> Option<Vec<u64>> {
         let options = self.runner.options();
-        let len = self.dataset.indexed_mix().and(self.dataset.len()).filter(|_| options.sampler.is_none())?;
+        let len = self.dataset.len().filter(|_| self.runner.deals_rounds)?;
         let (rank, ranks, key) =
             (options.rank, options.world_size, Key::new(Purpose::Deal, request.seed, request.epoch));
         let position = |row: usize| {
             let first = request.span.start + row as u64 * ranks;
             first + if first + ranks <= len { Permutation::new(ranks, key.with(first)).get(rank) } else { rank }
         };
-        (ranks > 1).then(|| (0..request.span.rows).map(position).collect())
+        Some((0..request.span.rows).map(position).collect())
     }
 
     /// Works out a batch's indices, and what they need from files.

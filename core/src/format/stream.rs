@@ -218,6 +218,8 @@ impl<'a> Stream<'a> {
             (self.file, self.used == self.block.len() && !self.unread.is_empty())
         {
             let len = if self.is_shard { mailbox.read_bytes() } else { self.next_read };
+            // The end of a shard is not worth a request of its own.
+            let len = if self.is_shard && self.unread.end - self.unread.start < 2 * len { 2 * len } else { len };
             let range = self.unread.start..self.unread.end.min(self.unread.start + len);
             // The old block is freed before the wait for the new one.
             (self.block, self.used) = (Cow::default(), 0);

@@ -27,7 +27,7 @@ definition! {
         /// Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has
         /// no length.
         stream: bool = false,
-        /// The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 64 MiB or 65,536 records.
+        /// The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
         window: Option<u64> = None,
         /// The shards of a stream that a shuffle has open at once. Unset, it is 8.
         interleave: Option<u64> = None,

@@ -112,6 +112,7 @@ impl<'a> Members<'a> {
             if is_blank && (zeros > 0 || count == header.len()) {
                 self.zeros += count as u64;
                 match count {
+                    0 if self.zeros == self.next && self.zeros > RECORD => return Err(hole()),
                     0 => return Ok(None),
                     _ if self.zeros > MOST_ZEROS => return Err(hole()),
                     _ => continue,

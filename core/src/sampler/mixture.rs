@@ -27,6 +27,38 @@ pub(crate) struct Mixture {
     nodes: Vec<Node>,
 }
 
+/// Keeps ranks that each mix for themselves out of step, so that a rare source does not come on all of them at once.
+///
+/// Each rank rounds at a point of its own, and the points are spread evenly. By Hermite's identity the ranks' counts at the
+/// root then add up to the nearest whole number to the share of all. Further down the points form a lattice with those above.
+#[derive(Clone, Copy)]
+pub(crate) struct Phase {
+    point: u64,
+    ranks: u64,
+    multiplier: u64,
+}
+
+impl Phase {
+    pub fn new(rank: u64, ranks: u64) -> Self {
+        let is_coprime = |&candidate: &u64| {
+            let (mut a, mut b) = (candidate, ranks);
+            while b > 0 {
+                (a, b) = (b, a % b);
+            }
+            a == 1
+        };
+        // A multiplier near the golden section gives the most even lattice.
+        Self { point: rank, ranks, multiplier: (ranks * 618 / 1000..ranks).find(is_coprime).unwrap_or(1) }
+    }
+
+    /// The rounding at a node whose weight is `total`. It then moves one level down.
+    fn next_rounding(&mut self, total: u128) -> u128 {
+        let rounding = total * u128::from(2 * self.point + 1) / u128::from(2 * self.ranks);
+        self.point = self.point * self.multiplier % self.ranks;
+        rounding
+    }
+}
+
 impl Mixture {
     pub fn new(weights: &[f64]) -> Result<Self> {
         for (at, weight) in weights.iter().enumerate() {
@@ -69,11 +101,16 @@ impl Mixture {
     }
 
     /// The source at `position`, and how often that one has come before.
-    pub fn at(&self, mut position: u64) -> (usize, u64) {
+    pub fn at(&self, position: u64) -> (usize, u64) {
+        self.on_rank(position, Phase::new(0, 1))
+    }
+
+    /// The same for one of several ranks that each mix for themselves.
+    pub fn on_rank(&self, mut position: u64, mut phase: Phase) -> (usize, u64) {
         let mut node = self.nodes.len() - 1;
         while let Some([first, second]) = self.nodes[node].children {
-            let [weight, rounding, total] = self.terms(node, first);
-            let scaled = u128::from(position) * weight + rounding;
+            let [weight, _, total] = self.terms(node, first);
+            let scaled = u128::from(position) * weight + phase.next_rounding(total);
             let before = scaled / total;
             (node, position) = match scaled + weight >= (before + 1) * total {
                 true => (first, before as u64),

@@ -7,7 +7,7 @@ mod weights;
 
 use alloc::{sync::Arc, vec::Vec};
 
-pub(crate) use mixture::{IndexedMix, Mixture};
+pub(crate) use mixture::{IndexedMix, Mixture, Phase as MixturePhase};
 pub use permutation::Permutation;
 pub use stride::{Span, Stride};
 use weights::Weights;

@@ -23,6 +23,8 @@ pub struct Setup {
     sampler: Sampler,
     pool: BufferPool,
     only_gathers: bool,
+    /// Whether each round of positions is dealt to the ranks in an order of its own.
+    pub(crate) deals_rounds: bool,
     generation: AtomicU32,
 }
 
@@ -55,6 +57,7 @@ impl Setup {
                 .over(dataset.indexed_mix()),
             pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes),
             only_gathers: is_plain && options.stack && options.pad.is_empty(),
+            deals_rounds: options.world_size > 1 && options.sampler.is_none() && dataset.is_periodic(),
             generation: AtomicU32::new(0),
             dataset: dataset.clone(),
             options,

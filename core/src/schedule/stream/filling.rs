@@ -17,7 +17,7 @@ use crate::{
 
 /// The bounds of a default window. The sources of a mix share the bytes. These decide orders, and so may not change.
 const MOST_RECORDS: u64 = 1 << 16;
-const MOST_BYTES: u64 = 64 << 20;
+const MOST_BYTES: u64 = 48 << 20;
 const LEAST_BYTES_IN_A_MIX: u64 = 8 << 20;
 /// The first default window ends as soon as it has both of these, so that the first batch comes early. Each next one has twice as much.
 const FIRST_RECORDS: u64 = 64;
@@ -53,8 +53,6 @@ pub(super) struct Filling {
     ahead: VecDeque<(Reader, Queue)>,
     /// The window that a checkpoint was saved in. It has a share for each of the open runs.
     restoring: Option<Cursor>,
-    /// Why shards are damaged whose records are still being taken, by the ids of their readers.
-    damage: Vec<(u64, Error)>,
     last_id: u64,
 }
 
@@ -87,7 +85,6 @@ impl Filling {
             queue: queue.clone(),
             ahead: VecDeque::new(),
             restoring: (cursor.layout.places() > 0).then(|| cursor.clone()),
-            damage: Vec::new(),
             last_id: shares.len() as u64,
         }
     }
@@ -101,14 +98,14 @@ impl Filling {
     pub fn read_bytes(&self, first: bool) -> u64 {
         match first {
             true => (FIRST_BYTES + FIRST_BYTES / 4) / self.open.len().max(1) as u64,
-            false => self.most_bytes / 2 / (self.interleave() + SHARDS_AHEAD) as u64,
+            false => self.most_bytes / 3 / (self.interleave() + SHARDS_AHEAD) as u64,
         }
         .clamp(256 << 10, 4 << 20)
     }
 
     /// How much the windows may hold while another is being filled ahead of its time.
     pub fn bytes_ahead(&self) -> u64 {
-        if self.source.window.is_some() && self.deal.shuffle { u64::MAX } else { self.most_bytes + self.most_bytes / 4 }
+        if self.source.window.is_some() && self.deal.shuffle { u64::MAX } else { self.most_bytes + self.most_bytes / 8 }
     }
 
     fn is_full(&self) -> bool {
@@ -162,7 +159,7 @@ impl Filling {
             let Open { reader, run, items } = self.open.pop_front()?;
             let share = Share { run, count: items.len() as u64, sequel };
             self.places += share.places() - share.count;
-            self.add(&share, items, reader.id);
+            self.add(&share, items, reader.into_damage());
             self.ended.extend((share.places() > 0).then_some(share));
             self.top_up(pass);
         }
@@ -193,7 +190,7 @@ impl Filling {
         self.restoring.take_if(|_| is_whole)?;
         for (Open { mut reader, items, .. }, share) in mem::take(&mut self.open).into_iter().zip(&cursor.layout.shares)
         {
-            self.add(share, items, 0);
+            self.add(share, items, None);
             match share.sequel {
                 Sequel::More(next) => {
                     reader.stand_at(next);
@@ -206,13 +203,12 @@ impl Filling {
         Some(self.finish(cursor, pass))
     }
 
-    /// Adds the places of `share`, whose `items` the reader `id` has given.
-    fn add(&mut self, share: &Share, items: Vec<Item>, id: u64) {
+    /// Adds the places of `share`, which has `items`. Of any `damage`, a checkpoint knows only the message.
+    fn add(&mut self, share: &Share, items: Vec<Item>, damage: Option<Error>) {
         self.items.extend(items);
         if let Sequel::Damage(message) = &share.sequel {
             let kind = if let Supply::Chunks = self.source.supply { ErrorKind::Callback } else { ErrorKind::Format };
-            let known = self.damage.iter().position(|(own, _)| *own == id).map(|at| self.damage.swap_remove(at).1);
-            let error = known.unwrap_or_else(|| Error::new(kind, message.clone()));
+            let error = damage.unwrap_or_else(|| Error::new(kind, message.clone()));
             self.items.push(Item::Damage(self.blame(share.run.shard, error)));
         }
     }
@@ -287,7 +283,7 @@ impl Filling {
         let mut readers =
             self.open.iter_mut().map(|open| &mut open.reader).chain(self.ahead.iter_mut().map(|(reader, _)| reader));
         if let Some(reader) = readers.find(|reader| reader.id == id) {
-            self.damage.extend(reader.receive(block(reader)).map(|error| (id, error)));
+            reader.receive(block(reader));
         }
     }
 }

@@ -28,7 +28,7 @@ use super::{Chunk, Drawn, Input, Setup, budget::Budget, progress::Progress, ring
 use crate::{
     Error, Result,
     dataset::{Streams, Supply},
-    sampler::Span,
+    sampler::{MixturePhase, Span},
     tensor::{Batch, Content},
 };
 
@@ -51,6 +51,7 @@ pub(super) struct Stream {
     position: u64,
     lineage: u64,
     draws: u64,
+    mixture_phase: MixturePhase,
     /// The batch that is being formed.
     rows: Vec<Drawn>,
     damage: Vec<Error>,
@@ -60,6 +61,7 @@ impl Stream {
     pub fn new(setup: &Arc<Setup>, streams: &Arc<Streams>) -> Self {
         let (sources, rows, damage) = Default::default();
         let (setup, streams, seed) = (setup.clone(), streams.clone(), setup.options().seed);
+        let mixture_phase = MixturePhase::new(setup.options().rank, setup.options().world_size);
         let mut stream = Self {
             setup,
             streams,
@@ -70,6 +72,7 @@ impl Stream {
             position: 0,
             lineage: 0,
             draws: 0,
+            mixture_phase,
             rows,
             damage,
         };
@@ -227,7 +230,8 @@ impl Stream {
             let mut firsts = (0..self.sources.len()).map(|number| seek(&mut self.sources, number, 0));
             firsts.find(|first| !matches!(first, Err((_, Halt::Ended)))).unwrap_or(Err((0, Halt::Ended)))?;
         }
-        let number = self.streams.mixture.as_ref().map_or(0, |mixture| mixture.at(self.draws).0);
+        let number =
+            self.streams.mixture.as_ref().map_or(0, |mixture| mixture.on_rank(self.draws, self.mixture_phase).0);
         seek(&mut self.sources, number, u64::MAX)?;
         self.draws += 1;
         Ok(self.sources[number].take(&mut self.damage, ring))

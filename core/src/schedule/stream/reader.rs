@@ -67,12 +67,14 @@ pub(super) struct Reader {
     state: State,
     /// The record at which it last stalled.
     stalled_at: Option<u64>,
+    /// Why it has ended early, and the same with what that leaves out.
+    damage: Option<(Error, Error)>,
 }
 
 impl Reader {
     pub fn new(id: u64, run: Run) -> Self {
         let (next, entries) = (run.from, VecDeque::new());
-        Self { id, run, next, entries, bytes: 0, state: State::Idle(None), stalled_at: None }
+        Self { id, run, next, entries, bytes: 0, state: State::Idle(None), stalled_at: None, damage: None }
     }
 
     /// Whether it must be read before it is known what [`pop`](Self::pop) gives, and what follows that.
@@ -169,28 +171,37 @@ impl Reader {
         Block { entries: numbers.filter_map(entry).collect(), rest: Ok(None) }
     }
 
-    /// Takes in a task's outcome. It gives back any error that says that the shard is damaged.
-    pub fn receive(&mut self, Block { entries, rest }: Block) -> Option<Error> {
+    /// Takes in a task's outcome.
+    pub fn receive(&mut self, Block { entries, rest }: Block) {
         self.bytes += entries.iter().map(|entry| entry.bytes).sum::<u64>();
         self.entries.extend(entries);
-        let (state, damage) = match rest {
-            Ok(Some(task)) => (State::Idle(Some(task)), None),
-            Ok(None) => (State::Ended(Sequel::End), None),
+        self.state = match rest {
+            Ok(Some(task)) => State::Idle(Some(task)),
+            Ok(None) => State::Ended(Sequel::End),
             Err(error) if error.kind().is_skippable() => {
-                let error = left_out(error, self.first_unread());
-                (State::Ended(Sequel::Damage(error.message().to_string())), Some(error))
+                let report = left_out(error.clone(), self.first_unread());
+                let sequel = Sequel::Damage(report.message().to_string());
+                self.damage = Some((error, report));
+                State::Ended(sequel)
             }
-            Err(error) => (State::Stalled(error), None),
+            Err(error) => State::Stalled(error),
         };
-        self.state = state;
-        damage
+    }
+
+    /// The error behind its [`Sequel::Damage`], with its cause.
+    pub fn into_damage(self) -> Option<Error> {
+        Some(self.damage?.1)
     }
 
     /// Says that the shard has ended before the records that a checkpoint knows of.
     pub fn miss_records(&mut self) {
         if matches!(self.state, State::Ended(_)) {
-            let error = error!(Checkpoint, "it has fewer records than when the checkpoint was saved");
-            self.state = State::Stalled(error);
+            self.state = State::Stalled(match self.damage.take() {
+                Some((error, _)) => {
+                    error.followed_by(format_args!("it could be read further when the checkpoint was saved"))
+                }
+                None => error!(Checkpoint, "it has fewer records than when the checkpoint was saved"),
+            });
         }
     }
 

@@ -127,7 +127,8 @@ impl Stream {
         let (options, saved_ranks) = (self.setup.options(), all[0].state.world_size);
         let is_own = |Saved { state, .. }: &Saved| (state.rank, state.world_size) == (options.rank, options.world_size);
         let resumed = match &all[..] {
-            [only] if is_own(only) || only.state.place.is_none() => only.resumed(),
+            // That one rank has ended an epoch says nothing of the others, so only the very start is the same for all.
+            [only] if is_own(only) || (only.state.place.is_none() && only.progress.epoch == 0) => only.resumed(),
             [only] if saved_ranks > 1 => {
                 return Err(error!(
                     Checkpoint,
