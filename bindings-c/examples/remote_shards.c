@@ -62,7 +62,7 @@ static CURLcode fetch_range(Transfer transfer, uint64_t offset) {
 // Several workers call this at once, so each call has a handle of its own.
 static bl_status read_url(void *url, uint64_t offset, void *buffer, size_t bytes, bl_call *call) {
   CURL *curl = curl_easy_init();
-  if (!curl) return bl_call_fail(call, "libcurl could not start");
+  if (!curl) return bl_call_fail(call, "libcurl could not start", NULL, NULL);
   curl_easy_setopt(curl, CURLOPT_URL, (const char *)url);
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
@@ -72,7 +72,7 @@ static bl_status read_url(void *url, uint64_t offset, void *buffer, size_t bytes
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 30L);
   CURLcode result = buffer ? fetch_range((Transfer){curl, buffer, 0, bytes}, offset) : fetch_size(curl, call);
   curl_easy_cleanup(curl);
-  return result == CURLE_OK ? BL_OK : bl_call_fail(call, curl_easy_strerror(result));
+  return result == CURLE_OK ? BL_OK : bl_call_fail(call, curl_easy_strerror(result), NULL, NULL);
 }
 
 int main(int argc, char **argv) {

@@ -5,7 +5,7 @@
 
 int main(int, char** argv) {
   const auto open = [&](bool preload) {
-    const bl_read_options options = {sizeof options, preload, nullptr, nullptr};
+    const bl_read_options options = {sizeof options, preload, nullptr, nullptr, false, BL_UNSET, BL_UNSET};
     return batchline::from_npy({{"x", argv[1]}}, &options);
   };
   const batchline::FieldBatch expected = open(true).column("x");

@@ -7,7 +7,7 @@
 static FieldDataset tokens() {
   const Ints all = range(101);
   std::ofstream("tokens").write(reinterpret_cast<const char*>(all.data()), 4 * 101);
-  const bl_read_options by_range = {sizeof by_range, 0, nullptr, nullptr};
+  const bl_read_options by_range = {sizeof by_range, 0, nullptr, nullptr, false, BL_UNSET, BL_UNSET};
   return from_tokens({"tokens"}, 1, BL_INT32, &by_range);
 }
 

@@ -22,7 +22,7 @@ static bl_file in_memory(const std::string& content) {
   return file;
 }
 
-static const bl_read_options kByRange = {sizeof(bl_read_options), 0, nullptr, nullptr};
+static const bl_read_options kByRange = {sizeof(bl_read_options), 0, nullptr, nullptr, false, BL_UNSET, BL_UNSET};
 
 static void arrays_read_alike_held_and_by_range() {
   for (const bl_read_options* options : {static_cast<const bl_read_options*>(nullptr), &kByRange}) {
