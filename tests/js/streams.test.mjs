@@ -162,7 +162,7 @@ test("a module in a mix of streams draws the same on its workers as on this thre
 test("a mix and a filtered stream are written as the pipelines that they were read from", async () => {
   for (const name of ["mix", "stream"]) {
     const text = (await fromPipeline(await storedPipeline(name))).toPipeline();
-    assert.match(text, name === "mix" ? /"weights": \[0.7, 0.3\]/ : /"stream": true[^]*"filter"/);
+    assert.ok((name === "mix" ? /"weights": \[0.7, 0.3\]/ : /"stream": true[^]*"filter"/).test(text));
     assert.equal((await fromPipeline(text)).toPipeline(), text);
   }
 });
