@@ -70,6 +70,7 @@ lint: setup-test build
 	$(TOOL) cargo fmt --check --manifest-path tests/bare-metal/Cargo.toml
 	$(TOOL) cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(TOOL) cargo clippy --quiet --locked --workspace --all-targets -- -D warnings
+	$(TOOL) cargo clippy --quiet --locked --package batchline-c --no-default-features -- -D warnings
 	$(TOOL) cargo clippy --quiet --locked $(WASM) --all-targets -- -D warnings
 	RUSTC_BOOTSTRAP=1 $(TOOL) cargo clippy --quiet $(WASM) --config bindings-wasm/threads.toml --features threads -- -D warnings
 	RUSTFLAGS='--cfg loom' $(TOOL) cargo clippy --quiet --target-dir target/loom --package batchline-tests --test loom -- -D warnings

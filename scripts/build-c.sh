@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the C library, and lays it out under a prefix with its headers and package files. Usage: build-c.sh PREFIX
+# FEATURES, if it is set, lists the families of formats to keep.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
@@ -11,7 +12,10 @@ version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
 abi=${version%.*}
 [ "${version%%.*}" = 0 ] || abi=${version%%.*}
 
-cargo rustc --quiet --locked --release --manifest-path "$root/Cargo.toml" --target-dir "$target" \
+features=()
+[ -z "${FEATURES+set}" ] || features=(--no-default-features --features "$FEATURES")
+
+cargo rustc "${features[@]}" --quiet --locked --release --manifest-path "$root/Cargo.toml" --target-dir "$target" \
   --package batchline-c --crate-type staticlib,cdylib -- "-Clink-arg=-Wl,-soname,libbatchline.so.$abi"
 
 install -d "$prefix/include/batchline" "$prefix/lib/pkgconfig" "$prefix/lib/cmake/batchline"

@@ -74,6 +74,25 @@ system() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# pip_packages PREFIX PACKAGE...
+pip_packages() {
+  local prefix=$1
+  shift
+  [ "$(cat "$prefix/.pip" 2>/dev/null)" != "$*" ] || return 0
+  say "installing $* from PyPI into $prefix"
+  "$prefix/bin/python" -m pip install --quiet "$@"
+  echo "$*" >"$prefix/.pip"
+}
+
+# The libraries that write people's Parquet files, and some tokenizers. The tests that need a model say so if it is missing.
+# Python's tokenizers is held to its older line, which is a witness apart from the crate that batchline uses.
+writers() {
+  [ -x "$cache/writers/bin/python" ] || conda_forge "$cache/writers" python=3.11 pip
+  pip_packages "$cache/writers" datasets pandas pillow polars pyarrow 'tokenizers<1'
+  [ -e "$cache/models/.complete" ] || "$cache/writers/bin/python" "$root/scripts/download_models.py" "$cache/models" ||
+    say "some models could not be downloaded"
+}
+
 for_c() {
   has cc || fail "a C compiler is needed, which Rust links with (on Debian: apt-get install build-essential)"
   rust_is_recent || rust
@@ -98,6 +117,7 @@ for_test() {
     firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL \
     python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates
   conda_forge "$cache/ruff" ruff=0.14
+  writers
   for_build
   has wasm-pack || cargo_tool wasm-pack wasm-pack@0.14.0
 }
@@ -113,11 +133,14 @@ for_bench() {
     mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates
   for_build
   conda_forge "$cache/peers" python=3.11 pytorch-cpu 'torchvision=*=cpu*' numpy pillow pip
-  local peers=(monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 scikit-image webdataset)
-  if [ "$(cat "$cache/peers/.pip" 2>/dev/null)" != "${peers[*]}" ]; then
-    say "installing ${peers[*]} from PyPI into $cache/peers"
-    "$cache/peers/bin/pip" install --quiet "${peers[@]}"
-    echo "${peers[*]}" >"$cache/peers/.pip"
+  pip_packages "$cache/peers" monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 \
+    scikit-image webdataset datasets litdata pyarrow tokenizers==1.0.1
+  writers
+  # These are only unpacked, since installing the dictionary would start a server.
+  if [ ! -d "$cache/corpus/usr" ]; then
+    say "unpacking Debian's dict-gcide and python3.11-doc into $cache/corpus"
+    mkdir -p "$cache/corpus"
+    (cd "$cache/corpus" && apt-get download -qq dict-gcide python3.11-doc && for file in *.deb; do dpkg-deb -x "$file" .; done)
   fi
 }
 

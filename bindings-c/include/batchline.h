@@ -34,7 +34,7 @@ struct DLManagedTensorVersioned;
 
 #define BL_OPTIONS_INIT                                                                                   \
   {sizeof(bl_options), 1, 0, BL_UNSET, BL_UNSET, 0, BL_UNSET, 1, BL_UNSET, 0, 1, BL_UNSET, 0, NULL, NULL, 0, \
-   true, false, false, false, NULL, false}
+   true, false, false, false, NULL, false, NULL, BL_UNSET}
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL, false, BL_UNSET, BL_UNSET}
 #define BL_CSV_OPTIONS_INIT \
@@ -69,6 +69,9 @@ typedef struct bl_loader bl_loader;
 
 // A list of built-in steps. Each bl_steps function that names a step appends it.
 typedef struct bl_steps bl_steps;
+
+// A tokenizer. It is immutable, so any number of threads may use it.
+typedef struct bl_tokenizer bl_tokenizer;
 
 // What came of a call. The numbers never change.
 typedef int32_t bl_status;
@@ -143,7 +146,7 @@ typedef struct bl_read_options {
   // Optional. The opening thread calls it with the place that it has reached. False stops it, with BL_ERROR_CLOSED.
   bool (*on_progress)(void *user_data, const char *file, uint64_t loaded, uint64_t total);
   void *user_data;
-  // For tar, tokens and NPY: reads the shards from front to back in bounded memory, and opens only the first beforehand.
+  // For tar, tokens, NPY, Parquet, JSONL and text: reads the shards from front to back in bounded memory, and opens only the first beforehand.
   bool stream;
   // The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 48 MiB.
   int64_t window;
@@ -329,6 +332,10 @@ typedef struct bl_options {
   const char *pad_json;
   // Lets the ranks of a stream end apart, so that each sample comes once.
   bool uneven_ranks;
+  // NULL, or a field whose lengths are to be alike within each batch. The data is then read as a stream.
+  const char *bucket_field;
+  // The most elements that this field may have in a batch, after padding.
+  int64_t bucket_max_elements;
 } bl_options;
 
 // Some bytes. Those that the library has made are freed with bl_bytes_free().
@@ -724,6 +731,13 @@ bl_status bl_dataset_from_tokens(const struct bl_file *files,
                                  const struct bl_read_options *options,
                                  struct bl_dataset **out);
 
+// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as in bl_dataset_from_images(), `label`
+// comes from the .cls member, and other members go by their extensions.
+bl_status bl_dataset_from_tar(const struct bl_file *files,
+                              size_t count,
+                              const struct bl_read_options *options,
+                              struct bl_dataset **out);
+
 // A table in CSV or TSV, plain or gzipped, read into memory. It gives `x` and `y`; or, with no features, label or
 // categorical columns, a BL_FLOAT64 or BL_TEXT field for each column. `table` may be NULL.
 bl_status bl_dataset_from_csv(const struct bl_file *file,
@@ -747,12 +761,28 @@ bl_status bl_dataset_from_image_files(const struct bl_file *files,
                                       size_t class_count,
                                       struct bl_dataset **out);
 
-// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as above, `label`
-// comes from the .cls member, and other members go by their extensions.
-bl_status bl_dataset_from_tar(const struct bl_file *files,
-                              size_t count,
-                              const struct bl_read_options *options,
-                              struct bl_dataset **out);
+// A field for each column of Parquet files. `options_json` has the options of JavaScript's fromParquet, such as
+// {"columns": ["text"]}, or is NULL.
+bl_status bl_dataset_from_parquet(const struct bl_file *files,
+                                  size_t count,
+                                  const char *options_json,
+                                  const struct bl_read_options *options,
+                                  struct bl_dataset **out);
+
+// A field for each key of JSON objects, which are one on each line or all in one array. `options_json` has the options
+// of JavaScript's fromJsonl, or is NULL.
+bl_status bl_dataset_from_jsonl(const struct bl_file *files,
+                                size_t count,
+                                const char *options_json,
+                                const struct bl_read_options *options,
+                                struct bl_dataset **out);
+
+// The field `text`, for each line of text files. `options_json` is NULL, {"by": "paragraph"} or {"by": "file"}.
+bl_status bl_dataset_from_text(const struct bl_file *files,
+                               size_t count,
+                               const char *options_json,
+                               const struct bl_read_options *options,
+                               struct bl_dataset **out);
 
 // An empty list.
 bl_status bl_steps_new(struct bl_steps **out);
@@ -830,6 +860,40 @@ bl_status bl_steps_rescale(struct bl_steps *steps, const double *percentiles, co
 // Turns [height, width, channels] into [channels, height, width].
 bl_status bl_steps_channels_first(struct bl_steps *steps);
 
+// Reads a Hugging Face tokenizer.json.
+bl_status bl_tokenizer_load(const struct bl_file *file, struct bl_tokenizer **out);
+
+// Turns text into BL_INT32 ids. `options_json` is NULL, or such as {"maxLength": 512, "end": "<|endoftext|>"}.
+bl_status bl_steps_tokenize(struct bl_steps *steps, const struct bl_tokenizer *tokenizer, const char *options_json);
+
+// Writes up to `capacity` of the ids of `length` bytes of UTF-8, and gives the `count` of all. `options_json` is as for
+// bl_steps_tokenize().
+bl_status bl_tokenizer_encode(const struct bl_tokenizer *tokenizer,
+                              const char *text,
+                              size_t length,
+                              const char *options_json,
+                              int32_t *ids,
+                              size_t capacity,
+                              size_t *count);
+
+// Writes up to `capacity` bytes of the text of `ids`, with no NUL after them, and gives the `length` of all.
+bl_status bl_tokenizer_decode(const struct bl_tokenizer *tokenizer,
+                              const int32_t *ids,
+                              size_t count,
+                              bool special_tokens,
+                              char *text,
+                              size_t capacity,
+                              size_t *length);
+
+// The id of one token, or -1 if it has no such token.
+int64_t bl_tokenizer_id(const struct bl_tokenizer *tokenizer, const char *token);
+
+// The text of its file, as a pipeline holds it. It has `length` bytes and no NUL, and lasts as long as the tokenizer.
+const char *bl_tokenizer_text(const struct bl_tokenizer *tokenizer, size_t *length);
+
+// Steps and datasets that use it are not affected.
+void bl_tokenizer_free(struct bl_tokenizer *tokenizer);
+
 // The dataset that a pipeline describes, with the same batches as on any other host. `json` is what JavaScript's
 // toPipeline() gives, or is written by hand. Its files are paths, and relative ones start at the working directory.
 bl_status bl_dataset_from_pipeline(const char *json, struct bl_dataset **out);
@@ -842,6 +906,13 @@ bl_status bl_dataset_apply(const struct bl_dataset *dataset,
                            const char *name,
                            const char *options_json,
                            struct bl_dataset **out);
+
+// A stream of rows of `length` tokens from `field`, as the BL_INT32 fields `x`, `y`, `segments` and `positions`. Every row is
+// filled, and a document may run over into the next. bl_dataset_apply() takes "pack" with its other options.
+bl_status bl_dataset_pack(const struct bl_dataset *dataset,
+                          const char *field,
+                          size_t length,
+                          struct bl_dataset **out);
 
 // An indexed dataset of `length` samples.
 bl_status bl_dataset_from_indexed(const struct bl_indexed_callbacks *callbacks,

@@ -15,5 +15,6 @@
 #include "batchline/tensor.hpp"
 #include "batchline/patches.hpp"
 #include "batchline/readers.hpp"
+#include "batchline/text.hpp"
 #include "batchline/thread_buffer.hpp"
 #include "batchline/transforms.hpp"

@@ -60,7 +60,7 @@ pub struct bl_read_options {
     pub on_progress:
         Option<unsafe extern "C" fn(user_data: *mut c_void, file: *const c_char, loaded: u64, total: u64) -> bool>,
     pub user_data: *mut c_void,
-    /// For tar, tokens and NPY: reads the shards from front to back in bounded memory, and opens only the first beforehand.
+    /// For tar, tokens, NPY, Parquet, JSONL and text: reads the shards from front to back in bounded memory, and opens only the first beforehand.
     pub stream: bool,
     /// The records of a stream that a shuffle mixes at once. With BL_UNSET, windows grow from 4 MiB to 48 MiB.
     pub window: i64,
@@ -184,6 +184,6 @@ pub(crate) unsafe fn open_dataset(
 ) -> Result<Dataset> {
     let dataset = open(files, options, |io| reader.open(io))?;
     let is_as_asked = dataset.is_stream() || !streaming_of(options)?.1.stream;
-    ensure!(is_as_asked, InvalidOption, "stream applies only to tar, tokens and NPY");
+    ensure!(is_as_asked, InvalidOption, "stream applies only to tar, tokens, NPY, Parquet, JSONL and text");
     Ok(dataset)
 }

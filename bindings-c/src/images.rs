@@ -2,15 +2,12 @@
 
 use std::{ffi::c_char, ptr};
 
-use batchline_core::{
-    Result,
-    format::{FromImages, FromTar},
-};
+use batchline_core::{Result, format::FromImages};
 
 use crate::{
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt_list, bl_file, bl_read_options, open_dataset, path_of, streaming_of},
+    files::{adopt_list, bl_file, open_dataset, path_of},
     folders::files_in,
     status::bl_status,
 };
@@ -47,20 +44,4 @@ pub unsafe extern "C" fn bl_dataset_from_image_files(
 ) -> bl_status {
     let adopted = adopt_list(files, count);
     make(out, || open_dataset(adopted?, ptr::null(), image_reader(classes, class_count)?))
-}
-
-/// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as above, `label`
-/// comes from the .cls member, and other members go by their extensions.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_tar(
-    files: *const bl_file,
-    count: usize,
-    options: *const bl_read_options,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    let adopted = adopt_list(files, count);
-    make(out, || {
-        let (preload, streaming) = streaming_of(options)?;
-        open_dataset(adopted?, options, FromTar { preload, streaming, ..FromTar::new() })
-    })
 }

@@ -6,6 +6,8 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 // Every unsafe operation on a caller's pointer has one reason, which is those rules.
 #![allow(unsafe_op_in_unsafe_fn)]
+// What only one family of formats needs is unused without that family.
+#![cfg_attr(not(all(feature = "csv", feature = "image", feature = "volume")), allow(unused))]
 
 mod host;
 
@@ -35,13 +37,21 @@ pub mod files;
 
 pub mod readers;
 
+#[cfg(feature = "csv")]
 pub mod csv;
 
+#[cfg(feature = "image")]
 pub mod images;
+
+#[cfg(any(feature = "parquet", feature = "text"))]
+pub mod text;
 
 pub mod steps;
 
 pub mod image_steps;
+
+#[cfg(feature = "tokenizer")]
+pub mod tokenizer;
 
 pub mod pipeline;
 
@@ -59,8 +69,10 @@ pub mod stats;
 
 pub mod summary;
 
+#[cfg(feature = "volume")]
 pub mod volumes;
 
+#[cfg(feature = "volume")]
 pub mod patches;
 
 pub mod dlpack;

@@ -5,7 +5,8 @@ use std::{ffi::c_char, ptr, time::Duration};
 use batchline_core::{
     Result,
     definition::{OptionValue, Path},
-    options::{Count, DataKind, DataLoaderOptions, DataTraits, FullDataLoaderOptions, Pad, Padding},
+    ensure,
+    options::{Bucket, Count, DataKind, DataLoaderOptions, DataTraits, FullDataLoaderOptions, Pad, Padding},
 };
 
 use crate::{
@@ -71,6 +72,10 @@ pub struct bl_options {
     pub pad_json: *const c_char,
     /// Lets the ranks of a stream end apart, so that each sample comes once.
     pub uneven_ranks: bool,
+    /// NULL, or a field whose lengths are to be alike within each batch. The data is then read as a stream.
+    pub bucket_field: *const c_char,
+    /// The most elements that this field may have in a batch, after padding.
+    pub bucket_max_elements: i64,
 }
 
 pub(crate) fn duration(name: &str, milliseconds: i64) -> Result<Option<Duration>> {
@@ -93,6 +98,13 @@ impl bl_options {
         if !self.pad_json.is_null() {
             pads.extend(Vec::<Pad>::read(&json(self.pad_json, "pad_json")?, Path::Owner("pad_json"))?);
         }
+        let field = (!self.bucket_field.is_null()).then(|| text(self.bucket_field, "bucket_field")).transpose()?;
+        let max_elements = number("bucket_max_elements", self.bucket_max_elements)?;
+        ensure!(
+            field.is_some() || max_elements.unwrap_or(0) == 0,
+            InvalidOption,
+            "bucket_max_elements needs bucket_field"
+        );
         Ok(DataLoaderOptions {
             batch_size: number("batch_size", self.batch_size)?,
             workers: count("workers", self.workers)?,
@@ -110,6 +122,7 @@ impl bl_options {
             rank: number("rank", self.rank)?,
             world_size: number("world_size", self.world_size)?,
             pad: Some(pads),
+            bucket: field.map(|field| Bucket { field: field.into(), max_elements }),
             memory_limit: number("memory_limit", self.memory_limit)?,
             max_skipped: number("max_skipped", self.max_skipped)?,
             stack: None,
@@ -142,6 +155,8 @@ impl bl_options {
             own_threads,
             pad_json: ptr::null(),
             uneven_ranks: full.uneven_ranks,
+            bucket_field: ptr::null(),
+            bucket_max_elements: BL_UNSET,
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Pipelines, steps and methods as JSON. These three calls reach everything that is built in.
+//! Pipelines, steps and methods as JSON. These calls reach everything that is built in.
 
 use std::ffi::c_char;
 
 use batchline_core::{
     Result,
-    dataset::Dataset,
+    dataset::{Dataset, PackOptions},
     error,
     format::Opening,
     pipeline::{AnyReader, Locations, Method, Pipeline},
@@ -87,4 +87,16 @@ pub unsafe extern "C" fn bl_dataset_apply(
         Method::named(text(name, "the method's name")?, &json(options_json, "options_json")?)?
             .apply(dataset_of(dataset)?, &mut scan)
     })
+}
+
+/// A stream of rows of `length` tokens from `field`, as the BL_INT32 fields `x`, `y`, `segments` and `positions`. Every row is
+/// filled, and a document may run over into the next. bl_dataset_apply() takes "pack" with its other options.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_pack(
+    dataset: *const bl_dataset,
+    field: *const c_char,
+    length: usize,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || dataset_of(dataset)?.pack(&PackOptions::new(text(field, "the field")?.into(), length)))
 }

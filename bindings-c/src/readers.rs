@@ -1,8 +1,8 @@
-//! Datasets from arrays and tokens in files.
+//! Datasets from arrays, tokens and tar archives in files.
 
 use std::ffi::c_char;
 
-use batchline_core::format::{FromIdx, FromNpy, FromNpz, FromTokens};
+use batchline_core::format::{FromIdx, FromNpy, FromNpz, FromTar, FromTokens};
 
 use crate::{
     array::{bl_dtype, dtype_of},
@@ -74,5 +74,21 @@ pub unsafe extern "C" fn bl_dataset_from_tokens(
         let dtype = (raw_dtype != BL_FROM_HEADER).then(|| dtype_of(raw_dtype)).transpose()?;
         let (preload, streaming) = streaming_of(options)?;
         open_dataset(adopted?, options, FromTokens { sequence_length, dtype, preload, streaming })
+    })
+}
+
+/// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as in bl_dataset_from_images(), `label`
+/// comes from the .cls member, and other members go by their extensions.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_from_tar(
+    files: *const bl_file,
+    count: usize,
+    options: *const bl_read_options,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    let adopted = adopt_list(files, count);
+    make(out, || {
+        let (preload, streaming) = streaming_of(options)?;
+        open_dataset(adopted?, options, FromTar { preload, streaming, ..FromTar::new() })
     })
 }

@@ -8,7 +8,8 @@ export type * from "./data/options.generated.js";
 export { type DatasetLike, fromChunks, fromSource } from "./data/sources.js";
 export type { Size, Step } from "./data/step.js";
 export * from "./data/steps.generated.js";
-export type { Moments, Transformed } from "./data/types.js";
+export type { EncodeOptions, Tokenizer } from "./data/tokenizer.js";
+export type { Moments, Packed, Transformed } from "./data/types.js";
 export type * from "./contracts.js";
 export { BatchlineError, type ErrorCode } from "./errors.js";
 export type { NetworkOptions } from "./files/endpoint.js";
@@ -18,7 +19,7 @@ export type { FileHandleLike, FileLike } from "./files/recognise.js";
 export type { Batch, Fields } from "./loader/batch.js";
 export { DataLoader } from "./loader/loader.js";
 export type { CollateOptions, DataLoaderOptions, FullDataLoaderOptions, Pad, Sampler } from "./loader/options.js";
-export type { PadOptions } from "./loader/options.generated.js";
+export type { BucketOptions, PadOptions } from "./loader/options.generated.js";
 export type { Stats } from "./loader/stats.js";
 export { ThreadBuffer, type ThreadBufferOptions } from "./loader/thread-buffer.js";
 export { type PictureOptions, toImageData } from "./picture.js";
@@ -35,6 +36,15 @@ export {
 export { type ColumnType, type CsvOptions, fromCsv } from "./readers/csv.js";
 export { type ImageOptions, type LabelledImage, fromImages, fromTar } from "./readers/images.js";
 export { fromPipeline } from "./readers/pipeline.js";
+export {
+  type JsonlOptions,
+  type ParquetOptions,
+  type TextOptions,
+  fromJsonl,
+  fromParquet,
+  fromText,
+  loadTokenizer,
+} from "./readers/text.js";
 export type { DType, NumberDType, Numbers, Tensor, TensorLike, TypedArray } from "./tensor.js";
 export { type AggregatorOptions, GridAggregator, type GridOptions, gridPatches } from "./readers/grid.js";
 export { type Patch, PatchQueue, type PatchQueueOptions } from "./readers/queue.js";

@@ -153,29 +153,29 @@ impl NativeDataset {
         let traits = self.0.traits();
         traits.has_modules || !traits.only_closures
     }
+}
 
-    /// See `Branch` in branches.ts. Closures are given by their numbers. `stack` is the loader's option.
-    pub fn branches(&self, stack: bool) -> JsValue {
-        let describe = |(number, branch): (usize, &Branch)| {
-            let is_test = number >= self.0.branches().len();
-            let follower = |(at, call): (usize, Option<HostCall>)| match call {
-                Some(HostCall { closure: Closure(number), is_source, stage_index, takes_source_index }) => {
-                    list([JsValue::from(number), is_source.into(), stage_index.into(), takes_source_index.into()])
-                }
-                None => if branch.is_built_in(at) { "steps" } else { "other" }.into(),
-            };
-            let needs = |at: usize| match branch.needs(at, stack || is_test) {
-                Needs::Nothing => "nothing".into(),
-                Needs::Fields(names) => list(names),
-                Needs::Everything => "everything".into(),
-            };
-            record([
-                ("source", branch.source_closure().map(|closure| closure.0).into()),
-                ("followers", list(branch.host_calls().enumerate().map(follower))),
-                ("needs", list((0..=branch.host_calls().len()).map(needs))),
-                ("isTest", is_test.into()),
-            ])
+/// See `Branch` in branches.ts. Closures are given by their numbers. `stack` is the loader's option.
+pub(crate) fn describe_branches(dataset: &Dataset, stack: bool) -> JsValue {
+    let describe = |(number, branch): (usize, &Branch)| {
+        let is_preview = number >= dataset.branches().len();
+        let follower = |(at, call): (usize, Option<HostCall>)| match call {
+            Some(HostCall { closure: Closure(number), is_source, stage_index, takes_source_index }) => {
+                list([JsValue::from(number), is_source.into(), stage_index.into(), takes_source_index.into()])
+            }
+            None => if branch.is_built_in(at) { "steps" } else { "other" }.into(),
         };
-        list(self.0.all_branches().enumerate().map(describe))
-    }
+        let needs = |at: usize| match branch.needs(at, stack || is_preview) {
+            Needs::Nothing => "nothing".into(),
+            Needs::Fields(names) => list(names),
+            Needs::Everything => "everything".into(),
+        };
+        record([
+            ("source", branch.source_closure().map(|closure| closure.0).into()),
+            ("followers", list(branch.host_calls().enumerate().map(follower))),
+            ("needs", list((0..=branch.host_calls().len()).map(needs))),
+            ("isPreview", is_preview.into()),
+        ])
+    };
+    list(dataset.all_branches().enumerate().map(describe))
 }

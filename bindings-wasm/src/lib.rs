@@ -35,6 +35,8 @@ pub mod readers;
 
 pub mod volumes;
 
+pub mod tokenizer;
+
 pub mod summary;
 
 pub mod options;

@@ -14,7 +14,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::{
     batch::NativeBatch,
-    dataset::NativeDataset,
+    dataset::{NativeDataset, describe_branches},
     failure::{Thrown, kind_of},
     host::{Web, crew},
     options::{self, NativeOptions},
@@ -49,6 +49,10 @@ impl NativeLoader {
             &crew(),
         )?;
         Ok(Self { listener: loader.listen(), loader: Rc::new(loader) })
+    }
+
+    pub fn branches(&self, stack: bool) -> JsValue {
+        describe_branches(self.loader.runner().dataset(), stack)
     }
 
     /// The workers that JavaScript must see to.

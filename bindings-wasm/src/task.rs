@@ -70,8 +70,8 @@ impl NativeTask {
     /// The index that the follower `at` is told for `row`.
     #[wasm_bindgen(js_name = indexFor)]
     pub fn index_for(&mut self, row: usize, at: usize) -> f64 {
-        let index = self.part().row(row).index;
-        self.loader.runner().dataset().index_for(index, at) as f64
+        let (loader, part) = (self.loader.clone(), self.part());
+        part.route(loader.runner().dataset()).index_for(part.row(row).index, at) as f64
     }
 
     /// Moves what earlier stages made of `row` into the builder.

@@ -6,6 +6,14 @@
 #![cfg_attr(small_but_hot_loops, feature(optimize_attribute))]
 #![warn(missing_docs)]
 #![allow(clippy::len_without_is_empty)]
+// What several families of formats share may be unused with only some of them.
+#![cfg_attr(
+    all(
+        feature = "format",
+        not(all(feature = "csv", feature = "image", feature = "parquet", feature = "text", feature = "volume"))
+    ),
+    allow(unused)
+)]
 
 extern crate alloc;
 #[cfg(any(feature = "std", test))]

@@ -13,6 +13,7 @@ import { FASHION, OUT, compile } from "./programs.mjs";
 import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
 import { memoryInTab, mixing, remoteShards } from "./shards.mjs";
+import { text } from "./text.mjs";
 import { run } from "../support/node.mjs";
 
 function dlpack() {
@@ -29,6 +30,7 @@ const WORKLOADS = {
   w4: patches,
   factors,
   w5: jitter,
+  w6: text,
   w7: remoteShards,
   tab: memoryInTab,
   mixing,

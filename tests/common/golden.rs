@@ -20,6 +20,7 @@ macro_rules! compiled_in {
 }
 
 const FILES: &[(&str, &[u8])] = compiled_in![
+    "files/notes.parquet",
     "files/pairs.zip",
     "files/photos.tar.gz",
     "files/scan.nii.gz",
@@ -34,6 +35,7 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "pipelines/mix.json",
     "pipelines/nifti.json",
     "pipelines/noise.json",
+    "pipelines/packed.json",
     "pipelines/stream.json",
     "pipelines/table.json",
     "pipelines/tar.json",
@@ -76,7 +78,7 @@ pub struct Case {
 pub fn cases() -> impl Iterator<Item = Case> {
     ENGINE_CASES
         .into_iter()
-        .chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend"])
+        .chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed"])
         .map(|name| {
             let (dataset, options) = match ENGINE_CASES.contains(&name) {
                 true => engine_case(name).unwrap(),

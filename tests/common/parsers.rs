@@ -6,14 +6,14 @@ use batchline_core::{
     definition::Sides,
     file::{Listing, Root},
     format::{
-        self, Channels, FromCsv, FromIdx, FromImages, FromNpy, FromNpz, FromTar, FromTokens, Missing, Opening, Reader,
-        StreamOptions,
+        self, Channels, FromCsv, FromIdx, FromImages, FromJsonl, FromNpy, FromNpz, FromParquet, FromTar, FromText,
+        FromTokens, Missing, Opening, Reader, StreamOptions, TextUnit,
     },
     loader::{Loader, NoThreads},
     options::{DataLoaderOptions, MAX_EXACT},
     patch::{PatchQueue, PatchSampler},
     pipeline::Pipeline,
-    tensor::{DType, Field, Sample, Tensor},
+    tensor::{Batch, DType, Field, Sample, Tensor},
     transform::{Cast, CenterCrop},
 };
 
@@ -35,13 +35,16 @@ impl Parser {
     }
 }
 
-pub static PARSERS: [Parser; 11] = [
+pub static PARSERS: [Parser; 14] = [
     Parser { name: "idx", seeds: seeds::idx, read: |bytes| both_ways(bytes, |preload| FromIdx { preload }) },
     Parser { name: "npy", seeds: seeds::npy, read: npy },
     Parser { name: "tar", seeds: seeds::tar, read: tar },
     Parser { name: "nifti", seeds: seeds::nifti, read: nifti },
     Parser { name: "tokens", seeds: seeds::tokens, read: tokens },
     Parser { name: "table", seeds: seeds::table, read: table },
+    Parser { name: "text", seeds: seeds::text, read: text },
+    Parser { name: "jsonl", seeds: seeds::jsonl, read: jsonl },
+    Parser { name: "parquet", seeds: seeds::parquet, read: parquet },
     Parser { name: "jpeg", seeds: seeds::jpeg, read: jpeg },
     Parser { name: "picture", seeds: seeds::picture, read: picture },
     Parser { name: "zip", seeds: seeds::zip, read: zip },
@@ -118,6 +121,44 @@ fn tokens(bytes: &[u8]) -> Result<()> {
     let read =
         |dtype| every_way(bytes, |preload, streaming| FromTokens { sequence_length: 2, dtype, preload, streaming });
     read(None).or_else(|_| read(Some(DType::Uint16)))
+}
+
+/// Each sample of a reader that either holds its files or streams them.
+fn held_and_streamed<R: Reader>(bytes: &[u8], reader: impl Fn(StreamOptions) -> R) -> Result<[Result<String>; 2]> {
+    let samples = |stream| {
+        let dataset = Disk::of([bytes]).open(reader(StreamOptions { stream, ..StreamOptions::new() }))?;
+        let shown = |field: &Field| format!("{:?}", field.tensor().map(Tensor::bytes).ok_or(&field.value));
+        let of_batch = |batch: Result<Batch>| Ok(batch?.fields().iter().map(shown).collect::<String>());
+        loader(&dataset, DataLoaderOptions::from(1))?.iter().take(50).map(of_batch).collect::<Result<String>>()
+    };
+    let both = [false, true].map(samples);
+    both.iter().try_for_each(|own| refuse_crash(own.clone())).map(|()| both)
+}
+
+/// Where the whole file is sound, its stream must agree.
+fn agreeing([held, streamed]: [Result<String>; 2]) -> Result<()> {
+    assert_eq!(held?, streamed.unwrap());
+    Ok(())
+}
+
+fn text(bytes: &[u8]) -> Result<()> {
+    let read = |by| agreeing(held_and_streamed(bytes, |streaming| FromText { by, streaming })?);
+    [TextUnit::File, TextUnit::Paragraph, TextUnit::Line].into_iter().try_for_each(read)
+}
+
+/// A stream takes its types from fewer records, and so need not agree.
+fn jsonl(bytes: &[u8]) -> Result<()> {
+    let [held, _] =
+        held_and_streamed(bytes, |streaming| FromJsonl { missing: Missing::Nan, streaming, ..FromJsonl::new() })?;
+    held.map(drop)
+}
+
+fn parquet(bytes: &[u8]) -> Result<()> {
+    agreeing(held_and_streamed(bytes, |streaming| FromParquet {
+        missing: Missing::Nan,
+        streaming,
+        ..FromParquet::new()
+    })?)
 }
 
 fn table(bytes: &[u8]) -> Result<()> {

@@ -16,6 +16,19 @@ fn also_compressed(mut files: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
     files
 }
 
+pub fn text() -> Vec<Vec<u8>> {
+    also_compressed(vec!["\u{feff}één\r\ntwo 字\n\n \nthree\rfour".into()])
+}
+
+pub fn jsonl() -> Vec<Vec<u8>> {
+    let records = [r#"{"a": 1, "b": {"c": "x\"}"}, "d": [[1, 2.5]], "e": true}"#, r#"{"a": null, "d": [], "b": null}"#];
+    also_compressed(vec![records.join("\n").into(), format!("[{}]", records.join(",\n")).into()])
+}
+
+pub fn parquet() -> Vec<Vec<u8>> {
+    vec![include_bytes!("../files/notes.parquet").into(), include_bytes!("../files/plain.parquet").into()]
+}
+
 pub fn pipeline() -> Vec<Vec<u8>> {
     let [table, nifti, tar, zip] = [
         include_str!("../pipelines/table.json"),

@@ -96,6 +96,7 @@ fn every_step_reads_back_what_it_writes() {
         "channelsFirst": {},
         "zScore": {},
         "rescale": {"percentiles": [1, 99], "range": [-1, 1]},
+        "tokenize": {"tokenizer": include_str!("../files/tokenizer.json"), "maxLength": 9, "specialTokens": false, "end": "[SEP]"},
     });
     for name in STEPS.iter().map(|entry| entry.spec.name) {
         let options = given.get(name).unwrap_or_else(|| panic!("this test needs options for {name}"));

@@ -6,7 +6,6 @@ use batchline_core::{
     execute::{Need, Pending, Runner},
     file::{Files, Listing, Place, Reads},
     format::{Answer, IDENTITY, Opening, Progress, Reader, Want, write_nifti},
-    options::FullDataLoaderOptions,
     patch::PatchQueue,
     schedule::{Scheduler, Taker},
     tensor::{Buffer, DType, Strings},
@@ -36,8 +35,7 @@ fn remote_queue(volume: &[u8]) -> Dataset {
 fn it_stays_a_little_ahead_and_goes_further_once_a_worker_has_run_dry() {
     let volume = write_nifti(DType::Uint8, &[1, 2, 2, 2], &[7; 8], &IDENTITY).unwrap();
     let data = remote_queue(&volume);
-    let options = FullDataLoaderOptions::new(options().workers(2).shuffle(true), &data.traits(), &HOST).unwrap();
-    let runner = Runner::new(&data, options).unwrap();
+    let runner = Runner::new(&data, options().workers(2).shuffle(true), &HOST).unwrap();
     let mut scheduler = Scheduler::new(runner.setup().clone());
     scheduler.poll(0);
     let mut drain = |taker: Taker| {

@@ -8,6 +8,7 @@ mod errors;
 mod fetching;
 mod files;
 mod golden;
+mod grouping;
 mod isolation;
 mod mixing;
 mod options;

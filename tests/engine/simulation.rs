@@ -6,7 +6,7 @@ use batchline_core::{
     Result,
     dataset::Dataset,
     execute::{Need, Pending, Runner, transport::Replica},
-    options::{DataKind, DataLoaderOptions, Environment, FullDataLoaderOptions},
+    options::{DataKind, DataLoaderOptions, Environment},
     random::{Key, Random},
     schedule::{Lane, Outcome, Poll, Scheduler, SlotState, Stats, Taker, Task, Ticket},
     tensor::Batch,
@@ -49,7 +49,7 @@ pub struct Sim {
 
 impl Sim {
     pub fn try_new(dataset: &Dataset, options: DataLoaderOptions) -> Result<Self> {
-        let runner = Arc::new(Runner::new(dataset, FullDataLoaderOptions::new(options, &dataset.traits(), &HOST)?)?);
+        let runner = Arc::new(Runner::new(dataset, options, &HOST)?);
         let replica = runner.transport().map(|transport| Replica::new(transport.description()).unwrap());
         Ok(Self {
             scheduler: Scheduler::new(runner.setup().clone()),

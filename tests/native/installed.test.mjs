@@ -72,6 +72,7 @@ for (const file of [
   "pipelines.cpp",
   "joining.cpp",
   "streams.cpp",
+  "text.cpp",
   "readers.cpp",
   "volumes.cpp",
   "faults.cpp",
@@ -182,6 +183,13 @@ test("the examples build with CMake, and run", async (examples) => {
       .match(/[\d.]+$/gm)
       .map(Number);
     assert.ok(losses.length === 3 && losses[2] < losses[0] && losses[2] < 2.5, String(losses));
+  });
+  await examples.test("the next-token loop learns from Parquet", () => {
+    const files = ["tokenizer.json", "notes.parquet"].map((name) => `${ROOT}/tests/files/${name}`);
+    const losses = there("built/next_token", "--parquet", ...files)
+      .match(/[\d.]+$/gm)
+      .map(Number);
+    assert.ok(losses.length === 3 && losses[2] < losses[0] && losses[2] < 2, String(losses));
   });
   await examples.test("a pipeline that a page has saved gives the page's bytes in C", async () => {
     const browser = await launch();

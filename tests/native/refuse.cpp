@@ -15,6 +15,9 @@ int main(int, char** arguments) {
     if (kind == "nifti") read_nifti(path);
     if (kind == "tar") from_tar({path});
     if (kind == "csv") from_csv(path);
+    if (kind == "parquet") from_parquet({path});
+    if (kind == "jsonl") from_jsonl({path});
+    if (kind == "txt") from_text({path});
     if (kind == "tokens") from_tokens({path}, 8, BL_UINT32);
     if (kind == "image") from_image_files({path}).column("image");
     if (kind == "workers") make_data_loader(Numbers(1), DataLoaderOptions().workers(1000000));

@@ -42,6 +42,8 @@ const FILES = {
     { gzip: true },
   ),
   "pairs.zip": readFileSync(`${ROOT}/tests/files/pairs.zip`),
+  "notes.parquet": readFileSync(`${ROOT}/tests/files/notes.parquet`),
+  "tokenizer.json": readFileSync(`${ROOT}/tests/files/tokenizer.json`),
   "labels.csv": "file,kind\nbaseline.jpg,tabby\nturned,siamese\n",
   "model.onnx": meanModel(),
 };

@@ -18,13 +18,13 @@ test("publint and arethetypeswrong find nothing", () => {
   );
 });
 
-test("each WebAssembly build is at most 1.3 MB gzipped", (context) => {
+test("each WebAssembly build is at most 1.5 MB gzipped", (context) => {
   for (const build of ["threads", "plain"]) {
     const { length } = gzipSync(readFileSync(`${project}/node_modules/batchline/bindings-wasm/dist/${build}.wasm`), {
       level: 9,
     });
     context.diagnostic(`${build}: ${length} bytes`);
-    assert.ok(length <= 1_300_000);
+    assert.ok(length <= 1_500_000);
   }
 });
 

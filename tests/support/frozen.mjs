@@ -1,5 +1,5 @@
 // The loaders of the stored checkpoints: one for each kind of data, order and place. Cases are added, and never changed.
-import { concat, fromChunks, fromCsv, fromIdx, fromImages, fromNpy, fromTar, fromTokens } from "batchline";
+import { concat, fromArrays, fromChunks, fromCsv, fromIdx, fromImages, fromNpy, fromTar, fromTokens } from "batchline";
 import { join, npy, png, tar } from "./formats.mjs";
 import { CASES } from "./golden.mjs";
 import { counter, inCheckout, numbers, range, source } from "./helpers.mjs";
@@ -123,6 +123,11 @@ export const FROZEN = {
   mix: CASES.mix,
   "mix on several ranks": async () => [(await CASES.mix())[0], { ...shuffled, seed: 5, rank: 1, worldSize: 3 }],
   "mix of a stream and indexed data": CASES.blend,
+  "packed text": CASES.packed,
+  buckets: () => [
+    fromArrays({ ids: range(40).map((i) => new Int32Array(1 + ((i * 7) % 11)).fill(i)) }),
+    { batchSize: 3, shuffle: true, pad: "ids", bucket: { field: "ids", maxElements: 25 } },
+  ],
 };
 
 /** The next ten batches, over the ends of epochs: each one's epoch, its indices, and the last value of each field. */

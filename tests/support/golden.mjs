@@ -38,7 +38,10 @@ const stored = (name) => async () => [
 
 export const CASES = {
   ...Object.fromEntries(
-    ["table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend"].map((name) => [name, stored(name)]),
+    ["table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed"].map((name) => [
+      name,
+      stored(name),
+    ]),
   ),
   arrays: async () => {
     const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };

@@ -102,6 +102,19 @@ std::string json_label(const T& label) {
   }
 }
 
+/// A number or a string.
+struct Label {
+  Label() = default;
+  template <typename T>
+  Label(const T& label) : json(json_label(label)) {}
+  std::string json;
+};
+
+/// What a Tokenizer becomes as an argument.
+struct TokenizerFile {
+  std::string json;
+};
+
 /// Numbers or strings, in braces or in a container; or a map from strings to those.
 struct Labels {
   Labels() = default;

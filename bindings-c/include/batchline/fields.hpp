@@ -29,6 +29,16 @@ struct Condition {
   detail::Labels one_of = {};
 };
 
+/// How documents are packed.
+struct PackOptions {
+  /// "split" or "bestFit".
+  std::string strategy = "split";
+  /// The token that `x` is padded with.
+  int32_t pad = 0;
+  /// A field with a flag for each token. A token whose flag is false is no target.
+  detail::Label loss_mask = {};
+};
+
 /// An immutable description of data. Copying it is cheap, and each method gives a new dataset.
 class FieldDataset {
  public:
@@ -80,6 +90,15 @@ class FieldDataset {
                             {"minLength", condition.min_length.json},
                             {"maxLength", condition.max_length.json},
                             {"oneOf", condition.one_of.json}});
+  }
+
+  /// A stream of rows of `length` tokens from `field`, as the fields `x`, `y`, `segments` and `positions`.
+  FieldDataset pack(const std::string& field, size_t length, const PackOptions& options = {}) const {
+    return apply("pack", {{"field", detail::json_string(field)},
+                          {"length", std::to_string(length)},
+                          {"strategy", detail::json_string(options.strategy)},
+                          {"pad", std::to_string(options.pad)},
+                          {"lossMask", options.loss_mask.json}});
   }
 
   /// A batch of only that sample, with the random draws that it has in a loader with `seed` and no shuffle.

@@ -56,6 +56,10 @@ inline Handle<bl_loader> new_loader(const FieldDataset& dataset, const Plan& pla
   options.sampler = plan.sampler ? &*plan.sampler : nullptr;
   const std::string pads = pad_json(plan.options.pad());
   options.pad_json = pads.c_str();
+  if (const auto& bucket = plan.options.bucket()) {
+    options.bucket_field = bucket->field.c_str();
+    options.bucket_max_elements = to_c(bucket->max_elements);
+  }
   return make<bl_loader>(bl_loader_new, dataset.handle(), &options);
 }
 

@@ -25,6 +25,12 @@ struct Pad {
   detail::Choice mask_dtype = {};
 };
 
+/// Makes each batch of samples whose `field` is alike in length, with at most `max_elements` in it after padding.
+struct Bucket {
+  std::string field;
+  std::optional<uint64_t> max_elements = std::nullopt;
+};
+
 #define BATCHLINE_OPTION(Type, name)       \
  public:                                   \
   DataLoaderOptions& name(Type value) {    \
@@ -58,6 +64,7 @@ class DataLoaderOptions {
   BATCHLINE_OPTION(uint64_t, rank) = 0;
   BATCHLINE_OPTION(uint64_t, world_size) = 1;
   BATCHLINE_OPTION(std::vector<Pad>, pad);
+  BATCHLINE_OPTION(std::optional<Bucket>, bucket);
   BATCHLINE_OPTION(std::optional<uint64_t>, memory_limit);
   BATCHLINE_OPTION(uint64_t, max_skipped) = 0;
   BATCHLINE_OPTION(bool, own_threads) = false;

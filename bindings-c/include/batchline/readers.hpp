@@ -93,7 +93,7 @@ inline FieldDataset read_images(const std::string& files_json, const ImageOption
 
 }  // namespace detail
 
-/// The options that make from_tar(), from_tokens() or from_npy() give a stream.
+/// The options that make a reader of shards give a stream.
 inline bl_read_options streaming(int64_t window = BL_UNSET, int64_t interleave = BL_UNSET) {
   bl_read_options options = BL_READ_OPTIONS_INIT;
   options.stream = true;

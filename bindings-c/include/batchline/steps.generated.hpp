@@ -153,6 +153,20 @@ class StepMethods {
         {"percentiles", percentiles.json},
         {"range", range.json},});
   }
+
+  /// Turns text into the `int32` ids of its tokens.
+  /// - tokenizer: A Hugging Face tokenizer. A pipeline holds the text of its file.
+  /// - max_length: The most ids. The text is cut to leave room for the special tokens and for `end`.
+  /// - special_tokens: Whether to add the tokens that the tokenizer puts around a text, such as `[CLS]`. The default is
+  /// `true`.
+  /// - end: A token or an id to append.
+  Self& tokenize(const TokenizerFile& tokenizer, const Number& max_length = {}, const Flag& special_tokens = {}, const Label& end = {}) {
+    return add("tokenize", {
+        {"tokenizer", tokenizer.json},
+        {"maxLength", max_length.json},
+        {"specialTokens", special_tokens.json},
+        {"end", end.json},});
+  }
 };
 
 }  // namespace batchline::detail

@@ -10,10 +10,10 @@ import type { Engine } from "../runtime/engine.js";
 import { currentEngine, loadEngine, perEngine } from "../runtime/instances.js";
 import type { Numbers, Tensor } from "../tensor.js";
 import { type Predicate, asStage, matches } from "./filter.js";
-import type { FilterOptions, SplitOptions } from "./options.generated.js";
+import type { FilterOptions, PackOptions, SplitOptions } from "./options.generated.js";
 import { NO_PARTS, type Parts, addClosure, vocabularyOf, withMethod } from "./parts.js";
 import type { Step } from "./step.js";
-import type { FilterValue, Moments, Renamed, Transformed } from "./types.js";
+import type { FilterValue, Moments, Packed, Renamed, Transformed } from "./types.js";
 
 interface Internals {
   on: (engine: Engine) => NativeDataset;
@@ -257,6 +257,13 @@ export class Dataset<S = Sample> {
       { ...tested.parts, pipeline },
       Infinity,
     );
+  }
+
+  /** A stream of rows of one length, which hold the tokens in `field` of each sample in turn. */
+  pack(field: keyof S & string, options: Omit<PackOptions, "field">): Dataset<Packed> {
+    const packed = this.apply<Packed>("pack", { ...check.ownOptions("pack", options, {})[1], field }, Infinity);
+    packed.#own.parts = { ...packed.parts, vocabulary: NO_PARTS.vocabulary };
+    return packed;
   }
 
   /** The samples at `indices`, in that order. */

@@ -50,3 +50,27 @@ export interface MixOptions {
    */
   weights?: Numbers;
 }
+
+export interface PackOptions {
+  /**
+   * The field that has the tokens.
+   */
+  field: string;
+  /**
+   * The tokens in a row.
+   */
+  length: number;
+  /**
+   * `"split"` fills every row, and lets a document run over into the next. `"bestFit"` cuts only documents that are
+   * longer than a row, and pads. The default is `"split"`.
+   */
+  strategy?: "split" | "bestFit";
+  /**
+   * The token that `x` is padded with. The default is `0`.
+   */
+  pad?: number;
+  /**
+   * A field with a flag for each token. A token whose flag is false is no target.
+   */
+  lossMask?: string;
+}

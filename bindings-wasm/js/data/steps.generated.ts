@@ -1,6 +1,7 @@
 // Generated from the definitions in core/src. `make generate` writes it anew.
 import type { DType, Numbers } from "../tensor.js";
 import { type Step, stepMaker } from "./step.js";
+import type { Tokenizer } from "./tokenizer.js";
 
 export interface NormalizeOptions {
   /**
@@ -202,3 +203,24 @@ export interface RescaleOptions {
  * finite values of all channels together.
  */
 export const rescale: (options?: RescaleOptions) => Step<"float32"> = stepMaker("rescale");
+
+export interface TokenizeOptions {
+  /**
+   * The most ids. The text is cut to leave room for the special tokens and for `end`.
+   */
+  maxLength?: number;
+  /**
+   * Whether to add the tokens that the tokenizer puts around a text, such as `[CLS]`. The default is `true`.
+   */
+  specialTokens?: boolean;
+  /**
+   * A token or an id to append.
+   */
+  end?: number | string;
+}
+
+/**
+ * Turns text into the `int32` ids of its tokens.
+ * @param tokenizer A Hugging Face tokenizer. A pipeline holds the text of its file.
+ */
+export const tokenize: (tokenizer: Tokenizer, options?: TokenizeOptions) => Step<"int32"> = stepMaker("tokenize", "tokenizer");

@@ -50,3 +50,6 @@ export interface Moments {
   mean: Float64Array;
   std: Float64Array;
 }
+
+/** A row that `pack` gives. */
+export type Packed = Record<"x" | "y" | "segments" | "positions", Tensor<"int32">>;

@@ -44,8 +44,8 @@ export interface Branch {
   followers: (UserCode | BuiltIn)[];
   /** What the core needs of a sample before each follower, and after the last. */
   needs: Needs[];
-  /** It gives the field that a stream's filter tests. The same records go through another branch for their batch. */
-  isTest: boolean;
+  /** It gives what a stream filters, packs or buckets by. The same records may go through another branch for their batch. */
+  isPreview: boolean;
 }
 
 type DescribedCode = [closure: number, isSource: boolean, stageIndex: number, takesSourceIndex: boolean];
@@ -54,23 +54,22 @@ interface Described {
   source: number | undefined;
   followers: (DescribedCode | BuiltIn)[];
   needs: Needs[];
-  isTest: boolean;
+  isPreview: boolean;
 }
 
-/** `stack` is false where the samples are delivered one by one. */
-export function branchesOf(engine: Engine, dataset: Loadable, stack: boolean): Branch[] {
+/** `described` is what a loader over `dataset` says of its branches. */
+export function branchesOf(dataset: Loadable, described: unknown): Branch[] {
   const codeOf = ([closure, isSource, stageIndex, takesSourceIndex]: DescribedCode): UserCode => ({
     code: dataset.parts.closures.get(closure),
     isSource,
     stageIndex,
     takesSourceIndex,
   });
-  const described = engine.call(() => dataset.on(engine).branches(stack) as Described[]);
-  return described.map(({ source, followers, needs, isTest }) => ({
+  return (described as Described[]).map(({ source, followers, needs, isPreview }) => ({
     source: source === undefined ? undefined : codeOf([source, true, 0, true]),
     followers: followers.map((own) => (typeof own === "string" ? own : codeOf(own))),
     needs,
-    isTest,
+    isPreview,
   }));
 }
 

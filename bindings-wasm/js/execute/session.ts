@@ -65,7 +65,10 @@ export class Session {
     this.threads = this.use((native) => native.threads());
     const { memoryLimit } = this.use((native) => native.options() as { memoryLimit: number });
     this.bufferPool = new BufferPool(memoryLimit, this.threads > 0 ? sharedWorkersOf(engine) : undefined);
-    this.branches = branchesOf(engine, dataset, stack);
+    this.branches = branchesOf(
+      dataset,
+      this.use((native): unknown => native.branches(stack)),
+    );
     this.#shared = {
       engine,
       branches: this.branches,

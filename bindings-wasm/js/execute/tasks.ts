@@ -173,7 +173,7 @@ export class Task {
     if (own.isSource) return this.#callStages(work, row, row.next + 1, () => this.#call(work, row, own, row.next));
     this.#use((native) => native.takeRow(row.row, engine.builder));
     // The user's function may change its sample, and a record that is only tested comes to it again for its batch.
-    const take = (): unknown => (branches[row.branch]?.isTest ? copyOpaque(takeSample(engine)) : takeSample(engine));
+    const take = (): unknown => (branches[row.branch]?.isPreview ? copyOpaque(takeSample(engine)) : takeSample(engine));
     return this.#callStages(work, row, row.next, take);
   }
 

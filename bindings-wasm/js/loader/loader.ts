@@ -39,7 +39,7 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
   readonly #session: Session;
   readonly #delivery: Delivery;
   readonly #iterations: Iterations<Batch<F>>;
-  readonly #given: Pick<FullDataLoaderOptions, "sampler" | "pad" | "borrow">;
+  readonly #given: Pick<FullDataLoaderOptions, "sampler" | "pad" | "bucket" | "borrow">;
   readonly #signal: AbortSignal | undefined;
   readonly #rest: Rest;
   #loan: Loan | undefined;
@@ -48,10 +48,10 @@ export class DataLoader<F = Fields> implements AsyncIterable<Batch<F>> {
     if (!(session instanceof Session)) {
       throw new BatchlineError("STATE", "a loader is not made with new: use await DataLoader.create(dataset, options)");
     }
-    const { sampler, pad, borrow = false } = given;
+    const { sampler, pad, bucket, borrow = false } = given;
     this.mode = session.mode;
     this.#session = session;
-    this.#given = { sampler, pad, borrow };
+    this.#given = { sampler, pad, ...(bucket && { bucket }), borrow };
     this.#delivery = new Delivery(session, this.options, checked.collate);
     this.#iterations = new Iterations(session, () => this.#next());
     const suspend = (): void => {

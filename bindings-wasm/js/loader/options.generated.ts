@@ -33,3 +33,14 @@ export interface PadOptions {
    */
   maskDtype?: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64";
 }
+
+export interface BucketOptions {
+  /**
+   * The field whose lengths are to be alike.
+   */
+  field: string;
+  /**
+   * The most elements that this field may have in a batch, after padding.
+   */
+  maxElements?: number;
+}

@@ -5,7 +5,7 @@ import { BatchlineError } from "../errors.js";
 import type { StartOptions } from "../execute/start.js";
 import { toPlain } from "../plain.js";
 import type { Numbers } from "../tensor.js";
-import type { PadOptions } from "./options.generated.js";
+import type { BucketOptions, PadOptions } from "./options.generated.js";
 
 /** How an epoch's indices are chosen. `count` is the draws in an epoch, by default one for each sample. */
 export type Sampler =
@@ -47,6 +47,8 @@ export interface DataLoaderOptions {
   worldSize?: number;
   /** Pads these fields, by default to the longest sample of their batch. */
   pad?: Pad;
+  /** Makes each batch of samples whose lengths are alike. The data is then read as a stream. */
+  bucket?: BucketOptions;
   /** The bytes that may be prefetched. The default is 1 GiB. */
   memoryLimit?: number;
   /** Bad samples that a rank may leave out of an epoch before one is an error. */
@@ -71,7 +73,7 @@ type Switches = "enforceOrdering" | "dropLast" | "shuffle" | "unevenRanks" | "bo
 export type FullDataLoaderOptions = Readonly<
   Record<Resolved | "workers" | "maxJobs", number> &
     Record<Switches, boolean> &
-    Pick<DataLoaderOptions, "timeout" | "epochSize" | "sampler" | "pad">
+    Pick<DataLoaderOptions, "timeout" | "epochSize" | "sampler" | "pad" | "bucket">
 >;
 
 const CHECKS = {

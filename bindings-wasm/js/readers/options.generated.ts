@@ -189,6 +189,84 @@ export interface FromTarOptions {
   interleave?: number;
 }
 
+export interface FromParquetOptions {
+  /**
+   * The columns to read. Unset, all but pandas' index.
+   */
+  columns?: readonly string[];
+  /**
+   * What becomes of a row that has a null. `"nan"` gives NaN, an empty string or an empty list. The default is
+   * `"error"`.
+   */
+  missing?: "error" | "drop" | "nan";
+  /**
+   * What pictures are decoded to, as for `fromTar`.
+   */
+  channels?: Channels | Readonly<Record<string, Channels>>;
+  /**
+   * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
+   * length. The default is `false`.
+   */
+  stream?: boolean;
+  /**
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
+   */
+  window?: number;
+  /**
+   * The shards of a stream that a shuffle has open at once. Unset, it is 8.
+   */
+  interleave?: number;
+}
+
+export interface FromJsonlOptions {
+  /**
+   * The keys to read. Unset, all are.
+   */
+  columns?: readonly string[];
+  /**
+   * The type of each of some columns, or of the numbers in its lists.
+   */
+  types?: Readonly<Record<string, "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64" | "number" | "string">>;
+  /**
+   * What becomes of a record that has `null`, or lacks a key. `"nan"` gives NaN, an empty string or an empty list. The
+   * default is `"error"`.
+   */
+  missing?: "error" | "drop" | "nan";
+  /**
+   * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
+   * length. The default is `false`.
+   */
+  stream?: boolean;
+  /**
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
+   */
+  window?: number;
+  /**
+   * The shards of a stream that a shuffle has open at once. Unset, it is 8.
+   */
+  interleave?: number;
+}
+
+export interface FromTextOptions {
+  /**
+   * What a sample is. Blank lines divide paragraphs, and are no samples. The default is `"line"`.
+   */
+  by?: "line" | "paragraph" | "file";
+  /**
+   * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
+   * length. The default is `false`.
+   */
+  stream?: boolean;
+  /**
+   * The records of a stream that a shuffle mixes at once. Unset, windows grow from 4 MiB to 48 MiB or 65,536 records.
+   */
+  window?: number;
+  /**
+   * The shards of a stream that a shuffle has open at once. Unset, it is 8.
+   */
+  interleave?: number;
+}
+
 export interface PatchQueueOptions {
   /**
    * One side, or those along x, y and z.

@@ -29,6 +29,8 @@ pub(crate) enum Source {
     Closure(Closure),
     /// Indexed data that the host can build on any thread.
     Module(Closure),
+    /// Rows that a stream packs.
+    Packed,
 }
 
 /// What follows a source.

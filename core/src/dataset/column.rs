@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Error, Result, error,
     file::{Extent, Files, Reads},
-    schema::FieldSchema,
+    schema::{FieldSchema, Role},
     simd,
     step::{Computed, Step},
     tensor::{Pointwise, Strings, Tensor, View, shape_of},
@@ -97,7 +97,8 @@ impl Column {
         Self::over(Store::Files(index), len, stored)
     }
 
-    /// The field number `field` of the records that a stream reads from `files`.
+    /// The field number `field` of the records that a stream reads from `files`. If `stored` varies and has several
+    /// axes, each row begins with their lengths, as little-endian `u64`.
     pub fn of_records(stored: FieldSchema, files: &Arc<Files>, field: usize) -> Self {
         Self::over(Store::Records(files.clone(), field), 0, stored)
     }
@@ -111,6 +112,12 @@ impl Column {
     /// The number of rows.
     pub fn len(&self) -> u64 {
         self.len
+    }
+
+    /// This column, with the role that its reader knows it to have.
+    pub fn with_role(mut self, role: Option<Role>) -> Self {
+        self.stored.read_role = role;
+        self
     }
 
     /// This column, whose rows pass through `step` before any step of the user's.
@@ -199,8 +206,16 @@ impl Column {
                 reads.record(files, row)?.fields[*field].as_ref().map_err(Error::clone)?
             }
         };
-        let shape = if self.stored.bytes().is_some() { self.stored.shape.clone() } else { [bytes.len()].into() };
-        Ok((bytes, View::dense(self.stored.dtype, shape)))
+        let FieldSchema { dtype, shape, .. } = &self.stored;
+        let (bytes, shape) = match (self.stored.bytes(), shape.len()) {
+            (Some(_), _) => (bytes, shape.clone()),
+            (None, 1) => (bytes, [bytes.len() / dtype.size()].into()),
+            (None, rank) => {
+                let (axes, values) = bytes.split_at(rank * size_of::<u64>());
+                (values, axes.as_chunks().0.iter().map(|axis| u64::from_le_bytes(*axis) as usize).collect())
+            }
+        };
+        Ok((bytes, View::dense(*dtype, shape)))
     }
 
     /// Names in `error` the file that `row` lies in.

@@ -110,7 +110,7 @@ impl Dataset {
     pub fn sample(&self, index: u64, context: &Context<'_>) -> Result<Vec<Field>> {
         ensure!(Some(index) < self.len(), InvalidOption, "the dataset has no sample {index}");
         let ((branch, located), reads, mut state) =
-            (self.locate(index), self.reads(&[index]).complete(), RowState::Unread);
+            (self.locate(index), self.route(None).reads(&[index]).complete(), RowState::Unread);
         let mut row = Evaluation {
             key: context.random.key(),
             epoch: context.epoch,

@@ -6,12 +6,13 @@ use super::{
     Branch, Column, Dataset, Fingerprint, Follower, Kind, Source, Table, Vocabulary, check_length,
     index_map::{IndexMap, Segment},
     line_up::share_roles,
-    stream::{Filter, StreamSource, Streams, Supply},
+    preview::Preview,
+    stream::{StreamSource, Streams},
 };
 use crate::{
     Result,
     definition::{MAX_EXACT, definition},
-    ensure, error,
+    ensure,
     sampler::{IndexedMix, Mixture},
     tensor::{Field, Tensor},
 };
@@ -69,18 +70,17 @@ impl Dataset {
         let mixture = Mixture::new(weights)?;
         let named =
             datasets.iter().find(|dataset| *dataset.vocabulary != Vocabulary::default()).unwrap_or(&datasets[0]);
-        let (mut sources, mut filters, mut segments) = (Vec::<StreamSource>::new(), Vec::new(), Vec::new());
+        let (mut sources, mut previews, mut segments) = (Vec::<StreamSource>::new(), Vec::new(), Vec::new());
         let mut branches = Vec::new();
         for (number, dataset) in datasets.iter().enumerate() {
-            let (own, index_map) = dataset.as_member(number)?;
+            let Streams { sources: mut own, previews: own_previews, index_map, .. } = dataset.as_member(number)?;
             let (first_index, first_shard) = sources.last().map_or((0, 0), |last| {
                 (last.first_index.saturating_add(last.span()), last.first_shard + last.shard_count)
             });
             let first_branch = branches.len();
-            sources.push(StreamSource { first_index, first_shard, first_branch, ..own });
+            sources.push(StreamSource { first_index, first_shard, first_branch, ..own.remove(0) });
             segments.push(Segment { first_index, first_branch, index_map });
-            let own_filters = dataset.streams().into_iter().flat_map(|streams| &streams.filters);
-            filters.extend(own_filters.map(|filter| Filter { source: number, ..filter.clone() }));
+            previews.extend(own_previews.into_iter().map(|preview| Preview { source: number, ..preview }));
             branches.extend(dataset.lined_up_with(named, "mix")?);
             branches[first_branch..].iter_mut().try_for_each(|branch| branch.mark_source(number as i32))?;
         }
@@ -99,30 +99,19 @@ impl Dataset {
         }
         check_length(sources.iter().map(StreamSource::span).fold(0, u64::saturating_add))?;
         let (mixture, index_map) = (Some(Arc::new(mixture)), Arc::new(IndexMap::Joined(segments)));
-        let kind = Kind::Stream(Arc::new(Streams { sources, mixture, filters, index_map }));
+        let kind = Kind::Stream(Arc::new(Streams { sources, mixture, previews, index_map }));
         Ok(Self { kind, branches, fingerprint, ..named.clone() })
     }
 
-    /// What this dataset is as the member `number` of a mix, and its index map.
-    fn as_member(&self, number: usize) -> Result<(StreamSource, Arc<IndexMap>)> {
-        self.refuse_whole_batches("mix")?;
-        let refusal = |what: &str| Err(error!(InvalidOption, "mix's dataset {number} {what}"));
-        match &self.kind {
-            Kind::Stream(streams) if streams.mixture.is_some() => {
-                refusal("is a mix of streams itself: give all their datasets to one mix")
-            }
-            Kind::Stream(streams) => Ok((streams.sources[0].clone(), streams.index_map.clone())),
-            Kind::Indexed { len: 0, .. } => refusal("has no samples"),
-            Kind::Indexed { len, index_map } => {
-                let (first_index, first_shard, first_branch) = Default::default();
-                let (supply, shard_count, window, interleave) = (Supply::Indices(*len), 1, None, 1);
-                let own =
-                    StreamSource { supply, shard_count, window, interleave, first_index, first_shard, first_branch };
-                Ok((own, index_map.clone()))
-            }
-            Kind::Stateful { .. } | Kind::Chunked(_) => {
-                refusal("is stateful or has counted chunks, but mix takes indexed data and streams")
-            }
-        }
+    /// What this dataset is as the member `number` of a mix.
+    fn as_member(&self, number: usize) -> Result<Streams> {
+        let streams = self.as_stream("mix")?;
+        ensure!(
+            streams.mixture.is_none(),
+            InvalidOption,
+            "mix's dataset {number} is a mix of streams itself: give all their datasets to one mix"
+        );
+        ensure!(self.len() != Some(0), InvalidOption, "mix's dataset {number} has no samples");
+        Ok(streams)
     }
 }

@@ -13,8 +13,11 @@ mod line_up;
 mod metadata;
 mod mix;
 mod moments;
+mod pack;
 pub(crate) mod plain;
+mod preview;
 mod ragged;
+mod route;
 mod shared;
 mod split;
 mod stream;
@@ -46,10 +49,15 @@ use index_map::IndexMap;
 #[cfg(feature = "pipeline")]
 pub(crate) use line_up::Reorder;
 pub use mix::MixOptions;
+pub(crate) use pack::Piece;
+pub use pack::{Document, MAX_PACKED_LENGTH, PackOptions, Strategy};
+pub use preview::Finding;
+pub(crate) use preview::{Aim, has_no_length};
+pub use route::Route;
 pub use shared::{SharedDataset, make_shared_dataset};
 pub use split::SplitOptions;
 pub use stream::{Bookmark, MAX_INTERLEAVE, MAX_SHARDS, MAX_WINDOW, Mixing, SHARD_SPAN, ShardReader, Shards};
-pub(crate) use stream::{Filter, StreamSource, Streams, Supply};
+pub(crate) use stream::{StreamSource, Streams, Supply};
 pub use summary::{Scan, Summary};
 pub use table::Table;
 pub use vocabulary::Vocabulary;
@@ -63,7 +71,6 @@ use crate::{
     definition::MAX_EXACT,
     ensure,
     error::try_vec,
-    file::Reads,
     options::{DataKind, DataTraits},
     random::Key,
     sampler::IndexedMix,
@@ -196,7 +203,7 @@ impl Dataset {
     /// What the options need to know.
     pub fn traits(&self) -> DataTraits {
         let branches = || self.all_branches();
-        let has_heavy_work = self.branches.iter().any(Branch::has_heavy_work);
+        let has_heavy_work = branches().any(Branch::has_heavy_work);
         let has_closure =
             |branch: &Branch| branch.source_closure().is_some() || branch.host_calls().any(|call| call.is_some());
         DataTraits {
@@ -268,31 +275,25 @@ impl Dataset {
         &self.branches
     }
 
-    /// Those, and then the branches that a stream's filters take their fields from.
+    /// Those, and then the branches through which a stream previews its records.
     pub fn all_branches(&self) -> impl Iterator<Item = &Branch> {
-        let filters = self.streams().into_iter().flat_map(|streams| &streams.filters);
-        self.branches.iter().chain(filters.map(|filter| &filter.branch))
+        self.branches.iter().chain(self.previews().iter().flat_map(|preview| &preview.branches))
     }
 
     /// The one of [`all_branches`](Self::all_branches) that has this number.
-    pub(crate) fn branch(&self, number: usize) -> &Branch {
-        match (number.checked_sub(self.branches.len()), self.streams()) {
-            (Some(filter), Some(streams)) => &streams.filters[filter].branch,
-            _ => &self.branches[number],
+    pub(crate) fn branch(&self, mut number: usize) -> &Branch {
+        let (mut branches, mut previews) = (&self.branches, self.previews().iter());
+        while number >= branches.len()
+            && let Some(preview) = previews.next()
+        {
+            (number, branches) = (number - branches.len(), &preview.branches);
         }
+        &branches[number]
     }
 
-    /// The number of the branch that holds sample `index`, and the sample's index in that branch's source.
+    /// See [`Route::locate`].
     pub fn locate(&self, index: u64) -> (usize, u64) {
-        self.index_map().map_or((0, index), |index_map| index_map.follow(index))
-    }
-
-    /// The index that the user's code is told for sample `index`, where that code is the follower `at` of its branch.
-    pub fn index_for(&self, index: u64, at: usize) -> u64 {
-        match self.branches[self.locate(index).0].followers.get(at) {
-            Some(Follower::User(own)) => own.origin.index(self.index_map().map(|index_map| &**index_map), index),
-            _ => index,
-        }
+        self.route(None).locate(index)
     }
 
     pub(crate) fn index_map(&self) -> Option<&Arc<IndexMap>> {
@@ -313,15 +314,6 @@ impl Dataset {
         matches!(&self.kind, Kind::Indexed { index_map, .. } if index_map.holds_mix())
     }
 
-    /// What the samples at `indices` need from files.
-    pub(crate) fn reads(&self, indices: &[u64]) -> Reads {
-        let extents = |&index: &u64| {
-            let (branch, row) = self.locate(index);
-            self.branches[branch].table().map(|table| table.extents(row))
-        };
-        Reads::plan(indices.iter().filter_map(extents).flatten().collect())
-    }
-
     pub(crate) fn kind(&self) -> &Kind {
         &self.kind
     }
@@ -339,6 +331,10 @@ impl Dataset {
     pub(crate) fn for_worker(&self) -> Result<Self> {
         let mut copy = self.clone();
         copy.branches.iter_mut().try_for_each(Branch::copy_for_worker)?;
+        if let Kind::Stream(streams) = &mut copy.kind {
+            let previews = Arc::make_mut(streams).previews.iter_mut();
+            previews.flat_map(|preview| &mut preview.branches).try_for_each(Branch::copy_for_worker)?;
+        }
         Ok(copy)
     }
 }

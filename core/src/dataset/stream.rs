@@ -1,8 +1,12 @@
 //! Data in shards whose counts are not known beforehand.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, format, string::String, sync::Arc, vec::Vec};
 
-use super::{Branch, ChunkedDataset, Closure, Condition, Dataset, IndexMap, Kind, Source, Table, filter::Matches};
+use super::{
+    ChunkedDataset, Closure, Condition, Dataset, Fingerprint, IndexMap, Kind, PackOptions, Source, Table,
+    filter::Matches,
+    preview::{Aim, Preview},
+};
 use crate::{
     Result, ensure, error,
     file::{Answer, Files, Record, Want},
@@ -67,7 +71,7 @@ pub(crate) enum Supply {
     Files(Arc<dyn Shards>),
     /// The user's code, which gives a whole shard at a time.
     Chunks,
-    /// Indexed data of this length, in a mix. It counts as one shard.
+    /// Indexed data of this length. It counts as one shard.
     Indices(u64),
 }
 
@@ -82,26 +86,24 @@ pub(crate) struct StreamSource {
     pub first_index: u64,
     pub first_shard: u64,
     pub first_branch: usize,
+    /// Set where its records are documents, and what it gives are rows of those.
+    pub packing: Option<Arc<PackOptions>>,
 }
 
 impl StreamSource {
+    fn new(supply: Supply, shard_count: u64, window: Option<u64>, interleave: u64) -> Self {
+        Self { supply, shard_count, window, interleave, first_index: 0, first_shard: 0, first_branch: 0, packing: None }
+    }
+
     /// How many indices it takes up.
     pub fn span(&self) -> u64 {
-        if let Supply::Indices(len) = self.supply { len } else { self.shard_count * SHARD_SPAN }
+        let records = if let Supply::Indices(len) = self.supply { len } else { self.shard_count * SHARD_SPAN };
+        if self.packing.is_some() { records.max(SHARD_SPAN) } else { records }
     }
 
     pub fn files(&self) -> Option<&Arc<Files>> {
         if let Supply::Files(shards) = &self.supply { Some(shards.files()) } else { None }
     }
-}
-
-/// Decides which of a source's records are kept. It is asked before any batch is formed.
-#[derive(Clone)]
-pub(crate) struct Filter {
-    pub source: usize,
-    /// Gives the one field that is tested.
-    pub branch: Branch,
-    pub matches: Arc<Matches>,
 }
 
 #[derive(Clone)]
@@ -110,8 +112,14 @@ pub(crate) struct Streams {
     /// Set for a mix.
     pub mixture: Option<Arc<Mixture>>,
     /// Each source's are in the order in which they apply.
-    pub filters: Vec<Filter>,
+    pub previews: Vec<Preview>,
     pub index_map: Arc<IndexMap>,
+}
+
+impl Streams {
+    fn of(only: StreamSource, index_map: Arc<IndexMap>) -> Self {
+        Self { sources: [only].into(), mixture: None, previews: Vec::new(), index_map }
+    }
 }
 
 impl Dataset {
@@ -132,14 +140,8 @@ impl Dataset {
             InvalidOption,
             "a stream takes from 1 to {MAX_SHARDS} shards, but this one has {shard_count}"
         );
-        let only =
-            StreamSource { supply, shard_count, window, interleave, first_index: 0, first_shard: 0, first_branch: 0 };
-        let streams = Streams {
-            sources: [only].into(),
-            mixture: None,
-            filters: Vec::new(),
-            index_map: Arc::new(IndexMap::Direct),
-        };
+        let streams =
+            Streams::of(StreamSource::new(supply, shard_count, window, interleave), Arc::new(IndexMap::Direct));
         let fingerprint = Key::EMPTY.with_all([9, shard_count, window.unwrap_or(0), interleave]);
         Ok(Self::new(Kind::Stream(Arc::new(streams)), source, fingerprint))
     }
@@ -171,19 +173,52 @@ impl Dataset {
         if let Kind::Stream(streams) = &self.kind { Some(streams) } else { None }
     }
 
-    /// This stream, without the records whose `field` fails `condition`. The field is taken from `tested`, which is this
-    /// stream or has been made from it by more stages.
-    pub fn filter_stream(&self, tested: &Self, field: &str, condition: Condition) -> Result<Self> {
-        let mut streams = (**self.streams().ok_or_else(|| error!(InvalidOption, "this needs a stream"))?).clone();
+    pub(crate) fn previews(&self) -> &[Preview] {
+        self.streams().map_or(&[], |streams| &streams.previews)
+    }
+
+    /// What it is as a stream, for `operation`. Indexed data is a stream of its indices.
+    pub(super) fn as_stream(&self, operation: &str) -> Result<Streams> {
+        self.refuse_whole_batches(operation)?;
+        match &self.kind {
+            Kind::Stream(streams) => Ok((**streams).clone()),
+            Kind::Indexed { len, index_map } => {
+                Ok(Streams::of(StreamSource::new(Supply::Indices(*len), 1, None, 1), index_map.clone()))
+            }
+            Kind::Stateful { .. } | Kind::Chunked(_) => Err(error!(
+                InvalidOption,
+                "{operation} takes indexed data and streams, but this dataset is stateful or has counted chunks"
+            )),
+        }
+    }
+
+    /// The same, for an operation that works within the windows of one source.
+    pub(super) fn as_one_stream(&self, operation: &str) -> Result<Streams> {
+        let streams = self.as_stream(operation)?;
         ensure!(
             streams.mixture.is_none(),
             InvalidOption,
-            "filter would change the shares of this mix: filter each of its datasets before mixing them"
+            "{operation} would change the shares of this mix of streams{}",
+            match operation {
+                "bucket" => String::new(),
+                _ => format!(": {operation} each of its datasets before mixing them"),
+            }
         );
-        let mut only = tested.select(&[field])?;
+        ensure!(streams.sources[0].packing.is_none(), InvalidOption, "{operation} does not apply to packed rows");
+        Ok(streams)
+    }
+
+    pub(super) fn with_streams(&self, streams: Streams, fingerprint: Fingerprint) -> Self {
+        Self { kind: Kind::Stream(Arc::new(streams)), fingerprint, ..self.clone() }
+    }
+
+    /// This stream, without the records whose `field` fails `condition`. The field is taken from `tested`, which is this
+    /// stream or has been made from it by more stages.
+    pub fn filter_stream(&self, tested: &Self, field: &str, condition: Condition) -> Result<Self> {
+        let (mut streams, only) = (self.as_one_stream("filter")?, tested.select(&[field])?);
         let matches = Arc::new(Matches::of(&only, field, condition.clone())?);
-        streams.filters.push(Filter { source: 0, branch: only.branches.swap_remove(0), matches });
+        streams.previews.push(Preview::new(only, Aim::Filter(matches)));
         let fingerprint = self.fingerprint.extended(|key| condition.fingerprint(key.with(10)));
-        Ok(Self { kind: Kind::Stream(Arc::new(streams)), fingerprint, ..self.clone() })
+        Ok(self.with_streams(streams, fingerprint))
     }
 }

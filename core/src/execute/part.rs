@@ -6,12 +6,13 @@ use core::mem;
 use super::{Need, Runner, collate::stack, transport::ExternalBatch};
 use crate::{
     Error, Result,
-    dataset::{Dataset, RowState, SetAside, Wait},
-    error,
+    dataset::{Dataset, Route, RowState, SetAside, Wait},
+    ensure, error,
     file::Reads,
     lock::SpinLock,
+    options::Bucket,
     random::Key,
-    schedule::{Outcome, Watch},
+    schedule::Watch,
     tensor::{Batch, BatchRows, Content, Field, Item, Sample},
 };
 
@@ -28,8 +29,8 @@ pub(super) struct Job {
     pub draws: Vec<(u64, u64)>,
     /// The damaged shards that the batch reports.
     pub damage: Vec<Error>,
-    /// Set where the rows make no batch, but are tested by the filter of this number.
-    pub filter: Option<usize>,
+    /// Set where the rows make no batch, but go through the preview of this number.
+    pub preview: Option<usize>,
 }
 
 /// What a part leaves for the one that finishes last.
@@ -132,13 +133,17 @@ impl Part {
 
     /// The number of the branch that `row` goes through, and its index in that branch's source.
     pub fn locate(&self, row: usize, dataset: &Dataset) -> (usize, u64) {
-        let (branch, index) = dataset.locate(self.assembly.job.indices[self.first + row]);
-        (self.assembly.job.filter.map_or(branch, |filter| dataset.branches().len() + filter), index)
+        self.route(dataset).locate(self.assembly.job.indices[self.first + row])
     }
 
-    /// Whether its rows are only tested by a filter.
-    pub(super) fn is_test(&self) -> bool {
-        self.assembly.job.filter.is_some()
+    /// The way that its rows take through `dataset`.
+    pub fn route<'a>(&self, dataset: &'a Dataset) -> Route<'a> {
+        dataset.route(self.preview())
+    }
+
+    /// The number of the preview that its rows go through, if they make no batch. It is then the only part.
+    pub(super) fn preview(&self) -> Option<usize> {
+        self.assembly.job.preview
     }
 
     /// The rows for which the host is to meet `need`, each with the follower that comes next, unless its source does.
@@ -187,17 +192,6 @@ impl Part {
         }
     }
 
-    /// For a [test](Self::is_test), which is a single part.
-    pub(super) fn into_verdicts(self, dataset: &Dataset) -> Outcome {
-        let filter = dataset.streams().zip(self.assembly.job.filter).map(|(streams, at)| &streams.filters[at]);
-        let verdict = |state: RowState| match (state, filter) {
-            (RowState::Done(Ok(Sample::Fields(fields))), Some(filter)) => filter.matches.test(&fields[0], None),
-            (RowState::Done(Err(error)), _) => Err(error),
-            _ => Err(error!(Crashed, "a filter's test was abandoned")),
-        };
-        Outcome::Tested(self.states.into_iter().map(verdict).collect())
-    }
-
     /// Gives the batch to whichever part finishes last.
     pub(super) fn finish(self, runner: &Runner) -> Result<Option<Batch>> {
         let Self { assembly, first, states, placed, external, .. } = self;
@@ -237,6 +231,7 @@ impl Part {
                 }
                 None => stack(samples, &indices, &options.pad, pool)?,
             };
+            options.bucket.iter().try_for_each(|bucket| check_bucket(bucket, &fields))?;
             match placement.filter(|placement| !placement.external.is_empty() && !fields.is_empty()) {
                 Some(placement) => {
                     let schemas = placement.external_fields().cloned().collect();
@@ -249,4 +244,18 @@ impl Part {
         };
         Ok(Some(Batch { content, indices, valid, epoch: job.epoch, skipped }))
     }
+}
+
+/// The stages of a bucket's field run twice, and the user's may give another length the second time.
+fn check_bucket(Bucket { field, max_elements }: &Bucket, fields: &[Field]) -> Result<()> {
+    let tensor = fields.iter().find(|own| *own.name == **field).and_then(Field::tensor);
+    let elements = tensor.map_or(0, |tensor| tensor.shape().iter().product::<usize>() as u64);
+    ensure!(
+        elements <= max_elements.unwrap_or(u64::MAX),
+        InvalidData,
+        [max_elements],
+        "\"{field}\" has {elements} elements, which is more than bucket's {max_elements}: its lengths have changed since they \
+         were learnt, so take any randomness from the context, and let no length depend on the epoch"
+    );
+    Ok(())
 }

@@ -157,7 +157,10 @@ impl Run<'_> {
         request.watch.iter().for_each(|watch| watch.begin(&indices));
         let needs_fetching =
             self.runner.traits().needs_fetching && matches!(request.input, Input::Order(_) | Input::Drawn { .. });
-        match needs_fetching.then(|| self.dataset.reads(&indices)).filter(Reads::await_caller) {
+        match needs_fetching
+            .then(|| self.dataset.route(request.input.preview()).reads(&indices))
+            .filter(Reads::await_caller)
+        {
             Some(reads) => Ok(later(Unfinished::Batch(Unopened { request, indices, reads }).needing(Need::Fetch))),
             None => self.make_batch(request, indices, None),
         }
@@ -167,16 +170,17 @@ impl Run<'_> {
     fn make_batch(&self, request: Request, indices: Vec<u64>, mut fetched: Option<Reads>) -> Result<Outcome> {
         let dealt = self.dealt_positions(&request).unwrap_or_default();
         let mut draws: Vec<_> = dealt.into_iter().map(|position| (request.epoch, position)).collect();
-        let (mut damage, mut filter) = (Vec::new(), None);
+        let (mut damage, preview) = (Vec::new(), request.input.preview());
+        let route = self.dataset.route(preview);
         let ((first_position, position_step), Request { seed, epoch, span, input, watch }) =
             (self.positions(&request), request);
         let first_position = first_position + self.runner.options().first_position;
         let batch = |content, indices| Batch { content, indices, valid: span.valid, epoch, skipped: Vec::new() }.into();
-        let first_index = indices.first().map_or(0, |&index| self.dataset.locate(index).1);
+        let first_index = indices.first().map_or(0, |&index| route.locate(index).1);
         let context = |stage_index| {
             self.context(epoch, first_index, Random::for_sample(seed, epoch, first_position, stage_index))
         };
-        let (placement, pool) = (self.runner.placement.as_ref(), self.runner.pool());
+        let (placement, pool) = (self.runner.placement.as_ref().filter(|_| preview.is_none()), self.runner.pool());
         let states = match (self.source(), input, placement) {
             (Source::Stateful(source), Input::Whole(item), _) => {
                 return Ok(batch(Content::Item(source.finish(item, &mut context(1))?), indices));
@@ -198,20 +202,23 @@ impl Run<'_> {
             (_, Input::Samples { samples, .. }, _) => {
                 samples.into_iter().map(|sample| RowState::before(0, sample)).collect()
             }
-            (_, Input::Drawn { rows, damage: reports, filter: number }, _) => {
-                (draws, damage, filter) = (rows.iter().map(|row| (row.pass, row.index)).collect(), reports, number);
-                let reads = fetched.take().unwrap_or_else(|| self.dataset.reads(&indices));
-                let (states, reads) = self.begin_rows(rows, reads, filter.map(|at| self.dataset.branches().len() + at));
+            (_, Input::Drawn { rows, damage: reports, .. }, _) => {
+                (draws, damage) = (rows.iter().map(|row| (row.pass, row.position)).collect(), reports);
+                let (states, reads) =
+                    self.begin_rows(rows, fetched.take().unwrap_or_else(|| route.reads(&indices)), route);
                 fetched = Some(reads);
                 states
             }
             _ => Vec::new(),
         };
         let reads = fetched.map(|reads| Arc::new(reads.complete()));
-        // A filter's test is one part, and runs where it is.
-        let (transport, placement) = if filter.is_some() { (None, None) } else { (self.runner.transport(), placement) };
-        let parts = transport.and_then(|transport| transport.parts(self.ticket, &indices, reads.as_deref()));
-        let rows_each = span.rows.div_ceil(parts.unwrap_or(self.ticket.parts)).max(1);
+        let parts = match (preview, self.runner.transport()) {
+            (Some(_), _) => 1,
+            (None, transport) => transport
+                .and_then(|own| own.parts(self.ticket, &indices, reads.as_deref()))
+                .unwrap_or(self.ticket.parts),
+        };
+        let rows_each = span.rows.div_ceil(parts).max(1);
         let placed = placement.map(|placement| placement.allocate(span.rows, pool)).transpose()?;
         let job = Job {
             seed,
@@ -223,7 +230,7 @@ impl Run<'_> {
             watch,
             draws,
             damage,
-            filter,
+            preview,
         };
         let mut parts = Part::split(job, (states, reads), placed, rows_each);
         if parts.len() == 1 {
@@ -242,13 +249,13 @@ impl Run<'_> {
             self.advance_rows(&mut part, answer.as_deref())?;
         }
         let first_waiting = |wait: Wait| part.waits.iter().position(|own| *own == Some(wait));
-        let is_isolated = self.runner.transport().is_some() && !part.is_test();
+        let is_isolated = self.runner.transport().is_some();
         let need = match (first_waiting(Wait::HeavySteps), first_waiting(Wait::Module)) {
             (Some(_), _) if is_isolated => Need::Send,
             (Some(_), _) => Need::Thread,
             (None, Some(row)) if is_isolated => part.module_need(row, self.dataset),
             _ if part.waits.iter().any(Option::is_some) => Need::Closures,
-            _ if part.is_test() => return Ok(part.into_verdicts(self.dataset)),
+            _ if let Some(preview) = part.preview() => return Ok(self.findings(part.states, preview)),
             _ => {
                 return Ok(part
                     .finish(self.runner)?
@@ -260,21 +267,20 @@ impl Run<'_> {
     }
 
     fn advance_rows(&self, part: &mut Part, answer: Option<&[u8]>) -> Result<()> {
-        let is_first_pass = part.waits.is_empty();
+        let (is_first_pass, route) = (part.waits.is_empty(), part.route(self.dataset));
         let reads = match part.reads.take() {
-            None if is_first_pass => Arc::new(self.dataset.reads(part.open().0).complete()),
+            None if is_first_pass => Arc::new(route.reads(part.open().0).complete()),
             reads => reads.unwrap_or_default(),
         };
         let computed = answer.map(|answer| transport::results_in(answer, part.len())).transpose()?;
-        let (mut tensors, in_place) =
-            (Vec::new(), self.runner.placement.as_ref().map_or(&[][..], |placement| &placement.fields));
-        let runs_heavy_steps =
-            self.ticket.lane == Lane::Worker && (self.runner.transport().is_none() || part.is_test());
+        let placement = self.runner.placement.as_ref().filter(|_| part.preview().is_none());
+        let (mut tensors, in_place) = (Vec::new(), placement.map_or(&[][..], |placement| &placement.fields));
+        let runs_heavy_steps = self.ticket.lane == Lane::Worker && self.runner.transport().is_none();
         part.waits.resize(part.len(), None);
         for at in 0..part.len() {
             ensure!(!self.runner.is_cancelled(self.ticket), Closed, "the batch is no longer wanted");
             let (row, has_waited) = (part.row(at), part.waits[at] == Some(Wait::HeavySteps));
-            let (branch, index) = part.locate(at, self.dataset);
+            let (branch, index) = route.locate(row.index);
             let mut places = part.placed.iter_mut().flat_map(|rows| rows.row(at));
             let mut targets: Vec<_> = in_place.iter().map(|(_, in_place)| in_place.then(|| places.next())?).collect();
             drop(places);
@@ -283,7 +289,7 @@ impl Run<'_> {
                 key: row.key(),
                 epoch: row.epoch,
                 index: row.index,
-                index_map: self.dataset.index_map().map(|index_map| &**index_map),
+                index_map: route.index_map,
                 set_aside: &mut set_aside,
                 worker: self.ticket.worker_id.unwrap_or(0),
                 cancellation: Some(self.runner.cancellation(self.ticket)),

@@ -7,7 +7,7 @@ use super::{placement::Placement, run::Run, transport::Transport};
 use crate::{
     Result,
     dataset::Dataset,
-    options::FullDataLoaderOptions,
+    options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
     schedule::{Outcome, Setup, Ticket, Work},
 };
 
@@ -22,8 +22,11 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Checks the options against the data, and makes each worker's copy of it.
-    pub fn new(dataset: &Dataset, options: FullDataLoaderOptions) -> Result<Self> {
+    /// Resolves the options and checks them against the data, and makes each worker's copy of that.
+    pub fn new(dataset: &Dataset, options: DataLoaderOptions, host: &Environment) -> Result<Self> {
+        let bucketed = options.bucket.as_ref().map(|bucket| dataset.bucketed(bucket)).transpose()?;
+        let dataset = bucketed.as_ref().unwrap_or(dataset);
+        let options = FullDataLoaderOptions::new(options, &dataset.traits(), host)?;
         let setup = Arc::new(Setup::new(dataset, options)?);
         let mut placement = Placement::new(&setup);
         Ok(Self {

@@ -11,26 +11,36 @@ mod idx;
 #[cfg(feature = "image")]
 mod image;
 mod mailbox;
+mod missing;
 mod names;
 #[cfg(feature = "volume")]
 mod nifti;
 mod npy;
 mod npz;
 mod opening;
+#[cfg(feature = "parquet")]
+mod parquet;
+#[cfg(any(feature = "text", feature = "parquet"))]
+mod rows;
 mod shards;
 mod stream;
 mod streaming;
 mod tar;
+#[cfg(feature = "text")]
+mod text;
+#[cfg(feature = "tokenizer")]
+mod tokenizer;
 mod tokens;
 mod zip;
 mod zstd;
 
 pub use channels::Channels;
 #[cfg(feature = "csv")]
-pub use csv::{ColumnName, ColumnType, ColumnTypes, Decimal, FromCsv, Header, Missing};
+pub use csv::{ColumnName, ColumnType, ColumnTypes, Decimal, FromCsv, Header};
 pub use idx::FromIdx;
 #[cfg(feature = "image")]
 pub use image::{FileLabels, FromImages, MAX_PIXELS};
+pub use missing::Missing;
 #[cfg(feature = "volume")]
 pub use nifti::{Affine, IDENTITY, Volume, nifti, write_nifti};
 #[cfg(feature = "volume")]
@@ -38,8 +48,14 @@ pub(crate) use nifti::{Voxels, describe_file, voxels_in, voxels_of};
 pub use npy::FromNpy;
 pub use npz::FromNpz;
 pub use opening::{Io, Opening, PRELOAD_BYTES, Progress, Reader, Reading};
+#[cfg(feature = "parquet")]
+pub use parquet::FromParquet;
 pub use shards::FromTar;
 pub use streaming::StreamOptions;
+#[cfg(feature = "text")]
+pub use text::{FromJsonl, FromText, JsonType, TextUnit};
+#[cfg(feature = "tokenizer")]
+pub use tokenizer::tokenizer;
 pub use tokens::{FromTokens, MAX_SEQUENCE_LENGTH};
 
 pub use crate::file::{Answer, Want};
@@ -51,10 +67,13 @@ pub(crate) const DECODING_STEPS: &[crate::definition::Entry<crate::step::Step>] 
     &[
         step_entry!(dense::SwapBytes),
         step_entry!(tokens::ToInt32),
+        #[cfg(feature = "csv")]
         step_entry!(csv::ExpandCategories),
+        #[cfg(feature = "image")]
         step_entry!(image::DecodeImage),
         step_entry!(shards::ParseLabel),
         step_entry!(shards::DecodeArray),
+        #[cfg(feature = "image")]
         step_entry!(zip::Unzip),
         step_entry!(crate::dataset::Reorder),
     ]

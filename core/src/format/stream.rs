@@ -93,6 +93,8 @@ pub(super) struct Stream<'a> {
     file: Option<(&'a Mailbox, usize, u64)>,
     /// It is a shard of a stream, so its reads are long, and its size and ratio have no limit: little of it is ever in memory.
     is_shard: bool,
+    /// Its ratio is judged even so, since any run of bytes may be valid in its format.
+    pub is_always_judged: bool,
     /// What is left in the file beyond `block`.
     unread: Range<u64>,
     block: Cow<'a, [u8]>,
@@ -130,6 +132,7 @@ impl<'a> Stream<'a> {
         Self {
             file: None,
             is_shard: false,
+            is_always_judged: false,
             unread,
             block,
             used: 0,
@@ -153,6 +156,12 @@ impl<'a> Stream<'a> {
         Ok(Self { is_shard: true, ..stream.sniffed().await? })
     }
 
+    /// A whole file of `size` bytes, all of which are wanted.
+    #[cfg(any(feature = "text", feature = "tokenizer"))]
+    pub async fn of_whole(mailbox: &'a Mailbox, file: usize, size: u64) -> Result<Self> {
+        Self::in_file(mailbox, file, size, 0..size, false).eager().sniffed().await
+    }
+
     /// A member of an archive.
     pub fn part(io: &'a Io, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
         Self::in_file(&io.mailbox, file, size, unread, deflated)
@@ -162,6 +171,7 @@ impl<'a> Stream<'a> {
         Self {
             file: Some((mailbox, file, size)),
             is_shard: false,
+            is_always_judged: false,
             packed: unread.end - unread.start,
             stated_end: 0,
             sparse_bytes: SPARSE_BYTES,
@@ -282,7 +292,7 @@ impl<'a> Stream<'a> {
     /// `used` more bytes have inflated to `count`.
     fn judge_ratio(&mut self, used: u64, count: u64) -> Result<()> {
         self.stretch = (self.stretch.0 + used, self.stretch.1 + count);
-        if self.stretch.1 >= STRETCH_BYTES && !self.is_shard {
+        if self.stretch.1 >= STRETCH_BYTES && (self.is_always_judged || !self.is_shard) {
             let (used, count) = core::mem::take(&mut self.stretch);
             if self.position >= self.stated_end && count / BOMB.1 > used {
                 let bomb = || {

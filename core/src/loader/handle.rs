@@ -21,8 +21,7 @@ pub struct Loader<H: Host> {
 impl<H: Host> Loader<H> {
     /// Resolves the options. The host must then see that `crew` has at least `options().threads` threads.
     pub fn new(dataset: &Dataset, options: DataLoaderOptions, host: &Environment, crew: &Arc<Crew<H>>) -> Result<Self> {
-        let options = FullDataLoaderOptions::new(options, &dataset.traits(), host)?;
-        let shared = Arc::new(Shared::new(Runner::new(dataset, options)?, crew));
+        let shared = Arc::new(Shared::new(Runner::new(dataset, options, host)?, crew));
         if shared.runner.options().threads > 0 {
             crew.join(&shared);
         }

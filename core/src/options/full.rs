@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::{ops::RangeInclusive, time::Duration};
 
-use super::{Count, DataLoaderOptions, Pad, SamplerOption};
+use super::{Bucket, Count, DataLoaderOptions, Pad, SamplerOption};
 use crate::{Result, definition::MAX_EXACT, ensure, message, message::OptionName};
 
 /// The largest `batch_size`.
@@ -116,6 +116,7 @@ pub struct FullDataLoaderOptions {
     pub rank: u64,
     pub world_size: u64,
     pub pad: Vec<Pad>,
+    pub bucket: Option<Bucket>,
     pub memory_limit: u64,
     pub max_skipped: u64,
     pub stack: bool,
@@ -197,6 +198,7 @@ impl FullDataLoaderOptions {
             rank: within("rank", asked.rank.unwrap_or(0), 0..=world_size - 1)?,
             world_size,
             pad: asked.pad.unwrap_or_default(),
+            bucket: asked.bucket,
             memory_limit: within("memory_limit", asked.memory_limit.unwrap_or(DEFAULT_MEMORY_LIMIT), 1..=MAX_EXACT)?,
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
             stack: asked.stack.unwrap_or(true),
@@ -253,7 +255,7 @@ impl FullDataLoaderOptions {
         ensure!(
             !sampled || data.kind == DataKind::Indexed,
             InvalidOption,
-            "sampler needs indexed data; chunked data and streams take shuffle"
+            "sampler needs indexed data; chunked data, streams and bucket take shuffle"
         );
         self.check_epoch(data)?;
         let random = self.shuffle || data.random || !matches!(self.sampler, None | Some(SamplerOption::Indices(_)));
@@ -299,6 +301,12 @@ impl FullDataLoaderOptions {
 
     fn check_content(&self, data: &DataTraits) -> Result<()> {
         ensure!(self.stack || self.pad.is_empty(), InvalidOption, "pad does not apply when collate makes the batches");
+        ensure!(
+            !(self.drop_last && self.bucket.is_some()),
+            InvalidOption,
+            [drop_last],
+            "{drop_last} does not apply with bucket, whose batches differ in size anyway"
+        );
         let names = || self.pad.iter().flat_map(|pad| core::iter::once(&pad.field).chain(&pad.padding.mask));
         for (at, name) in names().enumerate() {
             ensure!(!names().take(at).any(|other| other == name), InvalidOption, "pad names \"{name}\" twice");

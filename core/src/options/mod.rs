@@ -1,10 +1,12 @@
 //! What the user asks of a loader, and what that resolves to.
 
+mod bucket;
 mod full;
 mod pad;
 mod reading;
 mod requested;
 
+pub use bucket::Bucket;
 pub use full::{
     DEFAULT_MEMORY_LIMIT, DataKind, DataTraits, Environment, FullDataLoaderOptions, MAX_BATCH_SIZE, MAX_DEPTH,
     MAX_RANKS, MAX_WORKERS,

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 
-use super::Pad;
+use super::{Bucket, Pad};
 use crate::{
     Result,
     definition::{Given, OptionSpec, OptionValue, Spec},
@@ -139,6 +139,8 @@ options! {
         world_size: u64,
         /// The fields whose samples may differ in shape.
         pad: Vec<Pad>,
+        /// Makes each batch of samples whose lengths are alike. The data is then read as a stream.
+        bucket: Bucket,
         /// The bytes that may be prefetched. Unset, it is 1 GiB, or one batch or window where that is more.
         memory_limit: u64,
         /// Bad samples that a rank may leave out of an epoch before one is an error.

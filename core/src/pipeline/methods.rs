@@ -4,7 +4,7 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 
 use crate::{
     Result,
-    dataset::{Condition, Dataset, Scan, SplitOptions},
+    dataset::{Condition, Dataset, PackOptions, Scan, SplitOptions},
     definition::{Definition, Entry, Json, OneOrMore, Path, definition},
     ensure,
     error::try_collect,
@@ -22,6 +22,7 @@ pub const METHODS: &[Entry<Method>] = &[
     entry::<Subset>(),
     entry::<Split>(),
     entry::<Filter>(),
+    entry::<PackOptions>(),
 ];
 
 const fn entry<M: Definition + Apply + 'static>() -> Entry<Method> {
@@ -185,5 +186,11 @@ definition! {
 impl Apply for Filter {
     fn apply(&self, dataset: &Dataset, scan: Scan<'_>) -> Result<Dataset> {
         dataset.filter(&self.field, self.condition.clone(), scan)
+    }
+}
+
+impl Apply for PackOptions {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
+        dataset.pack(self)
     }
 }

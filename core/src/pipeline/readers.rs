@@ -8,7 +8,6 @@ use crate::{
     definition::{Definition, Entry, Given, Json, Path},
     file::FileArgument,
     format::{self, Io, Reader, Reading},
-    patch,
 };
 
 /// Every reader, by its name.
@@ -17,11 +16,21 @@ pub const READERS: &[Entry<AnyReader>] = &[
     entry::<format::FromNpy>(),
     entry::<format::FromNpz>(),
     entry::<format::FromTokens>(),
+    #[cfg(feature = "csv")]
     entry::<format::FromCsv>(),
+    #[cfg(feature = "image")]
     entry::<format::FromImages>(),
     entry::<format::FromTar>(),
-    entry::<patch::PatchQueue>(),
-    entry::<patch::GridPatches>(),
+    #[cfg(feature = "parquet")]
+    entry::<format::FromParquet>(),
+    #[cfg(feature = "text")]
+    entry::<format::FromJsonl>(),
+    #[cfg(feature = "text")]
+    entry::<format::FromText>(),
+    #[cfg(feature = "volume")]
+    entry::<crate::patch::PatchQueue>(),
+    #[cfg(feature = "volume")]
+    entry::<crate::patch::GridPatches>(),
 ];
 
 /// Any reader with its options.

@@ -56,7 +56,7 @@ impl Setup {
             sampler: Sampler::new(dataset.len().unwrap_or(0), options.shuffle, options.sampler.as_ref())?
                 .over(dataset.indexed_mix()),
             pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes),
-            only_gathers: is_plain && options.stack && options.pad.is_empty(),
+            only_gathers: is_plain && !dataset.is_stream() && options.stack && options.pad.is_empty(),
             deals_rounds: options.world_size > 1 && options.sampler.is_none() && dataset.is_periodic(),
             generation: AtomicU32::new(0),
             dataset: dataset.clone(),

@@ -7,7 +7,7 @@ use super::{Block, ShardTask, windows::Windows};
 use crate::lock::SpinLock;
 use crate::{
     Error, Result,
-    dataset::Rows,
+    dataset::{Finding, Piece, Rows},
     file::Record,
     sampler::{Order, Span},
     tensor::{Batch, Item, Sample},
@@ -83,8 +83,8 @@ pub(crate) enum TaskKey {
         source: usize,
         reader: u64,
     },
-    /// A filter's test of `count` records of a window, from the place `first` on.
-    Test {
+    /// A preview of `count` records of a window, from the place `first` on.
+    Preview {
         source: usize,
         window: u64,
         first: usize,
@@ -105,7 +105,7 @@ impl TaskKey {
     /// A stream's own work goes first, since the network would else stand idle for as long as the workers have batches.
     pub fn urgency(self) -> u64 {
         match self {
-            Self::Shard { .. } | Self::Test { .. } => 0,
+            Self::Shard { .. } | Self::Preview { .. } => 0,
             _ => self.job().map_or(u64::MAX, |job| job + 1),
         }
     }
@@ -126,7 +126,7 @@ pub enum Work {
     Start(Start),
     /// Ask a stateful dataset for `size` samples, and then for its state if `snapshot`: [`Outcome::Pulled`].
     Pull { seed: u64, epoch: u64, position: u64, size: usize, snapshot: bool },
-    /// Make a batch: [`Outcome::Built`]. Or test some of a stream's records: [`Outcome::Tested`].
+    /// Make a batch: [`Outcome::Built`]. Or preview some of a stream's records: [`Outcome::Previewed`].
     Open(Request),
     /// Go on with what an earlier task left.
     Continue(Continuation),
@@ -170,12 +170,18 @@ pub(crate) enum Input {
         samples: Vec<Result<Sample>>,
     },
     Whole(Box<dyn Item>),
-    /// Records of a stream, and the reports of damaged shards that go with them. With a `filter`, they are only tested.
+    /// Records of a stream, and the reports of damaged shards that go with them. With a `preview`, they make no batch.
     Drawn {
         rows: Vec<Drawn>,
         damage: Vec<Error>,
-        filter: Option<usize>,
+        preview: Option<usize>,
     },
+}
+
+impl Input {
+    pub fn preview(&self) -> Option<usize> {
+        if let Self::Drawn { preview, .. } = self { *preview } else { None }
+    }
 }
 
 /// A record as a window holds it.
@@ -186,16 +192,20 @@ pub(crate) enum Stored {
     Record(Arc<Record>),
     /// The user's code has made it.
     Sample(Arc<Sample>),
-    /// A filter could not test it.
+    /// It is a row of these pieces of documents.
+    Packed(Vec<Piece>),
+    /// It has failed in a preview.
     Failed(Error),
 }
 
 /// A record that has been drawn from its window.
 pub(crate) struct Drawn {
     pub source: usize,
+    /// For a preview, it is within its source.
     pub index: u64,
-    /// Stands in the epoch's place in its randomness.
+    /// These stand in the places of the epoch and the position in its randomness.
     pub pass: u64,
+    pub position: u64,
     pub stored: Stored,
 }
 
@@ -249,8 +259,7 @@ pub enum Outcome {
     Planned(Plan),
     Loaded(Chunk),
     Read(Block),
-    /// Whether each record is kept.
-    Tested(Vec<Result<bool>>),
+    Previewed(Vec<Result<Finding>>),
     Started(Option<Snapshot>),
     Pulled {
         rows: Result<Option<Rows>>,

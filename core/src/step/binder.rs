@@ -100,7 +100,7 @@ impl Binder {
     fn bind_steps(&mut self, steps: &[Step], stage_index: u32, listed: &[usize]) -> Result<()> {
         let mut own: Vec<_> = listed.iter().map(|&number| Listed::new(self.fields[number].clone())).collect();
         for (step_index, Step(step)) in (0..).zip(steps) {
-            for Listed { schema, .. } in &own {
+            for Listed { schema, .. } in own.iter().filter(|_| !step.takes_text()) {
                 ensure!(!schema.is_text, InvalidOption, "transform needs numbers, but \"{}\" holds text", schema.name);
             }
             let mut binding = Binding { fields: &mut own, name: step.spec().name, kernels: Vec::new() };

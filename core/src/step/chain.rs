@@ -4,13 +4,7 @@ use alloc::{sync::Arc, vec::Vec};
 use core::mem;
 
 use super::{GroupResult, Link, Program, binder, program::Group};
-use crate::{
-    Result, error,
-    lock::SpinLock,
-    random::Key,
-    schema::FieldSchema,
-    tensor::{Field, View},
-};
+use crate::{Result, lock::SpinLock, random::Key, schema::FieldSchema, tensor::Field};
 
 /// Samples of so many different shapes keep their programs. Beyond that, the one that is oldest is bound again.
 const MOST_PROGRAMS: usize = 16;
@@ -90,11 +84,7 @@ impl Chain {
     pub fn apply(&self, fields: &mut Vec<Field>, key: Key, computed: &[GroupResult<'_>]) -> Result<()> {
         let program = self.program_for(fields.iter().map(FieldSchema::of).collect())?;
         let mut outputs: Vec<_> = program.outputs.iter().map(|_| None).collect();
-        let load = |input: usize| {
-            let tensor =
-                fields[input].tensor().ok_or_else(|| error!(Crashed, "a step was bound to a field of text"))?;
-            Ok((tensor.bytes(), View::dense(tensor.dtype(), program.inputs[input].shape.clone())))
-        };
+        let load = |input: usize| program.input_of(fields, input);
         let evaluated =
             program.evaluate(Group::has_work, key, (&load, computed), &mut Vec::new(), &mut |output, tensor| {
                 outputs[output] = Some(Field::new(program.outputs[output].name.clone(), tensor.to_tensor()?));

@@ -29,6 +29,8 @@ pub enum ResultType {
     Same,
     /// Always `float32`.
     Float32,
+    /// Always `int32`.
+    Int32,
     /// The one that its first option names.
     Chosen,
 }
@@ -39,6 +41,8 @@ pub trait StepDefinition: Definition + Send + Sync + 'static {
     const IS_RANDOM: bool = false;
     /// Whether it takes far longer than copying its input and its output does, so that it is worth another thread.
     const IS_HEAVY: bool = false;
+    /// Whether it may be given a field of text, which it then gets as bytes.
+    const TAKES_TEXT: bool = false;
 
     /// The type that it gives to a field that it changes.
     const RESULT_TYPE: ResultType = ResultType::Same;
@@ -63,6 +67,7 @@ pub(crate) trait AnyStep: core::any::Any + Send + Sync {
     fn options(&self) -> Json;
     fn is_random(&self) -> bool;
     fn is_heavy(&self) -> bool;
+    fn takes_text(&self) -> bool;
     fn check(&self) -> Result<()>;
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()>;
     #[cfg(feature = "volume")]
@@ -84,6 +89,10 @@ impl<S: StepDefinition> AnyStep for S {
 
     fn is_heavy(&self) -> bool {
         S::IS_HEAVY
+    }
+
+    fn takes_text(&self) -> bool {
+        S::TAKES_TEXT
     }
 
     fn check(&self) -> Result<()> {

@@ -4,10 +4,10 @@ use alloc::{vec, vec::Vec};
 
 use super::binding::AnyKernel;
 use crate::{
-    Error, Result,
+    Error, Result, error,
     random::Key,
     schema::FieldSchema,
-    tensor::{LazyTensor, Pointwise, View},
+    tensor::{DType, Field, LazyTensor, Pointwise, Value, View},
 };
 
 /// One kernel, and the fields that it gets.
@@ -83,6 +83,19 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    /// The input of this number, where `fields` are the sample that it was bound to. Text is its bytes.
+    pub fn input_of<'a>(&self, fields: &'a [Field], input: usize) -> Result<Computed<'a>> {
+        match &fields[input].value {
+            Value::Tensor(tensor) => {
+                Ok((tensor.bytes(), View::dense(tensor.dtype(), self.inputs[input].shape.clone())))
+            }
+            Value::Text(strings) if let [text] = &strings[..] => {
+                Ok((text.as_bytes(), View::dense(DType::Uint8, [text.len()].into())))
+            }
+            _ => Err(error!(InvalidData, "\"{}\" is neither numbers nor one string", fields[input].name)),
+        }
+    }
+
     /// `fields` is what each input has become, and `kept` has the numbers of the inputs that are selected.
     pub(super) fn new(
         inputs: Vec<FieldSchema>,

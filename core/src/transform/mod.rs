@@ -7,6 +7,8 @@ mod line;
 mod resample;
 
 pub use geometry::Interpolation;
+#[cfg(feature = "tokenizer")]
+pub use tokenize::{Encoder, MAX_TOKENIZER_BYTES, Token, Tokenizer};
 
 use crate::{
     Result,
@@ -16,17 +18,19 @@ use crate::{
 
 /// Declares each step's module, exports its struct, and lists it by its name.
 macro_rules! steps {
-    ($($module:ident::$type:ident,)+) => {
+    ($($(#[$condition:meta])? $module:ident::$type:ident,)+) => {
         $(
+            $(#[$condition])?
             mod $module;
+            $(#[$condition])?
             pub use $module::$type;
         )+
 
         /// Every step that a user can name.
-        pub const STEPS: &[Entry<Step>] = &[$(step_entry!($type)),+];
+        pub const STEPS: &[Entry<Step>] = &[$($(#[$condition])? step_entry!($type)),+];
 
         /// The type that each of [`STEPS`] gives.
-        pub const RESULT_TYPES: &[ResultType] = &[$($type::RESULT_TYPE),+];
+        pub const RESULT_TYPES: &[ResultType] = &[$($(#[$condition])? $type::RESULT_TYPE),+];
     };
 }
 
@@ -46,6 +50,8 @@ steps! {
     channels_first::ChannelsFirst,
     z_score::ZScore,
     rescale::Rescale,
+    #[cfg(feature = "tokenizer")]
+    tokenize::Tokenize,
 }
 
 impl Step {

@@ -17,6 +17,8 @@ fn parameter(option: &OptionSpec) -> (&'static str, String) {
         // Empty braces are an empty list where the option has no default for them to stand for.
         Kind::List(Kind::Number) if option.default.is_none() => return ("Numbers", format!("{name}.list()")),
         Kind::Flag => "Flag",
+        Kind::Named("Tokenizer") => "TokenizerFile",
+        Kind::Either([Kind::Number, Kind::Text]) => "Label",
         Kind::List(Kind::Number) | Kind::Either([Kind::Number, Kind::List(Kind::Number)]) => "Numbers",
         Kind::Number | Kind::Either([Kind::Number, ..]) => "Number",
         _ => panic!("arguments.hpp has no type for the option {name}"),

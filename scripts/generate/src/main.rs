@@ -8,9 +8,9 @@ mod typescript;
 use std::{fs, path::PathBuf};
 
 use batchline_core::{
-    dataset::{Condition, MixOptions, SplitOptions},
+    dataset::{Condition, MixOptions, PackOptions, SplitOptions},
     definition::{Definition, Spec},
-    options::Padding,
+    options::{Bucket, Padding},
     patch::Aggregation,
     pipeline::READERS,
     transform::STEPS,
@@ -25,9 +25,9 @@ fn files() -> [(PathBuf, String); 6] {
         ("bindings-wasm/js/readers/options.generated.ts", typescript::options(&readers)),
         (
             "bindings-wasm/js/data/options.generated.ts",
-            typescript::options(&[SplitOptions::SPEC, Condition::SPEC, MixOptions::SPEC]),
+            typescript::options(&[SplitOptions::SPEC, Condition::SPEC, MixOptions::SPEC, PackOptions::SPEC]),
         ),
-        ("bindings-wasm/js/loader/options.generated.ts", typescript::options(&[Padding::SPEC])),
+        ("bindings-wasm/js/loader/options.generated.ts", typescript::options(&[Padding::SPEC, Bucket::SPEC])),
         ("bindings-c/include/batchline/steps.generated.hpp", cpp::steps(&steps)),
         ("docs/steps.md", manual::steps(&steps)),
     ]

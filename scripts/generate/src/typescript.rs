@@ -60,6 +60,7 @@ fn step((spec, result_type): (&&Spec, &ResultType)) -> String {
     let (generic, result) = match result_type {
         ResultType::Same => ("", "\"same\""),
         ResultType::Float32 => ("", "\"float32\""),
+        ResultType::Int32 => ("", "\"int32\""),
         ResultType::Chosen => ("<D extends DType>", "D"),
     };
     format!(
@@ -68,8 +69,8 @@ fn step((spec, result_type): (&&Spec, &ResultType)) -> String {
 }
 
 pub fn steps(specs: &[&Spec]) -> String {
-    let imports =
-        "import type { DType, Numbers } from \"../tensor.js\";\nimport { type Step, stepMaker } from \"./step.js\";\n";
+    let imports = "import type { DType, Numbers } from \"../tensor.js\";\nimport { type Step, stepMaker } from \"./step.js\";\n\
+         import type { Tokenizer } from \"./tokenizer.js\";\n";
     format!("// {WARNING}\n{imports}{}", specs.iter().zip(RESULT_TYPES).map(step).collect::<String>())
 }
 

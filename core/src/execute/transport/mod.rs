@@ -5,14 +5,14 @@
 //! less to make than to send, and stay with the loader.
 
 mod external;
-#[cfg(feature = "pipeline")]
+#[cfg(all(feature = "pipeline", feature = "volume"))]
 mod replica;
 mod wire;
 
 use alloc::{string::ToString, sync::Arc, vec::Vec};
 
 pub use external::ExternalBatch;
-#[cfg(feature = "pipeline")]
+#[cfg(all(feature = "pipeline", feature = "volume"))]
 pub use replica::Replica;
 use serde_bytes::Bytes;
 use wire::{Answer, Array, ChainDescription, Description, Request, garbled, pack, unpack};
@@ -25,13 +25,13 @@ use super::{
 };
 use crate::{
     Result,
-    dataset::{Follower, Kind, RowState, Source},
+    dataset::{Follower, Kind, Route, RowState, Source},
     file::Reads,
     random::Random,
     schedule::{Setup, Ticket},
     schema::FieldSchema,
     step::{Chain, Computed, FieldError, GroupResult, Link, Program},
-    tensor::{Buffer, Field, Sample, Tensor, View},
+    tensor::{Buffer, Field, Sample, Tensor},
 };
 
 /// A worker has one request that it works on, and one that waits.
@@ -50,6 +50,7 @@ pub struct Transport {
     /// The bytes of one row of each external field.
     external_row_bytes: Vec<usize>,
     sends_rows: bool,
+    sends_previews: bool,
     sends_chunks: bool,
 }
 
@@ -59,16 +60,18 @@ impl Transport {
         if setup.options().isolated_workers == 0 {
             return Ok(None);
         }
-        let (mut chains, mut sends_rows, mut chunk_reader) = (Vec::new(), false, None);
+        let (mut chains, mut sends_rows, mut sends_previews, mut chunk_reader) = (Vec::new(), false, false, None);
+        let own_branches = setup.dataset().branches().len();
         let mut describe = |id, inputs: Option<&[FieldSchema]>, chain: &Chain| {
             let links = Link::convert(&chain.links, 0, &|step| Ok(step.to_json().to_string()));
             links.map(|links| chains.push(ChainDescription { id, inputs: inputs.map(Into::into), links }))
         };
-        for (number, branch) in setup.dataset().branches().iter().enumerate() {
+        for (number, branch) in setup.dataset().all_branches().enumerate() {
+            let sends = if number < own_branches { &mut sends_rows } else { &mut sends_previews };
             match &branch.source {
                 Source::Table(table) if table.program().is_heavy() => {
                     describe((number, None), Some(&table.program().inputs), table.chain())?;
-                    sends_rows = true;
+                    *sends = true;
                 }
                 Source::FileChunks(chunks) => chunk_reader = Some(chunks.reader.to_json().to_string()),
                 _ => {}
@@ -80,7 +83,7 @@ impl Transport {
                     && (follows_module || chain.is_heavy())
                 {
                     describe((number, Some(at)), None, chain)?;
-                    sends_rows |= !follows_module;
+                    *sends |= !follows_module;
                 }
             }
         }
@@ -91,8 +94,15 @@ impl Transport {
             external_row_bytes.extend(placement.external_fields().filter_map(FieldSchema::bytes));
         }
         let sends_chunks = chunk_reader.is_some();
-        pack(&Description { chains, external, chunk_reader }, &mut description)?;
-        Ok(Some(Self { setup: setup.clone(), description, external_row_bytes, sends_rows, sends_chunks }))
+        pack(&Description { chains, external, own_branches, chunk_reader }, &mut description)?;
+        Ok(Some(Self {
+            setup: setup.clone(),
+            description,
+            external_row_bytes,
+            sends_rows,
+            sends_previews,
+            sends_chunks,
+        }))
     }
 
     /// What each worker needs once, before its first request.
@@ -102,7 +112,7 @@ impl Transport {
 
     /// Whether any task will have [`Need::Send`]. If none will, the workers only serve modules.
     pub fn sends(&self) -> bool {
-        self.sends_rows || self.sends_chunks
+        self.sends_rows || self.sends_previews || self.sends_chunks
     }
 
     /// Whether some fields are [external](ExternalBatch).
@@ -113,7 +123,8 @@ impl Transport {
     /// For [`Need::Send`], the bytes that the worker will write of each external field.
     pub fn external_bytes(&self, pending: &Pending) -> Vec<usize> {
         let Unfinished::Part(part) = &pending.work else { return Vec::new() };
-        self.external_row_bytes.iter().map(|bytes| bytes.saturating_mul(part.len())).collect()
+        let row_bytes = if part.preview().is_none() { &self.external_row_bytes[..] } else { &[] };
+        row_bytes.iter().map(|bytes| bytes.saturating_mul(part.len())).collect()
     }
 
     /// Into how many parts to cut the batch of the samples at `indices`, if its rows go to the workers.
@@ -125,14 +136,15 @@ impl Transport {
             (true, true) => requests.div_ceil(ticket.batches_at_hand),
             (true, false) => requests.max(indices.len().div_ceil(MOST_COPIED_ROWS)),
         };
-        Some(parts.max(self.stored_bytes(indices, reads.unwrap_or(&Reads::default())).div_ceil(MOST_REQUEST_BYTES)))
+        let bytes = self.stored_bytes(self.setup.dataset().route(None), indices, reads.unwrap_or(&Reads::default()));
+        Some(parts.max(bytes.div_ceil(MOST_REQUEST_BYTES)))
     }
 
     /// About the size of a request for the rows of tables at `indices`.
-    fn stored_bytes(&self, indices: &[u64], reads: &Reads) -> usize {
+    fn stored_bytes(&self, route: Route<'_>, indices: &[u64], reads: &Reads) -> usize {
         let row_bytes = |&index: &u64| {
-            let (branch, row) = self.setup.dataset().locate(index);
-            let table = self.setup.dataset().branches()[branch].table()?;
+            let (branch, row) = route.locate(index);
+            let table = self.setup.dataset().branch(branch).table()?;
             let (_, inputs) = heavy_inputs(table.program(), &|input| table.stored_row(input, row, reads));
             Some(inputs.iter().map(|(_, array)| array.bytes.len() + FIELD_OVERHEAD_BYTES).sum())
         };
@@ -146,7 +158,7 @@ impl Transport {
             (Unfinished::Part(part), ..) => {
                 let reads = part.reads.clone().unwrap_or_default();
                 // Growing it step by step would copy the files again.
-                _ = request.try_reserve(self.stored_bytes(part.open().0, &reads));
+                _ = request.try_reserve(self.stored_bytes(part.route(dataset), part.open().0, &reads));
                 part.waiting_rows(Need::Send, dataset)
                     .try_for_each(|(row, _)| self.pack_row(part, row, &reads, &mut request))?;
             }
@@ -168,8 +180,8 @@ impl Transport {
     /// A row that cannot be read or bound is left out, and meets its error when the loader goes on with it.
     fn pack_row(&self, part: &Part, row: usize, reads: &Reads, request: &mut Vec<u8>) -> Result<()> {
         let (place, dataset) = (part.row(row), self.setup.dataset());
-        let (number, index) = dataset.locate(place.index);
-        let branch = &dataset.branches()[number];
+        let (number, index) = part.locate(row, dataset);
+        let branch = dataset.branch(number);
         let (follower, schemas, (groups, inputs)) = match (&part.states[row], &branch.source) {
             (RowState::Unread, Source::Table(table)) => {
                 (None, None, heavy_inputs(table.program(), &|input| table.stored_row(input, index, reads)))
@@ -180,10 +192,7 @@ impl Transport {
                 let Ok(program) = chain.program_for(fields.iter().map(FieldSchema::of).collect()) else {
                     return Ok(());
                 };
-                let load = |input: usize| {
-                    let tensor = fields[input].tensor().ok_or_else(misrouted)?;
-                    Ok((tensor.bytes(), View::dense(tensor.dtype(), program.inputs[input].shape.clone())))
-                };
+                let load = |input: usize| program.input_of(fields, input);
                 (Some(*at), Some(program.inputs.clone()), heavy_inputs(&program, &load))
             }
             _ => return Err(misrouted()),

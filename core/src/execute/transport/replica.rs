@@ -20,6 +20,7 @@ pub struct Replica {
     /// In the order of their ids. A table's has its program.
     chains: Vec<(ChainId, Chain, Option<Arc<Program>>)>,
     external: Vec<usize>,
+    own_branches: usize,
     chunk_reader: Option<SubjectReader>,
 }
 
@@ -37,7 +38,7 @@ fn step_of(text: &str) -> Result<Step> {
 impl Replica {
     /// Binds each table's steps, once.
     pub fn new(description: &[u8]) -> Result<Self> {
-        let Description { chains: described, external, chunk_reader } =
+        let Description { chains: described, external, own_branches, chunk_reader } =
             unpack(description)?.pop().ok_or_else(garbled)?;
         let mut chains = Vec::new();
         for each in described {
@@ -47,7 +48,7 @@ impl Replica {
         }
         let reader =
             |text: String| SubjectReader::new(Cutter::read(&Json::parse(&text, "a reader")?, Path::Root("a reader"))?);
-        Ok(Self { chains, external, chunk_reader: chunk_reader.map(reader).transpose()? })
+        Ok(Self { chains, external, own_branches, chunk_reader: chunk_reader.map(reader).transpose()? })
     }
 
     fn find(&self, id: ChainId) -> Result<&(ChainId, Chain, Option<Arc<Program>>)> {
@@ -73,7 +74,8 @@ impl Replica {
         let (programs, mut tensors) = (requests.iter().map(program_of).collect::<Result<Vec<_>>>()?, Vec::new());
         for (request, program) in requests.iter().zip(&programs) {
             match (request, program) {
-                (&Request::Row { row, key, groups, ref inputs, .. }, Some(program)) => {
+                (&Request::Row { row, chain: (branch, _), key, groups, ref inputs, .. }, Some(program)) => {
+                    let external = if branch < self.own_branches { &self.external[..] } else { &[] };
                     let load = |input: usize| {
                         inputs
                             .iter()
@@ -87,7 +89,7 @@ impl Replica {
                         let evaluated =
                             group.evaluate(Key::from_bits(key), &load, &mut tensors, &mut |output, tensor| {
                                 let (dtype, shape, bytes) = (tensor.dtype(), tensor.shape().clone(), tensor.dense()?);
-                                match self.external.iter().position(|&field| field == output) {
+                                match external.iter().position(|&field| field == output) {
                                     Some(place) => put(place, row, bytes),
                                     None => {
                                         pack(&Answer::Output(output, "", Array { dtype, shape, bytes }), &mut answer)?

@@ -23,6 +23,8 @@ pub(super) struct Description {
     pub chains: Vec<ChainDescription>,
     /// The numbers of the fields that go to the host's memory.
     pub external: Vec<usize>,
+    /// The branches from this number on are those of previews, which have no external fields.
+    pub own_branches: usize,
     /// The JSON of what reads a chunk's files.
     pub chunk_reader: Option<String>,
 }

@@ -10,10 +10,10 @@ use super::{CsvOptions, Decimal, Encoding};
 use crate::{
     Result,
     dataset::{Dataset, Vocabulary},
-    definition::{Json, Kind, OptionValue, Path, PerField, choice, definition},
+    definition::{Json, Kind, OptionValue, Path, PerField, definition},
     error,
     file::FileArgument,
-    format::{Io, Reader, Reading},
+    format::{Io, Missing, Reader, Reading},
 };
 
 definition! {
@@ -128,15 +128,6 @@ pub enum Header {
     Absent,
 }
 
-/// What becomes of a row with a missing value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Missing {
-    Error,
-    Drop,
-    Nan,
-}
-
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -164,8 +155,6 @@ impl OptionValue for Header {
         }
     }
 }
-
-choice!(Missing { Error: "error", Drop: "drop", Nan: "nan" });
 
 impl OptionValue for ColumnType {
     const KIND: Kind = Kind::Choice(&["number", "string"]);

@@ -19,7 +19,8 @@ mod values;
 
 use alloc::{string::String, sync::Arc, vec, vec::Vec};
 
-pub use definition::{ColumnName, ColumnType, ColumnTypes, FromCsv, Header, Missing};
+use super::Missing;
+pub use definition::{ColumnName, ColumnType, ColumnTypes, FromCsv, Header};
 pub(crate) use expand::ExpandCategories;
 use layout::Layout;
 use marks::is_mark;

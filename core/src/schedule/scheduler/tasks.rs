@@ -1,6 +1,6 @@
 //! The workers' side: taking tasks and handing their outcomes back.
 
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 
 use super::{Feed, Scheduler};
 use crate::{
@@ -176,7 +176,7 @@ impl Scheduler {
                 ring.finish(job, Ok(batch), bytes);
             }
             (
-                TaskKey::Job(_) | TaskKey::Chunk { .. } | TaskKey::Shard { .. } | TaskKey::Test { .. },
+                TaskKey::Job(_) | TaskKey::Chunk { .. } | TaskKey::Shard { .. } | TaskKey::Preview { .. },
                 Outcome::Continues { rest, .. },
                 _,
             ) => {
@@ -203,8 +203,8 @@ impl Scheduler {
             (TaskKey::Shard { source, reader }, Outcome::Loaded(chunk), Feed::Stream(stream)) => {
                 stream.loaded((source, reader), chunk, ring)
             }
-            (TaskKey::Test { source, window, first, .. }, Outcome::Tested(verdicts), Feed::Stream(stream)) => {
-                stream.tested(source, (window, first), verdicts, ring)
+            (TaskKey::Preview { source, window, first, .. }, Outcome::Previewed(findings), Feed::Stream(stream)) => {
+                stream.previewed(source, (window, first), findings, ring)
             }
             (key, outcome, feed) => {
                 let error = match outcome {
@@ -225,9 +225,12 @@ impl Scheduler {
                     (TaskKey::Shard { source, reader }, Feed::Stream(stream)) => {
                         stream.read((source, reader), Block { entries: Vec::new(), rest: Err(error) })
                     }
-                    (TaskKey::Test { source, window, first, count }, Feed::Stream(stream)) => {
-                        stream.tested(source, (window, first), vec![Err(error); count], ring)
-                    }
+                    (TaskKey::Preview { source, window, first, count }, Feed::Stream(stream)) => stream.previewed(
+                        source,
+                        (window, first),
+                        (0..count).map(|_| Err(error.clone())).collect(),
+                        ring,
+                    ),
                     _ => key.job().into_iter().for_each(|job| ring.finish(job, Err(error.clone()), 0)),
                 }
             }

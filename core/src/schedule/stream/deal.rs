@@ -25,6 +25,17 @@ pub(crate) struct Run {
     pub end: Option<u64>,
     /// Nor these, which were delivered before the number of ranks changed. They are sorted.
     pub delivered: Vec<u64>,
+    /// These records had been packed in part by then. They are sorted too.
+    pub cuts: Vec<(u64, Cut)>,
+}
+
+/// Which of a document's tokens have been delivered.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Cut {
+    /// Those before this one.
+    pub from: u64,
+    /// Its tail: the last piece that is left when it is cut into whole rows.
+    pub lacks_tail: bool,
 }
 
 impl Run {
@@ -43,7 +54,22 @@ impl Run {
     /// What is left of it at `bookmark`.
     pub fn from(&self, bookmark: Bookmark) -> Self {
         let delivered = self.delivered.iter().copied().filter(|&number| number >= bookmark.record).collect();
-        Self { from: bookmark, delivered, ..*self }
+        let cuts = self.cuts.iter().copied().filter(|(number, _)| *number >= bookmark.record).collect();
+        Self { from: bookmark, delivered, cuts, ..*self }
+    }
+
+    pub fn cut(&self, number: u64) -> Cut {
+        self.cuts.binary_search_by_key(&number, |(own, _)| *own).map_or(Cut::default(), |at| self.cuts[at].1)
+    }
+
+    /// Adds what `more` has delivered of the record `number`.
+    pub fn add_cut(&mut self, number: u64, more: Cut) {
+        let known = self.cut(number);
+        let both = (number, Cut { from: known.from.max(more.from), lacks_tail: known.lacks_tail || more.lacks_tail });
+        match self.cuts.binary_search_by_key(&number, |(own, _)| *own) {
+            Ok(at) => self.cuts[at] = both,
+            Err(at) => self.cuts.insert(at, both),
+        }
     }
 
     /// Number `part` of `parts` runs that have its records between them, by stride.
@@ -53,7 +79,8 @@ impl Run {
         };
         let remainder = self.remainder + part * self.step;
         let delivered = self.delivered.iter().copied().filter(|number| number % step == remainder).collect();
-        Some(Self { step, remainder, delivered, ..*self })
+        let cuts = self.cuts.iter().copied().filter(|(number, _)| number % step == remainder).collect();
+        Some(Self { step, remainder, delivered, cuts, ..*self })
     }
 }
 
@@ -114,7 +141,16 @@ impl Deal {
             true => (1, 0),
             false => (self.world_size, (self.rank + position + self.pass_id(pass)) % self.world_size),
         };
-        Some(Run { pass, shard, from: Bookmark::default(), step, remainder, end: None, delivered: Vec::new() })
+        Some(Run {
+            pass,
+            shard,
+            from: Bookmark::default(),
+            step,
+            remainder,
+            end: None,
+            delivered: Vec::new(),
+            cuts: Vec::new(),
+        })
     }
 }
 

@@ -1,13 +1,13 @@
 //! Fills one source's windows from its shards, one after another.
 
-use alloc::{collections::VecDeque, sync::Arc, vec::Vec};
+use alloc::{collections::VecDeque, vec::Vec};
 use core::mem;
 
 use super::{
     deal::{Deal, Queue, Run},
     place::{Cursor, Layout, Sequel, Share},
     reader::{Block, Entry, Reader},
-    window::{Item, Window},
+    window::{Held, Item, Window},
 };
 use crate::{
     Error, ErrorKind,
@@ -58,8 +58,8 @@ pub(super) struct Filling {
 
 impl Open {
     fn take(&mut self) -> Option<u64> {
-        let Entry { index, bytes, stored, .. } = self.reader.pop()?;
-        self.items.push(Item::Record { index, bytes, stored });
+        let Entry { at, index, bytes, stored } = self.reader.pop()?;
+        self.items.push(Item::Record(Held { index, bytes, stored, cut: self.run.cut(at.record), finding: None }));
         Some(bytes)
     }
 }
@@ -169,8 +169,8 @@ impl Filling {
             shares.push(Share { run, count: items.len() as u64, sequel: Sequel::More(reader.next) });
             self.items.append(items);
         }
-        let layout = Arc::new(Layout { number: self.number, shares, queue: self.queue.clone() });
-        Some(self.finish(Cursor { layout, taken: 0 }, pass))
+        let layout = Layout { number: self.number, shares, queue: self.queue.clone() };
+        Some(self.finish(Cursor::at_start(layout), pass))
     }
 
     /// Reads again the window that a checkpoint was saved in.
@@ -213,9 +213,9 @@ impl Filling {
         }
     }
 
-    fn finish(&mut self, Cursor { layout, taken }: Cursor, pass: u64) -> Window {
+    fn finish(&mut self, cursor: Cursor, pass: u64) -> Window {
         (self.number, self.places, self.bytes) = (self.number + 1, 0, 0);
-        Window::new(layout, mem::take(&mut self.items), taken, (pass, &self.deal))
+        Window::new(cursor, mem::take(&mut self.items), (pass, &self.deal), self.source.packing.is_some())
     }
 
     /// Names `shard` and its file in `error`.

@@ -1,7 +1,7 @@
 //! Requests the batches of a stream, whose shards are read from front to back.
 //!
 //! ```text
-//! deal ─runs─▶ reader ─records─▶ filling ─▶ window ─filters, shuffle─▶ source ─mixture─▶ batch
+//! deal ─runs─▶ reader ─records─▶ filling ─▶ window ─previews, shuffle─▶ source ─grouping, mixture─▶ batch
 //! ```
 //!
 //! Every choice follows from the seed, the rank, the options and the records, and never from when a read ends. So a
@@ -9,7 +9,9 @@
 
 mod deal;
 mod filling;
+mod grouping;
 mod place;
+mod previews;
 mod reader;
 mod resume;
 mod source;
@@ -22,12 +24,12 @@ use deal::Deal;
 pub(super) use place::Place;
 pub(crate) use reader::Entry;
 pub use reader::{Block, ShardTask};
-use source::{Halt, Source};
+use source::{Halt, MOST_REPORTS, Source};
 
 use super::{Chunk, Drawn, Input, Setup, budget::Budget, progress::Progress, ring::Ring};
 use crate::{
     Error, Result,
-    dataset::{Streams, Supply},
+    dataset::{Branch, Finding, SHARD_SPAN, Streams, Supply},
     sampler::{MixturePhase, Span},
     tensor::{Batch, Content},
 };
@@ -109,7 +111,7 @@ impl Stream {
         let start = Place::start(self.streams.sources.len());
         let Place { lineage, draws, cursors } = progress.place.as_deref().unwrap_or(&start);
         let source = |(number, cursor)| {
-            Source::new(self.setup.dataset(), &self.streams, number, self.deal(seed, progress.epoch, number), cursor)
+            Source::new(&self.setup, &self.streams, number, self.deal(seed, progress.epoch, number), cursor)
         };
         let sources = cursors.iter().enumerate().map(source).collect();
         ring.discard((
@@ -131,7 +133,7 @@ impl Stream {
     /// made may depend on something that the user changes between two epochs.
     pub fn can_go_on(&self) -> bool {
         let is_users = self.streams.sources.iter().any(|source| matches!(source.supply, Supply::Chunks))
-            || self.streams.filters.iter().any(|filter| filter.branch.has_user_code());
+            || self.streams.previews.iter().flat_map(|preview| &preview.branches).any(Branch::has_user_code);
         self.is_endless() && self.is_at_end() && !is_users
     }
 
@@ -206,35 +208,48 @@ impl Stream {
 
     /// Draws records until they make a batch. An error has the number of the source that it comes from.
     ///
-    /// This is the one place that decides which records are a batch: here, the next `batch_size` of them.
+    /// This is the one place that decides which records are a batch: a bucket, or else the next `batch_size` of them.
     fn form(&mut self, budget: &Budget, ring: &mut Ring) -> Result<(), (usize, Halt)> {
-        while self.rows.len() < self.setup.options().batch_size {
-            let row = self.draw(budget, ring)?;
-            self.rows.extend(row);
+        let batch_size = self.setup.options().batch_size;
+        if let Some(bucket) = &self.setup.options().bucket {
+            let (source, most) = (&mut self.sources[0], (batch_size, bucket.max_elements.unwrap_or(u64::MAX)));
+            source.seek(u64::MAX, &mut self.damage, budget, ring).map_err(|halt| (0, halt))?;
+            self.rows = source.take_bucket(most, &mut self.damage, ring).ok_or((0, Halt::Waiting))?;
+            return Ok(());
+        }
+        while self.rows.len() < batch_size {
+            let Some(row) = self.draw(budget, ring)? else { break };
+            self.rows.push(row);
+            if self.damage.len() >= MOST_REPORTS {
+                break;
+            }
         }
         Ok(())
     }
 
-    /// The next record of the mixture.
+    /// The next record or packed row of the mixture, unless there is too much damage to report before it.
     fn draw(&mut self, budget: &Budget, ring: &mut Ring) -> Result<Option<Drawn>, (usize, Halt)> {
-        let is_endless = self.is_endless();
-        let mut seek = |sources: &mut [Source], number: usize, last_pass: u64| {
-            let source = &mut sources[number];
-            match source.is_at_record(last_pass, &mut self.damage, ring) {
-                true => Ok(()),
-                false => source.seek(last_pass, &mut self.damage, budget, ring).map_err(|halt| (number, halt)),
-            }
-        };
-        if !is_endless {
-            // The epoch lasts for as long as any source has a record of its first pass.
-            let mut firsts = (0..self.sources.len()).map(|number| seek(&mut self.sources, number, 0));
-            firsts.find(|first| !matches!(first, Err((_, Halt::Ended)))).unwrap_or(Err((0, Halt::Ended)))?;
-        }
         let number =
             self.streams.mixture.as_ref().map_or(0, |mixture| mixture.on_rank(self.draws, self.mixture_phase).0);
-        seek(&mut self.sources, number, u64::MAX)?;
-        self.draws += 1;
-        Ok(self.sources[number].take(&mut self.damage, ring))
+        if !self.is_endless() && !self.sources[number].is_within_row() {
+            // The epoch lasts for as long as any source has a record of its first pass.
+            let seek = |(at, source): (usize, &mut Source)| {
+                source.seek(0, &mut self.damage, budget, ring).map_err(|halt| (at, halt))
+            };
+            let mut firsts = self.sources.iter_mut().enumerate().map(seek);
+            firsts.find(|first| !matches!(first, Err((_, Halt::Ended)))).unwrap_or(Err((0, Halt::Ended)))?;
+        }
+        let (source, options) = (&mut self.sources[number], self.setup.options());
+        let row = match &self.streams.sources[number].packing {
+            Some(packing) => {
+                let index = self.draws.wrapping_mul(options.world_size).wrapping_add(options.rank) % SHARD_SPAN;
+                source.take_packed((packing, index), &mut self.damage, budget, ring)
+            }
+            None => source.seek(u64::MAX, &mut self.damage, budget, ring).map(|()| source.take(&mut self.damage, ring)),
+        };
+        let row = row.map_err(|halt| (number, halt))?;
+        self.draws += u64::from(row.is_some());
+        Ok(row)
     }
 
     /// Requests the batch that has been formed.
@@ -251,7 +266,7 @@ impl Stream {
             let (content, indices) = (Content::Fields(Vec::new()), Vec::new());
             ring.finish(job, Ok(Batch { content, indices, valid: 0, epoch: self.epoch, skipped: damage }), 0);
         } else {
-            ring.request(job, self.seed, Input::Drawn { rows, damage, filter: None });
+            ring.request(job, self.seed, Input::Drawn { rows, damage, preview: None });
         }
         if self.is_at_end() {
             self.phase = Phase::Ended;
@@ -291,8 +306,8 @@ impl Stream {
         ring.discard(chunk);
     }
 
-    /// `first` is the number of the window, and the place in it of the first record that was tested.
-    pub fn tested(&mut self, source: usize, first: (u64, usize), verdicts: Vec<Result<bool>>, ring: &mut Ring) {
-        self.sources[source].tested(first, verdicts, ring);
+    /// `first` is the number of the window, and the place in it of the first record that was previewed.
+    pub fn previewed(&mut self, source: usize, first: (u64, usize), findings: Vec<Result<Finding>>, ring: &mut Ring) {
+        self.sources[source].previewed(first, findings, ring);
     }
 }

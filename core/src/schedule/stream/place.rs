@@ -83,9 +83,22 @@ pub(super) struct Cursor {
     pub layout: Arc<Layout>,
     /// How many of the window's places, in their mixed order, have gone into batches.
     pub taken: u64,
+    /// Where the next is a document, how many of its tokens have.
+    pub offset: u64,
+    /// The later places that have gone before their turn, in rising order. Of a document, only the tail has.
+    pub early: Vec<u32>,
 }
 
 impl Cursor {
+    pub fn at_start(layout: Layout) -> Self {
+        Self { layout: Arc::new(layout), ..Self::default() }
+    }
+
+    /// Whether anything has been taken from its window.
+    pub fn has_begun(&self) -> bool {
+        self.taken > 0 || self.offset > 0 || !self.early.is_empty()
+    }
+
     /// Whether it could have come from `source`. A checkpoint has a checksum, so only a forged one fails this.
     fn is_sound(&self, source: &StreamSource) -> bool {
         let Layout { number, shares, queue } = &*self.layout;
@@ -97,6 +110,7 @@ impl Cursor {
                 && run.shard < source.shard_count
                 && run.remainder < run.step
                 && run.delivered.is_sorted()
+                && run.cuts.is_sorted_by_key(|(number, _)| *number)
         };
         let is_sound_share = |share: &Share| {
             is_sound_run(&share.run)
@@ -109,7 +123,9 @@ impl Cursor {
             && queue.inherited.iter().all(is_sound_run)
             && shares.iter().all(is_sound_share)
             && self.layout.places() <= MAX_WINDOW + 1
-            && self.taken < self.layout.places().max(1)
+            && (self.taken < self.layout.places() || !self.has_begun())
+            && self.early.is_sorted_by(|a, b| a < b)
+            && self.early.iter().all(|&at| (self.taken..self.layout.places()).contains(&u64::from(at)))
     }
 }
 
@@ -137,11 +153,11 @@ impl Place {
 
     /// The same place, as a checkpoint has it.
     pub(super) fn trimmed(&self) -> Self {
-        let trim = |Cursor { layout, taken }: &Cursor| {
-            let Layout { number, shares, queue } = &**layout;
+        let trim = |cursor: &Cursor| {
+            let Layout { number, shares, queue } = &*cursor.layout;
             let queue =
                 Queue { inherited: queue.inherited[queue.inherited_begun..].into(), inherited_begun: 0, ..*queue };
-            Cursor { layout: Arc::new(Layout { number: *number, shares: shares.clone(), queue }), taken: *taken }
+            Cursor { layout: Arc::new(Layout { number: *number, shares: shares.clone(), queue }), ..cursor.clone() }
         };
         Self { cursors: self.cursors.iter().map(trim).collect(), ..*self }
     }

@@ -1,12 +1,12 @@
 //! A stream's part of a checkpoint, and sharing out among new ranks what the old ones had left.
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{collections::BTreeMap, sync::Arc, vec, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Stream,
-    deal::{Deal, Queue, Run},
+    deal::{Cut, Deal, Queue, Run},
     place::{Cursor, Layout, Place, Sequel},
 };
 use crate::{
@@ -36,14 +36,26 @@ struct Saved {
 
 impl Cursor {
     /// The runs of this window that are not through, without the records that have been delivered.
-    fn runs_left(&self, deal: &Deal) -> Vec<Run> {
+    fn runs_left(&self, deal: &Deal, is_packed: bool) -> Vec<Run> {
         let (layout, mut runs) = (&self.layout, Vec::new());
         let mut is_taken = vec![false; layout.places() as usize];
         let order = deal.window_order(layout.pass(deal).unwrap_or(0), layout.number, is_taken.len());
         order[..self.taken as usize].iter().for_each(|&place| is_taken[place as usize] = true);
-        let mut is_taken = &is_taken[..];
+        let mut cuts = BTreeMap::<u64, Cut>::new();
+        for place in self.early.iter().map(|&at| order[at as usize]) {
+            match is_packed {
+                true => cuts.entry(place).or_default().lacks_tail = true,
+                false => is_taken[place as usize] = true,
+            }
+        }
+        if self.offset > 0 {
+            cuts.entry(order[self.taken as usize]).or_default().from = self.offset;
+        }
+        let (mut is_taken, mut end) = (&is_taken[..], 0);
         for share in &layout.shares {
             let own = is_taken.split_off(..share.places() as usize).unwrap_or_default();
+            let first_place = end;
+            end += share.places();
             let mut run = match share.sequel {
                 Sequel::More(next) if !own.contains(&false) => {
                     runs.push(share.run.from(next));
@@ -57,6 +69,9 @@ impl Cursor {
             };
             run.delivered.extend(share.numbers().zip(own).filter(|(_, is_taken)| **is_taken).map(|(number, _)| number));
             run.delivered.sort_unstable();
+            for (number, place) in share.numbers().zip(first_place..) {
+                cuts.get(&place).into_iter().for_each(|cut| run.add_cut(number, *cut));
+            }
             runs.push(run);
         }
         runs
@@ -67,12 +82,12 @@ impl Cursor {
 ///
 /// The ranks of an endless stream may have come to different passes. What each had left of any pass that one of them had
 /// begun is shared out, so that every pass still has each record once.
-fn inherit(old: &[(Deal, &Cursor)], deal: &Deal) -> Result<Cursor> {
+fn inherit(old: &[(Deal, &Cursor)], deal: &Deal, is_packed: bool) -> Result<Cursor> {
     let passes_begun = |queue: &Queue| queue.pass + u64::from(queue.dealt > 0);
     let next_pass = old.iter().map(|(_, cursor)| passes_begun(&cursor.layout.queue)).fold(1, u64::max);
     let mut runs = Vec::new();
     for (old_deal, cursor) in old {
-        runs.extend(cursor.runs_left(old_deal));
+        runs.extend(cursor.runs_left(old_deal, is_packed));
         let mut queue = cursor.layout.queue.clone();
         while let Some(run) = queue.pop(old_deal).filter(|run| run.pass < next_pass) {
             ensure!(runs.len() < MOST_RUNS_LEFT, Checkpoint, "the checkpoints are too far apart to be of one run");
@@ -89,7 +104,7 @@ fn inherit(old: &[(Deal, &Cursor)], deal: &Deal) -> Result<Cursor> {
     }
     let number = old.iter().map(|(_, cursor)| cursor.layout.number + 1).max().unwrap_or(0);
     let queue = Queue { inherited: own.into(), inherited_begun: 0, pass: next_pass, dealt: 0 };
-    Ok(Cursor { layout: Arc::new(Layout { number, shares: Vec::new(), queue }), taken: 0 })
+    Ok(Cursor::at_start(Layout { number, shares: Vec::new(), queue }))
 }
 
 impl Stream {
@@ -168,7 +183,7 @@ impl Stream {
             let old_deal = |&State { rank, world_size, .. }: &State| Deal { rank, world_size, ..deal };
             let old: Vec<_> =
                 places().filter(|_| inherits).map(|(state, place)| (old_deal(state), &place.cursors[source])).collect();
-            cursors.push(inherit(&old, &deal)?);
+            cursors.push(inherit(&old, &deal, self.streams.sources[source].packing.is_some())?);
         }
         let lineage = match inherits {
             true => {

@@ -1,41 +1,36 @@
-//! One source's records in their final order: its windows in turn, once the filters have been through them.
+//! One source's records in their final order: its windows in turn, once the previews have been through them.
 
-use alloc::{collections::VecDeque, sync::Arc, vec::Vec};
+use alloc::{collections::VecDeque, vec::Vec};
+use core::mem;
 
 use super::{
     deal::Deal,
     filling::Filling,
+    grouping::PackedRow,
     place::{Cursor, Layout},
-    window::Window,
+    previews::Previews,
+    window::{Held, Window},
 };
 use crate::{
     Error, Result,
-    dataset::{Dataset, Filter, Streams},
+    dataset::{Finding, PackOptions, Streams},
     error,
-    sampler::Span,
-    schedule::{Drawn, Input, Lane, Request, Stored, Work, budget::Budget, ring::Ring, task::TaskKey},
+    schedule::{Drawn, Lane, Setup, Stored, budget::Budget, ring::Ring, task::TaskKey},
 };
 
-/// The records in one task of a filter, with heavy steps before it and without.
-const TESTED_AT_ONCE: [usize; 2] = [8, 512];
+/// A batch ends early once it has so many errors to report, so that data in which everything fails is not gone through first.
+pub(super) const MOST_REPORTS: usize = 1024;
 /// A rank may be dealt nothing but empty shards by chance. After so many passes for each other rank, that is no chance.
 const EMPTY_PASSES_PER_RANK: u64 = 20;
 
 /// Why a source gives no record now.
 pub(super) enum Halt {
-    /// Its next window is being read or filtered.
+    /// Its next window is being read or previewed.
     Waiting,
     /// Its only pass is over.
     Ended,
     /// It cannot go on in this epoch.
     Failed(Error),
-}
-
-/// One of a source's filters.
-struct Test {
-    /// Its number among all the stream's filters.
-    filter: usize,
-    rows: usize,
 }
 
 pub(super) struct Source {
@@ -45,7 +40,9 @@ pub(super) struct Source {
     windows: VecDeque<Window>,
     /// Where it stands until something is taken from its next window.
     between: Cursor,
-    tests: Vec<Test>,
+    previews: Previews,
+    /// It is empty between two batches.
+    row: PackedRow,
     /// The lane of the tasks that read its shards.
     lane: Lane,
     /// The last pass that has given a record. What a rank has inherited of earlier passes may have none, and does not count.
@@ -53,19 +50,19 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn new(dataset: &Dataset, streams: &Streams, number: usize, deal: Deal, cursor: &Cursor) -> Self {
-        let source = streams.sources[number].clone();
-        let own_filters = streams.filters.iter().enumerate().filter(|(_, filter)| filter.source == number);
-        let test = |(filter, own): (usize, &Filter)| Test {
-            filter,
-            rows: TESTED_AT_ONCE[usize::from(!own.branch.has_heavy_work())],
-        };
-        let is_closure = dataset.branch(source.first_branch).source_closure().is_some();
+    pub fn new(setup: &Setup, streams: &Streams, number: usize, deal: Deal, cursor: &Cursor) -> Self {
+        let (mut source, previews) = (streams.sources[number].clone(), Previews::new(setup, number));
+        if source.packing.is_some() {
+            // Its own branch begins with packed rows, so only that of its documents can load them.
+            source.first_branch = setup.dataset().route(previews.last()).first_branch;
+        }
+        let is_closure = setup.dataset().branch(source.first_branch).source_closure().is_some();
         Self {
             number,
             windows: VecDeque::new(),
             between: cursor.clone(),
-            tests: own_filters.map(test).collect(),
+            previews,
+            row: PackedRow::default(),
             lane: if is_closure { Lane::Caller } else { Lane::Worker },
             fruitful_pass: cursor.layout.queue.pass,
             filling: Filling::new(source, streams.sources.len(), deal, cursor),
@@ -74,11 +71,7 @@ impl Source {
 
     pub fn cursor(&self) -> Cursor {
         // A window of which nothing is taken may or may not have been read by now, and a checkpoint must not depend on that.
-        self.windows
-            .front()
-            .map(Window::cursor)
-            .filter(|cursor| cursor.taken > 0)
-            .unwrap_or_else(|| self.between.clone())
+        self.windows.front().map(Window::cursor).filter(Cursor::has_begun).unwrap_or_else(|| self.between.clone())
     }
 
     /// The bytes of the records that it holds.
@@ -90,22 +83,21 @@ impl Source {
         self.windows.iter().map(|window| window.bytes).sum()
     }
 
-    fn row(&self, window: &Window) -> impl Fn(u64, Stored) -> Drawn + use<> {
-        let (source, first_index) = (self.number, self.filling.source.first_index);
-        let pass = self.filling.deal.pass_id(window.pass);
-        move |index, stored| Drawn { source, index: first_index + index, pass, stored }
+    /// `index` is within this source.
+    fn drawn(&self, pass: u64, index: u64, stored: Stored) -> Drawn {
+        let (index, pass) = (self.filling.source.first_index + index, self.filling.deal.pass_id(pass));
+        Drawn { source: self.number, index, pass, position: index, stored }
     }
 
     /// Moves on to the next record within the window in use, or else lets go of that window. It says whether there is a
     /// record. Reports of damaged shards that lie on the way go to `damage`.
     fn settle(&mut self, damage: &mut Vec<Error>, ring: &mut Ring) -> bool {
-        let filters = self.tests.len();
-        let Some(window) = self.windows.front_mut().filter(|window| window.filters_passed == filters) else {
+        let Some(window) = self.windows.front_mut().filter(|window| self.previews.is_filtered(window)) else {
             return false;
         };
         let has_record = window.settle(damage);
         if !has_record {
-            self.between = Cursor { layout: Arc::new(Layout::following(&window.layout)), taken: 0 };
+            self.between = Cursor::at_start(Layout::following(&window.layout));
             ring.discard(self.windows.pop_front());
         }
         has_record
@@ -119,6 +111,10 @@ impl Source {
         budget: &Budget,
         ring: &mut Ring,
     ) -> Result<(), Halt> {
+        let is_known_pass = |window: &Window| window.pass <= last_pass.min(self.fruitful_pass);
+        if self.windows.front().is_some_and(is_known_pass) && self.settle(damage, ring) {
+            return Ok(());
+        }
         loop {
             let deal = &self.filling.deal;
             let pass = self.windows.front().map_or_else(|| self.between.layout.pass(deal), |window| Some(window.pass));
@@ -127,7 +123,7 @@ impl Source {
                 let what = if deal.epoch.is_some() || self.number > 0 { "a dataset of the mix" } else { "the stream" };
                 let error = error!(
                     InvalidData,
-                    "{what} has no samples: its shards are empty or damaged, or a filter keeps none"
+                    "{what} has no samples: its shards are empty or damaged, a filter keeps none, or no document has a token"
                 );
                 return Err(Halt::Failed(error));
             }
@@ -142,29 +138,64 @@ impl Source {
                     "a window of the stream takes more than {memory_limit}, which is {limit} bytes: raise it, or set a smaller window"
                 )));
             }
-            self.test(budget, ring);
-            if self.windows.front().is_none_or(|window| window.filters_passed < self.tests.len()) {
+            self.preview(budget, ring);
+            if self.windows.front().is_none_or(|window| !self.previews.is_filtered(window)) {
                 return Err(Halt::Waiting);
             }
             if self.settle(damage, ring) {
-                self.fruitful_pass = self.fruitful_pass.max(pass);
                 return Ok(());
             }
         }
     }
 
-    /// Whether its window in use has a record of a pass up to `last_pass`, so that there is no need to [seek](Self::seek).
-    pub fn is_at_record(&mut self, last_pass: u64, damage: &mut Vec<Error>, ring: &mut Ring) -> bool {
-        self.windows.front().is_some_and(|window| window.pass <= last_pass.min(self.fruitful_pass))
-            && self.settle(damage, ring)
-    }
-
     /// The record that it has [gone to](Self::seek).
     pub fn take(&mut self, damage: &mut Vec<Error>, ring: &mut Ring) -> Option<Drawn> {
-        let row = self.row(self.windows.front()?);
-        let (index, stored) = self.windows.front_mut()?.take()?;
+        let window = self.windows.front_mut()?;
+        let (pass, Held { index, stored, .. }) = (window.pass, window.take()?);
+        self.fruitful_pass = self.fruitful_pass.max(pass);
         self.settle(damage, ring);
-        Some(row(index, stored))
+        Some(self.drawn(pass, index, stored))
+    }
+
+    /// That record, and those that make a batch with it: see [`Window::bucket`].
+    pub fn take_bucket(&mut self, most: (usize, u64), damage: &mut Vec<Error>, ring: &mut Ring) -> Option<Vec<Drawn>> {
+        let window = self.windows.front_mut()?;
+        let (pass, rows) = (window.pass, window.bucket(most.0, most.1)?);
+        self.fruitful_pass = self.fruitful_pass.max(pass);
+        self.settle(damage, ring);
+        Some(rows.into_iter().map(|Held { index, stored, .. }| self.drawn(pass, index, stored)).collect())
+    }
+
+    /// Whether it has begun a packed row, which must be finished before anything else.
+    pub fn is_within_row(&self) -> bool {
+        self.row.filled > 0
+    }
+
+    /// Its next packed row, which is to have `index`. It gives none if `damage` has grown too long before there is a token.
+    pub fn take_packed(
+        &mut self,
+        (options, index): (&PackOptions, u64),
+        damage: &mut Vec<Error>,
+        budget: &Budget,
+        ring: &mut Ring,
+    ) -> Result<Option<Drawn>, Halt> {
+        while damage.len() < MOST_REPORTS {
+            match self.seek(u64::MAX, damage, budget, ring) {
+                Err(Halt::Ended) if self.is_within_row() => break,
+                sought => sought?,
+            }
+            let (window, filled) = (&mut self.windows[0], self.row.filled);
+            let is_complete = window.pack(options, &mut self.row, damage).ok_or(Halt::Waiting)?;
+            if self.row.filled > filled {
+                (self.row.pass, self.fruitful_pass) = (window.pass, self.fruitful_pass.max(window.pass));
+            }
+            self.settle(damage, ring);
+            if is_complete {
+                break;
+            }
+        }
+        let PackedRow { pieces, filled, pass } = mem::take(&mut self.row);
+        Ok((filled > 0).then(|| self.drawn(pass, index, Stored::Packed(pieces))))
     }
 
     /// Whether it is known, with nothing more read, to have no record of its first pass left.
@@ -172,32 +203,18 @@ impl Source {
         self.cursor().layout.pass(&self.filling.deal) != Some(0)
     }
 
-    /// Queues the filters' tasks.
-    fn test(&mut self, budget: &Budget, ring: &mut Ring) {
-        let Deal { seed, epoch, .. } = self.filling.deal;
-        for at in 0..self.windows.len() {
-            let row = self.row(&self.windows[at]);
-            let window = &mut self.windows[at];
-            while let Some(&Test { filter, rows }) = self.tests.get(window.filters_passed) {
-                while window.tests_out < budget.depth()
-                    && let Some((first, rows)) = window.next_test(rows, &row)
-                {
-                    let (span, count) = (Span { rows: rows.len(), ..Span::default() }, rows.len());
-                    let input = Input::Drawn { rows, damage: Vec::new(), filter: Some(filter) };
-                    let request = Request { seed, epoch: epoch.unwrap_or(window.pass), span, input, watch: None };
-                    let key = TaskKey::Test { source: self.number, window: window.layout.number, first, count };
-                    ring.queue(Lane::Worker, key, Work::Open(request));
-                }
-                if !window.end_filter() {
-                    break;
-                }
+    /// Queues the previews' tasks.
+    fn preview(&mut self, budget: &Budget, ring: &mut Ring) {
+        for window in &mut self.windows {
+            if !self.previews.queue(window, &self.filling.deal, budget.depth(), ring) {
+                break;
             }
         }
     }
 
-    pub fn tested(&mut self, (window, first): (u64, usize), verdicts: Vec<Result<bool>>, ring: &mut Ring) {
+    pub fn previewed(&mut self, (window, first): (u64, usize), findings: Vec<Result<Finding>>, ring: &mut Ring) {
         if let Some(window) = self.windows.iter_mut().find(|own| own.layout.number == window) {
-            ring.discard(window.keep(first, verdicts));
+            self.previews.receive(window, first, findings, ring);
         }
     }
 
@@ -212,7 +229,7 @@ impl Source {
             _ => None,
         };
         self.windows.extend(most_bytes.and_then(|most_bytes| self.filling.fill(most_bytes, ring)));
-        self.test(budget, ring);
+        self.preview(budget, ring);
         let (is_needed, read_bytes) = (self.windows.is_empty(), self.filling.read_bytes(is_first));
         let (source, deal, goes_ahead) =
             (self.filling.source.clone(), self.filling.deal, room_ahead > Some(read_bytes));
