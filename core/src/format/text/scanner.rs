@@ -13,9 +13,10 @@ use crate::{
 
 /// The most bytes of a line, a paragraph or a JSON record: 64 MiB.
 pub(super) const MAX_PIECE_BYTES: usize = 64 << 20;
+const LONG_PIECE_BYTES: usize = 4 << 20;
 const READ_BYTES: usize = 128 << 10;
 /// How much of a file that is to be held may inflate at a bomb's ratio. Each few bytes of it may become a row.
-const SPARSE_BYTES: u64 = 16 << 20;
+const SPARSE_BYTES: u64 = 8 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// How files begin that are no text in UTF-8.
@@ -87,7 +88,9 @@ impl<'a> Scanner<'a> {
         self.buffer.drain(..self.start);
         (self.offset, self.start) = (place.offset, 0);
         let held = self.buffer.len();
-        self.buffer.try_reserve(len).map_err(|_| out_of_memory(2 * held as u128))?;
+        // WebAssembly gives no memory back, so a long piece gets its last size at once, and not by doubling.
+        let room = if held > LONG_PIECE_BYTES { MAX_PIECE_BYTES + READ_BYTES - held } else { len };
+        self.buffer.try_reserve(room).map_err(|_| out_of_memory((held + room) as u128))?;
         self.buffer.resize(held + len, 0);
         let count = stream.fill(&mut self.buffer[held..]).await.map_err(|error| stream.locate(error))?;
         self.buffer.truncate(held + count);
