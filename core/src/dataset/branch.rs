@@ -79,7 +79,7 @@ pub struct HostCall {
     /// It seeds the call's randomness.
     pub stage_index: u32,
     /// Whether the sample's index for this call is the one in the branch's source. Otherwise
-    /// [`Dataset::index_for`](super::Dataset::index_for) gives it.
+    /// [`Route::index_for`](super::Route::index_for) gives it.
     pub takes_source_index: bool,
 }
 
