@@ -5,6 +5,8 @@ PORT ?= 8080
 TOOL := scripts/with-tools.sh
 NODE_TEST := $(TOOL) node --test --test-reporter=spec --test-concurrency=1
 WASM := --package batchline-wasm --target wasm32-unknown-unknown
+ENGINE_ALONE := --package batchline-tests --no-default-features
+UNOPTIMISED := CARGO_PROFILE_DEV_OPT_LEVEL=0
 # A macro declares these modules, so cargo fmt does not find them.
 STEPS := core/src/transform/*.rs
 
@@ -71,9 +73,8 @@ lint: setup-test build
 	$(TOOL) cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(TOOL) cargo clippy --quiet --locked --workspace --all-targets -- -D warnings
 	$(TOOL) cargo clippy --quiet --locked --package batchline-c --no-default-features -- -D warnings
-	$(TOOL) cargo clippy --quiet --locked $(WASM) --all-targets -- -D warnings
-	RUSTC_BOOTSTRAP=1 $(TOOL) cargo clippy --quiet $(WASM) --config bindings-wasm/threads.toml --features threads -- -D warnings
-	RUSTFLAGS='--cfg loom' $(TOOL) cargo clippy --quiet --target-dir target/loom --package batchline-tests --test loom -- -D warnings
+	RUSTC_BOOTSTRAP=1 $(TOOL) cargo clippy --quiet $(WASM) --config bindings-wasm/threads.toml --features threads --all-targets -- -D warnings
+	RUSTFLAGS='--cfg loom' $(TOOL) cargo clippy --quiet --target-dir target/loom $(ENGINE_ALONE) --test loom -- -D warnings
 	cd tests/bare-metal && RUSTC_BOOTSTRAP=1 ../../$(TOOL) cargo clippy --quiet --locked -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings $(TOOL) cargo doc --quiet --no-deps --package batchline-core
 	$(TOOL) node scripts/check-imports.mjs
@@ -91,9 +92,9 @@ test-node: setup-test build
 	$(NODE_TEST) --test-timeout=300000 tests/js/*.test.mjs
 
 test-rust: test-cargo
-	RUSTFLAGS='--cfg loom' $(TOOL) cargo test --quiet --target-dir target/loom --package batchline-tests --test loom
-	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread $(TOOL) cargo test --quiet --target-dir target/tsan -Zbuild-std \
-		--target host-tuple --package batchline-tests --test engine threads::
+	RUSTFLAGS='--cfg loom' $(TOOL) cargo test --quiet --target-dir target/loom $(ENGINE_ALONE) --test loom
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread $(UNOPTIMISED) $(TOOL) cargo test --quiet --target-dir target/tsan -Zbuild-std \
+		--target host-tuple $(ENGINE_ALONE) --test threads
 	scripts/wasm-pack-test.sh
 
 test-js: setup-test site

@@ -1,6 +1,6 @@
 //! What the engine's tests and the fuzzer share.
 
-#![cfg(not(loom))]
+#![cfg(feature = "formats")]
 
 extern crate alloc;
 

@@ -1,4 +1,4 @@
-//! The core's behaviour. Most tests run on the simulation's virtual clock; those in `threads` use real threads.
+//! The core's behaviour, on the simulation's virtual clock.
 
 mod checkpoints;
 mod chunked;
@@ -21,5 +21,4 @@ mod simulation;
 mod stateful;
 mod streams;
 mod streams_property;
-mod threads;
 mod views;

@@ -1,6 +1,6 @@
 // Installs from a git URL, with npm and with Cargo, outside the checkout.
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { assertOutput, blocks } from "../support/manual.mjs";
@@ -37,9 +37,15 @@ test("Cargo takes it as a dependency, and the manual's programs run", () => {
 });
 
 test("cargo package makes both crates, and they build", () => {
-  const packages = "package --quiet --locked --package batchline-core --package batchline-c".split(" ");
-  // Cargo caches the packed core by its version and the target folder's path, so that must be a fresh one.
+  const packages = "package --quiet --locked --no-verify --package batchline-core --package batchline-c".split(" ");
   const there = { cwd: `${home}/repository`, env: { ...process.env, CARGO_TARGET_DIR: `${home}/packed` } };
   run("cargo", packages, there);
+  // Cargo's own check would compile every dependency again. In the consumer's target folder they are compiled already.
+  const unpack =
+    "for name in c core; do mkdir $name && tar -xf package/batchline-$name-*.crate -C $name --strip-components=1; done";
+  run("sh", ["-c", unpack], { cwd: `${home}/packed` });
+  cpSync(`${home}/cargo/Cargo.lock`, `${home}/packed/c/Cargo.lock`);
+  const patch = `patch.crates-io.batchline-core.path="${home}/packed/core"`;
+  run("cargo", ["build", "--quiet", "--config", patch], within("packed/c", "target/consumer"));
   assert.match(run("sh", ["-c", "tar -tf ../packed/package/batchline-core-*.crate"], there), /LICENSE-MIT/);
 });

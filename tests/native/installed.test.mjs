@@ -34,7 +34,11 @@ const SANITIZED = "-g -fsanitize=address,undefined -fno-sanitize-recover=all";
 function instrumentedLibrary() {
   const cargo =
     "rustc --quiet --locked --package batchline-c --crate-type staticlib --target host-tuple --target-dir target/asan";
-  const flags = { RUSTC_BOOTSTRAP: "1", RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt" };
+  const flags = {
+    RUSTC_BOOTSTRAP: "1",
+    RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt",
+    CARGO_PROFILE_DEV_OPT_LEVEL: "0",
+  };
   run("cargo", cargo.split(" "), { env: { ...process.env, ...flags } });
   return [
     `-I${prefix}/include`,
@@ -246,7 +250,7 @@ test("the examples build with CMake, and run", async (examples) => {
   );
 });
 
-test("CMake's FetchContent builds it from a git URL, and the manual's programs run", () => {
+test("CMake's FetchContent builds it from a git URL with one family of formats, and the manual's programs run", () => {
   const url = snapshot(`${home}/repository`);
   const block = (language) => blocks(language === "cpp" ? "docs/cpp.md" : "docs/c.md", language)[0];
   mkdirSync(`${home}/consumer`);
@@ -264,7 +268,16 @@ test("CMake's FetchContent builds it from a git URL, and the manual's programs r
   // The other tests run the optimised library, which takes minutes to compile.
   const quick = { OPT_LEVEL: "0", LTO: "off", CODEGEN_UNITS: "16" };
   const profile = Object.entries(quick).map(([name, value]) => `CARGO_PROFILE_RELEASE_${name}=${value}`);
-  there("env", ...profile, "cmake", "--build", "fetched");
+  there("env", ...profile, "FEATURES=csv", "cmake", "--build", "fetched");
+  const symbols = there(
+    "sh",
+    "-c",
+    "nm --defined-only fetched/_deps/*/stage/lib/libbatchline.a 2>/dev/null | grep ' bl_'",
+  );
+  assert.deepEqual(
+    [symbols.includes("bl_dataset_from_csv"), symbols.includes("bl_dataset_from_images")],
+    [true, false],
+  );
   assert.equal(run(`${home}/fetched/train`, [], { cwd: MNIST }).split("\n").length, 235);
   assert.equal(there("fetched/squares"), "64 samples\n36 samples");
 });

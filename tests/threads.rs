@@ -11,9 +11,18 @@ use batchline_core::{
     ErrorKind::{Closed, Crashed, Timeout},
     Result,
     dataset::Dataset,
+    options::DataLoaderOptions,
 };
 
-use crate::{data::*, simulation::options};
+use crate::data::*;
+
+#[allow(dead_code, reason = "the engine's tests use the rest")]
+#[path = "engine/data.rs"]
+mod data;
+
+fn options() -> DataLoaderOptions {
+    DataLoaderOptions::default()
+}
 
 fn order(loader: &ThreadedLoader) -> Vec<u64> {
     loader.iter().flat_map(|batch| values::<u64>(&batch.unwrap(), "i")).collect()
