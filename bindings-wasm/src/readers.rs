@@ -1,6 +1,6 @@
 //! The readers, each waiting for JavaScript to bring it bytes.
 
-use batchline_core::{
+use batchline_core::{tensor::Buffer,
     definition::{Json, OptionValue},
     file::{self, FileArgument, Files, FolderWalk, Listing, Place, Root},
     format::{Answer, Opening, Progress, Want},
@@ -181,8 +181,10 @@ impl NativeOpening {
     /// Goes on with the answer to what it wanted. It gives its result, or what it wants next: `[file, willScan]` for a size,
     /// `[file, start, end]` for bytes, and `[]` for a pause.
     #[wasm_bindgen(unchecked_return_type = "object | number[]")]
-    pub fn resume(&mut self, size: Option<f64>, bytes: Option<Vec<u8>>) -> Thrown<JsValue> {
-        Ok(match self.0.resume(bytes.map(Answer::Bytes).or(size.map(|size| Answer::Size(size as u64))))? {
+    pub fn resume(&mut self, size: Option<f64>, bytes: Option<js_sys::Uint8Array>) -> Thrown<JsValue> {
+        let mut read = bytes.as_ref().map(|bytes| Buffer::zeroed(bytes.length() as usize)).transpose()?;
+        bytes.iter().zip(&mut read).for_each(|(bytes, read)| bytes.copy_to(read));
+        Ok(match self.0.resume(read.map(Answer::Bytes).or(size.map(|size| Answer::Size(size as u64))))? {
             Progress::Done(result) => result,
             Progress::Wants(Want::Pause) => Array::new().into(),
             Progress::Wants(Want::Size { file, will_scan }) => list([JsValue::from(file), will_scan.into()]),

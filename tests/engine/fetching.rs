@@ -25,7 +25,7 @@ fn remote_queue(volume: &[u8]) -> Dataset {
             Progress::Wants(Want::Pause) => None,
             Progress::Wants(Want::Size { .. }) => Some(Answer::Size(volume.len() as u64)),
             Progress::Wants(Want::Bytes { range, .. }) => {
-                Some(Answer::Bytes(volume[range.start as usize..range.end as usize].into()))
+                Some(Answer::Bytes(batchline_core::tensor::Buffer::copied(&volume[range.start as usize..range.end as usize]).unwrap()))
             }
         };
     }

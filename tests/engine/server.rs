@@ -96,7 +96,7 @@ impl Server {
                 Progress::Wants(Want::Pause) => None,
                 Progress::Wants(Want::Size { file, .. }) => Some(Answer::Size(self.size(file)?)),
                 Progress::Wants(Want::Bytes { file, range, .. }) => {
-                    Some(Answer::Bytes(self.bytes(file, range)?.to_vec()))
+                    Some(Answer::Bytes(Buffer::copied(self.bytes(file, range)?)?))
                 }
             };
         }

@@ -128,7 +128,7 @@ impl Reads {
         let bytes = bytes.map_err(files.blame(file))?;
         Ok(match (purpose, bytes.first_chunk()) {
             (Purpose::Size, Some(size)) => Answer::Size(u64::from_le_bytes(*size)),
-            _ => Answer::Bytes(bytes.to_vec()),
+            _ => Answer::Bytes(bytes),
         })
     }
 

@@ -1,7 +1,8 @@
 //! What a reader, which does no I/O, asks of its host.
 
-use alloc::vec::Vec;
 use core::ops::Range;
+
+use crate::tensor::Buffer;
 
 /// What a reader waits for.
 #[derive(Clone, Debug)]
@@ -19,5 +20,5 @@ pub enum Want {
 #[allow(missing_docs)]
 pub enum Answer {
     Size(u64),
-    Bytes(Vec<u8>),
+    Bytes(Buffer),
 }

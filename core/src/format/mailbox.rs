@@ -1,6 +1,5 @@
 //! How a reader, which is a future, hands what it wants to the code that polls it.
 
-use alloc::vec::Vec;
 use core::{
     future::poll_fn,
     mem,
@@ -13,6 +12,7 @@ use crate::{
     Result, error,
     file::{Answer, Want},
     lock::SpinLock,
+    tensor::Buffer,
 };
 
 #[derive(Default)]
@@ -65,7 +65,7 @@ impl Mailbox {
         }
     }
 
-    pub async fn bytes(&self, file: usize, range: Range<u64>, size: u64) -> Result<Vec<u8>> {
+    pub async fn bytes(&self, file: usize, range: Range<u64>, size: u64) -> Result<Buffer> {
         let len = range.end - range.start;
         match self.ask(Want::Bytes { file, range, size }).await {
             Some(Answer::Bytes(bytes)) if bytes.len() as u64 == len => Ok(bytes),

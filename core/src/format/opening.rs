@@ -10,7 +10,7 @@ use core::{
 };
 
 use super::{mailbox::Mailbox, names::composed};
-use crate::{
+use crate::{tensor::Buffer,
     Result,
     dataset::{Dataset, FileSummary},
     definition::Definition,
@@ -63,7 +63,7 @@ impl Io {
         Ok((sizes, preload.unwrap_or(total <= PRELOAD_BYTES)))
     }
 
-    pub(super) async fn bytes(&self, file: usize, range: Range<u64>, size: u64) -> Result<Vec<u8>> {
+    pub(super) async fn bytes(&self, file: usize, range: Range<u64>, size: u64) -> Result<Buffer> {
         self.mailbox.bytes(file, range, size).await
     }
 
@@ -140,7 +140,7 @@ impl<T> Opening<T> {
                     Some(Answer::Size(storage.size(file).map_err(|error| error.in_file(self.names.get(file)))?))
                 }
                 Progress::Wants(Want::Bytes { file, range, size }) => {
-                    let (name, mut bytes) = (self.names.get(file), vec![0; (range.end - range.start) as usize]);
+                    let (name, mut bytes) = (self.names.get(file), Buffer::zeroed((range.end - range.start) as usize)?);
                     storage.read(file, slice::from_ref(&range), &mut bytes).map_err(|error| error.in_file(name))?;
                     watch(name, range.end, size)?;
                     Some(Answer::Bytes(bytes))

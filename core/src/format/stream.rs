@@ -1,7 +1,7 @@
 //! A file's content from start to end, inflated if it is compressed.
 
-use alloc::{borrow::Cow, boxed::Box, format, string::String};
-use core::ops::Range;
+use alloc::{boxed::Box, format, string::String};
+use core::ops::{Deref, Range};
 
 use super::{
     Io,
@@ -88,6 +88,23 @@ pub(super) fn check_member(found: (u64, u32), stated: (u64, u32)) -> Result<()> 
     Ok(())
 }
 
+/// The part of a file that is in memory.
+enum Block<'a> {
+    Borrowed(&'a [u8]),
+    Read(Buffer),
+}
+
+impl Deref for Block<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Borrowed(bytes) => bytes,
+            Self::Read(bytes) => bytes,
+        }
+    }
+}
+
 pub(super) struct Stream<'a> {
     /// With the file's number and size.
     file: Option<(&'a Mailbox, usize, u64)>,
@@ -97,7 +114,7 @@ pub(super) struct Stream<'a> {
     pub is_always_judged: bool,
     /// What is left in the file beyond `block`.
     unread: Range<u64>,
-    block: Cow<'a, [u8]>,
+    block: Block<'a>,
     used: usize,
     next_read: u64,
     /// `None` if the file is plain.
@@ -127,7 +144,7 @@ impl<'a> Stream<'a> {
 
     /// As [`open`](Self::open), for a file that is in memory.
     pub async fn over(bytes: &'a [u8]) -> Result<Self> {
-        let (unread, block) = (bytes.len() as u64..bytes.len() as u64, Cow::Borrowed(bytes));
+        let (unread, block) = (bytes.len() as u64..bytes.len() as u64, Block::Borrowed(bytes));
         let packed = unread.end;
         Self {
             file: None,
@@ -177,7 +194,7 @@ impl<'a> Stream<'a> {
             sparse_bytes: SPARSE_BYTES,
             stretch: (0, 0),
             unread,
-            block: Cow::Borrowed(&[]),
+            block: Block::Borrowed(&[]),
             used: 0,
             next_read: LEAST_READ,
             decompressor: deflated.then(compression::deflate),
@@ -232,8 +249,8 @@ impl<'a> Stream<'a> {
             let len = if self.is_shard && self.unread.end - self.unread.start < 2 * len { 2 * len } else { len };
             let range = self.unread.start..self.unread.end.min(self.unread.start + len);
             // The old block is freed before the wait for the new one.
-            (self.block, self.used) = (Cow::default(), 0);
-            self.block = Cow::Owned(mailbox.bytes(file, range.clone(), size).await?);
+            (self.block, self.used) = (Block::Borrowed(&[]), 0);
+            self.block = Block::Read(mailbox.bytes(file, range.clone(), size).await?);
             (self.unread.start, self.next_read) = (range.end, MOST_READ.min(2 * self.next_read));
         }
         Ok(self.used < self.block.len())

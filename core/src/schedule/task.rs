@@ -64,6 +64,13 @@ impl Ticket {
     }
 }
 
+/// One source of a stream, in the epoch that it is read for. An endless stream has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SourceKey {
+    pub number: usize,
+    pub epoch: Option<u64>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TaskKey {
     Plan {
@@ -80,12 +87,12 @@ pub(crate) enum TaskKey {
     },
     /// A read for one of a source's readers.
     Shard {
-        source: usize,
+        source: SourceKey,
         reader: u64,
     },
     /// A preview of `count` records of a window, from the place `first` on.
     Preview {
-        source: usize,
+        source: SourceKey,
         window: u64,
         first: usize,
         count: usize,

@@ -49,7 +49,9 @@ pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
     // Without strict mode, what is missing from a file comes out grey.
     let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
     let options = options.set_max_width(1 << 16).set_max_height(1 << 16);
-    let mut header = JpegDecoder::new_with_options(ZCursor::new(&*tidy), options);
+    // The TIFF decoder gives it a vector too. With any other type, all its code would be compiled a second time.
+    let decoder_of = |file: Vec<u8>| JpegDecoder::new_with_options(ZCursor::new(file), options);
+    let mut header = decoder_of(tidy.to_vec());
     header.decode_headers().map_err(damaged("JPEG", file))?;
     let (width, height) = header.dimensions().unwrap_or_default();
     let raster = Raster::new([height, width], 3, 8)?;
@@ -61,7 +63,7 @@ pub(super) fn jpeg(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
         }
         Extent::EndsAt(_) | Extent::Unknown => {}
     }
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*tidy), options);
+    let mut decoder = decoder_of(tidy.into_owned());
     decoder.decode_into(pixels).map_err(damaged("JPEG", file))?;
     // A grey picture has been decoded to three equal channels.
     let is_rgb = decoder.input_colorspace() != Some(ColorSpace::Luma);

@@ -50,7 +50,9 @@ impl Footer {
         ensure!(len <= MAX_FOOTER_BYTES, Format, "its footer has {len} bytes, which is over the limit of 64 MiB");
         let first = size - TAIL_BYTES as u64 - len;
         if first < start {
-            end = [mailbox.bytes(file, first..start, size).await?, end].concat();
+            let mut whole = mailbox.bytes(file, first..start, size).await?;
+            whole.extend(&end)?;
+            end = whole;
         }
         let footer = &end[end.len() - TAIL_BYTES - len as usize..][..len as usize];
         let metadata = ParquetMetaDataReader::decode_metadata(footer);

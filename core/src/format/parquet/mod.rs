@@ -3,6 +3,7 @@
 mod codec;
 mod column;
 mod footer;
+mod framing;
 mod pages;
 mod schema;
 

@@ -15,11 +15,9 @@ use parquet::{
     },
 };
 
-use super::{codec, unsound};
+use super::{codec, framing, unsound};
 use crate::{Result, ensure, error::out_of_memory, format::mailbox::Mailbox, lock::SpinLock};
 
-/// The most values in a page of a list column, or in a dictionary.
-const MAX_PAGE_VALUES: u32 = 1 << 24;
 /// No page is so long as it is stored.
 const MAX_STORED_PAGE_BYTES: usize = 1 << 30;
 
@@ -52,7 +50,7 @@ impl<'a> Fetcher<'a> {
             let stretch = &self.stretches[self.stretches.partition_point(|stretch| stretch.start <= unread.start) - 1];
             let is_small = unread.end - unread.start < len / 2;
             let end = (unread.start + len).min(if is_small { stretch.end } else { unread.end });
-            let bytes = self.mailbox.bytes(self.file, unread.start..end, self.size).await?.into();
+            let bytes = Bytes::from_owner(self.mailbox.bytes(self.file, unread.start..end, self.size).await?);
             if !is_small {
                 return Ok(bytes);
             }
@@ -131,12 +129,6 @@ impl Pages {
     }
 
     fn decompressed(&self, mut page: Page) -> Result<Page> {
-        let (is_list, count) = (self.chunk.column_descr().max_rep_level() > 0, page.num_values());
-        ensure!(
-            count <= MAX_PAGE_VALUES || !(is_list || page.is_dictionary_page()),
-            Format,
-            "a page claims {count} values, which is over the limit of {MAX_PAGE_VALUES}"
-        );
         let (bytes, levels, is_compressed) = match &mut page {
             Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0, true),
             Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } => {
@@ -149,17 +141,12 @@ impl Pages {
             codec::decompress(self.chunk.compression(), &bytes[levels..], &mut content)?;
             *bytes = content.into();
         }
-        let len = bytes.len();
-        ensure!(
-            !page.is_dictionary_page() || count as usize <= len,
-            Format,
-            "a dictionary of {len} bytes claims {count} values"
-        );
+        framing::check(&mut page, self.chunk.column_descr())?;
         Ok(page)
     }
 }
 
-fn joined(first: &[u8], second: &[u8]) -> Result<Bytes> {
+pub(super) fn joined(first: &[u8], second: &[u8]) -> Result<Bytes> {
     let (mut both, len) = (Vec::new(), first.len() + second.len());
     both.try_reserve_exact(len).map_err(|_| out_of_memory(len as u128))?;
     both.extend_from_slice(first);

@@ -177,6 +177,9 @@ impl Scheduler {
         let progress = self.following_epoch();
         // The user's code is not called for an epoch before the consumer asks for that epoch's first batch.
         let may_prefetch = self.active && !self.setup.runs_user_code();
+        if let Feed::Stream(stream) = &mut self.feed {
+            stream.has_turned_epoch = true;
+        }
         match &mut self.feed {
             Feed::Stream(stream) if stream.can_go_on() => stream.begin(&progress),
             Feed::Planned(_) | Feed::Stateful(_) if may_prefetch => {}

@@ -4,7 +4,7 @@ use alloc::{sync::Arc, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
+use crate::{schedule::task::SourceKey,
     dataset::Bookmark,
     definition::MAX_EXACT,
     random::{Key, Purpose},
@@ -100,6 +100,11 @@ pub(super) struct Deal {
 }
 
 impl Deal {
+    /// What its source's tasks go by.
+    pub fn source_key(&self) -> SourceKey {
+        SourceKey { number: self.source as usize, epoch: self.epoch }
+    }
+
     /// The number that stands in the epoch's place in all that is random about `pass`.
     pub fn pass_id(&self, pass: u64) -> u64 {
         match self.epoch {

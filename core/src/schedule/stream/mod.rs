@@ -26,7 +26,7 @@ pub(crate) use reader::Entry;
 pub use reader::{Block, ShardTask};
 use source::{Halt, MOST_REPORTS, Source};
 
-use super::{Chunk, Drawn, Input, Setup, budget::Budget, progress::Progress, ring::Ring};
+use super::{Chunk, Drawn, Input, Setup, budget::Budget, progress::Progress, ring::Ring, task::SourceKey};
 use crate::{
     Error, Result,
     dataset::{Branch, Finding, SHARD_SPAN, Streams, Supply},
@@ -40,6 +40,8 @@ enum Phase {
     Reporting(Option<(usize, u64)>),
     /// Every batch of the epoch has been requested.
     Ended,
+    /// The same, and the sources are already those of the next epoch.
+    Ahead,
 }
 
 pub(super) struct Stream {
@@ -57,6 +59,8 @@ pub(super) struct Stream {
     /// The batch that is being formed.
     rows: Vec<Drawn>,
     damage: Vec<Error>,
+    /// The consumer has gone from one epoch into the next. Until then, what is read beyond an epoch may well be wasted.
+    pub has_turned_epoch: bool,
 }
 
 impl Stream {
@@ -77,6 +81,7 @@ impl Stream {
             mixture_phase,
             rows,
             damage,
+            has_turned_epoch: false,
         };
         stream.restart(seed, &Progress::default(), &mut Ring::default());
         stream
@@ -108,6 +113,11 @@ impl Stream {
 
     /// Drops all that it has read, and goes to `progress`.
     pub fn restart(&mut self, seed: u64, progress: &Progress, ring: &mut Ring) {
+        self.place_sources(seed, progress, ring);
+        self.begin(progress);
+    }
+
+    fn place_sources(&mut self, seed: u64, progress: &Progress, ring: &mut Ring) {
         let start = Place::start(self.streams.sources.len());
         let Place { lineage, draws, cursors } = progress.place.as_deref().unwrap_or(&start);
         let source = |(number, cursor)| {
@@ -120,7 +130,6 @@ impl Stream {
             mem::take(&mut self.damage),
         ));
         (self.seed, self.lineage, self.draws) = (seed, *lineage, *draws);
-        self.begin(progress);
     }
 
     /// Goes on at `progress`, where it stands already.
@@ -134,7 +143,7 @@ impl Stream {
     pub fn can_go_on(&self) -> bool {
         let is_users = self.streams.sources.iter().any(|source| matches!(source.supply, Supply::Chunks))
             || self.streams.previews.iter().flat_map(|preview| &preview.branches).any(Branch::has_user_code);
-        self.is_endless() && self.is_at_end() && !is_users
+        matches!(self.phase, Phase::Ahead) || (self.is_endless() && self.is_at_end() && !is_users)
     }
 
     /// Whether the epoch is known to have no more batches, with nothing more read.
@@ -146,7 +155,7 @@ impl Stream {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.phase, Phase::Ended)
+        matches!(self.phase, Phase::Ended | Phase::Ahead)
     }
 
     /// Whether it has an error for the consumer, or has had one and has not been asked to go on.
@@ -199,6 +208,11 @@ impl Stream {
             }
         }
         let has_background = self.setup.options().threads > 0 || self.setup.has_caller_tasks();
+        let looks_beyond = has_background && self.has_turned_epoch && !self.is_endless() && !self.setup.runs_user_code();
+        if looks_beyond && matches!(self.phase, Phase::Ended) {
+            self.place_sources(self.seed, &Progress { epoch: self.epoch + 1, ..Progress::default() }, ring);
+            self.phase = Phase::Ahead;
+        }
         let goes_ahead = !is_first && has_background && (!self.has_ended() || self.can_go_on());
         if is_waiting || goes_ahead {
             let room = goes_ahead.then(|| budget.limit.saturating_sub(self.bytes() + ring.bytes(budget.job_bytes())));
@@ -297,17 +311,28 @@ impl Stream {
         self.phase = Phase::Reporting(stalled);
     }
 
-    pub fn read(&mut self, (source, reader): (usize, u64), block: Block) {
-        self.sources[source].filling.receive(reader, |_| block);
+    /// It is gone if the stream has meanwhile gone on to the next epoch.
+    fn source(&mut self, key: SourceKey) -> Option<&mut Source> {
+        self.sources.get_mut(key.number).filter(|source| source.filling.deal.source_key() == key)
     }
 
-    pub fn loaded(&mut self, (source, reader): (usize, u64), mut chunk: Chunk, ring: &mut Ring) {
-        self.sources[source].filling.receive(reader, |reader| reader.block_of(&mut chunk));
+    pub fn read(&mut self, (source, reader): (SourceKey, u64), block: Block) {
+        if let Some(source) = self.source(source) {
+            source.filling.receive(reader, |_| block);
+        }
+    }
+
+    pub fn loaded(&mut self, (source, reader): (SourceKey, u64), mut chunk: Chunk, ring: &mut Ring) {
+        if let Some(source) = self.source(source) {
+            source.filling.receive(reader, |reader| reader.block_of(&mut chunk));
+        }
         ring.discard(chunk);
     }
 
     /// `first` is the number of the window, and the place in it of the first record that was previewed.
-    pub fn previewed(&mut self, source: usize, first: (u64, usize), findings: Vec<Result<Finding>>, ring: &mut Ring) {
-        self.sources[source].previewed(first, findings, ring);
+    pub fn previewed(&mut self, source: SourceKey, first: (u64, usize), findings: Vec<Result<Finding>>, ring: &mut Ring) {
+        if let Some(source) = self.source(source) {
+            source.previewed(first, findings, ring);
+        }
     }
 }

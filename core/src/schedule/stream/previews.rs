@@ -97,7 +97,7 @@ impl Previews {
             let input = Input::Drawn { rows, damage: Vec::new(), preview: Some(preview.number) };
             let request =
                 Request { seed: deal.seed, epoch: deal.epoch.unwrap_or(window.pass), span, input, watch: None };
-            let key = TaskKey::Preview { source, window: window.layout.number, first, count };
+            let key = TaskKey::Preview { source: deal.source_key(), window: window.layout.number, first, count };
             ring.queue(Lane::Worker, key, Work::Open(request));
         }
     }

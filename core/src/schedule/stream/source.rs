@@ -238,7 +238,7 @@ impl Source {
                 || (goes_ahead && (reader.is_short() || reader.bytes < read_bytes / 2)))
                 && let Some(work) = reader.task((self.number, &source), &deal, read_bytes)
             {
-                ring.queue(self.lane, TaskKey::Shard { source: self.number, reader: reader.id }, work);
+                ring.queue(self.lane, TaskKey::Shard { source: deal.source_key(), reader: reader.id }, work);
             }
         }
     }
