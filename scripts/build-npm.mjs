@@ -40,19 +40,36 @@ async function compile(build) {
   const threads = build === "threads";
   const cargo = `rustc --quiet --locked --profile small --package batchline-wasm --bin module --target ${TARGET}`;
   const config = `--config bindings-wasm/${build}.toml --features module${threads ? ",threads" : ""}`;
-  // Panic messages hold source paths, which should not show the builder's home. Their lines would cost 20 KB.
-  const remap = `target.${TARGET}.rustflags = [${JSON.stringify(`--remap-path-prefix=${homedir()}=~`)}, "-Zlocation-detail=file", "--cfg=small_but_hot_loops"]`;
+  const flags = [
+    // Panic messages hold source paths, which should not show the builder's home. Their lines would cost 20 KB.
+    `--remap-path-prefix=${homedir()}=~`,
+    "-Zlocation-detail=file",
+    "--cfg=small_but_hot_loops",
+    // LLVM would inline whatever is marked `#[inline]` as freely as in a build for speed.
+    "-Cllvm-args=-inlinehint-threshold=100",
+  ];
+  const remap = `target.${TARGET}.rustflags = ${JSON.stringify(flags)}`;
   // Going by checksums, another checkout of the same sources can reuse the build.
   await run(
     "cargo",
     [...`${cargo} ${config}`.split(" "), "--target-dir", folder, "--config", remap, "--", "-Copt-level=3"],
     { RUSTC_BOOTSTRAP: "1", CARGO_UNSTABLE_CHECKSUM_FRESHNESS: "true" },
   );
-  // There is no wasm-opt pass: it folds offsets into waits, which Node 20's baseline compiler gets wrong.
-  const bindgen = "--target web --omit-default-module-path --remove-name-section --remove-producers-section";
+  const bindgen = "--target web --omit-default-module-path --remove-producers-section";
   const module = `${folder}/${TARGET}/small/module.wasm`;
   await run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
-  cpSync(`${folder}/glue/native_bg.wasm`, `${dist}/${build}.wasm`);
+  // Functions with like names have like code, which gzip gains from if they are neighbours. wasm-opt's optimising passes would
+  // fold offsets into waits, which Node 20's baseline compiler gets wrong.
+  const passes = "--duplicate-function-elimination --reorder-locals --reorder-functions-by-name --strip-debug".split(
+    " ",
+  );
+  await run(process.execPath, [
+    "node_modules/binaryen/bin/wasm-opt",
+    `${folder}/glue/native_bg.wasm`,
+    ...passes,
+    "-o",
+    `${dist}/${build}.wasm`,
+  ]);
   writeFileSync(`${generated}/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));
   const signature = "export function bind(startWorkers: unknown, registry: unknown): typeof import('./native.js');\n";
   writeFileSync(`${generated}/${build}.d.ts`, signature);

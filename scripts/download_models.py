@@ -1,5 +1,6 @@
-"""Downloads the tokenizers and the model that the tests use. Usage: download_models.py FOLDER"""
+"""Downloads the tokenizers and the models that the tests use. Usage: download_models.py FOLDER"""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,7 +15,16 @@ TOKENIZERS = [
     MINILM,
 ]
 
+RESNET = "microsoft/resnet-50"
+FILES = [
+    *((name, "tokenizer.json") for name in TOKENIZERS),
+    (MINILM, "onnx/model_quantized.onnx"),
+    *((name, "preprocessor_config.json") for name in ["google/vit-base-patch16-224", "facebook/dinov2-small", RESNET]),
+    (RESNET, "config.json"),
+    (RESNET, "model.safetensors"),
+]
+
 folder = Path(sys.argv[1])
-for repository, path in [*((name, "tokenizer.json") for name in TOKENIZERS), (MINILM, "onnx/model_quantized.onnx")]:
+for repository, path in FILES:
     hf_hub_download(repository, path, local_dir=folder / repository.split("/")[1])
-(folder / ".complete").touch()
+shutil.copy(__file__, folder / ".complete")

@@ -88,8 +88,10 @@ pip_packages() {
 # Python's tokenizers is held to its older line, which is a witness apart from the crate that batchline uses.
 writers() {
   [ -x "$cache/writers/bin/python" ] || conda_forge "$cache/writers" python=3.11 pip
-  pip_packages "$cache/writers" datasets pandas pillow polars pyarrow 'tokenizers<1'
-  [ -e "$cache/models/.complete" ] || "$cache/writers/bin/python" "$root/scripts/download_models.py" "$cache/models" ||
+  pip_packages "$cache/writers" datasets onnx pandas pillow polars pyarrow safetensors 'tokenizers<1'
+  cmp -s "$root/scripts/download_models.py" "$cache/models/.complete" && return
+  rm -f "$cache/models/.complete"
+  "$cache/writers/bin/python" "$root/scripts/download_models.py" "$cache/models" ||
     say "some models could not be downloaded"
 }
 
@@ -115,7 +117,8 @@ for_test() {
     g++:g++ cmake:cmake zstd:zstd procps:pgrep libcurl4-openssl-dev:curl-config \
     pkg-config:pkg-config openmpi-bin:mpirun libopenmpi-dev:/usr/include/"$(uname -m)"-linux-gnu/mpi shellcheck:shellcheck \
     firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL \
-    python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates
+    python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates \
+    mate-backgrounds:/usr/share/backgrounds/mate/nature
   conda_forge "$cache/ruff" ruff=0.14
   writers
   for_build

@@ -40,7 +40,7 @@ struct DLManagedTensorVersioned;
 #define BL_CSV_OPTIONS_INIT \
   {sizeof(bl_csv_options), NULL, 0, NULL, NULL, 0, NULL, NULL, 0, 0, 0, BL_UNSET, BL_UNSET, NULL, NULL, 0, 0, NULL, 0}
 #define BL_PATCH_OPTIONS_INIT \
-  {sizeof(bl_patch_options), {0, 0, 0}, 0, 0, NULL, NULL, 0, NULL, NULL, 0, NULL, 1, true, true}
+  {sizeof(bl_patch_options), {0, 0, 0}, 0, 0, NULL, NULL, 0, NULL, NULL, 0, NULL, 1, true, true, false, 0}
 #define BL_GRID_OPTIONS_INIT {sizeof(bl_grid_options), {0, 0, 0}, {0, 0, 0}, 0, 0, NULL, 0}
 #define BL_INDEXED_CALLBACKS_INIT {sizeof(bl_indexed_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_STATEFUL_CALLBACKS_INIT {sizeof(bl_stateful_callbacks), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
@@ -374,6 +374,8 @@ typedef struct bl_stats {
   bl_bottleneck bottleneck;
   // One sentence that names the bottleneck and what to change.
   const char *verdict;
+  // Of the samples or subjects that were looked for in a cache, the share that was there. With none, it is 0.
+  double cache_hit_rate;
 } bl_stats;
 
 // One field of a sample.
@@ -402,7 +404,7 @@ typedef struct bl_volume {
 // What becomes of voxels that several patches cover.
 typedef int32_t bl_overlap_mode;
 
-// Steps for the whole volumes of one field. A flip that is given for one field is done to all.
+// Steps for the whole volumes of one field. Those that move one field's voxels are done to all.
 typedef struct bl_volume_steps {
   const char *field;
   const struct bl_steps *steps;
@@ -436,6 +438,10 @@ typedef struct bl_patch_options {
   double prefetch_filling_subject_factor;
   bool shuffle_subjects;
   bool shuffle_patches;
+  // Takes subjects that come out of their steps with clearly different spacings or orientations.
+  bool allow_mixed_spaces;
+  // Keeps subjects as they are before their first random step, up to so many bytes. With 0 there is no cache.
+  uint64_t cache_bytes;
 } bl_patch_options;
 
 // What lies beyond a volume's faces, for half the overlap.
@@ -546,6 +552,9 @@ typedef struct bl_grid_options {
 #define BL_INTERPOLATE_BILINEAR 1
 
 #define BL_INTERPOLATE_NEAREST 2
+
+// Nearest for a mask, and else Pillow's cubic filter.
+#define BL_INTERPOLATE_BICUBIC 3
 
 // Draws each sample in proportion to its weight.
 #define BL_SAMPLER_WEIGHTED 0
@@ -701,6 +710,9 @@ int64_t bl_dataset_length(const struct bl_dataset *dataset);
 // Whether it is a stream of shards.
 bool bl_dataset_is_stream(const struct bl_dataset *dataset);
 
+// Whether it has switches of its own for shuffling, as a patch queue has.
+bool bl_dataset_shuffles_itself(const struct bl_dataset *dataset);
+
 void bl_dataset_free(struct bl_dataset *dataset);
 
 // A dataset of IDX files, the format of MNIST, plain or gzipped.
@@ -744,22 +756,6 @@ bl_status bl_dataset_from_csv(const struct bl_file *file,
                               const struct bl_csv_options *table,
                               const struct bl_read_options *options,
                               struct bl_dataset **out);
-
-// The pictures below a folder, or in a zip archive. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
-// `label` comes from the folders' names, if they lie in several. With `classes`, each image takes the nearest of its
-// folders among them. For labels of your own, other channels or paired folders, see bl_dataset_from_pipeline().
-bl_status bl_dataset_from_images(const char *folder,
-                                 const char *const *classes,
-                                 size_t class_count,
-                                 struct bl_dataset **out);
-
-// The same for a list of files, whose order is kept. Each one's label is the name of the folder in its `path`.
-// A list of one file whose `path` ends in ".zip" is that archive.
-bl_status bl_dataset_from_image_files(const struct bl_file *files,
-                                      size_t count,
-                                      const char *const *classes,
-                                      size_t class_count,
-                                      struct bl_dataset **out);
 
 // A field for each column of Parquet files. `options_json` has the options of JavaScript's fromParquet, such as
 // {"columns": ["text"]}, or is NULL.
@@ -817,6 +813,13 @@ bl_status bl_dataset_transform(const struct bl_dataset *dataset,
                                const struct bl_steps *steps,
                                struct bl_dataset **out);
 
+// The same for steps that take a whole batch, such as "mixUp". It comes after all that is done to single samples.
+bl_status bl_dataset_transform_batch(const struct bl_dataset *dataset,
+                                     const char *const *fields,
+                                     size_t count,
+                                     const struct bl_steps *steps,
+                                     struct bl_dataset **out);
+
 // Resizes an image, whose shape is [height, width] with any channels last, or first if only that axis is short.
 bl_status bl_steps_resize(struct bl_steps *steps, size_t height, size_t width, bl_interpolation interpolation);
 
@@ -859,6 +862,25 @@ bl_status bl_steps_rescale(struct bl_steps *steps, const double *percentiles, co
 
 // Turns [height, width, channels] into [channels, height, width].
 bl_status bl_steps_channels_first(struct bl_steps *steps);
+
+// The pictures below a folder, or in a zip archive. `image` is upright BL_UINT8 RGB of the shape [height, width, 3], and
+// `label` comes from the folders' names, if they lie in several. With `classes`, each image takes the nearest of its
+// folders among them. For labels of your own, other channels or paired folders, see bl_dataset_from_pipeline().
+bl_status bl_dataset_from_images(const char *folder,
+                                 const char *const *classes,
+                                 size_t class_count,
+                                 struct bl_dataset **out);
+
+// The same for a list of files, whose order is kept. Each one's label is the name of the folder in its `path`.
+// A list of one file whose `path` ends in ".zip" is that archive.
+bl_status bl_dataset_from_image_files(const struct bl_file *files,
+                                      size_t count,
+                                      const char *const *classes,
+                                      size_t class_count,
+                                      struct bl_dataset **out);
+
+// Appends the steps that a Hugging Face preprocessor_config.json asks for, or names the key that it cannot honour.
+bl_status bl_steps_preprocess(struct bl_steps *steps, const struct bl_file *file);
 
 // Reads a Hugging Face tokenizer.json.
 bl_status bl_tokenizer_load(const struct bl_file *file, struct bl_tokenizer **out);
@@ -1104,8 +1126,12 @@ bl_status bl_aggregator_new(const struct bl_dataset *grid,
 // `output` has the shape [patches, channels, x, y, z], and needs no name. `locations` is its batch's field `location`.
 bl_status bl_aggregator_add(struct bl_aggregator *aggregator, const struct bl_array *output, const int32_t *locations);
 
-// The volume without its padding, with the input's affine. The aggregator is then empty, and may be used again.
+// The volume without its padding, with its affine. The aggregator is then empty, and may be used again.
 bl_status bl_aggregator_result(struct bl_aggregator *aggregator, struct bl_volume *out);
+
+// The same on the grid that the subject had before its steps. What was cropped away is 0. Whole numbers go by nearest
+// neighbour, and others are blended.
+bl_status bl_aggregator_original_result(struct bl_aggregator *aggregator, struct bl_volume *out);
 
 void bl_aggregator_free(struct bl_aggregator *aggregator);
 

@@ -197,6 +197,12 @@ pub unsafe extern "C" fn bl_dataset_is_stream(dataset: *const bl_dataset) -> boo
     dataset.as_ref().is_some_and(|dataset| dataset.0.is_stream())
 }
 
+/// Whether it has switches of its own for shuffling, as a patch queue has.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_shuffles_itself(dataset: *const bl_dataset) -> bool {
+    dataset.as_ref().is_some_and(|dataset| dataset.0.shuffles_itself())
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_dataset_free(dataset: *mut bl_dataset) {
     free(dataset);

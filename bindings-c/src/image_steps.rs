@@ -23,9 +23,11 @@ pub const BL_INTERPOLATE_BY_FIELD: bl_interpolation = 0;
 /// With antialiasing.
 pub const BL_INTERPOLATE_BILINEAR: bl_interpolation = 1;
 pub const BL_INTERPOLATE_NEAREST: bl_interpolation = 2;
+/// Nearest for a mask, and else Pillow's cubic filter.
+pub const BL_INTERPOLATE_BICUBIC: bl_interpolation = 3;
 
 fn interpolation_of(number: bl_interpolation) -> Result<Interpolation> {
-    Ok(choice("interpolation", number, &[Interpolation::Bilinear, Interpolation::Nearest])?
+    Ok(choice("interpolation", number, &[Interpolation::Bilinear, Interpolation::Nearest, Interpolation::Bicubic])?
         .unwrap_or(Interpolation::ByRole))
 }
 
@@ -137,7 +139,11 @@ pub unsafe extern "C" fn bl_steps_rescale(
 ) -> bl_status {
     let usual = Rescale::new();
     append(steps, || {
-        Ok(Rescale { percentiles: array_or(percentiles, usual.percentiles), range: array_or(range, usual.range) })
+        Ok(Rescale {
+            percentiles: array_or(percentiles, usual.percentiles),
+            range: array_or(range, usual.range),
+            ..usual
+        })
     })
 }
 

@@ -2,14 +2,18 @@
 
 use std::{ffi::c_char, ptr};
 
-use batchline_core::{Result, format::FromImages};
+use batchline_core::{
+    Result,
+    format::{self, FromImages},
+};
 
 use crate::{
     boundary::texts,
     dataset::{bl_dataset, make},
-    files::{adopt_list, bl_file, open_dataset, path_of},
+    files::{adopt, adopt_list, bl_file, open, open_dataset, path_of},
     folders::files_in,
     status::bl_status,
+    steps::{bl_steps, extend},
 };
 
 unsafe fn image_reader(classes: *const *const c_char, count: usize) -> Result<FromImages> {
@@ -44,4 +48,11 @@ pub unsafe extern "C" fn bl_dataset_from_image_files(
 ) -> bl_status {
     let adopted = adopt_list(files, count);
     make(out, || open_dataset(adopted?, ptr::null(), image_reader(classes, class_count)?))
+}
+
+/// Appends the steps that a Hugging Face preprocessor_config.json asks for, or names the key that it cannot honour.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_preprocess(steps: *mut bl_steps, file: *const bl_file) -> bl_status {
+    let adopted = adopt(file, 1);
+    extend(steps, || open(adopted?, ptr::null(), format::preprocess))
 }

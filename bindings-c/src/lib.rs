@@ -40,15 +40,15 @@ pub mod readers;
 #[cfg(feature = "csv")]
 pub mod csv;
 
-#[cfg(feature = "image")]
-pub mod images;
-
 #[cfg(any(feature = "parquet", feature = "text"))]
 pub mod text;
 
 pub mod steps;
 
 pub mod image_steps;
+
+#[cfg(feature = "image")]
+pub mod images;
 
 #[cfg(feature = "tokenizer")]
 pub mod tokenizer;

@@ -128,6 +128,7 @@ impl bl_options {
             stack: None,
             isolated: None,
             first_position: None,
+            batch_steps: None,
         })
     }
 

@@ -7,7 +7,7 @@ use batchline_core::{
     definition::Sides,
     ensure,
     file::Listing,
-    patch::{GridPatches, Padding, PatchQueue, PatchSampler, QueuePlan, VolumeSteps},
+    patch::{CacheLimit, GridPatches, Padding, PatchQueue, PatchSampler, QueuePlan, VolumeSteps},
 };
 
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     values::{choice, number},
 };
 
-/// Steps for the whole volumes of one field. A flip that is given for one field is done to all.
+/// Steps for the whole volumes of one field. Those that move one field's voxels are done to all.
 #[repr(C)]
 pub struct bl_volume_steps {
     pub field: *const c_char,
@@ -56,6 +56,10 @@ pub struct bl_patch_options {
     pub prefetch_filling_subject_factor: f64,
     pub shuffle_subjects: bool,
     pub shuffle_patches: bool,
+    /// Takes subjects that come out of their steps with clearly different spacings or orientations.
+    pub allow_mixed_spaces: bool,
+    /// Keeps subjects as they are before their first random step, up to so many bytes. With 0 there is no cache.
+    pub cache_bytes: u64,
 }
 
 /// What lies beyond a volume's faces, for half the overlap.
@@ -113,6 +117,8 @@ impl bl_patch_options {
             transform: transforms_of(self.transforms, self.transform_count)?,
             sampler,
             prefetch_filling_subject_factor: self.prefetch_filling_subject_factor,
+            cache: CacheLimit(Some(self.cache_bytes).filter(|&bytes| bytes > 0)),
+            allow_mixed_spaces: self.allow_mixed_spaces,
         })
     }
 }

@@ -50,6 +50,8 @@ pub struct bl_stats {
     pub bottleneck: bl_bottleneck,
     /// One sentence that names the bottleneck and what to change.
     pub verdict: *const c_char,
+    /// Of the samples or subjects that were looked for in a cache, the share that was there. With none, it is 0.
+    pub cache_hit_rate: f64,
 }
 
 /// The view comes first, so that a pointer to it is a pointer to the whole.
@@ -89,6 +91,7 @@ impl From<Stats> for Snapshot {
                 Bottleneck::Loader => BL_BOTTLENECK_LOADER,
             },
             verdict: verdict.as_ptr(),
+            cache_hit_rate: stats.cache_hit_rate,
         };
         Self { view, keep: (slots, stats.workers, verdict) }
     }

@@ -31,6 +31,16 @@ pub(crate) unsafe fn append<S: Into<Step>>(steps: *mut bl_steps, step: impl FnOn
     })
 }
 
+/// Appends all of `more`, or none.
+#[cfg(feature = "image")]
+pub(crate) unsafe fn extend(steps: *mut bl_steps, more: impl FnOnce() -> Result<Vec<Step>>) -> bl_status {
+    guard(|| {
+        let (steps, more) = (required(steps, "steps")?, more()?);
+        lock(&steps.0).extend(more);
+        Ok(())
+    })
+}
+
 /// An empty list.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_new(out: *mut *mut bl_steps) -> bl_status {
@@ -99,8 +109,21 @@ pub unsafe extern "C" fn bl_dataset_transform(
     steps: *const bl_steps,
     out: *mut *mut bl_dataset,
 ) -> bl_status {
-    make(out, || {
-        let fields = list(fields, count, "fields")?.iter().map(|&name| text(name, "a field's name"));
-        dataset_of(dataset)?.transform(&fields.collect::<Result<Vec<_>>>()?, steps_of(steps)?)
-    })
+    make(out, || dataset_of(dataset)?.transform(&names_of(fields, count)?, steps_of(steps)?))
+}
+
+/// The same for steps that take a whole batch, such as "mixUp". It comes after all that is done to single samples.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_dataset_transform_batch(
+    dataset: *const bl_dataset,
+    fields: *const *const c_char,
+    count: usize,
+    steps: *const bl_steps,
+    out: *mut *mut bl_dataset,
+) -> bl_status {
+    make(out, || dataset_of(dataset)?.transform_batch(&names_of(fields, count)?, steps_of(steps)?))
+}
+
+unsafe fn names_of<'a>(fields: *const *const c_char, count: usize) -> Result<Vec<&'a str>> {
+    list(fields, count, "fields")?.iter().map(|&name| text(name, "a field's name")).collect()
 }

@@ -5,7 +5,7 @@ use std::{ffi::c_void, io::Write, ptr, sync::Mutex};
 use batchline_core::{
     error,
     format::{self, Volume},
-    patch::{Aggregation, GridAggregator, OverlapMode, Reduction},
+    patch::{Aggregation, GridAggregator, OverlapMode, Reduction, ResultOptions, ResultSpace},
     tensor::{Tensor, byte_count},
 };
 use flate2::{Compression, write::GzEncoder};
@@ -136,10 +136,24 @@ pub unsafe extern "C" fn bl_aggregator_add(
     })
 }
 
-/// The volume without its padding, with the input's affine. The aggregator is then empty, and may be used again.
+/// The volume without its padding, with its affine. The aggregator is then empty, and may be used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_aggregator_result(aggregator: *mut bl_aggregator, out: *mut bl_volume) -> bl_status {
-    produce(out, || lock(&required(aggregator, "aggregator")?.0).result().map(Into::into))
+    result(aggregator, ResultSpace::Transformed, out)
+}
+
+/// The same on the grid that the subject had before its steps. What was cropped away is 0. Whole numbers go by nearest
+/// neighbour, and others are blended.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_aggregator_original_result(
+    aggregator: *mut bl_aggregator,
+    out: *mut bl_volume,
+) -> bl_status {
+    result(aggregator, ResultSpace::Original, out)
+}
+
+unsafe fn result(aggregator: *mut bl_aggregator, space: ResultSpace, out: *mut bl_volume) -> bl_status {
+    produce(out, || lock(&required(aggregator, "aggregator")?.0).result_with(&ResultOptions { space }).map(Into::into))
 }
 
 #[unsafe(no_mangle)]

@@ -34,7 +34,7 @@ export {
   fromTokens,
 } from "./readers/arrays.js";
 export { type ColumnType, type CsvOptions, fromCsv } from "./readers/csv.js";
-export { type ImageOptions, type LabelledImage, fromImages, fromTar } from "./readers/images.js";
+export { type ImageOptions, type LabelledImage, fromImages, fromTar, preprocess } from "./readers/images.js";
 export { fromPipeline } from "./readers/pipeline.js";
 export {
   type JsonlOptions,

@@ -130,8 +130,21 @@ function refuseStrides({ stride, strides = stride }: Record<string, unknown>, ax
   }
 }
 
-/** @internal Checks a user's tensor, typed array or array of numbers. It shares their memory where it can. */
+/** Lists within a list must be of one length at each depth. */
+function stacked(lists: unknown[], name: string): Tensor {
+  const inner = lists.map((own, at) => toTensor(own, `${name}[${String(at)}]`));
+  const [{ shape, dtype, data }] = inner as [Tensor];
+  const odd = inner.findIndex((own) => own.dtype !== dtype || own.shape.join() !== shape.join());
+  if (odd >= 0)
+    throw new BatchlineError("INVALID_DATA", `${name}[${String(odd)}] has another length or type than ${name}[0]`);
+  const joined = tensorOver(new ArrayBuffer(inner.length * data.byteLength), 0, dtype, [inner.length, ...shape]);
+  for (const [at, own] of inner.entries()) bytesOf(joined.data).set(bytesOf(own.data), at * data.byteLength);
+  return joined;
+}
+
+/** @internal Checks a user's tensor, typed array or nested lists of numbers. It shares their memory where it can. */
 export function toTensor(value: unknown, name: string): Tensor {
+  if (Array.isArray(value) && isList(value[0])) return stacked(value, name);
   const given: Record<string, unknown> = isRecord(value) ? value : { data: value };
   if (!isList(given.data)) refuse(name, value, "a typed array, or a tensor { data, shape }", "INVALID_DATA");
   const data = typed(given.data, name);

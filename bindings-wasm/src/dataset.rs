@@ -1,7 +1,10 @@
 //! Datasets, and making them from each other.
 
 use batchline_core::{
-    dataset::{Branch, Closure, Column, Condition, Dataset, HostCall, MixOptions, Mixing, Needs, Table},
+    dataset::{
+        Branch, CacheOptions, Closure, Column, Condition, Dataset, HostCall, MixOptions, Mixing, Needs, Table,
+        drawing_before_cache,
+    },
     definition::{Definition, Path},
     error,
     pipeline::Method,
@@ -139,6 +142,15 @@ impl NativeDataset {
         Ok(Self(self.0.then_closure(Closure(closure))?))
     }
 
+    /// See [`Dataset::cache_through`].
+    #[wasm_bindgen(js_name = cacheThrough)]
+    pub fn cache_through(&self, options: &JsValue, copy: u32) -> Thrown<Self> {
+        Ok(Self(
+            self.0
+                .cache_through(&CacheOptions::read(&json_of(options)?, Path::Owner("cache"))?, Some(Closure(copy)))?,
+        ))
+    }
+
     pub fn name(&self, index: f64) -> Option<String> {
         self.0.name(index as u64).map(Into::into)
     }
@@ -155,6 +167,12 @@ impl NativeDataset {
     }
 }
 
+/// Stands in for the draw of a closure that a cache follows.
+#[wasm_bindgen(js_name = refuseDraw)]
+pub fn refuse_draw() -> Thrown<f64> {
+    Err(drawing_before_cache().into())
+}
+
 /// See `Branch` in branches.ts. Closures are given by their numbers. `stack` is the loader's option.
 pub(crate) fn describe_branches(dataset: &Dataset, stack: bool) -> JsValue {
     let describe = |(number, branch): (usize, &Branch)| {
@@ -163,6 +181,7 @@ pub(crate) fn describe_branches(dataset: &Dataset, stack: bool) -> JsValue {
             Some(HostCall { closure: Closure(number), is_source, stage_index, takes_source_index }) => {
                 list([JsValue::from(number), is_source.into(), stage_index.into(), takes_source_index.into()])
             }
+            None if branch.is_cache(at) => "cache".into(),
             None => if branch.is_built_in(at) { "steps" } else { "other" }.into(),
         };
         let needs = |at: usize| match branch.needs(at, stack || is_preview) {

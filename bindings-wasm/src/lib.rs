@@ -37,6 +37,8 @@ pub mod volumes;
 
 pub mod tokenizer;
 
+mod preprocess;
+
 pub mod summary;
 
 pub mod options;

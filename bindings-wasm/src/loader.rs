@@ -202,6 +202,7 @@ impl NativeLoader {
             ("busyShare", stats.busy_share.into()),
             ("peakBytes", (stats.peak_bytes as f64).into()),
             ("allocations", (stats.allocations as f64).into()),
+            ("cacheHitRate", stats.cache_hit_rate.into()),
             ("maxJobs", stats.max_jobs.into()),
             ("slots", list(stats.slots.iter().map(slot))),
             ("workers", list(stats.workers.iter().map(|&busy| if busy { "busy" } else { "idle" }))),

@@ -1,10 +1,11 @@
 //! The readers, each waiting for JavaScript to bring it bytes.
 
-use batchline_core::{tensor::Buffer,
+use batchline_core::{
     definition::{Json, OptionValue},
     file::{self, FileArgument, Files, FolderWalk, Listing, Place, Root},
     format::{Answer, Opening, Progress, Want},
     pipeline::AnyReader,
+    tensor::Buffer,
 };
 use js_sys::Array;
 use wasm_bindgen::prelude::*;

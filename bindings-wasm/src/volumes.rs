@@ -4,7 +4,8 @@ use batchline_core::{
     definition::{Definition, Path},
     error,
     format::{self, Opening, Volume},
-    patch::{Aggregation, GridAggregator, QueuePlan},
+    patch::{Aggregation, GridAggregator, QueuePlan, ResultOptions},
+    schema::space::IDENTITY,
     tensor::{Field, Tensor},
 };
 use js_sys::Uint8Array;
@@ -38,7 +39,7 @@ impl NativeVolume {
 #[wasm_bindgen(js_name = writeNifti)]
 pub fn write_nifti(volume: &NativeTensor, affine: &[f64]) -> Thrown<Uint8Array> {
     let tensor = &volume.0;
-    let affine = affine.try_into().unwrap_or(format::IDENTITY);
+    let affine = affine.try_into().unwrap_or(IDENTITY);
     let file = format::write_nifti(tensor.dtype(), tensor.shape(), tensor.bytes(), &affine)?;
     Ok(Uint8Array::new_from_slice(&file))
 }
@@ -78,7 +79,7 @@ impl NativeAggregator {
         Ok(self.0.add(output.0.dtype(), output.0.shape(), output.0.bytes(), locations)?)
     }
 
-    pub fn result(&mut self) -> Thrown<NativeVolume> {
-        Ok(NativeVolume::new(self.0.result()?)?)
+    pub fn result(&mut self, options: &JsValue) -> Thrown<NativeVolume> {
+        Ok(NativeVolume::new(self.0.result_with(&ResultOptions::read(&json_of(options)?, Path::Owner("result"))?)?)?)
     }
 }

@@ -16,6 +16,7 @@ pub(crate) enum Purpose {
     Split = 5,
     Deal = 6,
     Pass = 7,
+    Batch = 8,
 }
 
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -99,6 +100,11 @@ impl Random {
     pub fn skip(mut self, draws: u64) -> Self {
         self.draws += draws;
         self
+    }
+
+    /// Whether anything has been drawn from it.
+    pub(crate) fn has_drawn(&self) -> bool {
+        self.draws > 0
     }
 
     fn draw(&mut self) -> Key {

@@ -10,6 +10,7 @@ import { jitter } from "./jitter.mjs";
 import { masks } from "./masks.mjs";
 import { factors, patches } from "./patches.mjs";
 import { FASHION, OUT, compile } from "./programs.mjs";
+import { augmentation, cachedPhotos, scans } from "./recipes.mjs";
 import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
 import { memoryInTab, mixing, remoteShards } from "./shards.mjs";
@@ -32,6 +33,9 @@ const WORKLOADS = {
   w5: jitter,
   w6: text,
   w7: remoteShards,
+  w8: augmentation,
+  w9: scans,
+  cache: cachedPhotos,
   tab: memoryInTab,
   mixing,
   scaling,

@@ -36,7 +36,7 @@ int main(int count, char** arguments) {
   for (Slow& slow : storage) subjects.push_back({{"t1", jitter_ms > 0 ? File(slow.file()) : File(slow.path)}});
   Steps steps;
   PatchOptions options({64, 64, 64}, 64, atoi(arguments[1]));
-  options.prefetch_filling_subject_factor = atof(arguments[2]);
+  options.prefetch_filling_subject_factor = atof(arguments[2]), options.allow_mixed_spaces = true;
   options.transforms = {{"t1", steps.cast(BL_FLOAT32).handle()}};
   const PatchQueue queue(subjects, options);
   const auto loader = make_data_loader(queue, DataLoaderOptions(4).workers(2).seed(1).memory_limit(8ull << 30));

@@ -17,7 +17,7 @@ const ONE_THREAD = {
 const inNode = (samplesPerVolume) =>
   inProcess(`async ({ DataLoader, PatchQueue, cast, readNifti }) => {
     const [step, subjects, rates, checks] = [new Int32Array(new SharedArrayBuffer(4)), ${JSON.stringify(scans(16))}, [], []];
-    const options = { patchSize: 64, maxLength: 64, samplesPerVolume: ${samplesPerVolume}, transform: { t1: cast("float32") } };
+    const options = { patchSize: 64, maxLength: 64, samplesPerVolume: ${samplesPerVolume}, transform: { t1: cast("float32") }, allowMixedSpaces: true };
     while (rates.length < 2) {
       const start = performance.now();
       const queue = await PatchQueue.create(subjects.map((t1) => ({ t1 })), options);

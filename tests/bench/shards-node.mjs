@@ -11,7 +11,7 @@ const photos = await fromTar(shards, how === "stream" ? { stream: true } : { pre
 const data = photos.transform("image", randomResizedCrop(224), randomFlip(), standardise, channelsFirst());
 const loader = await DataLoader.create(data, { batchSize: 64, shuffle: true, workers: 2, borrow: true });
 let [firstMs, samples] = [undefined, 0];
-// The first epoch is a warm-up. Each later one starts with nothing read ahead.
+// The first epoch is a warm-up.
 for (let epoch = 0; epoch <= EPOCHS; epoch++) {
   if (epoch === 1) [start, samples] = [performance.now(), 0];
   for await (const { fields, size } of loader) {

@@ -30,12 +30,14 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "images/cat/turned.jpg",
     "images/dog/lossy.webp",
     "images/dog/palette.png",
+    "pipelines/augment.json",
     "pipelines/blend.json",
     "pipelines/images.json",
     "pipelines/mix.json",
     "pipelines/nifti.json",
     "pipelines/noise.json",
     "pipelines/packed.json",
+    "pipelines/scans.json",
     "pipelines/stream.json",
     "pipelines/table.json",
     "pipelines/tar.json",
@@ -79,6 +81,7 @@ pub fn cases() -> impl Iterator<Item = Case> {
     ENGINE_CASES
         .into_iter()
         .chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed"])
+        .chain(["augment", "scans"])
         .map(|name| {
             let (dataset, options) = match ENGINE_CASES.contains(&name) {
                 true => engine_case(name).unwrap(),

@@ -233,7 +233,7 @@ fn boxes_and_points_land_where_their_marked_pixel_does() {
 }
 
 #[test]
-fn boxes_are_clipped_to_their_picture_and_points_are_not_and_both_need_it_listed() {
+fn boxes_and_points_are_clipped_to_their_picture_and_need_it_listed() {
     let data = arrays([
         ("image", one(&[8, 8], |_| 0u8)),
         ("boxes", one(&[1, 4], |at| [0, 3, 8, 7][at])),
@@ -241,7 +241,7 @@ fn boxes_are_clipped_to_their_picture_and_points_are_not_and_both_need_it_listed
     ]);
     let crop = || json!([{"centerCrop": 4}]);
     let result = after(&data, &["image", "boxes", "points"], crop());
-    assert_json!([&result["boxes"], &result["points"]], [[[[0, 1, 4, 4]]], [[[-2, 5]]]]);
+    assert_json!([&result["boxes"], &result["points"]], [[[[0, 1, 4, 4]]], [[[0, 3]]]]);
     for name in ["boxes", "points"] {
         assert_error(transform(&data, &[name], crop()), InvalidOption, "only if their image is listed too");
     }

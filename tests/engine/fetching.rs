@@ -24,9 +24,9 @@ fn remote_queue(volume: &[u8]) -> Dataset {
             Progress::Done(queue) => return queue,
             Progress::Wants(Want::Pause) => None,
             Progress::Wants(Want::Size { .. }) => Some(Answer::Size(volume.len() as u64)),
-            Progress::Wants(Want::Bytes { range, .. }) => {
-                Some(Answer::Bytes(batchline_core::tensor::Buffer::copied(&volume[range.start as usize..range.end as usize]).unwrap()))
-            }
+            Progress::Wants(Want::Bytes { range, .. }) => Some(Answer::Bytes(
+                batchline_core::tensor::Buffer::copied(&volume[range.start as usize..range.end as usize]).unwrap(),
+            )),
         };
     }
 }

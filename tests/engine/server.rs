@@ -95,9 +95,7 @@ impl Server {
                 Progress::Done(dataset) => return dataset.select(&["label"]),
                 Progress::Wants(Want::Pause) => None,
                 Progress::Wants(Want::Size { file, .. }) => Some(Answer::Size(self.size(file)?)),
-                Progress::Wants(Want::Bytes { file, range, .. }) => {
-                    Some(Answer::Bytes(Buffer::copied(self.bytes(file, range)?)?))
-                }
+                Progress::Wants(Want::Bytes { file, range, .. }) => Some(Answer::Bytes(self.bytes(file, range)?)),
             };
         }
     }

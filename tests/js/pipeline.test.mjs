@@ -56,7 +56,7 @@ test("what a pipeline cannot hold is refused by name", async () => {
 test("a mistake in the JSON is found before any file is opened, and the error says where it is", async () => {
   const text = (await storedPipeline("tar")).replace("photos", "missing");
   await fails(
-    fromPipeline(text.replace('"size": 8', '"size": "8"')),
+    fromPipeline(text.replace(": 8}", ': "8"}')),
     "INVALID_OPTION",
     "then[0].transform.steps[0]: randomResizedCrop's size",
   );

@@ -75,7 +75,21 @@ static void a_step_takes_numbers_in_every_usual_form() {
   THROWS("must be finite", Steps().normalize(INFINITY));
 }
 
+static void a_model_s_steps_a_cache_and_a_batch_step_follow_each_other() {
+  const std::string config = R"({"image_processor_type": "ViTImageProcessor", "size": 2, "image_mean": 0, "image_std": 1})";
+  bl_file file{};
+  file.data = config.data(), file.size = config.size();
+  const std::vector<uint8_t> black_and_white{0, 0, 0, 255, 255, 255};
+  const auto data = from_arrays({{"image", Tensor(black_and_white, {2, 1, 1, 3})}, {"label", Tensor(Ints{0, 1}, {2})}});
+  const auto mixed = data.transform("image", preprocess(file)).cache().transform_batch({"image", "label"}, Steps().mix_up(2));
+  const FieldBatch batch = *make_data_loader(mixed, DataLoaderOptions(2).seed(1))->next();
+  const float *levels = batch["image"].data_ptr<float>(), *shares = batch["label"].data_ptr<float>();
+  CHECK(batch["image"].shape[1] == 3 && batch["image"].shape[3] == 2 && shares[1] > 0 && shares[1] < 1);
+  CHECK(std::abs(levels[0] - shares[1]) < 1e-6 && std::abs(levels[12] - shares[3]) < 1e-6);
+}
+
 int main() {
+  RUN(a_model_s_steps_a_cache_and_a_batch_step_follow_each_other);
   RUN(a_pipeline_opens_a_folder_and_has_a_schema);
   RUN(a_bad_pipeline_says_where_and_keeps_a_url_s_secrets);
   RUN(any_step_and_method_serves_data_from_callbacks);

@@ -67,7 +67,35 @@ static void a_grid_is_put_together_again() {
   CHECK(cube.equals(*aggregator.result()));
 }
 
+static void a_result_goes_back_into_the_original_space() {
+  const Cube cube(5);
+  Steps steps;
+  steps.reorient("SLP").crop_or_pad({9, 8, 7});
+  const auto grid = grid_patches({{"t1", cube.file}}, {4, 4, 4}, {}, BL_PADDING_NONE, 0, {{"t1", steps.handle()}});
+  GridAggregator aggregator(grid);
+  const auto loader = make_data_loader(grid, DataLoaderOptions(5).workers(2));
+  for (auto& batch : *loader) aggregator.add({nullptr, BL_INT32, 5, batch["t1"].shape, batch["t1"].data}, batch);
+  CHECK(cube.equals(*aggregator.original_result()));
+}
+
+static void unlike_subjects_need_an_option_and_a_cache_serves_the_second_epoch() {
+  const Cube first(6);
+  Cube second(6, 1000);
+  second.volume.affine[0] = 1;
+  second.bytes = write_nifti(second.volume, true);
+  second.file.data = second.bytes.data(), second.file.size = second.bytes.size();
+  PatchOptions options({2, 2, 2}, 8, 4);
+  THROWS("allow_mixed_spaces", PatchQueue({{{"t1", first.file}}, {{"t1", second.file}}}, options));
+  options.allow_mixed_spaces = true, options.cache_bytes = 1 << 20;
+  const PatchQueue queue({{{"t1", first.file}}, {{"t1", second.file}}}, options);
+  CHECK(counts(queue).size() == 2);
+  const auto loader = make_data_loader(queue, DataLoaderOptions(1));
+  CHECK(loader->next() && loader->stats().cache_hit_rate == 1);
+}
+
 int main() {
+  RUN(a_result_goes_back_into_the_original_space);
+  RUN(unlike_subjects_need_an_option_and_a_cache_serves_the_second_epoch);
   RUN(a_volume_survives_nifti);
   RUN(subjects_come_from_files_or_from_another_dataset);
   RUN(a_grid_is_put_together_again);

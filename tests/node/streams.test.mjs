@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { DataLoader, fromChunks, fromImages, fromPipeline, fromTar, fromTokens } from "batchline";
 import { png, tar } from "../support/formats.mjs";
-import { all, epoch, fails, range, sorted, take, thrownBy } from "../support/helpers.mjs";
+import { all, epoch, fails, range, sorted, take, thrownBy, until } from "../support/helpers.mjs";
 import { mockHub } from "../support/hub.mjs";
 import { SERVERS, listen, misbehave, ranged } from "../support/servers.mjs";
 
@@ -55,6 +55,27 @@ test("restoring at 99% of an epoch fetches only the shards of that window", asyn
   const rest = labelsOf(await all(resumed));
   assert.deepEqual(sorted([...before, ...rest]), range(800));
   assert.deepEqual(sorted(new Set(asked)), sorted(new Set([...before.slice(-8), ...rest].map((i) => i >> 2))));
+});
+
+test("from the second epoch on the next is read ahead, which changes none of its batches", async (context) => {
+  const { asked, open } = await serveShards(context);
+  const [data, options] = [await open(6), { batchSize: 4, shuffle: true, seed: 1 }];
+  const [loader, plain] = [
+    await DataLoader.create(data, options),
+    await DataLoader.create(data, { ...options, workers: 0 }),
+  ];
+  const expected = [];
+  while (expected.length < 6) expected.push(labelsOf(await all(plain)));
+  asked.length = 0;
+  assert.deepEqual(labelsOf(await all(loader)), expected[0]);
+  const inOneEpoch = asked.length;
+  assert.deepEqual(labelsOf(await all(loader)), expected[1]);
+  await until(() => asked.length > 2 * inOneEpoch);
+  for (const number of [2, 3, 5, 0]) {
+    if (loader.epoch !== number) loader.epoch = number;
+    assert.deepEqual(labelsOf(await all(loader)), expected[number]);
+  }
+  await Promise.all([loader.close(), plain.close()]);
 });
 
 test("reads are long, and a connection that drops goes on from its byte", async (context) => {

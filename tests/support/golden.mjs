@@ -38,10 +38,9 @@ const stored = (name) => async () => [
 
 export const CASES = {
   ...Object.fromEntries(
-    ["table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed"].map((name) => [
-      name,
-      stored(name),
-    ]),
+    ["table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed", "augment", "scans"].map(
+      (name) => [name, stored(name)],
+    ),
   ),
   arrays: async () => {
     const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };

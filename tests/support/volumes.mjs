@@ -1,5 +1,6 @@
 // Small volumes for the tests, in Node and in a page.
-import { range } from "./helpers.mjs";
+import { GridAggregator, gridPatches } from "batchline";
+import { epoch, range } from "./helpers.mjs";
 
 /** `value` gets x, y, z and the channel. */
 export function volume(size, value, { Type = Float32Array, channels = 1, ...more } = {}) {
@@ -28,4 +29,12 @@ export function tally(values, length) {
   const counts = Array(length).fill(0);
   for (const value of values) counts[value] += 1;
   return counts;
+}
+
+/** The field `name` of a subject after its steps, as it is put together from patches. */
+export async function throughGrid(subject, transform, name, options) {
+  const grid = await gridPatches(subject, { patchSize: 2, transform });
+  const aggregator = new GridAggregator(grid);
+  for (const { fields } of await epoch(grid, { batchSize: 1 << 12 })) aggregator.add(fields[name], fields.location);
+  return aggregator.result(options);
 }

@@ -93,6 +93,13 @@ struct Numbers {
   std::string json;
 };
 
+/// Numbers, or a name in their place.
+struct NumbersOrName : Numbers {
+  using Numbers::Numbers;
+  NumbersOrName() = default;
+  NumbersOrName(const char* name) { json = json_string(name); }
+};
+
 template <typename T>
 std::string json_label(const T& label) {
   if constexpr (std::is_arithmetic_v<T>) {

@@ -62,6 +62,14 @@ class FieldDataset {
 
   FieldDataset transform(const std::string& field, const Steps& steps) const { return transform({field.c_str()}, steps); }
 
+  /// For steps that take a whole batch, such as mix_up(). It comes after all that is done to single samples.
+  FieldDataset transform_batch(std::initializer_list<const char*> fields, const Steps& steps) const {
+    return make(bl_dataset_transform_batch, handle(), fields.begin(), fields.size(), steps.handle());
+  }
+
+  /// Keeps samples as they are at this point, up to `limit` bytes, or else 1 GiB. No random step may come before.
+  FieldDataset cache(const detail::Number& limit = {}) const { return apply("cache", {{"limit", limit.json}}); }
+
   /// Only the named fields. A built-in dataset then neither reads nor decodes the others.
   FieldDataset select(std::initializer_list<const char*> fields) const {
     return make(bl_dataset_select, handle(), fields.begin(), fields.size());

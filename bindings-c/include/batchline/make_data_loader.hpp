@@ -50,7 +50,7 @@ FieldDataset adapt(Data dataset, const Plan& plan) {
 
 inline Handle<bl_loader> new_loader(const FieldDataset& dataset, const Plan& plan) {
   bl_options options = c_options(plan.options);
-  const bool shuffles_itself = bl_dataset_prefetch_subjects(dataset.handle()) > 0;
+  const bool shuffles_itself = bl_dataset_shuffles_itself(dataset.handle());
   const bool can_shuffle = dataset.size() || bl_dataset_is_stream(dataset.handle());
   options.shuffle = plan.options.shuffle().value_or(!plan.sampler && can_shuffle && !shuffles_itself);
   options.sampler = plan.sampler ? &*plan.sampler : nullptr;

@@ -47,7 +47,8 @@ struct PatchOptions {
   std::optional<std::string> label, weights;
   std::vector<bl_label_share> probabilities;
   double prefetch_filling_subject_factor = 1;
-  bool shuffle_subjects = true, shuffle_patches = true;
+  bool shuffle_subjects = true, shuffle_patches = true, allow_mixed_spaces = false;
+  uint64_t cache_bytes = 0;
 
   bl_patch_options plain(size_t subjects) const {
     detail::require(num_samples.empty() || num_samples.size() == subjects, "num_samples needs a count for each subject");
@@ -64,7 +65,9 @@ struct PatchOptions {
             weights ? weights->c_str() : nullptr,
             prefetch_filling_subject_factor,
             shuffle_subjects,
-            shuffle_patches};
+            shuffle_patches,
+            allow_mixed_spaces,
+            cache_bytes};
   }
 };
 
@@ -116,6 +119,7 @@ class GridAggregator {
   }
 
   Volume result() { return detail::make_volume(bl_aggregator_result, aggregator_.get()); }
+  Volume original_result() { return detail::make_volume(bl_aggregator_original_result, aggregator_.get()); }
 
  private:
   std::shared_ptr<bl_aggregator> aggregator_;

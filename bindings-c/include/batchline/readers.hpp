@@ -134,6 +134,14 @@ FieldDataset from_images(const std::filesystem::path& folder, const Options& opt
   return detail::read_images(detail::json_string(folder.string()), options);
 }
 
+/// The steps that a Hugging Face preprocessor_config.json asks for.
+inline Steps preprocess(const File& file) {
+  const bl_file source = file.as_file();
+  Steps steps;
+  detail::check(bl_steps_preprocess(steps.handle(), &source));
+  return steps;
+}
+
 /// A field for each folder. Files are paired by their paths without the extensions.
 inline FieldDataset from_image_folders(const std::vector<std::pair<std::string, std::string>>& folders,
                                        const ImageOptions& options = {}) {

@@ -50,19 +50,22 @@ class StepMethods {
 
   /// Gives a picture another size. It is computed in `float32`, and is within 1 level of Pillow.
   /// - size: The length of the shorter side, or `[height, width]`.
-  /// - interpolation: `"bilinear"` with antialiasing, `"nearest"`, or `"byRole"`, which is nearest for a mask and else
-  /// bilinear. The default is `"byRole"`.
+  /// - interpolation: `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is
+  /// bilinear. With `"byRole"` and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
   Self& resize(const Numbers& size, const Choice& interpolation = {}) {
     return add("resize", {
         {"size", size.json},
-        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest"})},});
+        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},});
   }
 
   /// Keeps the middle of a picture. Where the picture is smaller, it is padded with zeros.
   /// - size: One side of a square, or `[height, width]`.
-  Self& center_crop(const Numbers& size) {
+  /// - rounding: Where the start lies between two pixels, torchvision takes the `"even"` one, and Hugging Face rounds
+  /// `"down"`. The default is `"even"`.
+  Self& center_crop(const Numbers& size, const Choice& rounding = {}) {
     return add("centerCrop", {
-        {"size", size.json},});
+        {"size", size.json},
+        {"rounding", rounding.json({"even", "down"})},});
   }
 
   /// Keeps a part of a picture, at a random place.
@@ -79,14 +82,28 @@ class StepMethods {
   /// - size: One side of a square, or `[height, width]`.
   /// - scale: The least and the most of the picture's area. The default is `[0.08, 1]`.
   /// - ratio: The least and the most for the part's width over its height. The default is `[0.75, 1.3333333333333333]`.
-  /// - interpolation: `"bilinear"` with antialiasing, `"nearest"`, or `"byRole"`, which is nearest for a mask and else
-  /// bilinear. The default is `"byRole"`.
+  /// - interpolation: `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is
+  /// bilinear. With `"byRole"` and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
   Self& random_resized_crop(const Numbers& size, const Numbers& scale = {}, const Numbers& ratio = {}, const Choice& interpolation = {}) {
     return add("randomResizedCrop", {
         {"size", size.json},
         {"scale", scale.json},
         {"ratio", ratio.json},
-        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest"})},});
+        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},});
+  }
+
+  /// Resizes a picture so that it just fits a size, and pads it to that size on both sides, as Pillow's `ImageOps.pad`
+  /// does.
+  /// - size: One side of a square, or `[height, width]`.
+  /// - fill: The padding's level, or one for each channel. YOLO's is 114. The default is `0`.
+  /// - mask_fill: The padding of a mask. The default is `0`.
+  /// - interpolation: As for `resize`. The default is `"byRole"`.
+  Self& letterbox(const Numbers& size, const Numbers& fill = {}, const Number& mask_fill = {}, const Choice& interpolation = {}) {
+    return add("letterbox", {
+        {"size", size.json},
+        {"fill", fill.json},
+        {"maskFill", mask_fill.json},
+        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},});
   }
 
   /// Reverses each of some axes, by a draw of its own.
@@ -96,6 +113,41 @@ class StepMethods {
     return add("randomFlip", {
         {"axes", axes.json},
         {"p", p.json},});
+  }
+
+  /// Turns, shifts, scales and shears a picture or a volume about its centre, and keeps its size. A volume has a draw
+  /// of its own for each axis, and becomes `float32` where it is blended.
+  /// - degrees: The furthest that it turns either way, or `[least, most]`. A picture turns clockwise. The default is
+  /// `0`.
+  /// - translate: The furthest that it shifts either way, as a share of its size: one number, or one for each of x, y
+  /// and a volume's z. The default is `0`.
+  /// - scale: The least and the most factor. The default is `[1, 1]`.
+  /// - shear: In degrees, as `degrees` is given. A picture is sheared along x, and with two more numbers along y too.
+  /// The default is `0`.
+  /// - interpolation: Unset, it is `"nearest"` for a picture, as in torchvision, and `"bilinear"` for a volume, as in
+  /// MONAI. A mask always goes by nearest neighbour.
+  /// - fill: What comes in from outside: a level, or for a picture one for each channel. Unset, it is 0 for a picture,
+  /// and a volume is mirrored at its faces.
+  /// - mask_fill: The same for a mask, wherever the others are not mirrored. The default is `0`.
+  /// - p: The chance that anything is done. The default is `1`.
+  Self& random_affine(const Numbers& degrees = {}, const Numbers& translate = {}, const Numbers& scale = {}, const Numbers& shear = {}, const Choice& interpolation = {}, const Numbers& fill = {}, const Number& mask_fill = {}, const Number& p = {}) {
+    return add("randomAffine", {
+        {"degrees", degrees.json},
+        {"translate", translate.json},
+        {"scale", scale.json},
+        {"shear", shear.json},
+        {"interpolation", interpolation.json({"nearest", "bilinear"})},
+        {"fill", fill.json},
+        {"maskFill", mask_fill.json},
+        {"p", p.json},});
+  }
+
+  /// Removes the boxes that are too small, as those are that a crop has cut away, and the same rows of the other listed
+  /// fields. It passes over pictures.
+  /// - min_size: The least width and height that a box may have. The default is `1`.
+  Self& drop_empty_boxes(const Number& min_size = {}) {
+    return add("dropEmptyBoxes", {
+        {"minSize", min_size.json},});
   }
 
   /// Changes the colours of `uint8`, or of `float32` from 0 to 1, in a random order. Each option is the furthest that
@@ -125,7 +177,7 @@ class StepMethods {
   /// - mean: The noise's mean. The default is `0`.
   /// - sigma: Its standard deviation. The default is `0.1`.
   /// - clip: Whether to keep the result from 0 to 1, or from 0 to 255. Without that, `uint8` wraps round. Unset, it is
-  /// kept there, and floats that lie outside 0 to 1 beforehand are an error.
+  /// kept there, and floats that lie outside 0 to 1 beforehand are an error; but a volume of floats is not clipped.
   Self& gaussian_noise(const Number& mean = {}, const Number& sigma = {}, const Flag& clip = {}) {
     return add("gaussianNoise", {
         {"mean", mean.json},
@@ -133,25 +185,164 @@ class StepMethods {
         {"clip", clip.json},});
   }
 
+  /// Blurs by a random amount. A picture is mirrored at its edges, as in torchvision. A volume has a draw of its own
+  /// for each axis and zeros beyond its faces, as in MONAI, and becomes `float32`.
+  /// - kernel_size: For a picture: an odd number of pixels, or `[width, height]`. Unset, the kernel reaches four sigmas
+  /// either way.
+  /// - sigma: The standard deviation in pixels or voxels, or `[least, most]`. Unset, it is `[0.1, 2]` for a picture and
+  /// `[0.25, 1.5]` for a volume.
+  /// - p: The chance. The default is `1`.
+  Self& gaussian_blur(const Numbers& kernel_size = {}, const Numbers& sigma = {}, const Number& p = {}) {
+    return add("gaussianBlur", {
+        {"kernelSize", kernel_size.json},
+        {"sigma", sigma.json},
+        {"p", p.json},});
+  }
+
+  /// Applies a few of fourteen operations, all at one strength, to `uint8` or to `float32` from 0 to 1. They shear,
+  /// shift or turn the picture, change its colours, or do nothing. Masks, boxes and points move with it.
+  /// - num_ops: How many operations are drawn. The default is `2`.
+  /// - magnitude: Their strength, counted from 0. The default is `9`.
+  /// - num_magnitude_bins: How many strengths there are, from none to the most. The default is `31`.
+  /// - interpolation: For the operations that move pixels. A mask always goes by nearest neighbour. The default is
+  /// `"nearest"`.
+  /// - fill: What those bring in from outside: a level, or one for each channel. Unset, it is 0.
+  /// - mask_fill: The same for a mask. The default is `0`.
+  Self& rand_augment(const Number& num_ops = {}, const Number& magnitude = {}, const Number& num_magnitude_bins = {}, const Choice& interpolation = {}, const Numbers& fill = {}, const Number& mask_fill = {}) {
+    return add("randAugment", {
+        {"numOps", num_ops.json},
+        {"magnitude", magnitude.json},
+        {"numMagnitudeBins", num_magnitude_bins.json},
+        {"interpolation", interpolation.json({"nearest", "bilinear"})},
+        {"fill", fill.json},
+        {"maskFill", mask_fill.json},});
+  }
+
+  /// Applies one of `randAugment`'s operations, at a random strength, as torchvision's `TrivialAugmentWide` does.
+  /// - num_magnitude_bins: How many strengths there are, from none to the most. The default is `31`.
+  /// - interpolation: For the operations that move pixels. A mask always goes by nearest neighbour. The default is
+  /// `"nearest"`.
+  /// - fill: What those bring in from outside: a level, or one for each channel. Unset, it is 0.
+  /// - mask_fill: The same for a mask. The default is `0`.
+  Self& trivial_augment(const Number& num_magnitude_bins = {}, const Choice& interpolation = {}, const Numbers& fill = {}, const Number& mask_fill = {}) {
+    return add("trivialAugment", {
+        {"numMagnitudeBins", num_magnitude_bins.json},
+        {"interpolation", interpolation.json({"nearest", "bilinear"})},
+        {"fill", fill.json},
+        {"maskFill", mask_fill.json},});
+  }
+
+  /// Fills a rectangle of a random area and shape. It usually follows `normalize`.
+  /// - p: The chance. The default is `0.5`.
+  /// - scale: The least and the most of the picture's area. The default is `[0.02, 0.33]`.
+  /// - ratio: The least and the most for the rectangle's height over its width. The default is `[0.3, 3.3]`.
+  /// - value: A level, one for each channel, or for `float32` `"random"`, which is normal noise. The default is `0`.
+  Self& random_erasing(const Number& p = {}, const Numbers& scale = {}, const Numbers& ratio = {}, const NumbersOrName& value = {}) {
+    return add("randomErasing", {
+        {"p", p.json},
+        {"scale", scale.json},
+        {"ratio", ratio.json},
+        {"value", value.json},});
+  }
+
   /// Gives a picture the shape `[channels, height, width]`.
   Self& channels_first() {
     return add("channelsFirst", {});
   }
 
+  /// For `transformBatch`: blends each sample with the one before it, by one share for the batch. A class number
+  /// becomes a vector with a share for each class, and every listed field `float32`.
+  /// - classes: The number of classes, or their names. Unset, those of the dataset.
+  /// - alpha: Both parameters of the beta distribution that the share is drawn from. The default is `1`.
+  /// - p: The chance that a batch is mixed. Its labels become vectors either way. The default is `1`.
+  Self& mix_up(const Number& classes = {}, const Number& alpha = {}, const Number& p = {}) {
+    return add("mixUp", {
+        {"classes", classes.json},
+        {"alpha", alpha.json},
+        {"p", p.json},});
+  }
+
+  /// For `transformBatch`: gives each picture a rectangle of the one before it, the same for the whole batch. Labels
+  /// are blended as by `mixUp`, by the shares of the area.
+  /// - classes: The number of classes, or their names. Unset, those of the dataset.
+  /// - alpha: Both parameters of the beta distribution that the share is drawn from. The default is `1`.
+  /// - p: The chance that a batch is mixed. Its labels become vectors either way. The default is `1`.
+  Self& cut_mix(const Number& classes = {}, const Number& alpha = {}, const Number& p = {}) {
+    return add("cutMix", {
+        {"classes", classes.json},
+        {"alpha", alpha.json},
+        {"p", p.json},});
+  }
+
   /// Subtracts each sample's own mean, and divides by its deviation unless that is 0. It gives `float32`, and goes by
   /// the finite values of all channels together.
-  Self& z_score() {
-    return add("zScore", {});
+  /// - nonzero: Goes by the values that are not 0, and leaves the zeros. The deviation is then that of their
+  /// population, as in MONAI. Otherwise it is that of a sample, as in TorchIO. The default is `false`.
+  Self& z_score(const Flag& nonzero = {}) {
+    return add("zScore", {
+        {"nonzero", nonzero.json},});
   }
 
   /// Clips each sample to two of its own percentiles, and maps those onto a range. It gives `float32`, and goes by the
   /// finite values of all channels together.
   /// - percentiles: The lower and the upper. The default is `[0, 100]`.
   /// - range: What those become. The default is `[0, 1]`.
-  Self& rescale(const Numbers& percentiles = {}, const Numbers& range = {}) {
+  /// - from: Two fixed values in the place of the percentiles, such as a window of Hounsfield units.
+  /// - clip: Whether values beyond those two are held to the range. The default is `true`.
+  Self& rescale(const Numbers& percentiles = {}, const Numbers& range = {}, const Numbers& from = {}, const Flag& clip = {}) {
     return add("rescale", {
         {"percentiles", percentiles.json},
-        {"range", range.json},});
+        {"range", range.json},
+        {"from", from.json},
+        {"clip", clip.json},});
+  }
+
+  /// Exchanges and reverses a volume's axes, so that each runs as nearly as it can in a given direction, as MONAI's
+  /// `Orientation` does.
+  /// - orientation: For x, y and z, the side that the axis runs towards: one of L and R, one of P and A, and one of I
+  /// and S, such as `"RAS"`.
+  Self& reorient(const Label& orientation) {
+    return add("reorient", {
+        {"orientation", orientation.json},});
+  }
+
+  /// Puts a volume on another grid, which either `spacing` or `like` gives. What is blended becomes `float32`. There is
+  /// no smoothing beforehand.
+  /// - spacing: The millimetres from voxel to voxel: one number, or those along x, y and z. The grid is that of MONAI's
+  /// `Spacing`.
+  /// - like: Another field of the subject, whose size and affine this one takes.
+  /// - interpolation: Unset, it is `"bilinear"`. A mask always goes by nearest neighbour.
+  /// - fill: What lies outside the volume. Unset, that is its nearest voxel for `spacing`, and 0 for `like`.
+  Self& resample(const Numbers& spacing = {}, const Label& like = {}, const Choice& interpolation = {}, const Number& fill = {}) {
+    return add("resample", {
+        {"spacing", spacing.json},
+        {"like", like.json},
+        {"interpolation", interpolation.json({"nearest", "bilinear"})},
+        {"fill", fill.json},});
+  }
+
+  /// Keeps the middle of a volume, and pads it on both sides where it is smaller, as MONAI's `ResizeWithPadOrCrop`
+  /// does.
+  /// - size: One side, or those along x, y and z.
+  /// - fill: The padding's value. A mask is padded with 0. The default is `0`.
+  Self& crop_or_pad(const Numbers& size, const Number& fill = {}) {
+    return add("cropOrPad", {
+        {"size", size.json},
+        {"fill", fill.json},});
+  }
+
+  /// Keeps the smallest box that holds all the voxels above a threshold, as MONAI's `CropForeground` does. All listed
+  /// volumes get the same box.
+  /// - source: The field whose voxels decide. Unset, it is the one that is no mask, or in a subject the one that has
+  /// this step.
+  /// - margin: Voxels to keep beyond each face of the box: one number, or those along x, y and z. Beyond the volume
+  /// they are 0. The default is `0`.
+  /// - threshold: A voxel is foreground if it is above this in any channel. The default is `0`.
+  Self& crop_foreground(const Label& source = {}, const Numbers& margin = {}, const Number& threshold = {}) {
+    return add("cropForeground", {
+        {"source", source.json},
+        {"margin", margin.json},
+        {"threshold", threshold.json},});
   }
 
   /// Turns text into the `int32` ids of its tokens.

@@ -13,7 +13,6 @@ import {
   type Tensor,
   type TensorLike,
   bytesOf,
-  tensorOver,
   toTensor,
 } from "../tensor.js";
 import { Dataset } from "./dataset.js";
@@ -56,20 +55,8 @@ function strings(name: string, list: unknown[]): ColumnMaker {
   return (own) => own.native.NativeColumn.strings(name, copy);
 }
 
-/** Nested lists must be of one length at each depth. */
-function rowTensor(row: unknown, name: string): Tensor {
-  if (!Array.isArray(row) || !check.isList(row[0])) return toTensor(row, name);
-  const inner = row.map((own, at) => rowTensor(own, `${name}[${at}]`));
-  const [{ shape, dtype, data }] = inner as [Tensor];
-  const odd = inner.findIndex((own) => own.dtype !== dtype || own.shape.join() !== shape.join());
-  if (odd >= 0) throw new BatchlineError("INVALID_DATA", `${name}[${odd}] has another length or type than ${name}[0]`);
-  const joined = tensorOver(new ArrayBuffer(inner.length * data.byteLength), 0, dtype, [inner.length, ...shape]);
-  for (const [at, own] of inner.entries()) bytesOf(joined.data).set(bytesOf(own.data), at * data.byteLength);
-  return joined;
-}
-
 async function rows(engine: Engine, name: string, list: unknown[]): Promise<ColumnMaker> {
-  const tensors = Array.from(list, (row, at) => rowTensor(row, `"${name}"[${at}]`));
+  const tensors = Array.from(list, (row, at) => toTensor(row, `"${name}"[${at}]`));
   // An empty row has no values whose type could matter.
   const first = Math.max(
     tensors.findIndex(({ data }) => data.length > 0),

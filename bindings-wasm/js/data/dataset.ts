@@ -8,9 +8,10 @@ import { INSPECT, type Inspection, summary } from "../inspect.js";
 import { PLAIN_FORM, type Plain, type PlainObject, toPlain } from "../plain.js";
 import type { Engine } from "../runtime/engine.js";
 import { currentEngine, loadEngine, perEngine } from "../runtime/instances.js";
+import { copyOpaque } from "../runtime/samples.js";
 import type { Numbers, Tensor } from "../tensor.js";
 import { type Predicate, asStage, matches } from "./filter.js";
-import type { FilterOptions, PackOptions, SplitOptions } from "./options.generated.js";
+import type { CacheOptions, FilterOptions, PackOptions, SplitOptions } from "./options.generated.js";
 import { NO_PARTS, type Parts, addClosure, vocabularyOf, withMethod } from "./parts.js";
 import type { Step } from "./step.js";
 import type { FilterValue, Moments, Packed, Renamed, Transformed } from "./types.js";
@@ -136,6 +137,29 @@ export class Dataset<S = Sample> {
     ...steps: Steps
   ): Dataset<Transformed<S, K, Steps>> {
     return this.apply("transform", { fields, steps }, this.#own.length);
+  }
+
+  /** Applies steps that take a whole batch, such as `mixUp`. It comes after all that is done to single samples. */
+  transformBatch<K extends keyof S & string, Steps extends readonly Step[]>(
+    fields: K | readonly K[],
+    ...steps: Steps
+  ): Dataset<Transformed<S, K, Steps>> {
+    return this.apply("transformBatch", { fields, steps }, this.#own.length);
+  }
+
+  /** Keeps samples as they are at this point, for all loaders over it. No random step may come before. */
+  cache(options?: CacheOptions): Dataset<S>;
+  cache(options: unknown = {}, ...more: unknown[]): Dataset<S> {
+    check.nothingMore("cache", more);
+    if (this.parts.closures.size === 0) return this.apply("cache", options, this.#own.length);
+    // What the user's code gives is kept as it is, so what follows must get a copy that it may change.
+    const [number, parts] = addClosure((sample: unknown) => copyOpaque(sample), "cache", this.parts);
+    const [plain, { pipeline }] = [toPlain(options), this.parts];
+    return new Dataset(
+      (engine) => this.on(engine).cacheThrough(plain, number),
+      { ...parts, pipeline },
+      this.#own.length,
+    );
   }
 
   /** Says what some fields stand for, for the steps that follow. */

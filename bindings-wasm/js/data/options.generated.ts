@@ -74,3 +74,10 @@ export interface PackOptions {
    */
   lossMask?: string;
 }
+
+export interface CacheOptions {
+  /**
+   * The most bytes. The default is `1073741824`.
+   */
+  limit?: number;
+}

@@ -30,9 +30,15 @@ export class Step<D extends DType | "same" = DType | "same"> {
   }
 }
 
-/** @internal The function that takes the `required` options of a step in turn, and then an object of its others. */
-export function stepMaker(name: string, ...required: string[]): (...given: unknown[]) => Step<never> {
+/**
+ * @internal The function that takes the `leading` options of a step in turn, and then an object of its others. One that ends in a
+ * question mark may be left out.
+ */
+export function stepMaker(name: string, ...leading: string[]): (...given: unknown[]) => Step<never> {
   return (...given) => {
+    const isGiven = (key: string, at: number): boolean =>
+      !key.endsWith("?") || typeof given[at] === "number" || check.isList(given[at]);
+    const required = leading.filter(isGiven).map((key) => key.replace("?", ""));
     const [last, ...more] = given.slice(required.length);
     // As a callback of `Array.prototype.map`, it is also given an index and a list.
     const isMapped = typeof last === "number" && Array.isArray(more[0]);

@@ -47,10 +47,10 @@ export const oneHot: (classes: number | readonly string[]) => Step<"float32"> = 
 
 export interface ResizeOptions {
   /**
-   * `"bilinear"` with antialiasing, `"nearest"`, or `"byRole"`, which is nearest for a mask and else bilinear. The
-   * default is `"byRole"`.
+   * `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is bilinear. With `"byRole"`
+   * and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
    */
-  interpolation?: "byRole" | "bilinear" | "nearest";
+  interpolation?: "byRole" | "bilinear" | "nearest" | "bicubic";
 }
 
 /**
@@ -59,11 +59,19 @@ export interface ResizeOptions {
  */
 export const resize: (size: number | Numbers, options?: ResizeOptions) => Step<"same"> = stepMaker("resize", "size");
 
+export interface CenterCropOptions {
+  /**
+   * Where the start lies between two pixels, torchvision takes the `"even"` one, and Hugging Face rounds `"down"`. The
+   * default is `"even"`.
+   */
+  rounding?: "even" | "down";
+}
+
 /**
  * Keeps the middle of a picture. Where the picture is smaller, it is padded with zeros.
  * @param size One side of a square, or `[height, width]`.
  */
-export const centerCrop: (size: number | Numbers) => Step<"same"> = stepMaker("centerCrop", "size");
+export const centerCrop: (size: number | Numbers, options?: CenterCropOptions) => Step<"same"> = stepMaker("centerCrop", "size");
 
 export interface RandomCropOptions {
   /**
@@ -88,10 +96,10 @@ export interface RandomResizedCropOptions {
    */
   ratio?: Numbers;
   /**
-   * `"bilinear"` with antialiasing, `"nearest"`, or `"byRole"`, which is nearest for a mask and else bilinear. The
-   * default is `"byRole"`.
+   * `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is bilinear. With `"byRole"`
+   * and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
    */
-  interpolation?: "byRole" | "bilinear" | "nearest";
+  interpolation?: "byRole" | "bilinear" | "nearest" | "bicubic";
 }
 
 /**
@@ -99,6 +107,28 @@ export interface RandomResizedCropOptions {
  * @param size One side of a square, or `[height, width]`.
  */
 export const randomResizedCrop: (size: number | Numbers, options?: RandomResizedCropOptions) => Step<"same"> = stepMaker("randomResizedCrop", "size");
+
+export interface LetterboxOptions {
+  /**
+   * The padding's level, or one for each channel. YOLO's is 114. The default is `0`.
+   */
+  fill?: number | Numbers;
+  /**
+   * The padding of a mask. The default is `0`.
+   */
+  maskFill?: number;
+  /**
+   * As for `resize`. The default is `"byRole"`.
+   */
+  interpolation?: "byRole" | "bilinear" | "nearest" | "bicubic";
+}
+
+/**
+ * Resizes a picture so that it just fits a size, and pads it to that size on both sides, as Pillow's `ImageOps.pad`
+ * does.
+ * @param size One side of a square, or `[height, width]`.
+ */
+export const letterbox: (size: number | Numbers, options?: LetterboxOptions) => Step<"same"> = stepMaker("letterbox", "size");
 
 export interface RandomFlipOptions {
   /**
@@ -115,6 +145,64 @@ export interface RandomFlipOptions {
  * Reverses each of some axes, by a draw of its own.
  */
 export const randomFlip: (options?: RandomFlipOptions) => Step<"same"> = stepMaker("randomFlip");
+
+export interface RandomAffineOptions {
+  /**
+   * The furthest that it turns either way, or `[least, most]`. A picture turns clockwise. The default is `0`.
+   */
+  degrees?: number | Numbers;
+  /**
+   * The furthest that it shifts either way, as a share of its size: one number, or one for each of x, y and a volume's
+   * z. The default is `0`.
+   */
+  translate?: number | Numbers;
+  /**
+   * The least and the most factor. The default is `[1, 1]`.
+   */
+  scale?: Numbers;
+  /**
+   * In degrees, as `degrees` is given. A picture is sheared along x, and with two more numbers along y too. The default
+   * is `0`.
+   */
+  shear?: number | Numbers;
+  /**
+   * Unset, it is `"nearest"` for a picture, as in torchvision, and `"bilinear"` for a volume, as in MONAI. A mask
+   * always goes by nearest neighbour.
+   */
+  interpolation?: "nearest" | "bilinear";
+  /**
+   * What comes in from outside: a level, or for a picture one for each channel. Unset, it is 0 for a picture, and a
+   * volume is mirrored at its faces.
+   */
+  fill?: number | Numbers;
+  /**
+   * The same for a mask, wherever the others are not mirrored. The default is `0`.
+   */
+  maskFill?: number;
+  /**
+   * The chance that anything is done. The default is `1`.
+   */
+  p?: number;
+}
+
+/**
+ * Turns, shifts, scales and shears a picture or a volume about its centre, and keeps its size. A volume has a draw of
+ * its own for each axis, and becomes `float32` where it is blended.
+ */
+export const randomAffine: ((options?: RandomAffineOptions) => Step<"same" | "float32">) & ((degrees: number | Numbers, options?: Omit<RandomAffineOptions, "degrees">) => Step<"same" | "float32">) = stepMaker("randomAffine", "degrees?");
+
+export interface DropEmptyBoxesOptions {
+  /**
+   * The least width and height that a box may have. The default is `1`.
+   */
+  minSize?: number;
+}
+
+/**
+ * Removes the boxes that are too small, as those are that a crop has cut away, and the same rows of the other listed
+ * fields. It passes over pictures.
+ */
+export const dropEmptyBoxes: (options?: DropEmptyBoxesOptions) => Step<"same"> = stepMaker("dropEmptyBoxes");
 
 export interface ColorJitterOptions {
   /**
@@ -165,7 +253,7 @@ export interface GaussianNoiseOptions {
   sigma?: number;
   /**
    * Whether to keep the result from 0 to 1, or from 0 to 255. Without that, `uint8` wraps round. Unset, it is kept
-   * there, and floats that lie outside 0 to 1 beforehand are an error.
+   * there, and floats that lie outside 0 to 1 beforehand are an error; but a volume of floats is not clipped.
    */
   clip?: boolean;
 }
@@ -176,16 +264,169 @@ export interface GaussianNoiseOptions {
  */
 export const gaussianNoise: (options?: GaussianNoiseOptions) => Step<"same"> = stepMaker("gaussianNoise");
 
+export interface GaussianBlurOptions {
+  /**
+   * For a picture: an odd number of pixels, or `[width, height]`. Unset, the kernel reaches four sigmas either way.
+   */
+  kernelSize?: number | Numbers;
+  /**
+   * The standard deviation in pixels or voxels, or `[least, most]`. Unset, it is `[0.1, 2]` for a picture and `[0.25,
+   * 1.5]` for a volume.
+   */
+  sigma?: number | Numbers;
+  /**
+   * The chance. The default is `1`.
+   */
+  p?: number;
+}
+
+/**
+ * Blurs by a random amount. A picture is mirrored at its edges, as in torchvision. A volume has a draw of its own for
+ * each axis and zeros beyond its faces, as in MONAI, and becomes `float32`.
+ */
+export const gaussianBlur: ((options?: GaussianBlurOptions) => Step<"same" | "float32">) & ((kernelSize: number | Numbers, options?: Omit<GaussianBlurOptions, "kernelSize">) => Step<"same" | "float32">) = stepMaker("gaussianBlur", "kernelSize?");
+
+export interface RandAugmentOptions {
+  /**
+   * How many operations are drawn. The default is `2`.
+   */
+  numOps?: number;
+  /**
+   * Their strength, counted from 0. The default is `9`.
+   */
+  magnitude?: number;
+  /**
+   * How many strengths there are, from none to the most. The default is `31`.
+   */
+  numMagnitudeBins?: number;
+  /**
+   * For the operations that move pixels. A mask always goes by nearest neighbour. The default is `"nearest"`.
+   */
+  interpolation?: "nearest" | "bilinear";
+  /**
+   * What those bring in from outside: a level, or one for each channel. Unset, it is 0.
+   */
+  fill?: number | Numbers;
+  /**
+   * The same for a mask. The default is `0`.
+   */
+  maskFill?: number;
+}
+
+/**
+ * Applies a few of fourteen operations, all at one strength, to `uint8` or to `float32` from 0 to 1. They shear, shift
+ * or turn the picture, change its colours, or do nothing. Masks, boxes and points move with it.
+ */
+export const randAugment: (options?: RandAugmentOptions) => Step<"same"> = stepMaker("randAugment");
+
+export interface TrivialAugmentOptions {
+  /**
+   * How many strengths there are, from none to the most. The default is `31`.
+   */
+  numMagnitudeBins?: number;
+  /**
+   * For the operations that move pixels. A mask always goes by nearest neighbour. The default is `"nearest"`.
+   */
+  interpolation?: "nearest" | "bilinear";
+  /**
+   * What those bring in from outside: a level, or one for each channel. Unset, it is 0.
+   */
+  fill?: number | Numbers;
+  /**
+   * The same for a mask. The default is `0`.
+   */
+  maskFill?: number;
+}
+
+/**
+ * Applies one of `randAugment`'s operations, at a random strength, as torchvision's `TrivialAugmentWide` does.
+ */
+export const trivialAugment: (options?: TrivialAugmentOptions) => Step<"same"> = stepMaker("trivialAugment");
+
+export interface RandomErasingOptions {
+  /**
+   * The chance. The default is `0.5`.
+   */
+  p?: number;
+  /**
+   * The least and the most of the picture's area. The default is `[0.02, 0.33]`.
+   */
+  scale?: Numbers;
+  /**
+   * The least and the most for the rectangle's height over its width. The default is `[0.3, 3.3]`.
+   */
+  ratio?: Numbers;
+  /**
+   * A level, one for each channel, or for `float32` `"random"`, which is normal noise. The default is `0`.
+   */
+  value?: number | Numbers | "random";
+}
+
+/**
+ * Fills a rectangle of a random area and shape. It usually follows `normalize`.
+ */
+export const randomErasing: (options?: RandomErasingOptions) => Step<"same"> = stepMaker("randomErasing");
+
 /**
  * Gives a picture the shape `[channels, height, width]`.
  */
 export const channelsFirst: () => Step<"same"> = stepMaker("channelsFirst");
 
+export interface MixUpOptions {
+  /**
+   * The number of classes, or their names. Unset, those of the dataset.
+   */
+  classes?: number | readonly string[];
+  /**
+   * Both parameters of the beta distribution that the share is drawn from. The default is `1`.
+   */
+  alpha?: number;
+  /**
+   * The chance that a batch is mixed. Its labels become vectors either way. The default is `1`.
+   */
+  p?: number;
+}
+
+/**
+ * For `transformBatch`: blends each sample with the one before it, by one share for the batch. A class number becomes a
+ * vector with a share for each class, and every listed field `float32`.
+ */
+export const mixUp: (options?: MixUpOptions) => Step<"float32"> = stepMaker("mixUp");
+
+export interface CutMixOptions {
+  /**
+   * The number of classes, or their names. Unset, those of the dataset.
+   */
+  classes?: number | readonly string[];
+  /**
+   * Both parameters of the beta distribution that the share is drawn from. The default is `1`.
+   */
+  alpha?: number;
+  /**
+   * The chance that a batch is mixed. Its labels become vectors either way. The default is `1`.
+   */
+  p?: number;
+}
+
+/**
+ * For `transformBatch`: gives each picture a rectangle of the one before it, the same for the whole batch. Labels are
+ * blended as by `mixUp`, by the shares of the area.
+ */
+export const cutMix: (options?: CutMixOptions) => Step<"same" | "float32"> = stepMaker("cutMix");
+
+export interface ZScoreOptions {
+  /**
+   * Goes by the values that are not 0, and leaves the zeros. The deviation is then that of their population, as in
+   * MONAI. Otherwise it is that of a sample, as in TorchIO. The default is `false`.
+   */
+  nonzero?: boolean;
+}
+
 /**
  * Subtracts each sample's own mean, and divides by its deviation unless that is 0. It gives `float32`, and goes by the
  * finite values of all channels together.
  */
-export const zScore: () => Step<"float32"> = stepMaker("zScore");
+export const zScore: (options?: ZScoreOptions) => Step<"float32"> = stepMaker("zScore");
 
 export interface RescaleOptions {
   /**
@@ -196,6 +437,14 @@ export interface RescaleOptions {
    * What those become. The default is `[0, 1]`.
    */
   range?: Numbers;
+  /**
+   * Two fixed values in the place of the percentiles, such as a window of Hounsfield units.
+   */
+  from?: Numbers;
+  /**
+   * Whether values beyond those two are held to the range. The default is `true`.
+   */
+  clip?: boolean;
 }
 
 /**
@@ -203,6 +452,74 @@ export interface RescaleOptions {
  * finite values of all channels together.
  */
 export const rescale: (options?: RescaleOptions) => Step<"float32"> = stepMaker("rescale");
+
+/**
+ * Exchanges and reverses a volume's axes, so that each runs as nearly as it can in a given direction, as MONAI's
+ * `Orientation` does.
+ * @param orientation For x, y and z, the side that the axis runs towards: one of L and R, one of P and A, and one of I
+ * and S, such as `"RAS"`.
+ */
+export const reorient: (orientation: string) => Step<"same"> = stepMaker("reorient", "orientation");
+
+export interface ResampleOptions {
+  /**
+   * The millimetres from voxel to voxel: one number, or those along x, y and z. The grid is that of MONAI's `Spacing`.
+   */
+  spacing?: number | Numbers;
+  /**
+   * Another field of the subject, whose size and affine this one takes.
+   */
+  like?: string;
+  /**
+   * Unset, it is `"bilinear"`. A mask always goes by nearest neighbour.
+   */
+  interpolation?: "nearest" | "bilinear";
+  /**
+   * What lies outside the volume. Unset, that is its nearest voxel for `spacing`, and 0 for `like`.
+   */
+  fill?: number;
+}
+
+/**
+ * Puts a volume on another grid, which either `spacing` or `like` gives. What is blended becomes `float32`. There is no
+ * smoothing beforehand.
+ */
+export const resample: (options?: ResampleOptions) => Step<"same" | "float32"> = stepMaker("resample");
+
+export interface CropOrPadOptions {
+  /**
+   * The padding's value. A mask is padded with 0. The default is `0`.
+   */
+  fill?: number;
+}
+
+/**
+ * Keeps the middle of a volume, and pads it on both sides where it is smaller, as MONAI's `ResizeWithPadOrCrop` does.
+ * @param size One side, or those along x, y and z.
+ */
+export const cropOrPad: (size: number | Numbers, options?: CropOrPadOptions) => Step<"same"> = stepMaker("cropOrPad", "size");
+
+export interface CropForegroundOptions {
+  /**
+   * The field whose voxels decide. Unset, it is the one that is no mask, or in a subject the one that has this step.
+   */
+  source?: string;
+  /**
+   * Voxels to keep beyond each face of the box: one number, or those along x, y and z. Beyond the volume they are 0.
+   * The default is `0`.
+   */
+  margin?: number | Numbers;
+  /**
+   * A voxel is foreground if it is above this in any channel. The default is `0`.
+   */
+  threshold?: number;
+}
+
+/**
+ * Keeps the smallest box that holds all the voxels above a threshold, as MONAI's `CropForeground` does. All listed
+ * volumes get the same box.
+ */
+export const cropForeground: (options?: CropForegroundOptions) => Step<"same"> = stepMaker("cropForeground");
 
 export interface TokenizeOptions {
   /**

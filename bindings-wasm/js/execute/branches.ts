@@ -30,12 +30,14 @@ export interface UserCode {
   stageIndex: number;
   /** Whether the sample's index for this code is the one in the branch's source. Otherwise the core is asked for it. */
   takesSourceIndex: boolean;
+  /** A cache follows it, so it must draw no random number. */
+  isCached: boolean;
   /** Set where it is a module, and the loader has isolated workers. */
   moduleWorkers?: IsolatedWorkers;
 }
 
-/** What the core runs itself: built-in stages, or anything else. */
-type BuiltIn = "steps" | "other";
+/** What the core runs itself: built-in stages, a cache, or anything else. */
+type BuiltIn = "steps" | "cache" | "other";
 
 /** One source, and what follows it. The source of a zip's member is among the followers. */
 export interface Branch {
@@ -59,15 +61,18 @@ interface Described {
 
 /** `described` is what a loader over `dataset` says of its branches. */
 export function branchesOf(dataset: Loadable, described: unknown): Branch[] {
-  const codeOf = ([closure, isSource, stageIndex, takesSourceIndex]: DescribedCode): UserCode => ({
+  const codeOf = ([closure, isSource, stageIndex, takesSourceIndex]: DescribedCode, isCached: boolean): UserCode => ({
     code: dataset.parts.closures.get(closure),
     isSource,
     stageIndex,
     takesSourceIndex,
+    isCached,
   });
   return (described as Described[]).map(({ source, followers, needs, isPreview }) => ({
-    source: source === undefined ? undefined : codeOf([source, true, 0, true]),
-    followers: followers.map((own) => (typeof own === "string" ? own : codeOf(own))),
+    source: source === undefined ? undefined : codeOf([source, true, 0, true], followers.includes("cache")),
+    followers: followers.map((own, at) =>
+      typeof own === "string" ? own : codeOf(own, followers.includes("cache", at)),
+    ),
     needs,
     isPreview,
   }));

@@ -1,6 +1,7 @@
 // What a user's closure is told about its call.
 import type { Context } from "../contracts.js";
 import type { Engine } from "../runtime/engine.js";
+import { randomOf } from "../runtime/samples.js";
 
 export class CallContext implements Context {
   /** One getter serves all. A fresh one in each context would cost more than a light closure does. */
@@ -18,11 +19,10 @@ export class CallContext implements Context {
   readonly #signal: () => AbortSignal;
 
   /** `stream` is the seed, the epoch or a stream's pass, and what else names the call's random numbers. */
-  constructor(engine: Engine, stream: number[], epoch: number, index: number, signal: () => AbortSignal) {
-    let draws = 0;
+  constructor(engine: Engine, stream: number[] | undefined, epoch: number, index: number, signal: () => AbortSignal) {
     this.epoch = epoch;
     this.index = index;
-    this.random = () => engine.call((native) => native.draw(stream, draws++));
+    this.random = randomOf(() => engine, stream);
     this.#signal = signal;
     Object.defineProperty(this, "signal", CallContext.#SIGNAL);
   }

@@ -130,7 +130,7 @@ export class Task {
     return this.#shared.branches[branch]?.source?.code;
   }
 
-  #context(stream: number[], epoch: number, index: number): Context {
+  #context(stream: number[] | undefined, epoch: number, index: number): Context {
     return new CallContext(this.#shared.engine, stream, epoch, index, () => this.#signal());
   }
 
@@ -161,7 +161,8 @@ export class Task {
 
   #call(work: RowWork, row: Row, own: UserCode, at: number, sample?: unknown): unknown {
     const index = this.#indexFor(row, own, at);
-    const context = this.#context([work.seed, row.pass, row.position, own.stageIndex], work.epoch, index);
+    const stream = own.isCached ? undefined : [work.seed, row.pass, row.position, own.stageIndex];
+    const context = this.#context(stream, work.epoch, index);
     if (own.isSource) return (own.code as IndexedSource).get(index, context);
     const stage = own.code as Stage;
     return stage(sample, context);
@@ -188,7 +189,9 @@ export class Task {
     let sample: unknown;
     const put = (result: unknown, failed: boolean): undefined => {
       if (!this.#native) return;
-      this.#write(result, failed, branch.needs[next] as Needs);
+      // The user's code may reuse its arrays.
+      const kept = !failed && branch.followers[next] === "cache" ? copyOpaque(result) : result;
+      this.#write(kept, failed, branch.needs[next] as Needs);
       this.#use((native) => native.putRow(row.row, next, engine.builder));
     };
     try {

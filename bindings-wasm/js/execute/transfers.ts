@@ -112,14 +112,14 @@ export async function getFromModule(
   [number, branch, at]: [number, Branch, number],
   wanted: { seed: number; epoch: number; rows: ModuleRow[] },
 ): Promise<{ samples: ModuleSample[]; nextFollower: number }> {
-  const { moduleWorkers, stageIndex } = codeAt(branch, at) as UserCode;
+  const { moduleWorkers, stageIndex, isCached } = codeAt(branch, at) as UserCode;
   const [workers, worker = 0] = [moduleWorkers as IsolatedWorkers, use((native) => native.assign())];
   const stages =
     branch.followers[at + 1] === "steps"
       ? { branch: number, at: at + 1, needs: branch.needs[at + 1] as Needs }
       : undefined;
   if (stages) workers.describe(worker, description);
-  const request = { kind: "get", replica: description.id, stageIndex, stages, ...wanted } as const;
+  const request = { kind: "get", replica: description.id, stageIndex, isCached, stages, ...wanted } as const;
   const { samples, tookMs } = await workers.ask(worker, request).catch((thrown: unknown) => ({
     samples: wanted.rows.map(() => ({ failed: thrown as BatchlineError })),
     tookMs: 0,

@@ -43,7 +43,8 @@ export interface Gathered {
 }
 
 /** @internal Sets a reader to work. It is called once for each instance. */
-export type Reader = (engine: Engine, files: NativeFiles) => NativeOpening;
+export /** @internal */
+type Reader = (engine: Engine, files: NativeFiles) => NativeOpening;
 
 /** @internal Runs before the reader does, for each instance. */
 export type Preparation = (engine: Engine, signal: AbortSignal | undefined) => Promise<unknown>;

@@ -12,6 +12,8 @@ export interface Stats {
   peakBytes: number;
   /** The times that a batch needed fresh memory. It stops growing if you release your batches. */
   allocations: number;
+  /** Of the samples or subjects that were looked for in a cache, the share that was there. With none, it is 0. */
+  cacheHitRate: number;
   /** `maxJobs` as it is now. */
   maxJobs: number;
   /** The ring, from the oldest batch on. */

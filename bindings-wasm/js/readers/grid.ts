@@ -8,7 +8,7 @@ import { toPlain } from "../plain.js";
 import type { Engine } from "../runtime/engine.js";
 import { type Numbers, type TensorLike, toTensor } from "../tensor.js";
 import { open } from "./open.js";
-import type { GridAggregatorOptions, GridPatchesOptions } from "./options.generated.js";
+import type { GridAggregatorOptions, GridPatchesOptions, ResultOptions } from "./options.generated.js";
 import type { Patch } from "./queue.js";
 import type { Subject, VolumeTransform } from "./subjects.js";
 import { type Volume, takeVolume, withTensor } from "./volume.js";
@@ -49,11 +49,12 @@ export class GridAggregator {
     });
   }
 
-  /** The volume without its padding, with the input's affine. The aggregator is then empty, and may be used again. */
-  result(): Volume {
+  /** The volume without its padding, with its affine. The aggregator is then empty, and may be used again. */
+  result(options?: ResultOptions): Volume {
+    const plain = toPlain(options ?? {});
     return takeVolume(
       this.#engine,
-      this.#engine.call(() => this.#native.result()),
+      this.#engine.call(() => this.#native.result(plain)),
     );
   }
 }

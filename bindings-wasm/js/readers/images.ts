@@ -1,9 +1,11 @@
 import type { Dataset } from "../data/dataset.js";
+import { Step } from "../data/step.js";
 import type { FolderLike } from "../files/folders.js";
 import type { ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
+import type { PlainObject } from "../plain.js";
 import type { DType, NumberDType, Tensor } from "../tensor.js";
-import { open } from "./open.js";
+import { open, readOne } from "./open.js";
 import type { FromImagesOptions, FromTarOptions } from "./options.generated.js";
 
 /** While a folder is listed, `onProgress` counts its files. */
@@ -40,4 +42,16 @@ export function fromTar<S = LabelledImage>(
   options?: FromTarOptions & ReadOptions,
 ): Promise<Dataset<S>> {
   return open("fromTar", files, options);
+}
+
+/** The last two steps give `float32`, and put the channels first. */
+type Preprocessing = [...Step<"same">[], Step<"float32">, Step<"same">];
+
+/** The steps that a Hugging Face `preprocessor_config.json` asks for. It names any key that it cannot honour. */
+export async function preprocess(file: FileLike, options?: ReadOptions): Promise<Preprocessing> {
+  const [, text] = await readOne<string>("preprocess", file, options, ({ native }, files) =>
+    native.NativeOpening.preprocess(files),
+  );
+  const entries = (JSON.parse(text) as PlainObject[]).flatMap((step) => Object.entries(step));
+  return entries.map(([name, own]) => new Step(name, own)) as Preprocessing;
 }

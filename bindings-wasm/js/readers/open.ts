@@ -2,7 +2,7 @@
 import * as check from "../checks.js";
 import { Dataset } from "../data/dataset.js";
 import { NO_PARTS, type Pipeline } from "../data/parts.js";
-import { READ_OPTIONS, Reading } from "../files/reading.js";
+import { READ_OPTIONS, type Reader, Reading } from "../files/reading.js";
 import type { NativeDataset, NativeReader } from "../generated/native.js";
 import { type PlainObject, toPlain } from "../plain.js";
 import { unlessAborted } from "../runtime/aborting.js";
@@ -41,4 +41,19 @@ export async function open<S>(name: string, given: unknown, allOptions: unknown)
     readings: new Map([[reading.number, reading]]),
     pipeline,
   }).withCoreVocabulary();
+}
+
+/** What `reader` makes of one file that is no dataset, and the instance that has that. `name` is the calling function's. */
+export async function readOne<T>(
+  name: string,
+  given: unknown,
+  allOptions: unknown,
+  reader: Reader,
+): Promise<[Engine, T]> {
+  const options = check.options(name, allOptions, READ_OPTIONS);
+  const engine = await unlessAborted(loadEngine(), options.signal);
+  const files = await unlessAborted(gather(engine, "one", { reader: name, given, options }), options.signal);
+  const reading = new Reading<T>(files, reader);
+  await reading.open(engine, options);
+  return [engine, reading.on(engine) as T];
 }

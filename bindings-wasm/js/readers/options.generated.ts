@@ -289,7 +289,7 @@ export interface PatchQueueOptions {
    */
   shufflePatches?: boolean;
   /**
-   * Steps for the whole volumes of some fields. A flip that is given for one field is done to all.
+   * Steps for the whole volumes of some fields. Those that move one field's voxels are done to all.
    */
   transform?: Readonly<Record<string, Step | readonly Step[]>>;
   /**
@@ -300,6 +300,16 @@ export interface PatchQueueOptions {
    * How many fillings are loaded ahead, whatever the workers. The default is `1`.
    */
   prefetchFillingSubjectFactor?: number;
+  /**
+   * Keeps subjects as they are before their first random step, up to so many bytes, or with `true` up to 1 GiB. The
+   * default is `false`.
+   */
+  cache?: boolean | number;
+  /**
+   * Takes subjects that come out of their steps with clearly different spacings or orientations. The default is
+   * `false`.
+   */
+  allowMixedSpaces?: boolean;
 }
 
 export interface GridPatchesOptions {
@@ -316,7 +326,7 @@ export interface GridPatchesOptions {
    */
   padding?: number | "edge" | "reflect";
   /**
-   * Steps for the whole volumes of some fields, before the padding.
+   * Steps for the whole volumes of some fields, before the padding. Those that move one field's voxels are done to all.
    */
   transform?: Readonly<Record<string, Step | readonly Step[]>>;
 }
@@ -331,4 +341,12 @@ export interface GridAggregatorOptions {
    * Keeps only each voxel's highest channel, as `int32`.
    */
   reduce?: "argmax";
+}
+
+export interface ResultOptions {
+  /**
+   * `"original"` undoes `reorient`, `resample`, `cropOrPad` and `cropForeground`. What was cropped away is 0. Whole
+   * numbers go by nearest neighbour, and others are blended. The default is `"transformed"`.
+   */
+  space?: "transformed" | "original";
 }

@@ -9,7 +9,7 @@ import type { PatchSampler, Subject, SubjectSource, VolumeTransform } from "./su
 
 export interface PatchQueueOptions<K extends string = string>
   extends Omit<generated.PatchQueueOptions, "transform" | "sampler">, ReadOptions {
-  /** A flip that is given for one field is done to all. */
+  /** Steps that move one field's voxels are done to all. */
   transform?: VolumeTransform<K>;
   sampler?: PatchSampler<K>;
 }

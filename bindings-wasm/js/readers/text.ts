@@ -1,15 +1,11 @@
 // Parquet, JSONL, plain text, and tokenizers.
-import * as check from "../checks.js";
 import type { Sample } from "../contracts.js";
 import type { Dataset } from "../data/dataset.js";
 import { Tokenizer } from "../data/tokenizer.js";
-import { READ_OPTIONS, type ReadOptions, Reading } from "../files/reading.js";
+import type { ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
 import type { NativeTokenizer } from "../generated/native.js";
-import { unlessAborted } from "../runtime/aborting.js";
-import { loadEngine } from "../runtime/instances.js";
-import { gather } from "./gather.js";
-import { open } from "./open.js";
+import { open, readOne } from "./open.js";
 import type { FromJsonlOptions, FromParquetOptions, FromTextOptions } from "./options.generated.js";
 
 export type ParquetOptions = FromParquetOptions & ReadOptions;
@@ -42,12 +38,8 @@ export function fromText(
 
 /** Reads a Hugging Face `tokenizer.json`. */
 export async function loadTokenizer(file: FileLike, options?: ReadOptions): Promise<Tokenizer> {
-  const checked = check.options("loadTokenizer", options, READ_OPTIONS);
-  const engine = await unlessAborted(loadEngine(), checked.signal);
-  const files = gather(engine, "one", { reader: "loadTokenizer", given: file, options: checked });
-  const reading = new Reading<NativeTokenizer>(await unlessAborted(files, checked.signal), ({ native }, own) =>
-    native.NativeOpening.tokenizer(own),
+  const [engine, loaded] = await readOne<NativeTokenizer>("loadTokenizer", file, options, ({ native }, files) =>
+    native.NativeOpening.tokenizer(files),
   );
-  await reading.open(engine, checked);
-  return new Tokenizer(engine, reading.on(engine) as NativeTokenizer);
+  return new Tokenizer(engine, loaded);
 }

@@ -30,6 +30,7 @@ export type Request =
       kind: "get";
       replica: number;
       stageIndex: number;
+      isCached: boolean;
       stages: { branch: number; at: number; needs: Needs } | undefined;
       seed: number;
       epoch: number;

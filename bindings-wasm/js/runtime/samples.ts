@@ -137,6 +137,13 @@ export function converting<T>(convert: () => T): T {
   }
 }
 
+/** The `random` of a closure's context. `stream` names its numbers, and it has none if a cache follows the closure. */
+export function randomOf(instance: () => Engine, stream: number[] | undefined): () => number {
+  let draws = 0;
+  if (stream) return () => instance().call((native) => native.draw(stream, draws++));
+  return () => converting(() => instance().call((native) => native.refuseDraw()));
+}
+
 /** Puts what was thrown in the builder, in its sample's place. */
 export function writeError(engine: Engine, thrown: unknown): void {
   const refused = thrown instanceof BatchlineError && refusals.has(thrown);

@@ -9,7 +9,7 @@ import { Engine } from "../runtime/engine.js";
 import { buildModule } from "../runtime/modules.js";
 import { builtin } from "../runtime/platform.js";
 import type { Answers, Failed, ModuleRow, ModuleSample, Reply, Request } from "../runtime/requests.js";
-import { copyOpaque, takeSample, writeSample } from "../runtime/samples.js";
+import { copyOpaque, randomOf, takeSample, writeSample } from "../runtime/samples.js";
 
 const PAGE_BYTES = 4096;
 
@@ -40,6 +40,7 @@ function describe(thrown: unknown): Failed {
 async function get({
   replica,
   stageIndex,
+  isCached,
   stages,
   seed,
   epoch,
@@ -57,8 +58,7 @@ async function get({
   // The worker itself is stopped when its loader closes.
   const { signal } = new AbortController();
   const row = async ([index, position, pass]: ModuleRow): Promise<ModuleSample> => {
-    let draws = 0;
-    const random = (): number => instance().call((native) => native.draw([seed, pass, position, stageIndex], draws++));
+    const random = randomOf(instance, isCached ? undefined : [seed, pass, position, stageIndex]);
     try {
       const given = dataset.get(index, { epoch, index, random, signal });
       return { sample: finish(isPromise(given) ? await given : given, position, pass) };

@@ -1,10 +1,10 @@
 //! One source with the stages that follow it.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 
 use super::{
-    BatchDataset, ChunkedDataset, FileChunks, IndexedDataset, Stage, StatefulDataset, Table, index_map::Origin,
-    zip::Turn,
+    BatchDataset, ChunkedDataset, FileChunks, IndexedDataset, Stage, StatefulDataset, Table, cache::Cached,
+    index_map::Origin, zip::Turn,
 };
 use crate::{
     Result,
@@ -41,6 +41,7 @@ pub(crate) enum Follower {
     Zip(Turn),
     /// Marks each sample with the number of its dataset in a mix.
     MixSource(i32),
+    Cache(Cached),
 }
 
 #[derive(Clone)]
@@ -170,6 +171,11 @@ impl Branch {
         matches!(self.followers.get(at), Some(Follower::BuiltIn(_)))
     }
 
+    /// Whether the follower `at` is a cache.
+    pub fn is_cache(&self, at: usize) -> bool {
+        matches!(self.followers.get(at), Some(Follower::Cache(_)))
+    }
+
     /// The source whose samples go straight into the follower `at`, if there is one.
     pub(crate) fn source_before(&self, at: usize) -> Option<&Source> {
         match at.checked_sub(1).map(|before| &self.followers[before]) {
@@ -263,11 +269,21 @@ impl Branch {
 
     /// The fields of its samples, unless the user's code has a part in them.
     pub(super) fn schema(&self) -> Result<Option<Vec<FieldSchema>>> {
-        match (self.first_schema(), &self.followers[..]) {
-            (Some(fields), []) => Ok(Some(fields.into())),
-            (Some(fields), [Follower::BuiltIn(chain)]) => Ok(Some(chain.bind(fields.into())?.outputs)),
-            _ => Ok(None),
+        let Some(mut fields) = self.first_schema().map(Vec::from) else { return Ok(None) };
+        for follower in &self.followers {
+            match follower {
+                Follower::BuiltIn(chain) => fields = chain.bind(fields)?.outputs,
+                Follower::Cache(_) => {}
+                _ => return Ok(None),
+            }
         }
+        Ok(Some(fields))
+    }
+
+    /// The same, if it is a table whose last stage can write into a batch.
+    pub(super) fn placed_schema(&self) -> Option<Cow<'_, [FieldSchema]>> {
+        let table = self.table()?;
+        if self.followers.is_empty() { Some(table.schema().into()) } else { self.schema().ok()?.map(Into::into) }
     }
 
     /// The roles that fields keep by their names across the user's code: those that the user or a reader has given.

@@ -2,13 +2,18 @@
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 
-use super::plain::{add_to_each, plain_fields};
+use super::{
+    cache::{Cache, Lookups},
+    plain::{add_to_each, plain_fields},
+};
 use crate::{
     Result,
     definition::Json,
+    error,
     file::{Extent, Files, Reads},
     random::Key,
-    tensor::Sample,
+    step::Computed,
+    tensor::{Field, Sample, View},
 };
 
 /// How far ahead a chunked dataset loads, and what is known beforehand of what that costs.
@@ -64,10 +69,35 @@ impl Chunks {
     }
 }
 
+/// What a chunk's samples are made from.
+pub(crate) enum ChunkInput<'a> {
+    /// Each file's name and content, and whether what is made of those before anything is drawn is wanted too.
+    Files { files: Vec<(&'a str, &'a [u8])>, wants_prepared: bool },
+    /// The fields of that.
+    Prepared(Vec<Computed<'a>>),
+}
+
+impl<'a> ChunkInput<'a> {
+    /// From the first `count` fields of a `sample` that a cache has kept.
+    pub fn prepared(sample: &'a Sample, count: usize) -> Self {
+        let tensors = fields_of(sample)[..count].iter().filter_map(Field::tensor);
+        Self::Prepared(
+            tensors.map(|own| (own.bytes(), View::dense(own.dtype(), own.shape().iter().copied().collect()))).collect(),
+        )
+    }
+}
+
+fn fields_of(sample: &Sample) -> &[Field] {
+    if let Sample::Fields(fields) = sample { fields } else { &[] }
+}
+
 /// Makes a chunk's samples from its files, and from nothing else.
 pub(crate) trait ChunkReader: Send + Sync {
-    /// `files` are each one's name and content, and `key` names the chunk's random streams.
-    fn read(&self, chunk: u64, count: u64, key: Key, files: &[(&str, &[u8])]) -> Result<Vec<Sample>>;
+    /// `key` names the chunk's random streams. Where what was prepared is wanted, that is one more sample at the end.
+    fn read(&self, chunk: u64, count: u64, key: Key, input: &ChunkInput<'_>) -> Result<Vec<Sample>>;
+
+    /// How many fields that sample has.
+    fn prepared_count(&self) -> usize;
 
     /// Its options, from which it can be made again.
     #[cfg_attr(not(feature = "pipeline"), allow(dead_code))]
@@ -82,6 +112,15 @@ pub(crate) struct FileChunks {
     /// Whether the last of a chunk's files is the JSON of its plain values. Otherwise the files' listing has any values.
     pub has_file_of_values: bool,
     pub reader: Arc<dyn ChunkReader>,
+    /// For each chunk, what its reader has prepared and then its plain values.
+    pub cache: Option<Arc<Cache>>,
+}
+
+/// What a loader has at hand for one chunk: what the cache has kept, or else the reads of its files.
+pub(crate) struct ChunkSupply {
+    pub reads: Reads,
+    cached: Option<Arc<Sample>>,
+    wants_prepared: bool,
 }
 
 impl FileChunks {
@@ -90,29 +129,48 @@ impl FileChunks {
         (first..first + self.files_per_chunk).map(|file| Extent { files: &self.files, file, range: None })
     }
 
-    pub fn reads(&self, chunk: u64) -> Reads {
-        Reads::plan(self.extents(chunk).collect())
+    pub fn supply(&self, chunk: u64, lookups: &Lookups) -> ChunkSupply {
+        let cached = self.cache.as_ref().and_then(|cache| cache.get(chunk));
+        self.cache.iter().for_each(|_| lookups.count(cached.is_some()));
+        let wants_prepared = cached.is_none() && self.cache.as_deref().is_some_and(Cache::has_room);
+        ChunkSupply {
+            reads: Reads::plan(self.extents(chunk).filter(|_| cached.is_none()).collect()),
+            cached,
+            wants_prepared,
+        }
     }
 
     fn content<'a>(&'a self, extent: &Extent<'a>, reads: &'a Reads) -> Result<(&'a str, &'a [u8])> {
         Ok((self.files.name(extent.file), reads.get(extent).map_err(self.files.blame(extent.file))?))
     }
 
-    /// The name and the content of each file that the reader takes for `chunk`, once they have been read.
-    pub fn contents<'a>(&'a self, chunk: u64, reads: &'a Reads) -> Result<Vec<(&'a str, &'a [u8])>> {
-        let count = self.files_per_chunk - usize::from(self.has_file_of_values);
-        self.extents(chunk).take(count).map(|extent| self.content(&extent, reads)).collect()
+    /// What the reader takes for `chunk`, once any files have been read.
+    pub fn input<'a>(&'a self, chunk: u64, supply: &'a ChunkSupply) -> Result<ChunkInput<'a>> {
+        if let Some(sample) = &supply.cached {
+            return Ok(ChunkInput::prepared(sample, self.reader.prepared_count()));
+        }
+        let extents = self.extents(chunk).take(self.files_per_chunk - usize::from(self.has_file_of_values));
+        let files = extents.map(|extent| self.content(&extent, &supply.reads)).collect::<Result<_>>()?;
+        Ok(ChunkInput::Files { files, wants_prepared: supply.wants_prepared })
     }
 
-    /// What the reader has made of `chunk`, with the chunk's plain values in each sample.
-    pub fn with_values(&self, chunk: u64, reads: &Reads, mut samples: Vec<Sample>) -> Result<Vec<Sample>> {
-        let values = match self.extents(chunk).last().filter(|_| self.has_file_of_values) {
-            Some(extent) => {
-                let (name, text) = self.content(&extent, reads)?;
+    /// The samples among what the reader has `made` of `chunk`, with the chunk's plain values in each.
+    pub fn finish(&self, chunk: u64, supply: &ChunkSupply, mut made: Vec<Sample>) -> Result<Vec<Sample>> {
+        let values = match (&supply.cached, self.extents(chunk).last().filter(|_| self.has_file_of_values)) {
+            (Some(sample), _) => Field::copies(&fields_of(sample)[self.reader.prepared_count()..])?,
+            (None, Some(extent)) => {
+                let (name, text) = self.content(&extent, &supply.reads)?;
                 plain_fields(&Json::parse(&String::from_utf8_lossy(text), name)?)?
             }
-            None => plain_fields(self.files.listing().values.get(chunk as usize).unwrap_or(&Json::Null))?,
+            (None, None) => plain_fields(self.files.listing().values.get(chunk as usize).unwrap_or(&Json::Null))?,
         };
-        add_to_each(&mut samples, &values).map(|()| samples)
+        if let Some(cache) = self.cache.as_ref().filter(|_| supply.wants_prepared) {
+            let Some(Sample::Fields(mut fields)) = made.pop() else {
+                return Err(error!(Crashed, "a chunk was not prepared"));
+            };
+            fields.extend(Field::copies(&values)?);
+            cache.keep(chunk, fields.into());
+        }
+        add_to_each(&mut made, &values).map(|()| made)
     }
 }

@@ -5,6 +5,7 @@ use alloc::{collections::BTreeSet, string::String, sync::Arc, vec::Vec};
 use super::{
     Branch, Closure, Context, Dataset, Fingerprint, Follower, Kind, Stage, Vocabulary,
     branch::{Code, UserCode, rename},
+    cache::Cached,
     check_length,
     index_map::{IndexMap, Origin, Segment},
     line_up::share_roles,
@@ -20,7 +21,7 @@ use crate::{
 const MOST_NESTING: usize = 256;
 
 /// Refuses no names, and a name that comes twice, in the name of `method`.
-fn field_names(method: &str, names: &[&str]) -> Result<Vec<Arc<str>>> {
+pub(super) fn field_names(method: &str, names: &[&str]) -> Result<Vec<Arc<str>>> {
     ensure!(!names.is_empty(), InvalidOption, "{method} needs the name of at least one field");
     let mut seen = BTreeSet::new();
     for &name in names {
@@ -34,6 +35,7 @@ impl Dataset {
     pub fn transform(&self, fields: &[&str], steps: Vec<Step>) -> Result<Self> {
         let (fields, steps) =
             (field_names("transform", fields)?, steps.into_iter().map(Step::checked).collect::<Result<Vec<_>>>()?);
+        self.refuse_batch_steps("transform")?;
         self.with_stage(&|branch, stage_index| {
             branch.push_link(Link::Transform { stage_index, fields: fields.clone(), steps: steps.clone() })
         })
@@ -115,14 +117,14 @@ impl Dataset {
         for dataset in datasets {
             let (more, index_map) = dataset.index_map_for("concat")?;
             dataset.refuse_whole_batches("concat")?;
+            dataset.refuse_batch_steps("concat")?;
             let shifted = |segment: &Segment| Segment {
                 first_index: len + segment.first_index,
                 first_branch: branches.len() + segment.first_branch,
                 index_map: segment.index_map.clone(),
             };
-            // An inner concatenation is taken apart, unless the user's code counts samples by it.
-            let is_origin =
-                |follower: &Follower| matches!(follower, Follower::User(own) if own.origin.is_at(&index_map));
+            // An inner concatenation is taken apart, unless the user's code or a cache counts samples by it.
+            let is_origin = |follower: &Follower| matches!(follower, Follower::User(UserCode { origin, .. }) | Follower::Cache(Cached { origin, .. }) if origin.is_at(&index_map));
             match &*index_map {
                 IndexMap::Joined(inner) if !dataset.branches[0].followers.iter().any(is_origin) => {
                     segments.extend(inner.iter().map(shifted))
@@ -139,6 +141,7 @@ impl Dataset {
     }
 
     fn with_code(&self, code: &Code) -> Result<Self> {
+        self.refuse_batch_steps("map")?;
         let origin = Origin::at(self.index_map().cloned());
         self.with_stage(&|branch, stage_index| {
             branch.followers.push(Follower::User(UserCode { code: code.clone(), stage_index, origin: origin.clone() }));
@@ -148,6 +151,7 @@ impl Dataset {
 
     /// Adds a stage that takes no index, so that the later stages keep theirs.
     fn with_unnumbered_link(&self, link: &Link) -> Result<Self> {
+        self.refuse_batch_steps("a change of names or roles")?;
         self.with_stage(&|branch, stage_index| {
             branch.next_stage_index = stage_index;
             branch.push_link(link.clone())
@@ -195,6 +199,7 @@ impl Dataset {
         Ok(Self {
             kind: Kind::Indexed { len, index_map: Arc::new(index_map) },
             branches,
+            batch_stages: self.batch_stages.clone(),
             fingerprint,
             vocabulary: self.vocabulary.clone(),
             about: self.about.clone(),

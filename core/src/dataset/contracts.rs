@@ -3,6 +3,7 @@
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::sync::atomic::{AtomicU32, Ordering};
 
+use super::Lookups;
 use crate::{
     Result, error,
     random::Random,
@@ -34,12 +35,14 @@ pub struct Context<'a> {
     /// Draw only from this, and the result is the same on every host and with any number of workers.
     pub random: Random,
     pub(crate) cancellation: Option<Cancellation<'a>>,
+    /// Those of its loader.
+    pub(crate) lookups: Option<&'a Lookups>,
 }
 
 impl Context<'_> {
     /// For a call outside any loader.
     pub fn new(epoch: u64, random: Random) -> Self {
-        Self { epoch, index: 0, worker: 0, random, cancellation: None }
+        Self { epoch, index: 0, worker: 0, random, cancellation: None, lookups: None }
     }
 
     /// Whether the result is no longer wanted, since the loader closed or left the epoch.

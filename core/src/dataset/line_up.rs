@@ -123,6 +123,8 @@ impl Dataset {
         };
         let mut branches = self.branches.clone();
         for branch in &mut branches {
+            // A cache may serve other datasets too, so what comes before it must stay as it is.
+            let is_cached = branch.last_cache().is_some();
             let Source::Table(table) = &mut branch.source else { continue };
             if let Some(order) = &order {
                 // A step may have given each place a meaning already, as `normalize` does with a mean for each.
@@ -133,9 +135,16 @@ impl Dataset {
                     ));
                 }
                 let steps = Vec::from([Reorder::new(order.clone()).into()]);
-                table.push(Link::Transform { stage_index: 0, fields: Vec::from(["x".into()]), steps })?;
+                let link = Link::Transform { stage_index: 0, fields: Vec::from(["x".into()]), steps };
+                if is_cached {
+                    branch.push_link(link)?;
+                    continue;
+                }
+                table.push(link)?;
             }
-            if let Some(names) = model.branches[0].table().and_then(|model| field_order(model, table)) {
+            if let Some(names) =
+                model.branches[0].table().filter(|_| !is_cached).and_then(|model| field_order(model, table))
+            {
                 table.push(Link::Select(names))?;
             }
         }

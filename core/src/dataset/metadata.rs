@@ -64,6 +64,7 @@ impl Dataset {
         Ok(DataLoaderOptions::from(1)
             .sampler(SamplerOption::Indices(Arc::new([index].into())))
             .first_position(index)
+            .batch_steps(false)
             .seed(seed))
     }
 
@@ -106,6 +107,11 @@ impl Dataset {
         self
     }
 
+    /// Whether it has switches of its own for shuffling, as a patch queue has.
+    pub fn shuffles_itself(&self) -> bool {
+        matches!(&self.kind, Kind::Chunked(chunks) if chunks.pacing.shuffles.is_some())
+    }
+
     /// One sample of indexed data, made on this thread. Each stage draws from a stream of its own below `context`'s.
     pub fn sample(&self, index: u64, context: &Context<'_>) -> Result<Vec<Field>> {
         ensure!(Some(index) < self.len(), InvalidOption, "the dataset has no sample {index}");
@@ -119,6 +125,8 @@ impl Dataset {
             set_aside: &mut Vec::new(),
             worker: context.worker,
             cancellation: context.cancellation,
+            lookups: context.lookups,
+            is_new: true,
             reads: &reads,
             tensors: &mut Vec::new(),
             targets: &mut [],

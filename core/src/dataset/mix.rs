@@ -105,6 +105,7 @@ impl Dataset {
 
     /// What this dataset is as the member `number` of a mix.
     fn as_member(&self, number: usize) -> Result<Streams> {
+        self.refuse_batch_steps("mix")?;
         let streams = self.as_stream("mix")?;
         ensure!(
             streams.mixture.is_none(),

@@ -1,6 +1,8 @@
 //! Datasets: immutable descriptions of where samples come from and what is done to them.
 
+mod batch_steps;
 mod branch;
+mod cache;
 mod chunks;
 mod column;
 mod compose;
@@ -26,15 +28,19 @@ mod table;
 mod vocabulary;
 mod zip;
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{borrow::Cow, sync::Arc, vec, vec::Vec};
 use core::any::Any;
 
 pub use branch::{Branch, Closure, HostCall, Needs};
 pub(crate) use branch::{Follower, Source};
+#[cfg(feature = "volume")]
+pub(crate) use cache::Cache;
+pub(crate) use cache::Lookups;
+pub use cache::{CacheOptions, DEFAULT_CACHE_BYTES, drawing_before_cache};
 #[cfg(any(feature = "volume", feature = "pipeline"))]
 pub(crate) use chunks::ChunkReader;
 pub use chunks::Pacing;
-pub(crate) use chunks::{Chunks, FileChunks};
+pub(crate) use chunks::{ChunkInput, ChunkSupply, Chunks, FileChunks};
 pub use column::{Column, Index};
 pub(crate) use contracts::Cancellation;
 pub use contracts::{BatchDataset, ChunkedDataset, Context, IndexedDataset, Rows, Stage, StatefulDataset};
@@ -86,6 +92,7 @@ use crate::{
 pub struct Dataset {
     kind: Kind,
     branches: Vec<Branch>,
+    batch_stages: Vec<batch_steps::BatchStage>,
     fingerprint: Fingerprint,
     vocabulary: Arc<Vocabulary>,
     about: Option<Arc<dyn Any + Send + Sync>>,
@@ -104,6 +111,7 @@ impl Dataset {
         Self {
             kind,
             branches: vec![Branch::new(source)],
+            batch_stages: Vec::new(),
             fingerprint: fingerprint.into(),
             vocabulary: Arc::default(),
             about: None,
@@ -228,6 +236,7 @@ impl Dataset {
             has_closures: branches().any(has_closure),
             only_closures: !has_heavy_work && branches().all(|branch| branch.source_closure().is_some()),
             random: self.is_periodic()
+                || !self.batch_stages.is_empty()
                 || branches().any(|branch| branch.has_random_source || branch.chains().any(Chain::is_random)),
             whole_batches: self.branches[0].whole_batches(),
         }
@@ -256,17 +265,18 @@ impl Dataset {
         Some(joined)
     }
 
-    /// The fields of one sample, where all branches are tables that give the same names, types and shapes. Their rows can
+    /// The fields of one sample, where all branches are tables, with any caches, that give the same names, types and shapes. Their rows can
     /// be written straight into a batch.
-    pub(crate) fn table_schema(&self) -> Option<&[FieldSchema]> {
-        let mut schemas =
-            self.branches.iter().map(|branch| branch.only_table().map(|table| &table.program().outputs[..]));
+    pub(crate) fn table_schema(&self) -> Option<Cow<'_, [FieldSchema]>> {
+        let mut schemas = self.branches.iter().map(Branch::placed_schema);
         let first = schemas.next()??;
         let is_alike = |(a, b): (&FieldSchema, &FieldSchema)| {
             (&a.name, a.dtype, &a.shape, a.is_text) == (&b.name, b.dtype, &b.shape, b.is_text)
         };
         schemas
-            .all(|other| other.is_some_and(|other| other.len() == first.len() && first.iter().zip(other).all(is_alike)))
+            .all(|other| {
+                other.is_some_and(|other| other.len() == first.len() && first.iter().zip(&*other).all(is_alike))
+            })
             .then_some(first)
     }
 

@@ -152,6 +152,7 @@ impl Dataset {
             "pack's length: expected a whole number from 1 to {MAX_PACKED_LENGTH}, got {length}"
         );
         ensure!(i32::try_from(pad).is_ok(), InvalidOption, "pack's pad is {pad}, which does not fit int32");
+        self.refuse_batch_steps("pack")?;
         let mut streams = self.as_one_stream("pack")?;
         let only = self.select(&Vec::from_iter([&*options.field].into_iter().chain(options.loss_mask.as_deref())))?;
         only.schema().iter().flatten().try_for_each(check_field)?;

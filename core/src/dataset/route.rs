@@ -47,7 +47,10 @@ impl Route<'_> {
     pub(crate) fn reads(&self, indices: &[u64]) -> Reads {
         let extents = |&index: &u64| {
             let (branch, row) = self.follow(index);
-            self.branches[branch].table().map(|table| table.extents(row))
+            // What a cache has, it keeps.
+            let branch =
+                Some(&self.branches[branch]).filter(|branch| branch.cached(self.index_map, index).is_none())?;
+            branch.table().map(|table| table.extents(row))
         };
         Reads::plan(indices.iter().filter_map(extents).flatten().collect())
     }

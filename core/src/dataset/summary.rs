@@ -25,7 +25,8 @@ impl Dataset {
         let is_text = self.table_schema().is_some_and(|fields| fields.iter().all(|field| field.is_text));
         let rows = traits.sample_bytes.map_or(if is_text { 256 } else { 1 }, |bytes| SCAN_BATCH_BYTES / bytes.max(1));
         let (batch_size, auto) = (Some(rows.clamp(1, MOST_SCAN_ROWS) as u64), Some(Count::Auto));
-        Ok(DataLoaderOptions { batch_size, seed: Some(0), workers: auto, max_jobs: auto, ..Default::default() })
+        Ok(DataLoaderOptions { batch_size, seed: Some(0), workers: auto, max_jobs: auto, ..Default::default() }
+            .batch_steps(false))
     }
 
     /// The same for a filter, which takes samples of any shapes.

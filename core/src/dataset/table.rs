@@ -1,6 +1,6 @@
 //! The columns of a built-in dataset.
 
-use alloc::{collections::BTreeSet, string::String, sync::Arc, vec::Vec};
+use alloc::{collections::BTreeSet, sync::Arc, vec::Vec};
 
 use super::{
     Column, Evaluation,
@@ -8,11 +8,11 @@ use super::{
     index_map::IndexMap,
 };
 use crate::{
-    Result, ensure, error,
+    Result, ensure,
     file::{Extent, Reads},
     schema::FieldSchema,
     step::{Chain, Computed, Group, GroupResult, Link, Program, Step},
-    tensor::{Field, LazyTensor, Strings},
+    tensor::{Field, Strings},
 };
 
 /// Named columns with one number of rows, and the built-in stages that follow them.
@@ -179,33 +179,10 @@ impl Table {
         row: &mut Evaluation<'a, '_, '_>,
         computed: &[GroupResult<'a>],
     ) -> Result<Vec<Field>> {
-        let (reads, targets, mut fields) = (row.reads, &mut *row.targets, Vec::new());
+        let reads = row.reads;
         let load = |input: usize| self.stored_row(input, index, reads);
-        let deliver = &mut |output: usize, tensor: &mut LazyTensor<'a>| {
-            let FieldSchema { name, shape, is_text, .. } = &self.program.outputs[output];
-            let field = match targets.get_mut(output) {
-                Some(Some(target)) => {
-                    ensure!(
-                        tensor.shape() == shape,
-                        Crashed,
-                        "\"{name}\" came out as {:?}, not {shape:?}",
-                        tensor.shape()
-                    );
-                    return tensor.write(target);
-                }
-                _ if *is_text => match str::from_utf8(tensor.dense()?) {
-                    Ok(text) => Field::text(name.clone(), String::from(text)),
-                    Err(cause) => return Err(error!(Format, "\"{name}\" is not UTF-8 text: {cause}")),
-                },
-                _ => Field::new(name.clone(), tensor.to_tensor()?),
-            };
-            // A group's fields come together, whatever lies between them in the schema.
-            fields.insert(fields.partition_point(|(other, _)| *other < output), (output, field));
-            Ok(())
-        };
-        let evaluated = self.program.evaluate(|_| true, row.key, (&load, computed), row.tensors, deliver);
-        evaluated.map_err(|failed| self.columns[failed.input].blame(index, reads, failed.error))?;
-        Ok(fields.into_iter().map(|(_, field)| field).collect())
+        let made = self.program.make(row.key, (&load, computed), row.tensors, row.targets);
+        made.map_err(|failed| self.columns[failed.input].blame(index, reads, failed.error))
     }
 
     pub(super) fn needs_fetching(&self) -> bool {

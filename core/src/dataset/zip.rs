@@ -85,7 +85,7 @@ fn zipped_branch(len: u64, members: &[Member<'_>]) -> Result<Branch> {
                     }
                     own(code, stage_index, &origin)
                 }
-                other @ (Follower::Zip(_) | Follower::MixSource(_)) => other,
+                other @ (Follower::Zip(_) | Follower::MixSource(_) | Follower::Cache(_)) => other,
             });
         }
         known_fields.extend(branch.schema()?.into_iter().flatten());
@@ -138,6 +138,13 @@ impl Dataset {
         for (at, dataset) in datasets.iter().enumerate() {
             let (own_len, index_map) = dataset.index_map_for("zip")?;
             dataset.refuse_whole_batches("zip")?;
+            dataset.refuse_batch_steps("zip")?;
+            let is_cached = dataset.branches.iter().any(|branch| branch.last_cache().is_some());
+            ensure!(
+                !is_cached,
+                InvalidOption,
+                "zip's dataset {at} has a cache, but a zip makes all its fields at once: cache the zip"
+            );
             ensure!(own_len == len, InvalidData, "zip's dataset {at} has {own_len} samples, but the first has {len}");
             members.push(index_map);
         }

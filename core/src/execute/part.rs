@@ -225,13 +225,14 @@ impl Part {
                 Sample::Item(_) => Err(error!(InvalidData, "a sample of the host's own type cannot be stacked")),
             };
             let samples = samples.into_iter().map(fields).collect::<Result<_>>()?;
-            let fields = match placement.zip(placed) {
+            let mut fields = match placement.zip(placed) {
                 Some((placement, placed)) => {
                     placement.merge((placed, &kept), (samples, &indices), &options.pad, pool)?
                 }
                 None => stack(samples, &indices, &options.pad, pool)?,
             };
             options.bucket.iter().try_for_each(|bucket| check_bucket(bucket, &fields))?;
+            runner.apply_batch_steps(&mut fields, (job.seed, job.epoch, job.first_position))?;
             match placement.filter(|placement| !placement.external.is_empty() && !fields.is_empty()) {
                 Some(placement) => {
                     let schemas = placement.external_fields().cloned().collect();

@@ -4,6 +4,7 @@ use alloc::{boxed::Box, vec::Vec};
 
 use super::Part;
 use crate::{
+    dataset::ChunkSupply,
     file::Reads,
     schedule::{Continuation, Lane, Request, ShardTask, Work},
     tensor::Buffer,
@@ -43,7 +44,7 @@ pub(super) struct ChunkLoad {
     pub seed: u64,
     pub epoch: u64,
     pub chunk: u64,
-    pub reads: Reads,
+    pub supply: ChunkSupply,
 }
 
 pub(super) enum Unfinished {
@@ -77,7 +78,7 @@ impl Pending {
     pub fn reads(&mut self) -> Option<&mut Reads> {
         match &mut self.work {
             Unfinished::Batch(Unopened { reads, .. })
-            | Unfinished::Chunk(ChunkLoad { reads, .. })
+            | Unfinished::Chunk(ChunkLoad { supply: ChunkSupply { reads, .. }, .. })
             | Unfinished::Shard(_, reads) => Some(reads),
             Unfinished::Part(_) => None,
         }

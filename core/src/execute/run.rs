@@ -44,7 +44,14 @@ pub(super) fn later(rest: Continuation) -> Outcome {
 impl Run<'_> {
     fn context(&self, epoch: u64, index: u64, random: Random) -> Context<'_> {
         let cancellation = Some(self.runner.cancellation(self.ticket));
-        Context { epoch, index, worker: self.ticket.worker_id.unwrap_or(0), random, cancellation }
+        Context {
+            epoch,
+            index,
+            worker: self.ticket.worker_id.unwrap_or(0),
+            random,
+            cancellation,
+            lookups: Some(&self.runner.lookups),
+        }
     }
 
     fn source(&self) -> &Source {
@@ -65,7 +72,7 @@ impl Run<'_> {
                 source.load(chunk, &mut self.context(epoch, chunk, Random::for_chunk(seed, pass, chunk)))?.into(),
             )),
             (Work::Load { seed, epoch, chunk, .. }, Source::FileChunks(chunks)) => {
-                self.load(ChunkLoad { seed, epoch, chunk, reads: chunks.reads(chunk) }, None)
+                self.load(ChunkLoad { seed, epoch, chunk, supply: chunks.supply(chunk, &self.runner.lookups) }, None)
             }
             (Work::Start(Start { load, reset, snapshot: wanted, epoch }), Source::Stateful(source)) => {
                 load.map_or(Ok(()), |state| source.load(&state))?;
@@ -102,21 +109,20 @@ impl Run<'_> {
         let (Source::FileChunks(files), Kind::Chunked(chunks)) = (self.source(), self.dataset.kind()) else {
             return Err(misrouted());
         };
-        let finish = |load: &ChunkLoad, samples| {
-            Ok(Outcome::Loaded(files.with_values(load.chunk, &load.reads, samples)?.into()))
-        };
+        let finish =
+            |load: &ChunkLoad, samples| Ok(Outcome::Loaded(files.finish(load.chunk, &load.supply, samples)?.into()));
         if let Some(answer) = answer {
             return finish(&load, transport::samples_in(&answer)?);
         }
-        if load.reads.await_caller() {
+        if load.supply.reads.await_caller() {
             return Ok(later(Unfinished::Chunk(load).needing(Need::Fetch)));
         }
-        load.reads = load.reads.complete();
+        load.supply.reads = load.supply.reads.complete();
         let (chunk, key) = (load.chunk, Random::for_chunk(load.seed, load.epoch, load.chunk).key());
-        let contents = files.contents(chunk, &load.reads)?;
+        let input = files.input(chunk, &load.supply)?;
         match self.runner.transport() {
             Some(_) => Ok(later(Unfinished::Chunk(load).needing(Need::Send))),
-            None => finish(&load, files.reader.read(chunk, chunks.count(chunk), key, &contents)?),
+            None => finish(&load, files.reader.read(chunk, chunks.count(chunk), key, &input)?),
         }
     }
 
@@ -197,6 +203,7 @@ impl Run<'_> {
                     if let Value::Tensor(tensor) = &mut field.value { Some(tensor.bytes_mut()) } else { None }
                 });
                 gather(self.dataset, &indices, targets)?;
+                self.runner.apply_batch_steps(&mut fields, (seed, epoch, first_position))?;
                 return Ok(batch(Content::Fields(fields), indices));
             }
             (_, Input::Samples { samples, .. }, _) => {
@@ -293,6 +300,8 @@ impl Run<'_> {
                 set_aside: &mut set_aside,
                 worker: self.ticket.worker_id.unwrap_or(0),
                 cancellation: Some(self.runner.cancellation(self.ticket)),
+                lookups: Some(&self.runner.lookups),
+                is_new: is_first_pass,
                 reads: &reads,
                 tensors: &mut tensors,
                 targets: &mut targets,

@@ -8,7 +8,9 @@ use crate::{
     Result,
     dataset::Dataset,
     options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
+    random::{Key, Purpose},
     schedule::{Outcome, Setup, Ticket, Work},
+    tensor::Field,
 };
 
 /// A dataset made ready for one loader.
@@ -45,6 +47,20 @@ impl Runner {
     /// Set where the workers share no memory with the loader.
     pub fn transport(&self) -> Option<&Transport> {
         self.transport.as_ref()
+    }
+
+    /// Changes the stacked `fields` of the batch whose first row has this seed, epoch and position.
+    pub(super) fn apply_batch_steps(
+        &self,
+        fields: &mut [Field],
+        (seed, epoch, position): (u64, u64, u64),
+    ) -> Result<()> {
+        if !self.options().batch_steps || fields.is_empty() {
+            return Ok(());
+        }
+        // The ranks of a stream may count their positions each for itself.
+        self.dataset()
+            .apply_batch_steps(fields, Key::new(Purpose::Batch, seed, epoch).with(position).with(self.options().rank))
     }
 
     /// Does a task of [`Lane::Worker`](crate::schedule::Lane::Worker), or goes on with one of the caller's lane whose

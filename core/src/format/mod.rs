@@ -20,6 +20,8 @@ mod npz;
 mod opening;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "image")]
+mod preprocessor;
 #[cfg(any(feature = "text", feature = "parquet"))]
 mod rows;
 mod shards;
@@ -42,14 +44,16 @@ pub use idx::FromIdx;
 pub use image::{FileLabels, FromImages, MAX_PIXELS};
 pub use missing::Missing;
 #[cfg(feature = "volume")]
-pub use nifti::{Affine, IDENTITY, Volume, nifti, write_nifti};
+pub use nifti::{Volume, nifti, write_nifti};
 #[cfg(feature = "volume")]
-pub(crate) use nifti::{Voxels, describe_file, voxels_in, voxels_of};
+pub(crate) use nifti::{describe_file, description_in, voxels_in, voxels_of};
 pub use npy::FromNpy;
 pub use npz::FromNpz;
 pub use opening::{Io, Opening, PRELOAD_BYTES, Progress, Reader, Reading};
 #[cfg(feature = "parquet")]
 pub use parquet::FromParquet;
+#[cfg(feature = "image")]
+pub use preprocessor::preprocess;
 pub use shards::FromTar;
 pub use streaming::StreamOptions;
 #[cfg(feature = "text")]
@@ -59,6 +63,8 @@ pub use tokenizer::tokenizer;
 pub use tokens::{FromTokens, MAX_SEQUENCE_LENGTH};
 
 pub use crate::file::{Answer, Want};
+#[cfg(feature = "volume")]
+pub use crate::schema::space::{Affine, IDENTITY};
 
 /// The steps with which readers decode their columns. Users cannot name them.
 #[cfg(feature = "pipeline")]

@@ -10,15 +10,11 @@ use super::{
 };
 use crate::{
     Result, ensure, error,
+    schema::space::{self, Affine, IDENTITY},
     tensor::widened,
     tensor::{Buffer, DType, Element, Shape, Tensor, View, byte_count},
 };
 
-/// Takes voxel places to millimetres, row by row.
-pub type Affine = [f64; 16];
-
-/// The affine of a volume that has none.
-pub const IDENTITY: Affine = [1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1.];
 /// How a host passes a volume that is in its memory: this, then as `f64` the type's number, the shape and the affine
 /// (NaN for none), then the row-major values.
 const IN_MEMORY: &[u8] = b"BLVOLUME";
@@ -284,6 +280,11 @@ pub(crate) async fn describe_file(io: &Io, file: usize) -> Result<(Description, 
 /// A volume's values in the order of its file, how to look at them, and its affine.
 pub(crate) type Voxels = (Buffer, View, Option<Affine>);
 
+/// Reads only the header of a file that is in memory.
+pub(crate) fn description_in(file: &[u8]) -> Result<Description> {
+    at_once(async { describe(&mut Stream::over(file).await?).await })
+}
+
 pub(crate) fn voxels_in(file: &[u8], room: Buffer) -> Result<Voxels> {
     at_once(async {
         let mut stream = Stream::over(file).await?;
@@ -326,7 +327,7 @@ pub fn write_nifti(dtype: DType, shape: &[usize], values: &[u8], affine: &Affine
     let (code, _) = *known.ok_or_else(|| error!(InvalidData, "NIfTI has no {dtype}: cast it to float32"))?;
     let mut file = Buffer::zeroed(START + values.len())?;
     let mut put = |at: usize, bytes: &[u8]| file[at..][..bytes.len()].copy_from_slice(bytes);
-    let zoom = |axis: usize| libm::sqrt((0..3).map(|row| affine[4 * row + axis] * affine[4 * row + axis]).sum()) as f32;
+    let zoom = |axis: usize| space::spacing(affine)[axis] as f32;
     put(0, &348i32.to_ne_bytes());
     put(40, bytemuck::cast_slice(&[3 + usize::from(channels > 1), x, y, z, channels, 1, 1, 1].map(|axis| axis as i16)));
     put(70, bytemuck::cast_slice(&[code, 8 * dtype.size() as i16]));

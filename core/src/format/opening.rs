@@ -10,12 +10,13 @@ use core::{
 };
 
 use super::{mailbox::Mailbox, names::composed};
-use crate::{tensor::Buffer,
+use crate::{
     Result,
     dataset::{Dataset, FileSummary},
     definition::Definition,
     ensure, error,
     file::{Answer, FileArgument, Files, Place, Want},
+    tensor::Buffer,
 };
 
 /// Files of at most this size in all are held in memory, unless `preload` says otherwise.

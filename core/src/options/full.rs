@@ -121,6 +121,7 @@ pub struct FullDataLoaderOptions {
     pub max_skipped: u64,
     pub stack: bool,
     pub first_position: u64,
+    pub batch_steps: bool,
     /// The threads that the host must supply: the workers, or one for a `buffer_size` without any.
     pub threads: usize,
     /// With `isolated`, the workers that the host must supply in their place: none, if no work is worth sending.
@@ -203,6 +204,7 @@ impl FullDataLoaderOptions {
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
             stack: asked.stack.unwrap_or(true),
             first_position: asked.first_position.unwrap_or(0),
+            batch_steps: asked.batch_steps.unwrap_or(true),
             threads: if data.only_closures || host.cores == 0 || isolated { 0 } else { wanted_threads },
             isolated_workers: if isolated && (data.has_heavy_work || data.has_modules) { wanted_threads } else { 0 },
             most_jobs,

@@ -153,6 +153,8 @@ options! {
         isolated: bool,
         /// Samples draw their random numbers as if they stood this much later in the epoch.
         first_position: u64,
+        /// With false, the dataset's batch steps are left out, for a pass that is about single samples.
+        batch_steps: bool,
     }
 }
 

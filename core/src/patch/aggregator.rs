@@ -1,16 +1,19 @@
 //! Puts a model's outputs for a grid's patches together.
 
 use alloc::{vec, vec::Vec};
-use core::{f64::consts::PI, ops::Range};
 
-use super::Grid;
+use super::{
+    Grid,
+    blend::{Area, Blend, argmax, lines},
+};
 use crate::{
     Result,
     definition::{choice, definition},
     ensure, error,
     format::Volume,
-    tensor::widened,
-    tensor::{Buffer, DType, Tensor, byte_count},
+    schema::space,
+    tensor::{Buffer, DType, LazyTensor, Tensor, View, byte_count, widened},
+    transform::{Outside, Sampling, onto_grid},
 };
 
 /// What becomes of voxels that several patches cover.
@@ -46,6 +49,26 @@ definition! {
     }
 }
 
+/// The grid that an aggregator's result lies on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultSpace {
+    /// That of the patches.
+    Transformed,
+    /// The one that the subject had before its steps.
+    Original,
+}
+
+choice!(ResultSpace { Transformed: "transformed", Original: "original" });
+
+definition! {
+    /// What an aggregator gives.
+    pub struct ResultOptions as "result" () {
+        /// `"original"` undoes `reorient`, `resample`, `cropOrPad` and `cropForeground`. What was cropped away is 0. Whole
+        /// numbers go by nearest neighbour, and others are blended.
+        space: ResultSpace = ResultSpace::Transformed,
+    }
+}
+
 /// Takes the patches in any order.
 pub struct GridAggregator {
     grid: Grid,
@@ -55,29 +78,8 @@ pub struct GridAggregator {
     /// The type and the channels of the first output.
     kind: Option<(DType, usize)>,
     volume: Option<Tensor>,
-    /// What each voxel's mean rests on so far.
-    weights: Option<Tensor>,
-}
-
-/// The first channel with the highest value, for each voxel. `planes` holds one channel after another.
-fn argmax(planes: &Tensor, channels: usize, voxels: usize) -> Result<Tensor> {
-    let (mut labels, mut best) = (Tensor::zeroed(DType::Int32, &[voxels])?, Tensor::zeroed(DType::Float64, &[1024])?);
-    let (width, best) = (planes.dtype().size(), bytemuck::cast_slice_mut::<_, f64>(best.bytes_mut()));
-    for (run, labels) in bytemuck::cast_slice_mut::<_, i32>(labels.bytes_mut()).chunks_mut(best.len()).enumerate() {
-        best.fill(f64::NEG_INFINITY);
-        for channel in 0..channels {
-            let bytes = &planes.bytes()[(channel * voxels + run * best.len()) * width..][..labels.len() * width];
-            let mut places = best.iter_mut().zip(labels.iter_mut());
-            widened(bytes, planes.dtype(), |values| {
-                for (&value, (best, label)) in
-                    values.iter().zip(places.by_ref()).filter(|(value, (best, _))| **value > **best)
-                {
-                    (*best, *label) = (value, channel as i32);
-                }
-            });
-        }
-    }
-    Ok(labels)
+    /// Set once a patch has been added to a mean.
+    blend: Option<Blend>,
 }
 
 impl GridAggregator {
@@ -90,7 +92,7 @@ impl GridAggregator {
             argmax: reduce == Some(Reduction::Argmax),
             kind: None,
             volume: None,
-            weights: None,
+            blend: None,
         }
     }
 
@@ -140,20 +142,11 @@ impl GridAggregator {
                     self.crop(&argmax(&output, channels, patch.iter().product())?, 1, place)?
                 }
                 (OverlapMode::Crop, false) => self.crop(&output, channels, place)?,
-                _ => self.blend(&output, place)?,
+                _ => self.blend(&output, place, !self.added[number])?,
             }
             self.added[number] = true;
         }
         Ok(())
-    }
-
-    /// For each line along z within `kept`: its first voxel's number in the volume, and its place in the patch.
-    fn lines(grid: &Grid, place: [usize; 3], kept: &[Range<usize>; 3]) -> impl Iterator<Item = (usize, [usize; 3])> {
-        let within = move |axis: usize, at: usize| at + grid.border[axis] - grid.starts[axis][place[axis]];
-        let ([xs, ys, zs], [_, height, depth]) = (kept.clone(), grid.size);
-        let pairs = xs.flat_map(move |x| ys.clone().map(move |y| (x, y))).take_while(|_| !kept[2].is_empty());
-        pairs
-            .map(move |(x, y)| ((x * height + y) * depth + zs.start, [within(0, x), within(1, y), within(2, zs.start)]))
     }
 
     fn room(slot: &mut Option<Tensor>, dtype: DType, channels: usize, [x, y, z]: [usize; 3]) -> Result<&mut [u8]> {
@@ -169,12 +162,13 @@ impl GridAggregator {
                 |at: usize| grid.starts[axis].get(at).map_or(usize::MAX, |start| start + grid.half_overlap[axis]);
             grid.inside(axis, if place[axis] == 0 { 0 } else { face(place[axis]) }..face(place[axis] + 1))
         });
-        let volume = Self::room(&mut self.volume, output.dtype(), channels, grid.size)?;
+        let (volume, start) =
+            (Self::room(&mut self.volume, output.dtype(), channels, grid.size)?, grid.start_at(place));
         let planes = volume
             .chunks_exact_mut(volume.len() / channels)
             .zip(output.bytes().chunks_exact(output.bytes().len() / channels));
         for (target, source) in planes {
-            for (voxel, [x, y, z]) in Self::lines(grid, place, &kept) {
+            for (voxel, [x, y, z]) in lines(grid, start, &grid.size.map(|len| 0..len), &kept) {
                 let (from, bytes) = (((x * grid.patch[1] + y) * grid.patch[2] + z) * width, kept[2].len() * width);
                 target[voxel * width..][..bytes].copy_from_slice(&source[from..][..bytes]);
             }
@@ -182,41 +176,29 @@ impl GridAggregator {
         Ok(())
     }
 
-    /// A running mean, so that patches that agree give exactly their value.
-    fn blend(&mut self, output: &Tensor, place: [usize; 3]) -> Result<()> {
-        let (grid, channels, width) = (&self.grid, output.shape()[0], output.dtype().size());
-        let window = grid.patch.map(|len| {
-            let hann = |at: usize| 0.5 - 0.5 * libm::cos(2.0 * PI * (at + 1) as f64 / (len + 1) as f64);
-            (0..len).map(|at| if self.mode == OverlapMode::Hann { hann(at) as f32 } else { 1.0 }).collect::<Vec<_>>()
-        });
-        let kept = [0, 1, 2].map(|axis| {
-            grid.inside(axis, grid.starts[axis][place[axis]]..grid.starts[axis][place[axis]] + grid.patch[axis])
-        });
-        let means =
-            bytemuck::cast_slice_mut::<_, f32>(Self::room(&mut self.volume, DType::Float32, channels, grid.size)?);
-        let weights = bytemuck::cast_slice_mut::<_, f32>(Self::room(&mut self.weights, DType::Float32, 1, grid.size)?);
-        let mut shares = vec![0.0; kept[2].len()];
-        for (voxel, [x, y, z]) in Self::lines(grid, place, &kept) {
-            for ((share, total), along) in shares.iter_mut().zip(&mut weights[voxel..]).zip(&window[2][z..]) {
-                let weight = window[0][x] * window[1][y] * along;
-                *total += weight;
-                *share = weight / *total;
+    fn blend(&mut self, output: &Tensor, place: [usize; 3], is_new: bool) -> Result<()> {
+        let grid = &self.grid;
+        let blend =
+            self.blend.take().map_or_else(|| Blend::new(grid, self.mode == OverlapMode::Hann, self.argmax), Ok)?;
+        self.blend.insert(blend).add(grid, (output, grid.start_at(place), is_new), &mut |area: &Area, labels| {
+            let (volume, width) = (Self::room(&mut self.volume, DType::Int32, 1, grid.size)?, DType::Int32.size());
+            let whole = grid.size.map(|len| 0..len);
+            for ((voxel, _), line) in
+                lines(grid, [0; 3], &whole, area).zip(labels.bytes().chunks_exact(area[2].len() * width))
+            {
+                volume[voxel * width..][..line.len()].copy_from_slice(line);
             }
-            for channel in 0..channels {
-                let from = (((channel * grid.patch[0] + x) * grid.patch[1] + y) * grid.patch[2] + z) * width;
-                let mut places = means[channel * weights.len() + voxel..].iter_mut().zip(&shares);
-                widened(&output.bytes()[from..][..shares.len() * width], output.dtype(), |values| {
-                    for (&value, (mean, share)) in values.iter().zip(places.by_ref()) {
-                        *mean += if mean.is_finite() { (value as f32 - *mean) * share } else { value as f32 };
-                    }
-                });
-            }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    /// The volume without its padding, with the input's affine. The aggregator is then empty, and may be used again.
+    /// The volume without its padding, with its affine. The aggregator is then empty, and may be used again.
     pub fn result(&mut self) -> Result<Volume> {
+        self.result_with(&ResultOptions::new())
+    }
+
+    /// The same, on the grid that `options` name.
+    pub fn result_with(&mut self, options: &ResultOptions) -> Result<Volume> {
         if let Some(first) = self.added.iter().position(|added| !added) {
             let (count, start) = (self.added.iter().filter(|added| !**added).count(), self.grid.start(first));
             return Err(error!(
@@ -225,16 +207,28 @@ impl GridAggregator {
                 self.added.len()
             ));
         }
-        let (mut tensor, [x, y, z]) =
-            (self.volume.take().ok_or_else(|| error!(State, "no patch was added"))?, self.grid.size);
+        let tensor = self.volume.take().or_else(|| self.blend.take()?.into_means());
+        let tensor = tensor.ok_or_else(|| error!(State, "no patch was added"))?;
         *self = Self::new(
             &self.grid,
             Aggregation { overlap_mode: self.mode, reduce: self.argmax.then_some(Reduction::Argmax) },
         );
-        if self.argmax && self.mode != OverlapMode::Crop {
-            tensor =
-                Tensor::new(DType::Int32, &[1, x, y, z], argmax(&tensor, tensor.shape()[0], x * y * z)?.into_buffer())?;
+        let Grid { size, affine, original, .. } = self.grid;
+        if options.space == ResultSpace::Transformed || original == (size, affine) {
+            return Ok(Volume { tensor, affine });
         }
-        Ok(Volume { tensor, affine: self.grid.affine })
+        let (mut lazy, mut are_whole) = (LazyTensor::default(), true);
+        if tensor.dtype().is_float() {
+            widened(tensor.bytes(), tensor.dtype(), |values| {
+                are_whole &= values.iter().all(|&value| value == value as i64 as f64)
+            });
+        }
+        lazy.load(tensor.bytes(), View::dense(tensor.dtype(), tensor.shape().iter().copied().collect()))?;
+        let (to_source, sampling) = (
+            space::product(&space::inverse(&affine)?, &original.1),
+            if are_whole { Sampling::Nearest } else { Sampling::Bilinear },
+        );
+        onto_grid(&mut lazy, (original.0, to_source), (sampling, Outside::Fill(0.0)))?;
+        Ok(Volume { tensor: lazy.to_tensor()?, affine: original.1 })
     }
 }

@@ -6,7 +6,9 @@ use core::ops::Range;
 use super::{
     VolumeSteps,
     cutter::location,
-    subject::{Space, SubjectSteps, check_fit, patch_schema, values_schema},
+    spaces::{Space, check_fit, size_of},
+    steps::{Phase, SubjectSteps},
+    subject::{Stored, patch_schema, values_schema},
 };
 use crate::{
     Result,
@@ -14,10 +16,15 @@ use crate::{
     definition::{Json, Kind, OptionValue, Path, Sides, definition},
     ensure,
     file::FileArgument,
-    format::{Affine, IDENTITY, Io, Reader, Reading, voxels_of},
+    format::{Io, Reader, Reading, voxels_of},
     random::Key,
-    schema::FieldSchema,
+    schema::{
+        FieldSchema,
+        space::{Affine, IDENTITY},
+    },
+    step::Step,
     tensor::{DType, Element, Field, Sample, Tensor, with_element},
+    transform::{RandomAffine, Reorient, Resample},
 };
 
 /// What lies beyond a volume's faces, for half the overlap.
@@ -58,7 +65,7 @@ definition! {
         patch_overlap: Sides<3> = Sides([0; 3]),
         /// What lies beyond each face, for half the overlap. Locations then count from the padded corner.
         padding: Option<Padding> = None,
-        /// Steps for the whole volumes of some fields, before the padding.
+        /// Steps for the whole volumes of some fields, before the padding. Those that move one field's voxels are done to all.
         transform: VolumeSteps = Vec::new(),
     }
 }
@@ -82,6 +89,8 @@ pub struct Grid {
     /// Along each axis.
     pub(super) starts: [Vec<usize>; 3],
     pub(super) affine: Affine,
+    /// The size and the affine that the subject had before its steps.
+    pub(super) original: ([usize; 3], Affine),
 }
 
 impl Grid {
@@ -93,6 +102,16 @@ impl Grid {
     pub(super) fn start(&self, index: usize) -> [usize; 3] {
         let [x, y, z] = &self.starts;
         [x[index / z.len() / y.len()], y[index / z.len() % y.len()], z[index % z.len()]]
+    }
+
+    /// Where the patch starts that has this `place` among each axis's starts.
+    pub(super) fn start_at(&self, place: [usize; 3]) -> [usize; 3] {
+        [0, 1, 2].map(|axis| self.starts[axis][place[axis]])
+    }
+
+    /// The places of the volume that the patch at `start` covers along `axis`.
+    pub(super) fn covered(&self, axis: usize, start: usize) -> Range<usize> {
+        self.inside(axis, start..start + self.patch[axis])
     }
 
     /// The places of the volume that a padded `range` covers along `axis`.
@@ -176,37 +195,54 @@ async fn read(io: Io, options: GridPatches) -> Result<Dataset> {
         [patch_overlap, patch_size],
         "{patch_overlap} is {overlap:?}, but must be even and below {patch_size}, {patch:?}"
     );
-    let (steps, mut space, mut volumes, mut size) =
-        (SubjectSteps::new(io.files.listing().fields.clone(), &transform)?, Space::default(), Vec::new(), [0; 3]);
+    let mut steps = SubjectSteps::new(io.files.listing().fields.clone(), &transform)?;
     ensure!(
-        steps.flips.is_empty(),
+        steps.flips.is_empty() && !steps.steps.iter().flatten().any(Step::is::<RandomAffine>),
         InvalidOption,
-        "a grid takes no random flip, since its result could not be turned back"
+        "a grid takes no random flip and no randomAffine, since its result could not be turned back"
     );
     let half_overlap = overlap.map(|overlap| overlap / 2);
     let border = if padding.is_some() { half_overlap } else { [0; 3] };
     let padded = |size: [usize; 3]| [0, 1, 2].map(|axis| size[axis] + 2 * border[axis]);
-    for (at, name) in steps.names.iter().enumerate() {
-        let (values, view, affine) = voxels_of(&io, at).await?;
-        size = space.admit(name, view.shape(), affine).map_err(io.files.blame(at))?;
-        check_fit(patch, padded(size)).map_err(io.files.blame(at))?;
-        steps.apply(at, (&values, &view), Key::EMPTY, &mut |volume| {
-            if let (Some(Padding::Fill(fill)), dtype) = (padding, volume.dtype()) {
-                let fits = dtype.is_float()
-                    || with_element!(dtype, T => <T as Element>::from_f64(fill).convert::<f64>() == fill);
-                ensure!(fits, InvalidOption, "padding is {fill}, which the {dtype} of \"{name}\" cannot hold");
-            }
-            volume.to_tensor().map(|tensor| volumes.push((name.clone(), tensor)))
-        })?;
+    let (mut read, mut space, mut size) = (Vec::new(), Space::default(), [0; 3]);
+    for at in 0..steps.names.len() {
+        read.push(voxels_of(&io, at).await?);
     }
+    // Volumes that have no affine at all are given one that counts voxels, so that a crop can be undone.
+    let needs_affine = steps.steps.iter().flatten().any(|step| step.is::<Reorient>() || step.is::<Resample>());
+    let stand_in = (!needs_affine && read.iter().all(|(.., affine)| affine.is_none())).then_some(IDENTITY);
+    let stored = Vec::from_iter(
+        read.iter()
+            .map(|(values, view, affine)| Stored::Array((values, view.clone()), affine.or(stand_in).map(Box::new))),
+    );
+    let outlines = [stored.iter().map(Stored::outline).collect::<Result<Vec<_>>>()?];
+    steps.decide_roles(&outlines, None);
+    let (leader, mut made) = (steps.leader(), Vec::from_iter(stored.iter().map(|_| None)));
+    let first_affine = outlines[0].iter().find_map(|volume| volume.affine).unwrap_or(IDENTITY);
+    let original = (
+        size_of(&steps.names[leader], &outlines[0][leader].shape)?,
+        outlines[0][leader].affine.unwrap_or(first_affine),
+    );
+    steps.apply((Phase::All, Key::EMPTY), (&stored, 0), &mut Vec::new(), &mut |at, volume, affine| {
+        let name = &steps.names[at];
+        size = space.admit(name, volume.shape(), affine).map_err(io.files.blame(at))?;
+        check_fit(patch, padded(size)).map_err(io.files.blame(at))?;
+        if let (Some(Padding::Fill(fill)), dtype) = (padding, volume.dtype()) {
+            let fits =
+                dtype.is_float() || with_element!(dtype, T => <T as Element>::from_f64(fill).convert::<f64>() == fill);
+            ensure!(fits, InvalidOption, "padding is {fill}, which the {dtype} of \"{name}\" cannot hold");
+        }
+        volume.to_tensor().map(|tensor| made[at] = Some((name.clone(), tensor)))
+    })?;
+    let volumes: Vec<_> = made.into_iter().flatten().collect();
     let starts = [0, 1, 2].map(|axis| {
         let last = padded(size)[axis] - patch[axis];
         (0..last).step_by(patch[axis] - overlap[axis]).chain([last]).collect()
     });
-    let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY) };
-    let fields = volumes.iter().map(|(name, volume): &(String, Tensor)| {
+    let grid = Grid { size, patch, half_overlap, border, starts, affine: space.affine.unwrap_or(IDENTITY), original };
+    let fields = volumes.iter().zip(&steps.roles).map(|((name, volume), &role)| {
         let (dtype, [x, y, z]) = (volume.dtype(), patch);
-        patch_schema(name, dtype, [volume.shape()[0], x, y, z], dtype.suggests_labels())
+        patch_schema(name, dtype, [volume.shape()[0], x, y, z], role)
     });
     let values = &io.files.listing().values;
     let schema = fields

@@ -1,26 +1,18 @@
 //! What the headers of a queue's subjects tell, before any voxel is read.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 use super::{
-    PatchQueue, PatchSampler,
-    subject::{Space, SubjectSteps, check_fit, patch_schema},
+    PatchQueue,
+    spaces::{Space, Standard, check_fit},
+    steps::SubjectSteps,
+    subject::{Outline, patch_schema},
 };
-use crate::{
-    Result, ensure,
-    format::Affine,
-    schema::FieldSchema,
-    tensor::{DType, Shape},
-    transform::Cast,
-};
+use crate::{Result, ensure, schema::FieldSchema, tensor::DType, transform::Cast};
 
-/// What one volume's header tells.
-pub(super) struct Outline {
-    pub dtype: DType,
-    pub shape: Shape,
-    pub affine: Option<Affine>,
+/// The memory that one volume takes before any step.
+pub(super) struct Cost {
     pub file_bytes: u64,
-    /// The memory that reading it takes.
     pub reading_bytes: u64,
 }
 
@@ -30,15 +22,15 @@ struct Kind {
     channels: usize,
     /// Whether some subject has another type.
     is_mixed: bool,
-    /// The sampler goes by its labels, or every subject has a type that suggests labels.
-    is_mask: bool,
 }
 
 /// Each size is that of the largest subject.
 #[derive(Default)]
 pub(super) struct Headers {
     kinds: Vec<Kind>,
-    /// For one volume.
+    /// Set by the first subject that has an affine, unless the queue allows mixed spaces.
+    pub standard: Option<Standard>,
+    /// For the volumes that are read at once.
     room_bytes: u64,
     /// For a subject's files, and its steps.
     working_bytes: u64,
@@ -56,19 +48,25 @@ fn common(a: DType, b: DType) -> DType {
 }
 
 impl Headers {
-    /// Refuses a subject that cannot work, alone or beside the earlier ones.
-    pub fn admit(&mut self, queue: &PatchQueue, steps: &SubjectSteps, volumes: Vec<Outline>) -> Result<()> {
-        let (mut space, mut file_bytes, mut step_bytes) = (Space::default(), 0u64, 0);
-        for (at, Outline { dtype, shape, affine, file_bytes: in_file, reading_bytes }) in
-            volumes.into_iter().enumerate()
-        {
+    /// Refuses a subject that cannot work, alone or beside the earlier ones. Errors about later ones call it `subject`.
+    pub fn admit(
+        &mut self,
+        queue: &PatchQueue,
+        steps: &SubjectSteps,
+        subject: String,
+        (volumes, costs): (&[Outline], &[Cost]),
+    ) -> Result<()> {
+        let (mut space, (outlines, step_bytes, are_tied)) = (Space::default(), steps.outline(volumes)?);
+        let mut prepared_bytes = 0;
+        for (at, Outline { dtype, shape, affine }) in outlines.into_iter().enumerate() {
             let name = &*steps.names[at];
-            check_fit(queue.patch_size.0, space.admit(name, &shape, affine)?)?;
-            let (values, channels) = (shape.iter().product::<usize>() as u64, shape[0]);
+            let (size, channels) = (space.admit(name, &shape, affine)?, shape[0]);
+            if !steps.crops_foreground() {
+                check_fit(queue.patch_size.0, size)?;
+            }
             queue.sampler.check_channels(name, channels)?;
-            let (dtype, scratch) = steps.outline(at, dtype, &shape)?;
             if at == self.kinds.len() {
-                self.kinds.push(Kind { dtype, channels, is_mixed: false, is_mask: true });
+                self.kinds.push(Kind { dtype, channels, is_mixed: false });
             }
             let kind = &mut self.kinds[at];
             ensure!(
@@ -78,12 +76,19 @@ impl Headers {
                 kind.channels
             );
             (kind.is_mixed, kind.dtype) = (kind.is_mixed || dtype != kind.dtype, common(kind.dtype, dtype));
-            kind.is_mask &=
-                dtype.suggests_labels() || matches!(&queue.sampler, PatchSampler::Label(field, _) if field == name);
-            (file_bytes, step_bytes) = (file_bytes + in_file, step_bytes.max(values * scratch));
-            self.room_bytes = self.room_bytes.max(reading_bytes);
+            prepared_bytes += shape.iter().fold(dtype.size() as u64, |bytes, &len| bytes.saturating_mul(len as u64));
         }
-        self.working_bytes = self.working_bytes.max(file_bytes + step_bytes);
+        match (&self.standard, space.affine.filter(|_| !queue.allow_mixed_spaces)) {
+            (Some(standard), Some(affine)) => standard.admit(&affine)?,
+            (None, Some(affine)) => self.standard = Standard::of(subject, &affine),
+            (_, None) => {}
+        }
+        let at_once = |sum: u64, bytes: u64| if are_tied { sum.saturating_add(bytes) } else { sum.max(bytes) };
+        let is_prepared = queue.cache.0.is_some() || steps.draws_beyond_flips();
+        let held_bytes =
+            costs.iter().map(|cost| cost.file_bytes).sum::<u64>() + if is_prepared { prepared_bytes } else { 0 };
+        self.room_bytes = self.room_bytes.max(costs.iter().map(|cost| cost.reading_bytes).fold(0, at_once));
+        self.working_bytes = self.working_bytes.max(held_bytes + step_bytes.into_iter().fold(0, at_once));
         Ok(())
     }
 
@@ -95,11 +100,10 @@ impl Headers {
     }
 
     /// The fields of a patch.
-    pub fn schema(&self, names: &[alloc::string::String], [x, y, z]: [usize; 3]) -> Vec<FieldSchema> {
-        let volumes = names
-            .iter()
-            .zip(&self.kinds)
-            .map(|(name, kind)| patch_schema(name, kind.dtype, [kind.channels, x, y, z], kind.is_mask));
+    pub fn schema(&self, steps: &SubjectSteps, [x, y, z]: [usize; 3]) -> Vec<FieldSchema> {
+        let fields = steps.names.iter().zip(&steps.roles).zip(&self.kinds);
+        let volumes =
+            fields.map(|((name, &role), kind)| patch_schema(name, kind.dtype, [kind.channels, x, y, z], role));
         volumes
             .chain([FieldSchema::new("location", DType::Int32, [6]), FieldSchema::new("subject", DType::Int32, [])])
             .collect()

@@ -1,25 +1,48 @@
 //! The patch queue: a chunked dataset whose chunks are subjects.
 
-use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, format, string::String, sync::Arc, vec::Vec};
 
 use super::{
     PatchSampler, VolumeSteps,
     cutter::{Cutter, SubjectReader},
-    headers::{Headers, Outline},
-    subject::{SubjectSteps, in_subject, values_schema},
+    headers::{Cost, Headers},
+    steps::SubjectSteps,
+    subject::{Outline, Stored, in_subject, values_schema},
 };
 use crate::{
     Result,
-    dataset::{ChunkedDataset, Context, Dataset, FileChunks, Pacing, Source, plain::add_to_each},
-    definition::{Sides, definition},
+    dataset::{
+        Cache, CacheOptions, ChunkInput, ChunkReader, ChunkedDataset, Context, DEFAULT_CACHE_BYTES, Dataset,
+        FileChunks, Pacing, Source, plain::add_to_each,
+    },
+    definition::{Json, Kind, OptionValue, Path, Sides, definition},
     ensure, error,
     file::{FileArgument, Listing},
-    format::{Io, Reader, Reading, Voxels, describe_file},
+    format::{Io, Reader, Reading, describe_file},
     message::OptionName,
     random::{Key, Random},
     schema::{FieldSchema, no_such_field},
-    tensor::{Buffer, Field, Sample, Value, View},
+    tensor::{Field, Sample, View},
 };
+
+/// The most bytes of a queue's cache, if it has one.
+#[derive(Clone, Copy, Debug)]
+pub struct CacheLimit(pub Option<u64>);
+
+impl OptionValue for CacheLimit {
+    const KIND: Kind = Kind::Either(&[Kind::Flag, Kind::Number]);
+
+    fn read(json: &Json, path: Path<'_>) -> Result<Self> {
+        match json {
+            Json::Bool(is_wanted) => Ok(Self(is_wanted.then_some(DEFAULT_CACHE_BYTES))),
+            _ => Option::read(json, path).map(Self).map_err(|_| path.refusal(json, "true, false or a number of bytes")),
+        }
+    }
+
+    fn write(&self) -> Json {
+        self.0.map_or(Json::Bool(false), |bytes| bytes.write())
+    }
+}
 
 definition! {
     /// Random patches of subjects. Workers load a subject, cut its patches and drop its volumes, a filling ahead. It reads
@@ -36,12 +59,16 @@ definition! {
         shuffle_subjects: bool = true,
         /// Mixes each filling.
         shuffle_patches: bool = true,
-        /// Steps for the whole volumes of some fields. A flip that is given for one field is done to all.
+        /// Steps for the whole volumes of some fields. Those that move one field's voxels are done to all.
         transform: VolumeSteps = Vec::new(),
         /// Where a patch's centre lies.
         sampler: PatchSampler = PatchSampler::Uniform,
         /// How many fillings are loaded ahead, whatever the workers.
         prefetch_filling_subject_factor: f64 = 1.0,
+        /// Keeps subjects as they are before their first random step, up to so many bytes, or with `true` up to 1 GiB.
+        cache: CacheLimit = CacheLimit(None),
+        /// Takes subjects that come out of their steps with clearly different spacings or orientations.
+        allow_mixed_spaces: bool = false,
     }
 }
 
@@ -66,31 +93,34 @@ impl Reader for PatchQueue {
             let has_file_of_values = is_on_demand && !values.is_empty();
             let (volume_count, width) = (width, width + usize::from(has_file_of_values));
             ensure!(io.files.len() == counts.len() * width, InvalidOption, "each subject needs a file for each field");
+            let (mut outlines, mut costs) = (Vec::new(), Vec::new());
             for subject in 0..if is_on_demand { 1 } else { counts.len() } {
-                let mut volumes = Vec::new();
+                let (mut own_outlines, mut own_costs) = (Vec::new(), Vec::new());
                 for file in subject * width..subject * width + volume_count {
                     let (volume, file_bytes) = describe_file(&io, file).await.map_err(in_subject(subject))?;
-                    let (dtype, reading_bytes) = (volume.dtype(), volume.peak_bytes());
-                    volumes.push(Outline {
-                        dtype,
-                        shape: volume.shape,
-                        affine: volume.affine,
-                        file_bytes,
-                        reading_bytes,
-                    });
+                    own_costs.push(Cost { file_bytes, reading_bytes: volume.peak_bytes() });
+                    own_outlines.push(Outline { dtype: volume.dtype(), shape: volume.shape, affine: volume.affine });
                 }
-                headers
-                    .admit(&self, &steps, volumes)
-                    .map_err(in_subject(subject))
-                    .map_err(io.files.blame(subject * width))?;
+                outlines.push(own_outlines);
+                costs.push(own_costs);
+            }
+            steps.decide_roles(&outlines, self.sampler.labels());
+            for (subject, (outlines, costs)) in outlines.iter().zip(&costs).enumerate() {
+                let name = match io.files.name(subject * width) {
+                    "" => format!("subject {subject}"),
+                    file => format!("subject {subject} ({file})"),
+                };
+                let admitted = headers.admit(&self, &steps, name, (outlines, costs));
+                admitted.map_err(in_subject(subject)).map_err(io.files.blame(subject * width))?;
             }
             headers.level(&mut steps);
-            let (summary, reader) = (io.summary(width), Arc::new(self.reader(&steps)?));
+            let (summary, reader) = (io.summary(width), Arc::new(self.reader(&steps, &headers)?));
             let source = Source::FileChunks(Arc::new(FileChunks {
                 files: io.into_files(),
                 files_per_chunk: width,
                 has_file_of_values,
                 reader,
+                cache: self.cache.0.map(Cache::new),
             }));
             Ok(self
                 .dataset(source, &counts, &steps, (&headers, values))?
@@ -108,15 +138,18 @@ impl PatchQueue {
         let first = subjects.sample(0, &Context::new(0, Random::new(Key::EMPTY))).map_err(in_subject(0))?;
         let is_value = |field: &Field| field.tensor().is_none_or(|tensor| tensor.shape().len() < 2);
         let (values, first): (Vec<_>, Vec<_>) = first.into_iter().partition(is_value);
-        let (steps, mut headers) =
+        let (mut steps, mut headers) =
             (self.check(first.iter().map(|field| (*field.name).into()).collect(), counts)?, Headers::default());
-        let outline = |field: &Field| {
-            let FieldSchema { dtype, shape, .. } = FieldSchema::of(field);
-            Outline { dtype, shape, affine: None, file_bytes: field.bytes() as u64, reading_bytes: 0 }
-        };
-        headers.admit(self, &steps, first.iter().map(outline).collect()).map_err(in_subject(0))?;
-        let source =
-            OverSamples { subjects: subjects.clone(), reader: self.reader(&steps)?, counts: self.counts(counts) };
+        // A cache that keeps nothing still refuses subjects that draw random numbers.
+        let subjects =
+            &if self.cache.0.is_some() { subjects.cache(&CacheOptions { limit: 0 })? } else { subjects.clone() };
+        let outlines = [first.iter().map(|field| Outline::of(&FieldSchema::of(field))).collect::<Vec<_>>()];
+        let costs: Vec<_> =
+            first.iter().map(|field| Cost { file_bytes: field.bytes() as u64, reading_bytes: 0 }).collect();
+        steps.decide_roles(&outlines, self.sampler.labels());
+        headers.admit(self, &steps, String::new(), (&outlines[0], &costs)).map_err(in_subject(0))?;
+        let (reader, cache) = (self.reader(&steps, &headers)?, self.cache.0.map(Cache::new));
+        let source = OverSamples { subjects: subjects.clone(), reader, counts: self.counts(counts), cache };
         Ok(self
             .dataset(
                 Source::Chunked(Arc::new(source)),
@@ -159,8 +192,9 @@ impl PatchQueue {
         Ok(steps)
     }
 
-    fn reader(&self, steps: &SubjectSteps) -> Result<SubjectReader> {
-        SubjectReader::new(Cutter::new(steps.to_options(), self.patch_size, self.sampler.clone()))
+    fn reader(&self, steps: &SubjectSteps, headers: &Headers) -> Result<SubjectReader> {
+        let cutter = Cutter::new(steps.to_options(), steps.roles.clone(), self.patch_size, self.sampler.clone());
+        SubjectReader::new(Cutter { standard: headers.standard.clone(), ..cutter })
     }
 
     fn counts(&self, own: &[Option<u64>]) -> Vec<u64> {
@@ -199,10 +233,7 @@ impl PatchQueue {
             noun: "subject",
         };
         let queue = Dataset::with_chunks(&counts, Some(self.max_length), source)?;
-        Ok(queue
-            .paced(pacing)
-            .with_about(plan)
-            .giving([headers.schema(&steps.names, self.patch_size.0), values].concat()))
+        Ok(queue.paced(pacing).with_about(plan).giving([headers.schema(steps, self.patch_size.0), values].concat()))
     }
 }
 
@@ -210,24 +241,43 @@ struct OverSamples {
     subjects: Dataset,
     reader: SubjectReader,
     counts: Vec<u64>,
+    /// For each subject, what the reader has prepared and then its plain values.
+    cache: Option<Arc<Cache>>,
 }
 
 impl ChunkedDataset for OverSamples {
     fn load(&self, subject: u64, context: &mut Context<'_>) -> Result<Vec<Sample>> {
-        let mut fields = self.subjects.sample(subject, context)?;
-        let load = &mut |at: usize, _| take_volume(&mut fields, &self.reader.names()[at]);
-        let which = (subject, self.counts[subject as usize], context.random.key());
-        let mut patches = self.reader.patches(which, &mut Buffer::default(), load)?;
-        add_to_each(&mut patches, &fields).map(|()| patches)
+        let (count, key, names) = (self.counts[subject as usize], context.random.key(), self.reader.names());
+        let cached = self.cache.as_ref().and_then(|cache| cache.get(subject));
+        self.cache.iter().zip(context.lookups).for_each(|(_, lookups)| lookups.count(cached.is_some()));
+        if let Some(sample @ Sample::Fields(fields)) = cached.as_deref() {
+            let mut patches =
+                self.reader.read(subject, count, key, &ChunkInput::prepared(sample, self.reader.prepared_count()))?;
+            return add_to_each(&mut patches, &fields[self.reader.prepared_count()..]).map(|()| patches);
+        }
+        let lookups = context.lookups.filter(|_| self.cache.is_none());
+        let uncounted = Context { lookups, random: context.random.clone(), ..*context };
+        let (volumes, values): (Vec<_>, Vec<_>) = self
+            .subjects
+            .sample(subject, &uncounted)?
+            .into_iter()
+            .partition(|field| names.iter().any(|name| **name == *field.name));
+        let stored = names.iter().map(|name| volume_among(&volumes, name)).collect::<Result<Vec<_>>>()?;
+        let cache = self.cache.as_ref().filter(|cache| cache.has_room());
+        let mut patches = self.reader.read_volumes((subject, count, key), &stored, cache.is_some())?;
+        if let Some(cache) = cache
+            && let Some(Sample::Fields(mut prepared)) = patches.pop()
+        {
+            prepared.extend(Field::copies(&values)?);
+            cache.keep(subject, prepared.into());
+        }
+        add_to_each(&mut patches, &values).map(|()| patches)
     }
 }
 
-fn take_volume(fields: &mut Vec<Field>, name: &str) -> Result<Voxels> {
-    let at = fields.iter().position(|field| *field.name == *name);
-    let at = at.ok_or_else(|| no_such_field(name, fields.iter().map(|field| &field.name)))?;
-    let Value::Tensor(tensor) = fields.swap_remove(at).value else {
-        return Err(error!(InvalidData, "\"{name}\" holds text"));
-    };
-    let view = View::dense(tensor.dtype(), tensor.shape().iter().copied().collect());
-    Ok((tensor.into_buffer(), view, None))
+fn volume_among<'a>(fields: &'a [Field], name: &str) -> Result<Stored<'a>> {
+    let field = fields.iter().find(|field| *field.name == *name);
+    let field = field.ok_or_else(|| no_such_field(name, fields.iter().map(|field| &field.name)))?;
+    let tensor = field.tensor().ok_or_else(|| error!(InvalidData, "\"{name}\" holds text"))?;
+    Ok(Stored::Array((tensor.bytes(), View::dense(tensor.dtype(), tensor.shape().iter().copied().collect())), None))
 }

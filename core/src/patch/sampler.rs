@@ -132,6 +132,11 @@ impl PatchSampler {
         }
     }
 
+    /// The field whose labels it goes by.
+    pub(super) fn labels(&self) -> Option<&str> {
+        if let Self::Label(name, _) = self { Some(name) } else { None }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let Self::Label(_, shares) = self else { return Ok(()) };
         let is_valid = shares.iter().all(|(_, share)| (0.0..f64::INFINITY).contains(share))

@@ -1,27 +1,90 @@
-//! What the volumes of one subject must have in common, and the steps that each goes through.
+//! The fields of a subject: its volumes with their roles, and its plain values.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 
 use crate::{
     Error, Result,
     dataset::plain::plain_fields,
-    definition::{Definition, Json, OneOrMore},
+    definition::Json,
     ensure, error,
-    format::Affine,
-    random::Key,
-    schema::{FieldSchema, Role, VARIES},
-    step::{Chain, Link, Program, Step},
-    tensor::{DType, LazyTensor, Shape, View},
-    transform::RandomFlip,
+    format::description_in,
+    schema::{FieldSchema, Role, VARIES, space::Affine, with_words_apart},
+    step::Computed,
+    tensor::{DType, Shape},
 };
 
-/// Steps for the whole volumes of some fields.
-pub type VolumeSteps = Vec<(String, OneOrMore<Step>)>;
+/// A word among these in a field's name shows that it holds a scan.
+const SCAN_WORDS: [&str; 20] = [
+    "adc", "cbct", "ct", "dwi", "flair", "image", "img", "mr", "mri", "pd", "pet", "scan", "t1", "t1c", "t1ce", "t1w",
+    "t2", "t2w", "vol", "volume",
+];
 
-/// The field of a patch that is cut from a volume. A NIfTI file may hold a scan or labels, so the reader leaves it to the
-/// field's name and to `is_mask`.
-pub(super) fn patch_schema(name: &str, dtype: DType, [channels, x, y, z]: [usize; 4], is_mask: bool) -> FieldSchema {
-    let read_role = Some(if is_mask { Role::Mask } else { Role::Volume });
+/// What a volume's header tells.
+#[derive(Clone)]
+pub(super) struct Outline {
+    pub dtype: DType,
+    pub shape: Shape,
+    pub affine: Option<Affine>,
+}
+
+impl Outline {
+    pub fn of(field: &FieldSchema) -> Self {
+        Self { dtype: field.dtype, shape: field.shape.clone(), affine: field.affine.as_deref().copied() }
+    }
+
+    /// As a field that has `role`, whatever its name and its type suggest.
+    pub fn schema(&self, name: &str, role: Role) -> FieldSchema {
+        let affine = self.affine.map(Arc::new);
+        FieldSchema { stated_role: Some(role), affine, ..FieldSchema::new(name, self.dtype, self.shape.clone()) }
+    }
+}
+
+/// One volume of a subject, as it comes to its steps.
+pub(super) enum Stored<'a> {
+    /// A file's name and its content.
+    File(&'a str, &'a [u8]),
+    Array(Computed<'a>, Option<Box<Affine>>),
+}
+
+impl Stored<'_> {
+    pub fn outline(&self) -> Result<Outline> {
+        match self {
+            Self::Array((_, view), affine) => {
+                Ok(Outline { dtype: view.dtype(), shape: view.shape().clone(), affine: affine.as_deref().copied() })
+            }
+            Self::File(name, bytes) => {
+                let header = description_in(bytes).map_err(|error| error.in_file(*name))?;
+                Ok(Outline { dtype: header.dtype(), shape: header.shape, affine: header.affine })
+            }
+        }
+    }
+}
+
+/// The role of the field `name`, which some `subjects` have. A NIfTI file may hold a scan or labels. So this goes by the name, by
+/// whether it `holds_labels` for the sampler or `has_intensities` that a step changes, and by the type. It is
+/// [`Role::Values`] where none of those tells.
+pub(super) fn role_of<'a>(
+    name: &str,
+    (holds_labels, has_intensities): (bool, bool),
+    subjects: impl Iterator<Item = &'a Outline> + Clone,
+) -> Role {
+    let words = with_words_apart(name);
+    let is_scan = |word: &str| {
+        SCAN_WORDS.contains(&word)
+            || SCAN_WORDS.contains(&word.trim_end_matches(|letter: char| letter.is_numeric() || letter == 's'))
+    };
+    match () {
+        () if holds_labels || FieldSchema::new(name, DType::Float32, [1; 4]).role() == Role::Mask => Role::Mask,
+        () if has_intensities || words.split(|letter: char| !letter.is_alphanumeric()).any(is_scan) => Role::Volume,
+        () if subjects.clone().all(|own| own.dtype.suggests_labels()) => Role::Mask,
+        () if subjects.into_iter().all(|own| !own.dtype.is_float() && own.shape.first() == Some(&1)) => Role::Values,
+        () => Role::Volume,
+    }
+}
+
+/// The field of a patch that is cut from a volume with `role`.
+pub(super) fn patch_schema(name: &str, dtype: DType, [channels, x, y, z]: [usize; 4], role: Role) -> FieldSchema {
+    let read_role = Some(if role == Role::Values && dtype.is_float() { Role::Volume } else { role });
     FieldSchema { read_role, ..FieldSchema::new(name, dtype, [channels, x, y, z]) }
 }
 
@@ -54,148 +117,10 @@ pub(super) fn values_schema(values: &[Json], volumes: &[String]) -> Result<Vec<F
     first.iter().try_for_each(|field| refuse_taken(&field.name, volumes)).map(|()| first)
 }
 
-fn refuse_taken(name: &str, others: &[String]) -> Result<()> {
+pub(super) fn refuse_taken(name: &str, others: &[String]) -> Result<()> {
     let is_taken = others.iter().any(|other| other == name) || ["location", "subject"].contains(&name);
     ensure!(!is_taken, InvalidData, "a subject's field is called \"{name}\", which is the name of another field");
     Ok(())
-}
-
-/// The size and the affine of a subject's first volume.
-#[derive(Default)]
-pub(super) struct Space {
-    first: Option<(String, [usize; 3])>,
-    pub affine: Option<Affine>,
-}
-
-impl Space {
-    /// Gives the size, if this volume lies where the others do.
-    pub fn admit(&mut self, name: &str, shape: &Shape, affine: Option<Affine>) -> Result<[usize; 3]> {
-        let [(1..), x, y, z] = shape[..] else {
-            return Err(error!(
-                InvalidData,
-                "\"{name}\" has the shape {shape:?}, but a volume has [channels, x, y, z]"
-            ));
-        };
-        let (first, size) = self.first.get_or_insert_with(|| (name.into(), [x, y, z]));
-        ensure!(
-            *size == [x, y, z],
-            InvalidData,
-            "\"{name}\" has the size {:?}, but \"{first}\" has {size:?}",
-            [x, y, z]
-        );
-        // Files keep their affines in 32 bits, and programs round them differently.
-        let is_near = |(a, b): (f64, f64)| (a - b).abs() <= 1e-3 + 1e-5 * a.abs();
-        let agree = self.affine.zip(affine).is_none_or(|(a, b)| a.into_iter().zip(b).all(is_near));
-        ensure!(agree, InvalidData, "\"{name}\" and \"{first}\" have different affines: resample one onto the other");
-        self.affine = self.affine.or(affine);
-        Ok(*size)
-    }
-}
-
-pub(super) fn check_fit(patch: [usize; 3], size: [usize; 3]) -> Result<()> {
-    ensure!(
-        (0..3).all(|axis| patch[axis] <= size[axis]),
-        InvalidData,
-        "a patch of {patch:?} does not fit in its volume of {size:?}"
-    );
-    Ok(())
-}
-
-/// The fields of every subject, each with its steps. A flip that is given for one is done to all.
-#[derive(Clone)]
-pub(super) struct SubjectSteps {
-    pub names: Vec<String>,
-    pub steps: Vec<Vec<Step>>,
-    pub flips: Vec<Step>,
-}
-
-impl SubjectSteps {
-    pub fn new(names: Vec<String>, transforms: &VolumeSteps) -> Result<Self> {
-        ensure!(
-            !names.is_empty(),
-            InvalidData,
-            "a subject needs at least one volume (a string names a file only if it has a slash or an extension)"
-        );
-        names.iter().enumerate().try_for_each(|(at, name)| refuse_taken(name, &names[..at]))?;
-        let mut all = Self { steps: names.iter().map(|_| Vec::new()).collect(), names, flips: Vec::new() };
-        let options =
-            |flips: &[Step]| flips.iter().filter_map(Step::options_as).map(RandomFlip::write).collect::<Vec<_>>();
-        for (name, OneOrMore(steps)) in transforms {
-            let (at, steps) =
-                (all.find("transform", name)?, steps.iter().cloned().map(Step::checked).collect::<Result<Vec<_>>>()?);
-            let (flips, others): (Vec<_>, Vec<_>) =
-                steps.into_iter().partition(|step| step.options_as::<RandomFlip>().is_some());
-            ensure!(
-                flips.is_empty() || all.flips.is_empty() || options(&flips) == options(&all.flips),
-                InvalidOption,
-                "\"{name}\" has other flips than another field, but a subject's volumes move together"
-            );
-            let spares_channels =
-                flips.iter().filter_map(Step::options_as).all(|flip: &RandomFlip| !flip.axes.0.contains(&0));
-            ensure!(spares_channels, InvalidOption, "a volume's axis 0 is its channels: x, y and z are 1, 2 and 3");
-            if !flips.is_empty() {
-                all.flips = flips;
-            }
-            all.steps[at].extend(others);
-        }
-        Ok(all)
-    }
-
-    /// What [`new`](Self::new) makes the same from, with an entry for every field.
-    pub fn to_options(&self) -> VolumeSteps {
-        self.names
-            .iter()
-            .zip(&self.steps)
-            .map(|(name, steps)| (name.clone(), OneOrMore([&steps[..], &self.flips].concat())))
-            .collect()
-    }
-
-    pub fn find(&self, option: &str, name: &str) -> Result<usize> {
-        let found = self.names.iter().position(|other| other == name);
-        found.ok_or_else(|| error!(InvalidOption, "{option} names \"{name}\", but a subject has {:?}", self.names))
-    }
-
-    /// Binds the first `count` steps of field `at`, and the flips.
-    fn bind(&self, at: usize, count: usize, dtype: DType, shape: &Shape) -> Result<Program> {
-        let input = FieldSchema::new(&*self.names[at], dtype, shape.clone());
-        // The flips are a transform of their own, so that they count from 0 in every field and all draw alike.
-        let link = |steps: &[Step]| Link::Transform {
-            stage_index: 0,
-            fields: Vec::from([input.name.clone()]),
-            steps: steps.into(),
-        };
-        let program = Chain::from(Vec::from([link(&self.steps[at][..count]), link(&self.flips)]))
-            .bind(Vec::from([input.clone()]))?;
-        let keeps_shape = program.outputs[0].shape == *shape;
-        ensure!(keeps_shape, InvalidOption, "a step changes the shape of \"{}\": apply it to the patches", input.name);
-        Ok(program)
-    }
-
-    /// The type that field `at` comes out as, and the most bytes that its steps need for each value.
-    pub fn outline(&self, at: usize, mut dtype: DType, shape: &Shape) -> Result<(DType, u64)> {
-        let (stored, mut scratch) = (dtype, 0);
-        for (number, step) in self.steps[at].iter().enumerate() {
-            // Each change but the last is carried out on the whole volume.
-            scratch += step.0.scratch_bytes() + if number > 0 { dtype.size() as u64 } else { 0 };
-            dtype = self.bind(at, number + 1, stored, shape)?.outputs[0].dtype;
-        }
-        self.bind(at, 0, stored, shape).map(|_| (dtype, scratch))
-    }
-
-    /// Takes the volume of field `at` through its steps, and gives the result to `deliver`.
-    pub fn apply(
-        &self,
-        at: usize,
-        (values, view): (&[u8], &View),
-        key: Key,
-        deliver: &mut dyn FnMut(&mut LazyTensor<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let program = self.bind(at, self.steps[at].len(), view.dtype(), view.shape())?;
-        let load = |_| Ok((values, view.clone()));
-        program
-            .evaluate(|_| true, key, (&load, &[]), &mut Vec::new(), &mut |_, tensor| deliver(tensor))
-            .map_err(|failed| failed.error)
-    }
 }
 
 /// Names a subject in an error that does not come through a loader, which would do so itself.

@@ -4,7 +4,7 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 
 use crate::{
     Result,
-    dataset::{Condition, Dataset, PackOptions, Scan, SplitOptions},
+    dataset::{CacheOptions, Condition, Dataset, PackOptions, Scan, SplitOptions},
     definition::{Definition, Entry, Json, OneOrMore, Path, definition},
     ensure,
     error::try_collect,
@@ -15,6 +15,7 @@ use crate::{
 /// Every method, by its name.
 pub const METHODS: &[Entry<Method>] = &[
     entry::<Transform>(),
+    entry::<TransformBatch>(),
     entry::<Select>(),
     entry::<Rename>(),
     entry::<WithRoles>(),
@@ -23,6 +24,7 @@ pub const METHODS: &[Entry<Method>] = &[
     entry::<Split>(),
     entry::<Filter>(),
     entry::<PackOptions>(),
+    entry::<CacheOptions>(),
 ];
 
 const fn entry<M: Definition + Apply + 'static>() -> Entry<Method> {
@@ -79,6 +81,22 @@ definition! {
 impl Apply for Transform {
     fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
         dataset.transform(&borrowed(&self.fields), self.steps.clone())
+    }
+}
+
+definition! {
+    /// See [`Dataset::transform_batch`].
+    struct TransformBatch as "transformBatch" (
+        /// One name, or several.
+        fields: OneOrMore<String>,
+        /// They are applied in turn.
+        steps: Vec<Step>,
+    ) {}
+}
+
+impl Apply for TransformBatch {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
+        dataset.transform_batch(&borrowed(&self.fields), self.steps.clone())
     }
 }
 
@@ -192,5 +210,11 @@ impl Apply for Filter {
 impl Apply for PackOptions {
     fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
         dataset.pack(self)
+    }
+}
+
+impl Apply for CacheOptions {
+    fn apply(&self, dataset: &Dataset, _: Scan<'_>) -> Result<Dataset> {
+        dataset.cache(self)
     }
 }

@@ -53,6 +53,8 @@ pub struct Stats {
     pub peak_bytes: u64,
     /// The times that a batch needed fresh memory.
     pub allocations: u64,
+    /// Of the samples or subjects that were looked for in a cache, the share that was there. With none, it is 0.
+    pub cache_hit_rate: f64,
     /// `max_jobs` as it is now.
     pub max_jobs: usize,
     /// The ring, from the oldest batch on.
@@ -137,6 +139,7 @@ impl Meter {
             busy_share,
             peak_bytes: self.peak_bytes,
             allocations: 0,
+            cache_hit_rate: 0.0,
             max_jobs: 0,
             slots: Vec::new(),
             workers: Vec::new(),

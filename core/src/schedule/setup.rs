@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 use super::Ticket;
 use crate::{
     Result,
-    dataset::{Cancellation, Dataset, Kind, Table},
+    dataset::{Cancellation, Dataset, Kind, Lookups, Table},
     ensure,
     options::{DataKind, DataTraits, FullDataLoaderOptions, SamplerOption},
     sampler::Sampler,
@@ -25,6 +25,7 @@ pub struct Setup {
     only_gathers: bool,
     /// Whether each round of positions is dealt to the ranks in an order of its own.
     pub(crate) deals_rounds: bool,
+    pub(crate) lookups: Lookups,
     generation: AtomicU32,
 }
 
@@ -33,7 +34,7 @@ impl Setup {
     pub fn new(dataset: &Dataset, options: FullDataLoaderOptions) -> Result<Self> {
         let schema = dataset.table_schema();
         for pad in &options.pad {
-            let has = |name: &str| schema.map(|fields| fields.iter().any(|field| *field.name == *name));
+            let has = |name: &str| schema.as_ref().map(|fields| fields.iter().any(|field| *field.name == *name));
             ensure!(
                 has(&pad.field) != Some(false),
                 InvalidOption,
@@ -48,9 +49,15 @@ impl Setup {
             let agrees = !options.shuffle || chunks.pacing.shuffles.is_none_or(|shuffles| shuffles == [true; 2]);
             ensure!(agrees, InvalidOption, "shuffle is on, but the dataset has switches of its own, and one is off");
         }
+        ensure!(
+            options.stack || !options.batch_steps || dataset.batch_step_fields().next().is_none(),
+            InvalidOption,
+            [transform_batch],
+            "{transform_batch} needs stacked batches, so it does not go with a collate of your own"
+        );
         let pooled_bytes = usize::try_from(options.memory_limit.saturating_mul(2)).unwrap_or(usize::MAX);
-        let is_plain =
-            schema.is_some() && dataset.branches().iter().all(|branch| branch.table().is_some_and(Table::is_plain));
+        let is_plain = schema.is_some()
+            && dataset.branches().iter().all(|branch| branch.only_table().is_some_and(Table::is_plain));
         Ok(Self {
             traits: dataset.traits(),
             sampler: Sampler::new(dataset.len().unwrap_or(0), options.shuffle, options.sampler.as_ref())?
@@ -58,6 +65,7 @@ impl Setup {
             pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes),
             only_gathers: is_plain && !dataset.is_stream() && options.stack && options.pad.is_empty(),
             deals_rounds: options.world_size > 1 && options.sampler.is_none() && dataset.is_periodic(),
+            lookups: Lookups::default(),
             generation: AtomicU32::new(0),
             dataset: dataset.clone(),
             options,

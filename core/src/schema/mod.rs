@@ -1,10 +1,13 @@
 //! What one field of a sample is like: its type, its shape, where its channels lie, and its role.
 
 mod role;
+pub mod space;
 
 use alloc::{format, string::String, sync::Arc};
 
 pub use role::Role;
+#[cfg(feature = "volume")]
+pub(crate) use role::with_words_apart;
 
 use crate::{
     Error, error,
@@ -17,7 +20,7 @@ pub const VARIES: usize = usize::MAX;
 const MOST_CHANNELS: usize = 4;
 
 /// One field of a sample.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct FieldSchema {
     /// Unique within its sample.
     pub name: Arc<str>,
@@ -33,13 +36,25 @@ pub struct FieldSchema {
     pub stated_role: Option<Role>,
     /// The role that its reader knows it to have.
     pub read_role: Option<Role>,
+    /// Where its voxels lie, if it is a whole volume of a subject. After a step whose crop depends on the voxels, this has the
+    /// right spacing and directions, and [`LazyTensor::affine`](crate::tensor::LazyTensor::affine) has the origin.
+    pub affine: Option<Arc<space::Affine>>,
 }
 
 impl FieldSchema {
     /// A field of numbers.
     pub fn new(name: impl Into<Arc<str>>, dtype: DType, shape: impl Into<Shape>) -> Self {
         let (name, shape) = (name.into(), shape.into());
-        Self { name, dtype, shape, is_text: false, known_channel_axis: None, stated_role: None, read_role: None }
+        Self {
+            name,
+            dtype,
+            shape,
+            is_text: false,
+            known_channel_axis: None,
+            stated_role: None,
+            read_role: None,
+            affine: None,
+        }
     }
 
     /// What one sample's field shows of itself. A value of the host's own type counts as text, which no step takes.

@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 
-use super::FieldSchema;
+use super::{FieldSchema, VARIES};
 use crate::definition::choice;
 
 /// What a field stands for.
@@ -48,13 +48,16 @@ impl Role {
     /// What a field must be like to have this role, unless `field` is.
     pub(crate) fn misfit(self, field: &FieldSchema) -> Option<&'static str> {
         let (rank, last) = (field.shape.len(), field.shape.last().copied());
+        // A list of lists states no lengths, and an empty list has nothing to show its rows' length by.
+        let has_rows_of =
+            |len: usize| last == Some(len) || last == Some(VARIES) || matches!(field.shape[..], [0] | [0, 0]);
         let (fits, needs) = match self {
             Self::Text => (field.is_text, "a string"),
             _ if field.is_text => (false, "numbers"),
             Self::Image => (matches!(rank, 2 | 3), "2 or 3 axes"),
             Self::Mask | Self::Audio => (rank > 0, "at least one axis"),
-            Self::Boxes => (rank <= 2 && last == Some(4), "the shape [count, 4]"),
-            Self::Points => (rank <= 3 && last == Some(2), "the shape [count, 2]"),
+            Self::Boxes => (rank <= 2 && has_rows_of(4), "the shape [count, 4]"),
+            Self::Points => (rank <= 3 && has_rows_of(2), "the shape [count, 2]"),
             Self::Volume => (rank == 4, "the shape [channels, x, y, z]"),
             Self::Values => (true, ""),
         };
@@ -82,7 +85,7 @@ impl FieldSchema {
 }
 
 /// `name` in lower case, with a space where `camelCase` begins a word.
-fn with_words_apart(name: &str) -> String {
+pub(crate) fn with_words_apart(name: &str) -> String {
     let (mut words, mut follows_lower_case) = (String::new(), false);
     for letter in name.chars() {
         words.extend((follows_lower_case && letter.is_ascii_uppercase()).then_some(' '));

@@ -68,6 +68,15 @@ impl Binder {
                         stated.or_else(|error| if *are_carried { Ok(()) } else { Err(error) })?;
                     }
                 }
+                Link::ChannelAxes(axes) => {
+                    for (name, axis) in axes {
+                        let Ok(number) = scope.find(name, &self.fields) else { continue };
+                        let field = &mut self.fields[number];
+                        let has_channels =
+                            *axis < field.shape.len() && !matches!(field.role(), Role::Boxes | Role::Points);
+                        field.known_channel_axis = has_channels.then_some(*axis);
+                    }
+                }
                 Link::Zip(members) => {
                     let (mut left, mut kept) = (scope.numbers.into_iter(), Vec::new());
                     for (count, links) in members {

@@ -6,7 +6,7 @@ use crate::{
     Result, ensure,
     random::Key,
     schema::{FieldSchema, Role},
-    tensor::{LazyTensor, Pointwise},
+    tensor::{LazyTensor, Pointwise, Tensor},
 };
 
 /// A step's work on one field.
@@ -34,6 +34,21 @@ impl<P: Pointwise> Kernel for P {
 pub trait JointKernel: Send + Sync {
     /// `tensors` are the fields that it changes, and then those that it only reads. `key` is as for a [`Kernel`].
     fn apply<'a>(&'a self, tensors: &mut [&mut LazyTensor<'a>], key: Key) -> Result<()>;
+}
+
+/// One listed field of a batch.
+pub struct BatchField<'a> {
+    /// Of one of its rows. A step sets it to what it gives.
+    pub schema: FieldSchema,
+    /// All the rows. It is `None` where the step is only asked whether it would take the field.
+    pub tensor: Option<&'a mut Tensor>,
+}
+
+/// A step's work on a whole batch.
+pub trait BatchKernel {
+    /// Changes the fields, or refuses them. The dataset names so many `classes`, and `key` names the random stream of this
+    /// batch and step.
+    fn apply(&self, fields: &mut [BatchField<'_>], classes: usize, key: Key) -> Result<()>;
 }
 
 #[derive(Clone)]

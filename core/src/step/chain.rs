@@ -80,6 +80,20 @@ impl Chain {
         Ok(program)
     }
 
+    /// As [`apply`](Self::apply), for a sample that goes into its batch: see [`Program::make`].
+    pub fn write(
+        &self,
+        fields: &mut Vec<Field>,
+        key: Key,
+        computed: &[GroupResult<'_>],
+        targets: &mut [Option<&mut [u8]>],
+    ) -> Result<()> {
+        let program = self.program_for(fields.iter().map(FieldSchema::of).collect())?;
+        let load = |input: usize| program.input_of(fields, input);
+        let others = program.make(key, (&load, computed), &mut Vec::new(), targets);
+        others.map(|others| *fields = others).map_err(|failed| failed.error)
+    }
+
     /// Changes one sample, whose random streams `key` names. `computed` is as for [`Program::evaluate`].
     pub fn apply(&self, fields: &mut Vec<Field>, key: Key, computed: &[GroupResult<'_>]) -> Result<()> {
         let program = self.program_for(fields.iter().map(FieldSchema::of).collect())?;

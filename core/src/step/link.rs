@@ -16,6 +16,8 @@ pub(crate) enum Link<S = Step> {
     Rename(Vec<(Arc<str>, Arc<str>)>),
     /// Sets roles. Those that are `carried` over the user's code count only where the field is still there and fits.
     Roles { roles: Vec<(Arc<str>, Role)>, are_carried: bool },
+    /// Says where some fields have their channels, if they are there and have that axis.
+    ChannelAxes(Vec<(Arc<str>, usize)>),
     /// Deals the fields out in their order: so many to each list of stages, which sees no others.
     Zip(Vec<(usize, Vec<Link<S>>)>),
 }
@@ -34,6 +36,7 @@ impl<S> Link<S> {
                 Self::Select(fields) => Link::Select(fields.clone()),
                 Self::Rename(pairs) => Link::Rename(pairs.clone()),
                 Self::Roles { roles, are_carried } => Link::Roles { roles: roles.clone(), are_carried: *are_carried },
+                Self::ChannelAxes(axes) => Link::ChannelAxes(axes.clone()),
                 Self::Zip(members) => {
                     let mut all = Vec::new();
                     for (count, links) in members {
@@ -52,7 +55,7 @@ impl Link {
         match self {
             Self::Transform { steps, .. } => steps.iter().any(is_meant),
             Self::Zip(members) => members.iter().flat_map(|(_, links)| links).any(|link| link.has_step(is_meant)),
-            Self::Select(_) | Self::Rename(_) | Self::Roles { .. } => false,
+            Self::Select(_) | Self::Rename(_) | Self::Roles { .. } | Self::ChannelAxes(_) => false,
         }
     }
 }

@@ -12,7 +12,7 @@ mod program;
 
 use alloc::sync::Arc;
 
-pub use binding::{Binding, JointKernel, Kernel, Listed};
+pub use binding::{BatchField, BatchKernel, Binding, JointKernel, Kernel, Listed};
 pub(crate) use chain::Chain;
 pub(crate) use link::Link;
 pub(crate) use program::{Computed, FieldError, Group, GroupResult, Program};
@@ -29,6 +29,8 @@ pub enum ResultType {
     Same,
     /// Always `float32`.
     Float32,
+    /// The one that it is given, or `float32` where it blends values.
+    SameOrFloat32,
     /// Always `int32`.
     Int32,
     /// The one that its first option names.
@@ -43,6 +45,8 @@ pub trait StepDefinition: Definition + Send + Sync + 'static {
     const IS_HEAVY: bool = false;
     /// Whether it may be given a field of text, which it then gets as bytes.
     const TAKES_TEXT: bool = false;
+    /// Whether JavaScript may give its first option as an argument before the others, though that is not required.
+    const HAS_LEADING_OPTION: bool = false;
 
     /// The type that it gives to a field that it changes.
     const RESULT_TYPE: ResultType = ResultType::Same;
@@ -54,6 +58,11 @@ pub trait StepDefinition: Definition + Send + Sync + 'static {
 
     /// Gives the fields their kernels and their new schemas, or refuses them. It sees all the fields that are listed.
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()>;
+
+    /// Its work, if it takes whole batches. It then refuses to be [bound](Self::bind) to samples.
+    fn batch_kernel(&self) -> Option<&dyn BatchKernel> {
+        None
+    }
 
     /// The memory that it needs for each of a field's values, beside its input and its output.
     fn scratch_bytes(&self) -> u64 {
@@ -70,6 +79,9 @@ pub(crate) trait AnyStep: core::any::Any + Send + Sync {
     fn takes_text(&self) -> bool;
     fn check(&self) -> Result<()>;
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()>;
+    fn batch_kernel(&self) -> Option<&dyn BatchKernel>;
+    #[cfg(feature = "volume")]
+    fn result_type(&self) -> ResultType;
     #[cfg(feature = "volume")]
     fn scratch_bytes(&self) -> u64;
 }
@@ -103,6 +115,15 @@ impl<S: StepDefinition> AnyStep for S {
         StepDefinition::bind(self, binding)
     }
 
+    fn batch_kernel(&self) -> Option<&dyn BatchKernel> {
+        StepDefinition::batch_kernel(self)
+    }
+
+    #[cfg(feature = "volume")]
+    fn result_type(&self) -> ResultType {
+        S::RESULT_TYPE
+    }
+
     #[cfg(feature = "volume")]
     fn scratch_bytes(&self) -> u64 {
         StepDefinition::scratch_bytes(self)
@@ -123,6 +144,11 @@ impl Step {
     /// Refuses options that are out of range, whatever the data.
     pub fn checked(self) -> Result<Self> {
         self.0.check().map(|()| self)
+    }
+
+    /// Whether it is an `S`.
+    pub fn is<S: StepDefinition>(&self) -> bool {
+        self.options_as::<S>().is_some()
     }
 
     /// Its options, if it is an `S`.

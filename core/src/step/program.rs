@@ -1,10 +1,10 @@
 //! Steps that are bound to a schema, and their evaluation for one row. No other code runs a kernel on a row.
 
-use alloc::{vec, vec::Vec};
+use alloc::{string::String, vec, vec::Vec};
 
 use super::binding::AnyKernel;
 use crate::{
-    Error, Result, error,
+    Error, Result, ensure, error,
     random::Key,
     schema::FieldSchema,
     tensor::{DType, Field, LazyTensor, Pointwise, Value, View},
@@ -184,6 +184,41 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    /// Evaluates all groups. Each output that has one of `targets` is written there, and the others are returned.
+    pub fn make<'a>(
+        &'a self,
+        key: Key,
+        inputs: (&dyn Fn(usize) -> Result<Computed<'a>>, &[GroupResult<'a>]),
+        tensors: &mut Vec<LazyTensor<'a>>,
+        targets: &mut [Option<&mut [u8]>],
+    ) -> Result<Vec<Field>, FieldError> {
+        let mut fields = Vec::new();
+        let deliver = &mut |output: usize, tensor: &mut LazyTensor<'a>| {
+            let FieldSchema { name, shape, is_text, .. } = &self.outputs[output];
+            let field = match targets.get_mut(output) {
+                Some(Some(target)) => {
+                    ensure!(
+                        tensor.shape() == shape,
+                        Crashed,
+                        "\"{name}\" came out as {:?}, not {shape:?}",
+                        tensor.shape()
+                    );
+                    return tensor.write(target);
+                }
+                _ if *is_text => match str::from_utf8(tensor.dense()?) {
+                    Ok(text) => Field::text(name.clone(), String::from(text)),
+                    Err(cause) => return Err(error!(Format, "\"{name}\" is not UTF-8 text: {cause}")),
+                },
+                _ => Field::new(name.clone(), tensor.to_tensor()?),
+            };
+            // A group's fields come together, whatever lies between them in the schema.
+            fields.insert(fields.partition_point(|(other, _)| *other < output), (output, field));
+            Ok(())
+        };
+        self.evaluate(|_| true, key, inputs, tensors, deliver)?;
+        Ok(fields.into_iter().map(|(_, field)| field).collect())
     }
 }
 

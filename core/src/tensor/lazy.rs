@@ -6,7 +6,7 @@ use core::{
     ops::{Deref, Range},
 };
 
-use super::{Buffer, DType, Shape, Tensor, View, byte_count};
+use super::{Buffer, BufferPool, DType, Shape, Tensor, View, byte_count};
 use crate::Result;
 
 /// Scattered elements are collected this many bytes at a time, so that they stay in the nearest cache.
@@ -61,13 +61,15 @@ pub struct LazyTensor<'a> {
     pending: Option<(Change<'a>, Option<usize>)>,
     /// Set while `held` has yet to be decoded, with the file, unless that is in `spare`.
     unfilled: Option<(Fill, Option<&'a [u8]>)>,
+    /// Where its voxels lie, once a step has moved them. Until then its schema says.
+    pub affine: Option<[f64; 16]>,
 }
 
 impl Default for LazyTensor<'_> {
     fn default() -> Self {
         let (held, spare, line) = Default::default();
         let view = View::dense(DType::Uint8, Shape::from([0]));
-        Self { borrowed: None, held, spare, line, view, pending: None, unfilled: None }
+        Self { borrowed: None, held, spare, line, view, pending: None, unfilled: None, affine: None }
     }
 }
 
@@ -79,7 +81,7 @@ impl<'a> LazyTensor<'a> {
             self.held.resize(bytes.len())?;
             self.held.copy_from_slice(bytes);
         }
-        (self.view, self.pending, self.unfilled) = (view, None, None);
+        (self.view, self.pending, self.unfilled, self.affine) = (view, None, None, None);
         Ok(())
     }
 
@@ -150,6 +152,14 @@ impl<'a> LazyTensor<'a> {
         Ok(self.view.within(self.source()).unwrap_or_default())
     }
 
+    /// The same in memory of its own, to change where they lie.
+    pub fn in_place(&mut self) -> Result<&mut [u8]> {
+        if self.dense()?.len() < self.held.len() || self.borrowed.is_some() {
+            self.settle()?;
+        }
+        Ok(&mut self.held)
+    }
+
     /// Puts in its place what `make` writes, given [`scattered`](Self::scattered). `make` must fill its whole target.
     pub fn replace(
         &mut self,
@@ -209,6 +219,13 @@ impl<'a> LazyTensor<'a> {
     pub fn to_tensor(&mut self) -> Result<Tensor> {
         let mut tensor = Tensor::zeroed(self.dtype(), self.shape())?;
         self.write(tensor.bytes_mut()).map(|()| tensor)
+    }
+
+    /// The same, aligned as a batch's tensors are.
+    pub fn to_batch_tensor(&mut self) -> Result<Tensor> {
+        let mut buffer = BufferPool::new(0, 0).take(byte_count(self.dtype(), self.shape())?, 0, 0)?;
+        self.write(&mut buffer)?;
+        Tensor::new(self.dtype(), self.shape(), buffer)
     }
 
     fn source(&self) -> &[u8] {

@@ -3,8 +3,9 @@
 use alloc::sync::Arc;
 
 use super::{
+    colours::{self, Adjustment},
     frame::Frame,
-    levels::{Level, grey},
+    levels,
 };
 use crate::{
     Result,
@@ -12,9 +13,8 @@ use crate::{
     ensure,
     random::{Key, Random},
     schema::Role,
-    simd,
-    step::{Binding, Kernel, Listed, StepDefinition},
-    tensor::{DType, LazyTensor},
+    step::{Binding, Kernel, StepDefinition},
+    tensor::LazyTensor,
 };
 
 definition! {
@@ -33,6 +33,8 @@ definition! {
 }
 
 const NAMES: [&str; 4] = ["brightness", "contrast", "saturation", "hue"];
+const ADJUSTMENTS: [Adjustment; 4] =
+    [Adjustment::Brightness, Adjustment::Contrast, Adjustment::Saturation, Adjustment::Hue];
 /// The amounts that change nothing.
 const NEUTRAL: [f64; 4] = [1.0, 1.0, 1.0, 0.0];
 
@@ -72,28 +74,13 @@ impl StepDefinition for ColorJitter {
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
         let ranges = self.ranges()?;
-        let channels =
-            |field: &Listed| Frame::of(&field.schema, "").map_or(0, |frame| frame.channels(&field.schema.shape));
-        let any_has_colours = binding.fields.iter().any(|field| channels(field) == 3);
+        colours::refuse_doubtful(binding)?;
         binding.each_intensity(&mut |field| {
             // Even alone, a mask has no colours to change.
             if field.role == Role::Mask {
                 return Ok(None);
             }
-            ensure!(
-                !(any_has_colours && field.may_hold_labels(channels(field))),
-                InvalidOption,
-                [with_roles],
-                "one channel of integers beside a colour picture may be an image, which colorJitter changes, or a mask, \
-                 which it must leave: say which with {with_roles}"
-            );
-            let (schema, frame) = (&field.schema, Frame::of(&field.schema, "colorJitter")?);
-            ensure!(
-                matches!(schema.dtype, DType::Uint8 | DType::Float32) && matches!(frame.channels(&schema.shape), 1 | 3),
-                InvalidOption,
-                "colorJitter needs uint8, or float32 from 0 to 1, with 1 or 3 channels"
-            );
-            Ok(Some(Arc::new(Jittering { ranges, frame })))
+            Ok(Some(Arc::new(Jittering { ranges, frame: levels::frame_of(&field.schema, "colorJitter")? })))
         })
     }
 }
@@ -108,65 +95,9 @@ impl Kernel for Jittering {
         let mut random = Random::new(key);
         let mut changes = [0, 1, 2, 3].map(|at| (at, random.between(self.ranges[at])));
         (1..4).rev().for_each(|last| changes.swap(last, random.below(last as u64 + 1) as usize));
-        let (is_bytes, is_colour) = (tensor.dtype() == DType::Uint8, self.frame.channels(tensor.shape()) == 3);
         self.frame.with_channels_last(tensor, |tensor| {
-            tensor.remake(tensor.dtype(), tensor.shape().clone(), |source, target| {
-                target.copy_from_slice(source);
-                for (at, amount) in changes.into_iter().filter(|&(at, amount)| amount != NEUTRAL[at]) {
-                    simd::widest(
-                        #[inline(always)]
-                        || match is_bytes {
-                            true => change::<u8>(target, is_colour, at, amount as f32),
-                            false => change::<f32>(bytemuck::cast_slice_mut(target), is_colour, at, amount as f32),
-                        },
-                    );
-                }
-                Ok(())
-            })
+            let mut wanted = changes.into_iter().filter(|&(at, amount)| amount != NEUTRAL[at]);
+            wanted.try_for_each(|(at, amount)| colours::adjust(tensor, ADJUSTMENTS[at], amount as f32))
         })
     }
-}
-
-#[inline(always)]
-fn change<T: Level>(values: &mut [T], is_colour: bool, which: usize, amount: f32) {
-    let blend = |value: &mut T, other: f32| *value = T::of(amount * (*value).into() + (1.0 - amount) * other);
-    match NAMES[which] {
-        "brightness" => values.iter_mut().for_each(|value| blend(value, 0.0)),
-        "contrast" => {
-            let mean = match is_colour {
-                true => 3.0 * values.as_chunks().0.iter().map(|pixel| f64::from(grey(pixel))).sum::<f64>(),
-                false => values.iter().map(|&value| f64::from(value.into())).sum(),
-            } / values.len() as f64;
-            values.iter_mut().for_each(|value| blend(value, mean as f32));
-        }
-        _ if !is_colour => {}
-        "saturation" => {
-            for pixel in values.as_chunks_mut().0 {
-                let grey = grey(pixel);
-                pixel.iter_mut().for_each(|value| blend(value, grey));
-            }
-        }
-        _ => values.as_chunks_mut().0.iter_mut().for_each(|pixel| *pixel = turn_hue(*pixel, amount)),
-    }
-}
-
-/// Turns a colour by a share of the hue circle, and keeps its highest and lowest level.
-#[inline(always)]
-fn turn_hue<T: Level>(pixel: [T; 3], share: f32) -> [T; 3] {
-    let [red, green, blue] = pixel.map(Into::<f32>::into);
-    let (higher, lower) = (|a: f32, b: f32| if a > b { a } else { b }, |a: f32, b: f32| if a < b { a } else { b });
-    let high = higher(red, higher(green, blue));
-    let chroma = high - lower(red, lower(green, blue));
-    let (sector, rise) = match () {
-        () if high == red => (0.0, green - blue),
-        () if high == green => (2.0, blue - red),
-        () => (4.0, red - green),
-    };
-    let hue = sector + rise / higher(chroma, f32::MIN_POSITIVE) + 6.0 * share;
-    [5.0, 3.0, 1.0].map(|phase: f32| {
-        let place = phase + hue + 6.0;
-        let place = place - 6.0 * ((place / 6.0) as i32) as f32;
-        let level = high - chroma * higher(0.0, lower(1.0, lower(place, 4.0 - place)));
-        T::of(level + if T::WHITE > 1.0 { 0.5 } else { 0.0 })
-    })
 }

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::ops::Range;
 
-use super::{frame::Frame, resample};
+use super::{coordinates, cropping::crop, filtering, frame::Frame, warp::Warp};
 use crate::{
     Result,
     definition::choice,
@@ -11,7 +11,7 @@ use crate::{
     random::Key,
     schema::{FieldSchema, Role, VARIES},
     step::{Binding, JointKernel, Kernel, Listed},
-    tensor::{DType, LazyTensor, widened},
+    tensor::LazyTensor,
 };
 
 /// The longest side that a step may give.
@@ -26,9 +26,11 @@ pub enum Interpolation {
     Bilinear,
     /// The pixel under each new one's centre.
     Nearest,
+    /// Nearest for a mask, and for an image Pillow's cubic filter, with antialiasing.
+    Bicubic,
 }
 
-choice!(Interpolation { ByRole: "byRole", Bilinear: "bilinear", Nearest: "nearest" });
+choice!(Interpolation { ByRole: "byRole", Bilinear: "bilinear", Nearest: "nearest", Bicubic: "bicubic" });
 
 pub(super) fn check_sides(step: &str, sides: &[usize]) -> Result<()> {
     let are_valid = sides.iter().all(|side| (1..=MAX_SIDE).contains(side));
@@ -45,11 +47,15 @@ pub(super) struct Plan {
     pub size: [usize; 2],
     /// Whether it is then reversed. Only coordinates go by this, since a flip of pixels takes any axis.
     pub flips: [bool; 2],
+    /// What it is then padded with: the pixels before it, and those after.
+    pub margins: [[usize; 2]; 2],
+    /// These come last. Only coordinates go by them, since a step that warps has a kernel of its own.
+    pub warps: Vec<Warp>,
 }
 
 impl Plan {
     pub fn crop(start: [isize; 2], part: [usize; 2]) -> Self {
-        Self { start, part, size: part, flips: [false; 2] }
+        Self { start, part, size: part, flips: [false; 2], margins: [[0; 2]; 2], warps: Vec::new() }
     }
 }
 
@@ -59,7 +65,14 @@ pub(super) trait Movement: Send + Sync {
     fn plan(&self, whole: [usize; 2], key: Key) -> Result<Plan>;
 
     /// The size that such pictures get. Any side may be [`VARIES`].
-    fn size(&self, whole: [usize; 2]) -> [usize; 2];
+    fn size(&self, whole: [usize; 2]) -> [usize; 2] {
+        whole
+    }
+
+    /// What the margins of a picture with this `role` are filled with.
+    fn fill(&self, _role: Role) -> &[f64] {
+        &[0.0]
+    }
 }
 
 /// Binds a step that crops or resizes. `interpolation` is `None` for one that never resizes.
@@ -75,22 +88,39 @@ pub(super) fn bind(
             return Ok(None);
         }
         let frame = Frame::of(&field.schema, step)?;
-        let is_by_role = interpolation == Some(Interpolation::ByRole);
-        let may_hold_labels = field.may_hold_labels(frame.channels(&field.schema.shape));
+        let is_by_role = matches!(interpolation, Some(Interpolation::ByRole | Interpolation::Bicubic));
+        if is_by_role && !is_alone {
+            refuse_doubtful(field, frame.channels(&field.schema.shape), step)?;
+        }
         let Listed { schema, role, .. } = field;
-        ensure!(
-            !(is_by_role && may_hold_labels) || is_alone,
-            InvalidOption,
-            [with_roles],
-            "one channel of integers may be an image, whose pixels {step} blends, or a mask, whose labels it must \
-             keep: say which with {with_roles}"
-        );
-        let is_nearest = interpolation == Some(Interpolation::Nearest) || (is_by_role && *role == Role::Mask);
+        let resize = match interpolation {
+            _ if is_by_role && *role == Role::Mask => filtering::nearest,
+            Some(Interpolation::Nearest) => filtering::nearest,
+            Some(Interpolation::Bicubic) => filtering::bicubic,
+            _ => filtering::bilinear,
+        };
         schema.shape = frame.resized(&schema.shape, movement.size(frame.size(&schema.shape)));
         // A crop may leave a side so short that the shape no longer shows where the channels are.
         schema.known_channel_axis = (schema.shape.len() == 3).then_some(2 - 2 * frame.rows);
-        Ok(Some(Arc::new(MovePicture { movement: movement.clone(), frame, is_nearest })))
+        Ok(Some(Arc::new(MovePicture { movement: movement.clone(), frame, role: *role, resize })))
     })
+}
+
+/// Refuses a field of so many `channels` that may hold labels, which `step` would blend.
+pub(super) fn refuse_doubtful(field: &Listed, channels: usize, step: &str) -> Result<()> {
+    ensure!(
+        !field.may_hold_labels(channels),
+        InvalidOption,
+        [with_roles],
+        "one channel of integers may be an image, whose pixels {step} blends, or a mask, whose labels it must keep: say which \
+         with {with_roles}{}",
+        if field.schema.affine.is_some() {
+            ", or in a subject with a word in its name, such as image or label"
+        } else {
+            ""
+        }
+    );
+    Ok(())
 }
 
 pub(super) fn are_coordinates(role: Role) -> bool {
@@ -108,8 +138,14 @@ pub(super) fn spatial_axes(field: &FieldSchema) -> Range<usize> {
 /// Sees that the listed pictures or volumes are of one size, and moves the boxes and points that lie in them. It must
 /// come before the step's other kernels, since it goes by the pictures as they were.
 pub(super) fn tie_together(binding: &mut Binding<'_>, movement: &Arc<dyn Movement>) -> Result<()> {
+    check_sizes(binding)?;
+    coordinates::bind(binding, movement)
+}
+
+/// Sees that the listed pictures or volumes are of one size.
+pub(super) fn check_sizes(binding: &mut Binding<'_>) -> Result<()> {
     let (step, fields) = (binding.name(), &*binding.fields);
-    let (coordinates, pictures): (Vec<_>, Vec<_>) = (0..fields.len()).partition(|&at| are_coordinates(fields[at].role));
+    let pictures: Vec<_> = (0..fields.len()).filter(|&at| !are_coordinates(fields[at].role)).collect();
     let schemas: Vec<_> = fields.iter().map(|field| field.schema.clone()).collect();
     for &other in pictures.iter().skip(1) {
         let pair = [pictures[0], other];
@@ -125,21 +161,6 @@ pub(super) fn tie_together(binding: &mut Binding<'_>, movement: &Arc<dyn Movemen
             true => binding.joint(&[], &pair, Arc::new(check)),
             false => check.compare(shapes)?,
         }
-    }
-    for at in coordinates {
-        let picture = pictures.first().and_then(|&picture| Some((picture, Frame::of(&schemas[picture], step).ok()?)));
-        let Some((picture, frame)) = picture else {
-            return Err(error!(
-                InvalidOption,
-                [with_roles],
-                "\"{}\" holds coordinates, which {step} can move only if their image is listed too. If it holds \
-                 something else, see {with_roles}",
-                schemas[at].name
-            ));
-        };
-        let are_boxes = binding.fields[at].role == Role::Boxes;
-        binding.fields[at].schema.dtype = DType::Float32;
-        binding.joint(&[at], &[picture], Arc::new(MoveCoordinates { movement: movement.clone(), frame, are_boxes }));
     }
     Ok(())
 }
@@ -175,80 +196,30 @@ impl JointKernel for SameSize {
 struct MovePicture {
     movement: Arc<dyn Movement>,
     frame: Frame,
-    is_nearest: bool,
+    role: Role,
+    resize: fn(&mut LazyTensor<'_>, [usize; 2]) -> Result<()>,
 }
 
 impl Kernel for MovePicture {
     fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, key: Key) -> Result<()> {
-        let Plan { start, part, size, .. } = self.movement.plan(self.frame.size(tensor.shape()), key)?;
-        crop(tensor, self.frame, start, part)?;
-        if size == part {
-            return Ok(());
-        }
-        ensure!(!tensor.shape().contains(&0), InvalidData, "an image of {:?} has nothing to resize", tensor.shape());
-        let resample = if self.is_nearest { resample::nearest } else { resample::bilinear };
-        self.frame.with_channels_last(tensor, |tensor| resample(tensor, size))
-    }
-}
-
-/// Keeps `size` from `start` on. That moves no byte, unless it reaches outside the image, where it is zero.
-fn crop(tensor: &mut LazyTensor<'_>, frame: Frame, start: [isize; 2], size: [usize; 2]) -> Result<()> {
-    let whole = frame.size(tensor.shape());
-    let edge = |axis: usize, place: isize| place.clamp(0, whole[axis] as isize) as usize;
-    let kept = [0, 1].map(|axis| edge(axis, start[axis])..edge(axis, start[axis] + size[axis] as isize));
-    for (axis, kept) in kept.iter().enumerate() {
-        tensor.along(frame.rows + axis)?.narrow(frame.rows + axis, kept.start, kept.len());
-    }
-    if frame.size(tensor.shape()) == size {
-        return Ok(());
-    }
-    let [top, left] = start.map(|start| start.min(0).unsigned_abs());
-    frame.with_channels_last(tensor, |tensor| {
-        tensor.replace(tensor.dtype(), Frame { rows: 0 }.resized(tensor.shape(), size), |source, view, target| {
-            let pixel = target.len() / (size[0] * size[1]);
-            target.fill(0);
-            for row in (0..kept[0].len()).filter(|_| view.bytes() > 0) {
-                view.at(row)
-                    .copy(source, &mut target[((top + row) * size[1] + left) * pixel..][..kept[1].len() * pixel]);
+        let Plan { start, part, size, margins: [before, after], .. } =
+            self.movement.plan(self.frame.size(tensor.shape()), key)?;
+        self.frame.with_channels_last(tensor, |tensor| {
+            crop(tensor, 0, (&start, &part), &[0.0])?;
+            if size != part {
+                ensure!(
+                    !tensor.shape().contains(&0),
+                    InvalidData,
+                    "an image of {:?} has nothing to resize",
+                    tensor.shape()
+                );
+                (self.resize)(tensor, size)?;
             }
-            Ok(())
-        })
-    })
-}
-
-/// As in torchvision, a box lies on the edges of pixels and is clipped to the picture, while a point is a pixel's own
-/// column and row, and may leave the picture.
-struct MoveCoordinates {
-    movement: Arc<dyn Movement>,
-    frame: Frame,
-    are_boxes: bool,
-}
-
-impl JointKernel for MoveCoordinates {
-    fn apply<'a>(&'a self, tensors: &mut [&mut LazyTensor<'a>], key: Key) -> Result<()> {
-        let Plan { start, part, size, flips } = self.movement.plan(self.frame.size(tensors[1].shape()), key)?;
-        let moved = |value: f64, axis: usize| {
-            let side = size[axis] as f64;
-            let value = (value - start[axis] as f64) * (side / part[axis] as f64);
-            match (self.are_boxes, flips[axis]) {
-                (true, true) => side - value.clamp(0.0, side),
-                (true, false) => value.clamp(0.0, side),
-                (false, true) => side - 1.0 - value,
-                (false, false) => value,
+            if [before, after] == [[0; 2]; 2] {
+                return Ok(());
             }
-        };
-        let (dtype, shape) = (tensors[0].dtype(), tensors[0].shape().clone());
-        tensors[0].remake(DType::Float32, shape, |source, target| {
-            let (target, mut at) = (bytemuck::cast_slice_mut::<_, f32>(target), 0);
-            widened(source, dtype, |values| {
-                for &value in values {
-                    // x comes first, and lies along the width. A flip makes a box's left its right.
-                    let axis = 1 - at % 2;
-                    target[if self.are_boxes && flips[axis] { at ^ 2 } else { at }] = moved(value, axis) as f32;
-                    at += 1;
-                }
-            });
-            Ok(())
+            let padded = [0, 1].map(|axis| before[axis] + size[axis] + after[axis]);
+            crop(tensor, 0, (&before.map(|len| -(len as isize)), &padded), self.movement.fill(self.role))
         })
     }
 }

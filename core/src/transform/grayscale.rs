@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 
 use super::{
     frame::Frame,
-    levels::{Level, grey},
+    levels::{self, Level, grey},
 };
 use crate::{
     Result,
@@ -41,13 +41,8 @@ impl StepDefinition for Grayscale {
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
         binding.each_intensity(&mut |Listed { schema, role, .. }| {
-            let frame = Frame::of(schema, "grayscale")?;
+            let frame = levels::frame_of(schema, "grayscale")?;
             let ([height, width], from) = (frame.size(&schema.shape), frame.channels(&schema.shape));
-            ensure!(
-                matches!(schema.dtype, DType::Uint8 | DType::Float32) && matches!(from, 1 | 3),
-                InvalidOption,
-                "grayscale needs uint8, or float32 from 0 to 1, with 1 or 3 channels"
-            );
             if from == 1 && self.channels == 1 {
                 return Ok(None);
             }

@@ -16,6 +16,8 @@ pub(super) struct Line {
     pub centre: f64,
     pub factor: f64,
     pub offset: f64,
+    /// Whether 0 stays 0.
+    pub keeps_zero: bool,
 }
 
 impl Pointwise for Line {
@@ -35,7 +37,8 @@ impl Pointwise for Line {
                 } else {
                     value
                 };
-                *target = ((value - self.centre) * self.factor + self.offset).convert();
+                let result = (value - self.centre) * self.factor + self.offset;
+                *target = if self.keeps_zero && value == 0.0 { 0.0 } else { result.convert() };
             }
         });
     }

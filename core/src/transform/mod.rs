@@ -1,12 +1,30 @@
 //! The built-in steps. Each has a file of its own, with its options, its checks and its kernels.
 
+mod augmenting;
+mod colours;
+mod coordinates;
+mod cropping;
+mod filtering;
 mod frame;
 mod geometry;
 mod levels;
 mod line;
-mod resample;
+mod mixing;
+mod normal;
+mod preprocess;
+mod ranges;
+mod sampling;
+mod volume;
+mod warp;
 
+pub use center_crop::Rounding;
 pub use geometry::Interpolation;
+pub use one_hot::ClassCount;
+pub use preprocess::preprocess;
+pub use random_erasing::Erased;
+pub use sampling::Sampling;
+#[cfg(feature = "volume")]
+pub(crate) use sampling::{Outside, onto_grid};
 #[cfg(feature = "tokenizer")]
 pub use tokenize::{Encoder, MAX_TOKENIZER_BYTES, Token, Tokenizer};
 
@@ -15,6 +33,13 @@ use crate::{
     definition::{Entry, Json, Kind, OptionValue, Path},
     step::{ResultType, Step, StepDefinition, step_entry},
 };
+
+/// See the constants of [`StepDefinition`].
+#[allow(missing_docs)]
+pub struct Signature {
+    pub result_type: ResultType,
+    pub has_leading_option: bool,
+}
 
 /// Declares each step's module, exports its struct, and lists it by its name.
 macro_rules! steps {
@@ -29,8 +54,11 @@ macro_rules! steps {
         /// Every step that a user can name.
         pub const STEPS: &[Entry<Step>] = &[$($(#[$condition])? step_entry!($type)),+];
 
-        /// The type that each of [`STEPS`] gives.
-        pub const RESULT_TYPES: &[ResultType] = &[$($(#[$condition])? $type::RESULT_TYPE),+];
+        /// What the generator of wrappers needs to know of each of [`STEPS`], beside its options.
+        pub const SIGNATURES: &[Signature] = &[$(
+            $(#[$condition])?
+            Signature { result_type: $type::RESULT_TYPE, has_leading_option: $type::HAS_LEADING_OPTION }
+        ),+];
     };
 }
 
@@ -43,13 +71,26 @@ steps! {
     center_crop::CenterCrop,
     random_crop::RandomCrop,
     random_resized_crop::RandomResizedCrop,
+    letterbox::Letterbox,
     random_flip::RandomFlip,
+    random_affine::RandomAffine,
+    drop_empty_boxes::DropEmptyBoxes,
     color_jitter::ColorJitter,
     grayscale::Grayscale,
     gaussian_noise::GaussianNoise,
+    gaussian_blur::GaussianBlur,
+    rand_augment::RandAugment,
+    trivial_augment::TrivialAugment,
+    random_erasing::RandomErasing,
     channels_first::ChannelsFirst,
+    mix_up::MixUp,
+    cut_mix::CutMix,
     z_score::ZScore,
     rescale::Rescale,
+    reorient::Reorient,
+    resample::Resample,
+    crop_or_pad::CropOrPad,
+    crop_foreground::CropForeground,
     #[cfg(feature = "tokenizer")]
     tokenize::Tokenize,
 }

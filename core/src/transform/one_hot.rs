@@ -29,6 +29,19 @@ impl From<usize> for ClassCount {
     }
 }
 
+impl From<ClassCount> for usize {
+    fn from(classes: ClassCount) -> Self {
+        classes.0
+    }
+}
+
+impl ClassCount {
+    pub(super) fn check(self, step: &str) -> Result<()> {
+        ensure!((1..=1 << 24).contains(&self.0), InvalidOption, "{step} takes 1 to 2^24 classes, not {}", self.0);
+        Ok(())
+    }
+}
+
 impl OptionValue for ClassCount {
     const KIND: Kind = Kind::Either(&[Kind::Number, Kind::List(&Kind::Text)]);
 
@@ -49,9 +62,7 @@ impl StepDefinition for OneHot {
     const RESULT_TYPE: ResultType = ResultType::Float32;
 
     fn check(&self) -> Result<()> {
-        let classes = self.classes.0;
-        ensure!((1..=1 << 24).contains(&classes), InvalidOption, "oneHot takes 1 to 2^24 classes, not {classes}");
-        Ok(())
+        self.classes.check("oneHot")
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
@@ -65,7 +76,7 @@ impl StepDefinition for OneHot {
 }
 
 /// It has the number of classes.
-struct Encode(usize);
+pub(super) struct Encode(pub usize);
 
 impl Encode {
     fn shape(&self, input: &[usize]) -> Result<Shape> {

@@ -2,7 +2,10 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::geometry::{self, Movement, Plan, are_coordinates, spatial_axes};
+use super::{
+    geometry::{self, Movement, Plan, are_coordinates, spatial_axes},
+    ranges,
+};
 use crate::{
     Result,
     definition::{OneOrMore, definition},
@@ -42,13 +45,7 @@ impl StepDefinition for RandomFlip {
     const IS_RANDOM: bool = true;
 
     fn check(&self) -> Result<()> {
-        ensure!(
-            (0.0..=1.0).contains(&self.p),
-            InvalidOption,
-            "randomFlip's p: expected a chance from 0 to 1, got {}",
-            self.p
-        );
-        Ok(())
+        ranges::check_chance("randomFlip", self.p)
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
@@ -105,9 +102,5 @@ impl Movement for Mirror {
         let flips =
             [0, 1].map(|own| drawn(&self.directions, self.chance, key).any(|&direction| direction == Some(own)));
         Ok(Plan { flips, ..Plan::crop([0, 0], whole) })
-    }
-
-    fn size(&self, whole: [usize; 2]) -> [usize; 2] {
-        whole
     }
 }

@@ -2,7 +2,10 @@
 
 use alloc::sync::Arc;
 
-use super::geometry::{self, Interpolation, Movement, Plan};
+use super::{
+    geometry::{self, Interpolation, Movement, Plan},
+    ranges,
+};
 use crate::{
     Result,
     definition::{Sides, definition},
@@ -23,7 +26,8 @@ definition! {
         scale: [f64; 2] = [0.08, 1.0],
         /// The least and the most for the part's width over its height.
         ratio: [f64; 2] = [3.0 / 4.0, 4.0 / 3.0],
-        /// `"bilinear"` with antialiasing, `"nearest"`, or `"byRole"`, which is nearest for a mask and else bilinear.
+        /// `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is bilinear. With `"byRole"`
+        /// and `"bicubic"`, a mask goes by nearest neighbour.
         interpolation: Interpolation = Interpolation::ByRole,
     }
 }
@@ -33,13 +37,8 @@ impl StepDefinition for RandomResizedCrop {
     const IS_HEAVY: bool = true;
 
     fn check(&self) -> Result<()> {
-        for (name, [least, most]) in [("scale", self.scale), ("ratio", self.ratio)] {
-            ensure!(
-                0.0 < least && least <= most && most.is_finite(),
-                InvalidOption,
-                "randomResizedCrop's {name} takes two positive numbers in rising order, not [{least}, {most}]"
-            );
-        }
+        ranges::check_positive("randomResizedCrop", "scale", self.scale)?;
+        ranges::check_positive("randomResizedCrop", "ratio", self.ratio)?;
         geometry::check_sides("randomResizedCrop", &self.size.0)
     }
 

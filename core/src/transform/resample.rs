@@ -1,164 +1,182 @@
-//! Gives an image, whose height is its first axis, another size.
+//! A volume on another grid in the same space.
 
-use alloc::{vec, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
+use core::array::from_fn;
 
-use super::frame::Frame;
+use super::{
+    geometry,
+    sampling::{Outside, Sampling, onto_grid, to_float32},
+    volume,
+};
 use crate::{
-    Result, simd,
-    tensor::{DType, Element, LazyTensor, View, with_element},
+    Result,
+    definition::{OneOrMore, definition},
+    ensure,
+    random::Key,
+    schema::{
+        Role, VARIES, no_such_field,
+        space::{self, Affine, IDENTITY},
+    },
+    step::{Binding, JointKernel, Listed, ResultType, StepDefinition},
+    tensor::{DType, LazyTensor},
 };
 
-/// Each pixel takes the one whose area holds its centre.
-pub(super) fn nearest(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
-    let (from, shape) = (Frame { rows: 0 }.size(tensor.shape()), Frame { rows: 0 }.resized(tensor.shape(), size));
-    let pick = |axis: usize, at: usize| ((2 * at as u64 + 1) * from[axis] as u64 / (2 * size[axis] as u64)) as usize;
-    let columns: Vec<_> = (0..size[1]).map(|at| pick(1, at)).collect();
-    tensor.remake(tensor.dtype(), shape, |source, target| {
-        let pixel = target.len() / (size[0] * size[1]);
-        for (row, target) in target.chunks_exact_mut(size[1] * pixel).enumerate() {
-            let source = &source[pick(0, row) * from[1] * pixel..];
-            for (column, target) in columns.iter().zip(target.chunks_exact_mut(pixel)) {
-                target.copy_from_slice(&source[column * pixel..][..pixel]);
-            }
-        }
-        Ok(())
-    })
+/// MONAI takes spacings and affines for equal that differ by no more than this.
+const TOLERANCE: f64 = 1e-3;
+
+definition! {
+    /// Puts a volume on another grid, which either `spacing` or `like` gives. What is blended becomes `float32`. There is no
+    /// smoothing beforehand.
+    pub struct Resample as "resample" () {
+        /// The millimetres from voxel to voxel: one number, or those along x, y and z. The grid is that of MONAI's `Spacing`.
+        spacing: Option<OneOrMore<f64>> = None,
+        /// Another field of the subject, whose size and affine this one takes.
+        like: Option<String> = None,
+        /// Unset, it is `"bilinear"`. A mask always goes by nearest neighbour.
+        interpolation: Option<Sampling> = None,
+        /// What lies outside the volume. Unset, that is its nearest voxel for `spacing`, and 0 for `like`.
+        fill: Option<f64> = None,
+    }
 }
 
-/// Pillow's bilinear filter, which widens when it shrinks an image. It computes in `f32`, and rounds once.
-pub(super) fn bilinear(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
-    let (source, view) = tensor.scattered()?;
-    if view.at(0).within(source).is_none() {
-        tensor.settle()?;
+impl StepDefinition for Resample {
+    const IS_HEAVY: bool = true;
+    const RESULT_TYPE: ResultType = ResultType::SameOrFloat32;
+
+    fn check(&self) -> Result<()> {
+        ensure!(self.spacing.is_some() != self.like.is_some(), InvalidOption, "resample needs either spacing or like");
+        let spacing = self.spacing.as_ref().map_or(&[1.0][..], |spacing| &spacing.0);
+        ensure!(
+            matches!(spacing.len(), 1 | 3) && spacing.iter().all(|len| *len > 0.0 && len.is_finite()),
+            InvalidOption,
+            "resample's spacing: expected one number above 0, or three, got {spacing:?}"
+        );
+        Ok(())
     }
-    let (dtype, shape) = (tensor.dtype(), Frame { rows: 0 }.resized(tensor.shape(), size));
-    tensor.replace(dtype, shape, |source, view, target| {
-        let ends = match dtype {
-            DType::Uint8 => (add_bytes as Add, round_bytes as Round),
-            _ => with_element!(dtype, T => (add::<T> as Add, round::<T> as Round)),
+
+    fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        let names: Vec<_> = binding.fields.iter().map(|field| field.schema.name.clone()).collect();
+        let find = |name: &String| {
+            names.iter().position(|own| **own == **name).ok_or_else(|| no_such_field(name, names.iter()))
         };
-        filter(source, view, size, ends, target);
+        let model = self.like.as_ref().map(find).transpose()?;
+        for at in (0..names.len()).filter(|&at| Some(at) != model) {
+            let kernel = self
+                .bind_one(binding.fields, at, model)
+                .map_err(|error| error.within(format_args!("\"{}\"", names[at])))?;
+            binding.joint(&[at], model.as_slice(), Arc::new(kernel));
+        }
         Ok(())
-    })
+    }
 }
 
-/// Adds two rows, each times its weight, to some sums; or with `true`, puts that in their place.
-type Add = fn([(&[u8], f32); 2], bool, &mut [f32]);
-type Round = fn(&[f32], &mut [u8]);
-
-fn add_bytes([(a, a_weight), (b, b_weight)]: [(&[u8], f32); 2], is_first: bool, sums: &mut [f32]) {
-    simd::widest(
-        #[inline(always)]
-        || {
-            let terms =
-                a.iter().zip(b).map(|(&a, &b)| a_weight * simd::float(a.into()) + b_weight * simd::float(b.into()));
-            match is_first {
-                true => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = term),
-                false => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+impl Resample {
+    /// For the field `at`. `model` is the one that `like` names.
+    fn bind_one(&self, fields: &mut [Listed], at: usize, model: Option<usize>) -> Result<Resampling> {
+        let affine = volume::affine_of(&fields[at].schema, "resample")?;
+        let (goal, (size, new_affine)) = match (model, &self.spacing) {
+            (Some(model), _) => {
+                let affine = volume::affine_of(&fields[model].schema, "resample")?;
+                (Goal::Like(affine), (volume::size_of(&fields[model].schema.shape), affine))
             }
-        },
-    );
-}
-
-fn round_bytes(sums: &[f32], target: &mut [u8]) {
-    simd::widest(
-        #[inline(always)]
-        || target.iter_mut().zip(sums).for_each(|(target, sum)| *target = (sum + simd::TWO_TO_23).to_bits() as u8),
-    );
-}
-
-fn add<T: Element>(rows: [(&[u8], f32); 2], is_first: bool, sums: &mut [f32]) {
-    if is_first {
-        sums.fill(0.0);
-    }
-    for (row, weight) in rows.into_iter().filter(|(_, weight)| *weight > 0.0) {
-        sums.iter_mut()
-            .zip(bytemuck::cast_slice::<_, T>(row))
-            .for_each(|(sum, value)| *sum += weight * value.convert::<f32>());
-    }
-}
-
-fn round<T: Element>(sums: &[f32], target: &mut [u8]) {
-    for (target, &sum) in bytemuck::cast_slice_mut::<_, T>(target).iter_mut().zip(sums) {
-        *target = T::from_f64((if T::DTYPE.is_float() { sum } else { libm::rintf(sum) }).into());
-    }
-}
-
-/// For each place of the output: the first place of the input that counts, and `taps` weights from there on.
-struct Weights {
-    firsts: Vec<usize>,
-    weights: Vec<f32>,
-    taps: usize,
-}
-
-impl Weights {
-    fn new(from: usize, to: usize) -> Self {
-        let scale = from as f64 / to as f64;
-        let reach = scale.max(1.0);
-        let taps = (libm::ceil(2.0 * reach) as usize).min(from);
-        let (mut firsts, mut weights) = (Vec::with_capacity(to), Vec::with_capacity(to * taps));
-        for centre in (0..to).map(|at| (at as f64 + 0.5) * scale) {
-            let first = ((centre - reach + 0.5) as usize).min(from - taps);
-            let raw = (first..first + taps).map(|place| (reach - (place as f64 + 0.5 - centre).abs()).max(0.0));
-            let share = 1.0 / raw.clone().sum::<f64>();
-            firsts.push(first);
-            weights.extend(raw.map(|weight| (weight * share) as f32));
-        }
-        Self { firsts, weights, taps }
-    }
-
-    fn each(&self) -> impl Iterator<Item = (&usize, &[f32])> {
-        self.firsts.iter().zip(self.weights.chunks_exact(self.taps))
-    }
-
-    /// Filters along a line of RGB, a pixel to a vector. Both lines have room for the fourth lane of their last pixel.
-    #[inline(always)]
-    fn across_rgb(&self, taps: usize, line: &[f32], sums: &mut [f32]) {
-        for (at, (first, weights)) in self.firsts.iter().zip(self.weights.chunks_exact(taps)).enumerate() {
-            let (pixels, mut sum) = (&line[3 * first..][..3 * taps + 1], [0.0; 4]);
-            for (tap, weight) in weights.iter().enumerate() {
-                sum = core::array::from_fn(|lane| sum[lane] + weight * pixels[3 * tap + lane]);
+            (None, given) => {
+                let spacing = from_fn(|axis| given.as_ref().map_or(1.0, |OneOrMore(lens)| lens[axis % lens.len()]));
+                let known = volume::known_size(&fields[at].schema);
+                let (size, affine) = spaced(known.unwrap_or([1; 3]), &affine, spacing)?;
+                (Goal::Spacing(spacing), (known.map_or([VARIES; 3], |_| size), affine))
             }
-            sums[3 * at..][..4].copy_from_slice(&sum);
+        };
+        let field = &mut fields[at];
+        if self.interpolation.is_none() {
+            geometry::refuse_doubtful(field, field.schema.shape[0], "resample")?;
         }
-    }
-
-    fn across(&self, channels: usize, line: &[f32], sums: &mut [f32]) {
-        for ((first, weights), sums) in self.each().zip(sums.chunks_exact_mut(channels)) {
-            for (channel, sum) in sums.iter_mut().enumerate() {
-                let terms = weights.iter().zip(line[first * channels + channel..].iter().step_by(channels));
-                // A NaN must not spread through a weight of 0.
-                *sum = terms.filter(|(weight, _)| **weight > 0.0).map(|(weight, value)| weight * value).sum();
-            }
+        let is_mask = field.role == Role::Mask;
+        let sampling = if is_mask { Sampling::Nearest } else { self.interpolation.unwrap_or(Sampling::Bilinear) };
+        if sampling == Sampling::Bilinear {
+            field.schema.dtype = DType::Float32;
         }
+        volume::set_grid(&mut field.schema, size, Some(new_affine));
+        let fill = self.fill.map(|fill| if is_mask { 0.0 } else { fill }).or(model.map(|_| 0.0));
+        Ok(Resampling {
+            name: field.schema.name.clone(),
+            goal,
+            affine,
+            how: (sampling, fill.map_or(Outside::Edge, Outside::Fill)),
+        })
     }
 }
 
-/// Each of the view's rows lies in one piece.
-fn filter(source: &[u8], view: &View, size: [usize; 2], (add, round): (Add, Round), target: &mut [u8]) {
-    let (shape, (offset, steps)) = (view.shape(), view.steps());
-    let (channels, row_bytes) = (shape.get(2).copied().unwrap_or(1), view.bytes() / shape[0]);
-    let row = |at: usize| &source[offset.wrapping_add_signed(at as isize * steps[0])..][..row_bytes];
-    let (down, across) = (Weights::new(shape[0], size[0]), Weights::new(shape[1], size[1]));
-    let (mut line, mut sums) = (vec![0.0; shape[1] * channels + 1], vec![0.0; size[1] * channels + 1]);
-    for ((first, weights), target) in down.each().zip(target.chunks_exact_mut(target.len() / size[0])) {
-        let (mut terms, mut is_first) =
-            ((*first..).zip(weights).filter(|(_, weight)| **weight > 0.0).map(|(at, weight)| (row(at), *weight)), true);
-        while let Some(term) = terms.next() {
-            add([term, terms.next().unwrap_or((term.0, 0.0))], core::mem::take(&mut is_first), &mut line);
+/// The eight corners of a volume of `size`, and then where `affine` takes them.
+fn corners(size: [usize; 3], affine: &Affine) -> [([f64; 3], [f64; 3]); 8] {
+    let corner = |number: usize| from_fn(|axis| (number >> (2 - axis) & 1) as f64 * (size[axis] as f64 - 1.0));
+    from_fn(|number| (corner(number), space::moved(affine, corner(number))))
+}
+
+/// Along each axis, the least and the most place that `affine` takes a volume of `size` to.
+fn extent(size: [usize; 3], affine: &Affine) -> [[f64; 3]; 2] {
+    let corners = corners(size, affine);
+    [f64::min, f64::max].map(|pick| from_fn(|axis| corners.iter().map(|(_, moved)| moved[axis]).fold(f64::NAN, pick)))
+}
+
+/// The size and the affine that MONAI's `Spacing` gives. The axes keep their directions, but lose any shear.
+fn spaced(size: [usize; 3], affine: &Affine, spacing: [f64; 3]) -> Result<([usize; 3], Affine)> {
+    space::inverse(affine)?;
+    let (present, mut new) = (space::spacing(affine), IDENTITY);
+    let mut units = [[0.0; 3]; 3];
+    for axis in 0..3 {
+        let dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+        let square_to = |rest: [f64; 3], &unit: &[f64; 3]| from_fn(|row| rest[row] - dot(rest, unit) * unit[row]);
+        let column = units[..axis].iter().fold(from_fn(|row| affine[4 * row + axis]), square_to);
+        units[axis] = column.map(|part| part / libm::sqrt(dot(column, column)));
+        let len = if (present[axis] - spacing[axis]).abs() <= TOLERANCE { present[axis] } else { spacing[axis] };
+        (0..3).for_each(|row| new[4 * row + axis] = units[axis][row] * len);
+    }
+    let to_new = space::product(&space::inverse(&new)?, affine);
+    let [least, most] = extent(size, &to_new);
+    let new_size = from_fn(|axis| libm::rint(most[axis] - least[axis] + 1.0) as usize);
+    volume::check_size(new_size, "resample")?;
+    // The grid starts at a corner that is least along every axis. With any shear there may be none, and then it is centred.
+    let first =
+        corners(size, &to_new).into_iter().find(|(_, moved)| (0..3).all(|axis| moved[axis] - least[axis] <= 1e-8));
+    let [old_place, new_place] =
+        first.map_or([size, new_size].map(|own| own.map(|len| len as f64 / 2.0)), |(corner, _)| [corner, [0.0; 3]]);
+    let (there, offset) = (space::moved(affine, old_place), space::moved(&new, new_place));
+    Ok((new_size, space::product(&space::translation(from_fn(|axis| there[axis] - offset[axis])), &new)))
+}
+
+enum Goal {
+    Spacing([f64; 3]),
+    /// It has the affine of the other field's schema.
+    Like(Affine),
+}
+
+struct Resampling {
+    name: Arc<str>,
+    goal: Goal,
+    /// That of the field's schema.
+    affine: Affine,
+    how: (Sampling, Outside),
+}
+
+impl JointKernel for Resampling {
+    fn apply<'a>(&'a self, tensors: &mut [&mut LazyTensor<'a>], _: Key) -> Result<()> {
+        let (size, affine) = (volume::size_of(tensors[0].shape()), tensors[0].affine.unwrap_or(self.affine));
+        let (new_size, new_affine) = match self.goal {
+            Goal::Spacing(spacing) => spaced(size, &affine, spacing)?,
+            Goal::Like(bound) => (volume::size_of(tensors[1].shape()), tensors[1].affine.unwrap_or(bound)),
+        };
+        let (tensor, to_source) = (&mut *tensors[0], space::product(&space::inverse(&affine)?, &new_affine));
+        tensor.affine = Some(new_affine);
+        if size == new_size && space::agree(&affine, &new_affine) {
+            return if self.how.0 == Sampling::Bilinear { to_float32(tensor) } else { Ok(()) };
         }
-        match view.dtype() == DType::Uint8 && channels == 3 {
-            true => simd::widest(
-                #[inline(always)]
-                || match across.taps {
-                    2 => across.across_rgb(2, &line, &mut sums),
-                    3 => across.across_rgb(3, &line, &mut sums),
-                    4 => across.across_rgb(4, &line, &mut sums),
-                    taps => across.across_rgb(taps, &line, &mut sums),
-                },
-            ),
-            false => across.across(channels, &line, &mut sums),
-        }
-        round(&sums, target);
+        let [least, most] = extent(new_size, &to_source);
+        ensure!(
+            (0..3).all(|axis| most[axis] >= -0.5 && least[axis] <= size[axis] as f64 - 0.5),
+            InvalidData,
+            "by their affines, \"{}\" lies wholly outside the volume that it is to be like",
+            self.name
+        );
+        onto_grid(tensor, (new_size, to_source), self.how)
     }
 }

@@ -23,6 +23,10 @@ definition! {
         percentiles: [f64; 2] = EXTREMES,
         /// What those become.
         range: [f64; 2] = [0.0, 1.0],
+        /// Two fixed values in the place of the percentiles, such as a window of Hounsfield units.
+        from: Option<[f64; 2]> = None,
+        /// Whether values beyond those two are held to the range.
+        clip: bool = true,
     }
 }
 
@@ -32,7 +36,15 @@ impl StepDefinition for Rescale {
     const IS_HEAVY: bool = true;
 
     fn check(&self) -> Result<()> {
-        let Self { percentiles: [low, high], range } = *self;
+        let Self { percentiles: [low, high], range, from, .. } = *self;
+        if let Some([least, most]) = from {
+            ensure!(self.percentiles == EXTREMES, InvalidOption, "rescale takes from or percentiles, not both");
+            ensure!(
+                least < most && (most - least).is_finite(),
+                InvalidOption,
+                "rescale's from must rise, and be finite, not [{least}, {most}]"
+            );
+        }
         ensure!(
             0.0 <= low && low < high && high <= 100.0,
             InvalidOption,
@@ -56,7 +68,9 @@ impl Rescale {
     fn fit(&self, bytes: &[u8], from: DType) -> Result<Line> {
         let (percentiles, range, is_finite) = (self.percentiles, self.range, |value: &&f64| value.is_finite());
         let mut limits = [f64::INFINITY, f64::NEG_INFINITY];
-        if percentiles == EXTREMES {
+        if let Some(fixed) = self.from {
+            limits = fixed;
+        } else if percentiles == EXTREMES {
             widened(bytes, from, |values| {
                 limits = values
                     .iter()
@@ -71,7 +85,8 @@ impl Rescale {
             }
         }
         let factor = if limits[1] > limits[0] { (range[1] - range[0]) / (limits[1] - limits[0]) } else { 0.0 };
-        Ok(Line { from, limits, centre: limits[0], factor, offset: range[0] })
+        let (centre, limits) = (limits[0], if self.clip { limits } else { [f64::NEG_INFINITY, f64::INFINITY] });
+        Ok(Line { from, limits, centre, factor, offset: range[0], keeps_zero: false })
     }
 }
 

@@ -18,7 +18,8 @@ definition! {
         /// The length of the shorter side, or `[height, width]`.
         size: OneOrMore<usize>,
     ) {
-        /// `"bilinear"` with antialiasing, `"nearest"`, or `"byRole"`, which is nearest for a mask and else bilinear.
+        /// `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is bilinear. With `"byRole"`
+        /// and `"bicubic"`, a mask goes by nearest neighbour.
         interpolation: Interpolation = Interpolation::ByRole,
     }
 }

@@ -13,7 +13,11 @@ use crate::{
 definition! {
     /// Subtracts each sample's own mean, and divides by its deviation unless that is 0. It gives `float32`, and goes by
     /// the finite values of all channels together.
-    pub struct ZScore as "zScore" () {}
+    pub struct ZScore as "zScore" () {
+        /// Goes by the values that are not 0, and leaves the zeros. The deviation is then that of their population, as in MONAI.
+        /// Otherwise it is that of a sample, as in TorchIO.
+        nonzero: bool = false,
+    }
 }
 
 impl StepDefinition for ZScore {
@@ -22,22 +26,23 @@ impl StepDefinition for ZScore {
     const IS_HEAVY: bool = true;
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
-        line::bind(binding, Arc::new(fit))
+        let nonzero = self.nonzero;
+        line::bind(binding, Arc::new(move |bytes, from| fit(bytes, from, nonzero)))
     }
 }
 
-fn fit(bytes: &[u8], from: DType) -> Result<Line> {
+fn fit(bytes: &[u8], from: DType, nonzero: bool) -> Result<Line> {
     // Distances from the first number keep their digits.
     let (mut origin, mut sums) = (None, [0.0; 3]);
     widened(bytes, from, |values| {
-        let finite = values.iter().filter(|value| value.is_finite());
+        let finite = values.iter().filter(|value| value.is_finite() && !(nonzero && **value == 0.0));
         origin = origin.or(finite.clone().next().copied());
         sums = finite
             .map(|value| value - origin.unwrap_or(0.0))
             .fold(sums, |[count, sum, squares], distance| [count + 1.0, sum + distance, squares + distance * distance]);
     });
     let [count, sum, squares] = sums;
-    let deviation = libm::sqrt((squares - sum * sum / count) / (count - 1.0));
+    let deviation = libm::sqrt((squares - sum * sum / count) / (count - f64::from(!nonzero)));
     let (centre, factor) = (origin.unwrap_or(0.0) + sum / count, if deviation > 0.0 { 1.0 / deviation } else { 1.0 });
-    Ok(Line { from, limits: [f64::NEG_INFINITY, f64::INFINITY], centre, factor, offset: 0.0 })
+    Ok(Line { from, limits: [f64::NEG_INFINITY, f64::INFINITY], centre, factor, offset: 0.0, keeps_zero: nonzero })
 }

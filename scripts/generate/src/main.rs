@@ -8,10 +8,10 @@ mod typescript;
 use std::{fs, path::PathBuf};
 
 use batchline_core::{
-    dataset::{Condition, MixOptions, PackOptions, SplitOptions},
+    dataset::{CacheOptions, Condition, MixOptions, PackOptions, SplitOptions},
     definition::{Definition, Spec},
     options::{Bucket, Padding},
-    patch::Aggregation,
+    patch::{Aggregation, ResultOptions},
     pipeline::READERS,
     transform::STEPS,
 };
@@ -19,13 +19,20 @@ use batchline_core::{
 /// Each file's path and its text.
 fn files() -> [(PathBuf, String); 6] {
     let steps: Vec<&Spec> = STEPS.iter().map(|entry| entry.spec).collect();
-    let readers: Vec<&Spec> = READERS.iter().map(|entry| entry.spec).chain([Aggregation::SPEC]).collect();
+    let readers: Vec<&Spec> =
+        READERS.iter().map(|entry| entry.spec).chain([Aggregation::SPEC, ResultOptions::SPEC]).collect();
     [
         ("bindings-wasm/js/data/steps.generated.ts", typescript::steps(&steps)),
         ("bindings-wasm/js/readers/options.generated.ts", typescript::options(&readers)),
         (
             "bindings-wasm/js/data/options.generated.ts",
-            typescript::options(&[SplitOptions::SPEC, Condition::SPEC, MixOptions::SPEC, PackOptions::SPEC]),
+            typescript::options(&[
+                SplitOptions::SPEC,
+                Condition::SPEC,
+                MixOptions::SPEC,
+                PackOptions::SPEC,
+                CacheOptions::SPEC,
+            ]),
         ),
         ("bindings-wasm/js/loader/options.generated.ts", typescript::options(&[Padding::SPEC, Bucket::SPEC])),
         ("bindings-c/include/batchline/steps.generated.hpp", cpp::steps(&steps)),

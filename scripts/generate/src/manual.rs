@@ -7,10 +7,11 @@ use batchline_core::{
 
 use crate::text::{WARNING, described, split, wrapped};
 
-const INTRODUCTION: &str = "Give these to a dataset's `transform`. The names are JavaScript's and a pipeline's. C++ has \
+const INTRODUCTION: &str = "Give these to a dataset's `transform`, or `mixUp` and `cutMix` to its `transformBatch`. The names are JavaScript's and a pipeline's. C++ has \
     each as a method of `Steps` in `snake_case`, with the options as arguments in this order. Rust has each as a struct \
     in `batchline_core::transform`, and C takes each through `bl_steps_add`. What a step does to a field depends on that \
-    field's [role](pipelines.md#roles).";
+    field's [role](pipelines.md#roles). In JavaScript, `randomAffine` and `gaussianBlur` also take their first option before the \
+    others, as in `randomAffine(15)`.";
 
 fn section(spec: &&Spec) -> String {
     let ((required, optional), name) = (split(spec), |option: &&OptionSpec| camel_case(option.name));

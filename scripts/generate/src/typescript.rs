@@ -4,7 +4,7 @@ use batchline_core::{
     definition::{Kind, OptionSpec, Spec},
     message::camel_case,
     step::ResultType,
-    transform::RESULT_TYPES,
+    transform::{SIGNATURES, Signature},
 };
 
 use crate::text::{WARNING, described, split, wrapped};
@@ -42,7 +42,7 @@ fn interface(spec: &Spec, options: &[&OptionSpec]) -> String {
     format!("\nexport interface {} {{\n{}}}\n", interface_name(spec), options.iter().map(member).collect::<String>())
 }
 
-fn step((spec, result_type): (&&Spec, &ResultType)) -> String {
+fn step((spec, Signature { result_type, has_leading_option }): (&&Spec, &Signature)) -> String {
     let ((required, optional), name) = (split(spec), spec.name);
     let (mut paragraphs, mut parameters, mut names) = (vec![spec.description.to_owned()], Vec::new(), String::new());
     for option in required {
@@ -60,18 +60,24 @@ fn step((spec, result_type): (&&Spec, &ResultType)) -> String {
     let (generic, result) = match result_type {
         ResultType::Same => ("", "\"same\""),
         ResultType::Float32 => ("", "\"float32\""),
+        ResultType::SameOrFloat32 => ("", "\"same\" | \"float32\""),
         ResultType::Int32 => ("", "\"int32\""),
         ResultType::Chosen => ("<D extends DType>", "D"),
     };
-    format!(
-        "{options}\n{comment}export const {name}: {generic}({parameters}) => Step<{result}> = stepMaker(\"{name}\"{names});\n"
-    )
+    let mut signature = format!("{generic}({parameters}) => Step<{result}>");
+    if *has_leading_option {
+        let (first, interface) = (camel_case(optional[0].name), interface_name(spec));
+        let parameters = format!("{first}: {}, options?: Omit<{interface}, \"{first}\">", type_of(optional[0].kind));
+        signature = format!("({signature}) & (({parameters}) => Step<{result}>)");
+        names += &format!(", \"{first}?\"");
+    }
+    format!("{options}\n{comment}export const {name}: {signature} = stepMaker(\"{name}\"{names});\n")
 }
 
 pub fn steps(specs: &[&Spec]) -> String {
     let imports = "import type { DType, Numbers } from \"../tensor.js\";\nimport { type Step, stepMaker } from \"./step.js\";\n\
          import type { Tokenizer } from \"./tokenizer.js\";\n";
-    format!("// {WARNING}\n{imports}{}", specs.iter().zip(RESULT_TYPES).map(step).collect::<String>())
+    format!("// {WARNING}\n{imports}{}", specs.iter().zip(SIGNATURES).map(step).collect::<String>())
 }
 
 /// The module that declares each type that an option may have.

@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, vec::Vec};
 
 use crate::{
-    dataset::{Branch, Table},
+    dataset::Table,
     execute::placement::Placement,
     schedule::Setup,
     schema::FieldSchema,
@@ -29,7 +29,7 @@ impl Item for ExternalBatch {
     }
 }
 
-/// The numbers of the fields that can be external: those that have one size, and that a worker makes in every branch.
+/// The numbers of the fields that can be external: those that have one size, that a worker finishes in every branch, and that no batch step takes.
 pub(super) fn choose(setup: &Setup, placement: &Placement) -> Vec<usize> {
     let is_sent = |table: &Table, output: usize| {
         let groups = table.program().groups.iter().filter(|group| group.is_heavy());
@@ -39,7 +39,12 @@ pub(super) fn choose(setup: &Setup, placement: &Placement) -> Vec<usize> {
         let (field, in_place) = &placement.fields[output];
         *in_place
             && field.bytes() > Some(0)
-            && setup.dataset().branches().iter().filter_map(Branch::table).all(|table| is_sent(table, output))
+            && setup.dataset().batch_step_fields().all(|name| *name != field.name)
+            && setup
+                .dataset()
+                .branches()
+                .iter()
+                .all(|branch| branch.only_table().is_some_and(|table| is_sent(table, output)))
     };
     // Each repeat is a copy, which the core makes.
     (0..placement.fields.len()).filter(|_| setup.options().repeats == 1).filter(can_leave).collect()

@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     Result,
-    dataset::{Follower, Kind, Route, RowState, Source},
+    dataset::{ChunkInput, Follower, Kind, Route, RowState, Source},
     file::Reads,
     random::Random,
     schedule::{Setup, Ticket},
@@ -163,14 +163,28 @@ impl Transport {
                     .try_for_each(|(row, _)| self.pack_row(part, row, &reads, &mut request))?;
             }
             (
-                Unfinished::Chunk(ChunkLoad { seed, epoch, chunk, reads }),
+                Unfinished::Chunk(ChunkLoad { seed, epoch, chunk, supply }),
                 Source::FileChunks(files),
                 Kind::Chunked(chunks),
             ) => {
-                let files =
-                    files.contents(*chunk, reads)?.into_iter().map(|(name, bytes)| (name, Bytes::new(bytes))).collect();
+                let (files, wants_prepared, prepared) = match files.input(*chunk, supply)? {
+                    ChunkInput::Files { files, wants_prepared } => (files, wants_prepared, Vec::new()),
+                    ChunkInput::Prepared(arrays) => (Vec::new(), false, arrays),
+                };
+                let files = files.into_iter().map(|(name, bytes)| (name, Bytes::new(bytes))).collect();
+                let prepared = prepared.into_iter().map(Array::from).collect();
                 let key = Random::for_chunk(*seed, *epoch, *chunk).key().bits();
-                pack(&Request::Chunk { chunk: *chunk, count: chunks.count(*chunk), key, files }, &mut request)?;
+                pack(
+                    &Request::Chunk {
+                        chunk: *chunk,
+                        count: chunks.count(*chunk),
+                        key,
+                        files,
+                        wants_prepared,
+                        prepared,
+                    },
+                    &mut request,
+                )?;
             }
             _ => return Err(misrouted()),
         }
@@ -212,8 +226,8 @@ fn heavy_inputs<'a>(
     let (mut groups, mut inputs) = (0, Vec::new());
     for group in program.groups.iter().filter(|group| group.is_heavy()) {
         for member in &group.members {
-            let Ok((bytes, view)) = load(member.input) else { return (groups, inputs) };
-            inputs.push((member.input, Array { dtype: view.dtype(), shape: view.shape().clone(), bytes }));
+            let Ok(input) = load(member.input) else { return (groups, inputs) };
+            inputs.push((member.input, input.into()));
         }
         groups += 1;
     }

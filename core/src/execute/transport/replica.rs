@@ -5,7 +5,7 @@ use alloc::{string::String, sync::Arc, vec::Vec};
 use super::wire::{Answer, Array, ChainId, Description, Request, garbled, pack, unpack};
 use crate::{
     Result,
-    dataset::ChunkReader,
+    dataset::{ChunkInput, ChunkReader},
     definition::{Definition, Json, Path},
     format::DECODING_STEPS,
     patch::{Cutter, SubjectReader},
@@ -103,13 +103,16 @@ impl Replica {
                         }
                     }
                 }
-                (&Request::Chunk { chunk, count, key, ref files }, _) => {
-                    let files: Vec<_> = files.iter().map(|&(name, bytes)| (name, &bytes[..])).collect();
+                (&Request::Chunk { chunk, count, key, ref files, wants_prepared, ref prepared }, _) => {
+                    let input = match files.iter().map(|&(name, bytes)| (name, &bytes[..])).collect::<Vec<_>>() {
+                        files if prepared.is_empty() => ChunkInput::Files { files, wants_prepared },
+                        _ => ChunkInput::Prepared(prepared.iter().map(Array::located).collect()),
+                    };
                     match self.chunk_reader.as_ref().ok_or_else(garbled)?.read(
                         chunk,
                         count,
                         Key::from_bits(key),
-                        &files,
+                        &input,
                     ) {
                         Ok(samples) => pack_samples(&samples, &mut answer)?,
                         Err(error) => pack(&Answer::Failed(0, error.into()), &mut answer)?,

@@ -47,6 +47,12 @@ pub(super) struct Array<'a> {
     pub bytes: &'a [u8],
 }
 
+impl<'a> From<Computed<'a>> for Array<'a> {
+    fn from((bytes, view): Computed<'a>) -> Self {
+        Self { dtype: view.dtype(), shape: view.shape().clone(), bytes }
+    }
+}
+
 impl<'a> Array<'a> {
     pub fn located(&self) -> Computed<'a> {
         (self.bytes, View::dense(self.dtype, self.shape.clone()))
@@ -66,8 +72,15 @@ pub(super) enum Request<'a> {
         #[serde(borrow)]
         inputs: Vec<(usize, Array<'a>)>,
     },
-    /// The samples of a chunk, from each file's name and content.
-    Chunk { chunk: u64, count: u64, key: u64, files: Vec<(&'a str, &'a Bytes)> },
+    /// The samples of a chunk, from each file's name and content, or else from what was prepared of those.
+    Chunk {
+        chunk: u64,
+        count: u64,
+        key: u64,
+        files: Vec<(&'a str, &'a Bytes)>,
+        wants_prepared: bool,
+        prepared: Vec<Array<'a>>,
+    },
 }
 
 /// A worker's answer is any number of these.

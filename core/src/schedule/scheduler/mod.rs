@@ -143,6 +143,7 @@ impl Scheduler {
         slots.resize(slots.len().max(self.budget.depth()), SlotState::Free);
         Stats {
             allocations: self.setup.pool().allocations(),
+            cache_hit_rate: self.setup.lookups.hit_rate(),
             max_jobs: self.budget.max_jobs,
             slots,
             workers: self.worker_loads.iter().map(|&tasks| tasks > 0).collect(),

@@ -4,11 +4,12 @@ use alloc::{sync::Arc, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{schedule::task::SourceKey,
+use crate::{
     dataset::Bookmark,
     definition::MAX_EXACT,
     random::{Key, Purpose},
     sampler::Permutation,
+    schedule::task::SourceKey,
 };
 
 /// The records that a rank has yet to read of one shard in one pass.

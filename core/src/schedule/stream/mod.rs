@@ -208,7 +208,8 @@ impl Stream {
             }
         }
         let has_background = self.setup.options().threads > 0 || self.setup.has_caller_tasks();
-        let looks_beyond = has_background && self.has_turned_epoch && !self.is_endless() && !self.setup.runs_user_code();
+        let looks_beyond =
+            has_background && self.has_turned_epoch && !self.is_endless() && !self.setup.runs_user_code();
         if looks_beyond && matches!(self.phase, Phase::Ended) {
             self.place_sources(self.seed, &Progress { epoch: self.epoch + 1, ..Progress::default() }, ring);
             self.phase = Phase::Ahead;
@@ -330,7 +331,13 @@ impl Stream {
     }
 
     /// `first` is the number of the window, and the place in it of the first record that was previewed.
-    pub fn previewed(&mut self, source: SourceKey, first: (u64, usize), findings: Vec<Result<Finding>>, ring: &mut Ring) {
+    pub fn previewed(
+        &mut self,
+        source: SourceKey,
+        first: (u64, usize),
+        findings: Vec<Result<Finding>>,
+        ring: &mut Ring,
+    ) {
         if let Some(source) = self.source(source) {
             source.previewed(first, findings, ring);
         }

@@ -1,0 +1,321 @@
+//! Turns the steps that are given for each of a subject's fields into one chain, in which its volumes move together.
+
+use alloc::{string::String, sync::Arc, vec, vec::Vec};
+
+use super::{
+    spaces,
+    subject::{Outline, Stored, refuse_taken, role_of},
+};
+use crate::{
+    Result,
+    definition::OneOrMore,
+    ensure, error,
+    format::voxels_in,
+    random::Key,
+    schema::{
+        Role,
+        space::{self, Affine},
+    },
+    step::{Chain, Link, Program, ResultType, Step},
+    tensor::{Buffer, LazyTensor},
+    transform::{CropForeground, CropOrPad, OneHot, RandomAffine, RandomFlip, Reorient, Resample, Reshape},
+};
+
+/// Steps for the whole volumes of some fields.
+pub type VolumeSteps = Vec<(String, OneOrMore<Step>)>;
+
+/// What a step does to a volume's grid.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Values,
+    /// It takes that of another field.
+    Like,
+    /// It changes it, in a way that follows from the grid alone.
+    Grid,
+    /// It must have all volumes at once.
+    Subject,
+}
+
+fn reach(step: &Step) -> Reach {
+    match step.options_as::<Resample>() {
+        Some(Resample { like: Some(_), .. }) => Reach::Like,
+        Some(_) => Reach::Grid,
+        None if step.is::<Reorient>() || step.is::<CropOrPad>() => Reach::Grid,
+        None if step.is::<CropForeground>() || step.is::<RandomAffine>() => Reach::Subject,
+        None => Reach::Values,
+    }
+}
+
+/// Which of a subject's steps are meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    All,
+    /// Those that no random step precedes, and then the others.
+    Fixed,
+    Random,
+    /// All but `cropForeground`, which cannot be done without the voxels.
+    ByHeaders,
+}
+
+/// One step, and the fields that it lists.
+struct Entry {
+    fields: Vec<usize>,
+    step: Step,
+    /// It is random, or follows a step that is.
+    is_late: bool,
+}
+
+/// The fields of every subject, each with its steps.
+#[derive(Clone)]
+pub(super) struct SubjectSteps {
+    pub names: Vec<String>,
+    pub roles: Vec<Role>,
+    /// As they were given, without the flips, which come last.
+    pub steps: Vec<Vec<Step>>,
+    pub flips: Vec<Step>,
+}
+
+/// Takes a volume that has been through its steps: its field's number, its voxels and its affine.
+pub(super) type Deliver<'d> = &'d mut dyn FnMut(usize, &mut LazyTensor<'_>, Option<Affine>) -> Result<()>;
+
+fn are_alike<'a>(these: impl Iterator<Item = &'a Step>, those: impl Iterator<Item = &'a Step>) -> bool {
+    these.map(Step::to_json).eq(those.map(Step::to_json))
+}
+
+impl SubjectSteps {
+    /// Its roles have yet to be [decided](Self::decide_roles).
+    pub fn new(names: Vec<String>, transforms: &VolumeSteps) -> Result<Self> {
+        ensure!(
+            !names.is_empty(),
+            InvalidData,
+            "a subject needs at least one volume (a string names a file only if it has a slash or an extension)"
+        );
+        names.iter().enumerate().try_for_each(|(at, name)| refuse_taken(name, &names[..at]))?;
+        let mut all = Self {
+            roles: vec![Role::Values; names.len()],
+            steps: vec![Vec::new(); names.len()],
+            names,
+            flips: Vec::new(),
+        };
+        for (name, OneOrMore(steps)) in transforms {
+            let (at, steps) =
+                (all.find("transform", name)?, steps.iter().cloned().map(Step::checked).collect::<Result<Vec<_>>>()?);
+            let (flips, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(Step::is::<RandomFlip>);
+            ensure!(
+                flips.is_empty() || all.flips.is_empty() || are_alike(flips.iter(), all.flips.iter()),
+                InvalidOption,
+                "\"{name}\" has other flips than another field, but a subject's volumes move together"
+            );
+            let spares_channels =
+                flips.iter().filter_map(Step::options_as).all(|flip: &RandomFlip| !flip.axes.0.contains(&0));
+            ensure!(spares_channels, InvalidOption, "a volume's axis 0 is its channels: x, y and z are 1, 2 and 3");
+            let keeps_axes = !others.iter().any(|step| step.is::<Reshape>() || step.is::<OneHot>());
+            ensure!(
+                keeps_axes,
+                InvalidOption,
+                "a step changes the shape of \"{name}\" but not its affine: apply it to the patches"
+            );
+            if !flips.is_empty() {
+                all.flips = flips;
+            }
+            all.steps[at].extend(others);
+        }
+        Ok(all)
+    }
+
+    /// What [`new`](Self::new) makes the same from, with an entry for every field.
+    pub fn to_options(&self) -> VolumeSteps {
+        let with_flips =
+            |(name, steps): (&String, &Vec<Step>)| (name.clone(), OneOrMore([&steps[..], &self.flips].concat()));
+        self.names.iter().zip(&self.steps).map(with_flips).collect()
+    }
+
+    pub fn find(&self, option: &str, name: &str) -> Result<usize> {
+        let found = self.names.iter().position(|other| other == name);
+        found.ok_or_else(|| error!(InvalidOption, "{option} names \"{name}\", but a subject has {:?}", self.names))
+    }
+
+    /// Gives each field one role for all `subjects`. `labels` is the field whose labels a sampler goes by.
+    pub fn decide_roles(&mut self, subjects: &[Vec<Outline>], labels: Option<&str>) {
+        for (at, name) in self.names.iter().enumerate() {
+            let has_intensities = self.steps[at].iter().any(|step| matches!(step.0.result_type(), ResultType::Float32));
+            self.roles[at] =
+                role_of(name, (labels == Some(name), has_intensities), subjects.iter().map(|volumes| &volumes[at]));
+        }
+        // Masks are masks of something.
+        let mut others = self.roles.iter_mut().filter(|role| **role != Role::Mask);
+        if let (Some(only), None) = (others.next(), others.next()) {
+            *only = Role::Volume;
+        }
+    }
+
+    fn moves_grid(&self, at: usize) -> bool {
+        self.steps[at].iter().any(|step| matches!(reach(step), Reach::Grid | Reach::Subject))
+    }
+
+    /// The field that the others follow: the first that has steps which move its grid, and a scan before a mask.
+    pub fn leader(&self) -> usize {
+        let takes_another = |at: usize| self.steps[at].iter().any(|step| reach(step) == Reach::Like);
+        (0..self.names.len())
+            .min_by_key(|&at| (!self.moves_grid(at), takes_another(at), self.roles[at] == Role::Mask))
+            .unwrap_or(0)
+    }
+
+    /// The steps of field `at`. One that has none to move its grid takes the leader's, before its others but after any
+    /// `resample` with `like`.
+    fn steps_of(&self, at: usize, leader: usize) -> Result<Vec<&Step>> {
+        let (own, leading, is_shared) =
+            (&self.steps[at], &self.steps[leader], |step: &&Step| reach(step) == Reach::Subject);
+        if self.moves_grid(at) {
+            ensure!(
+                are_alike(own.iter().filter(is_shared), leading.iter().filter(is_shared)),
+                InvalidOption,
+                "\"{}\" and \"{}\" differ in cropForeground or randomAffine, but a subject's volumes move together: give the \
+                 steps that move them for one field, or alike for both",
+                self.names[at],
+                self.names[leader]
+            );
+            return Ok(own.iter().collect());
+        }
+        let (early, late) =
+            own.split_at(own.iter().rposition(|step| reach(step) == Reach::Like).map_or(0, |last| last + 1));
+        // With `like` it takes the grid as the leader's first steps leave it.
+        let moves = leading.iter().filter(|step| matches!(reach(step), Reach::Grid | Reach::Subject));
+        Ok(early.iter().chain(moves.skip_while(|step| !early.is_empty() && !is_shared(step))).chain(late).collect())
+    }
+
+    /// Every step but the flips, in the order in which they apply.
+    fn entries(&self) -> Result<Vec<Entry>> {
+        let (leader, all, mut entries) = (self.leader(), Vec::from_iter(0..self.names.len()), Vec::new());
+        let lists = all.iter().map(|&at| self.steps_of(at, leader)).collect::<Result<Vec<_>>>()?;
+        let mut is_drawn = vec![false; all.len()];
+        let mut add = |fields: Vec<usize>, step: Step| {
+            let is_late = step.0.is_random() || fields.iter().any(|&at| is_drawn[at]);
+            fields.iter().for_each(|&at| is_drawn[at] = is_late);
+            entries.push(Entry { fields, step, is_late });
+        };
+        let mut shared = lists[leader].iter().filter(|step| reach(step) == Reach::Subject);
+        for round in 0.. {
+            let own = |at: usize| lists[at].split(|step| reach(step) == Reach::Subject).nth(round).unwrap_or_default();
+            let follows = |at: &&usize| own(**at).iter().any(|step| reach(step) == Reach::Like);
+            for &at in all.iter().filter(|at| !follows(at)).chain(all.iter().filter(follows)) {
+                for &step in own(at) {
+                    let like = step.options_as().and_then(|resample: &Resample| resample.like.as_deref());
+                    let model = like.map(|name| self.find("resample's like", name)).transpose()?;
+                    add([at].into_iter().chain(model.filter(|&model| model != at)).collect(), step.clone());
+                }
+            }
+            match shared.next().map(|&step| (step, step.options_as::<CropForeground>())) {
+                Some((_, Some(crop))) => {
+                    let source = crop.source.clone().or_else(|| Some(self.names[leader].clone()));
+                    add(all.clone(), CropForeground { source, ..*crop }.into());
+                }
+                Some((step, None)) => add(all.clone(), step.clone()),
+                None => break,
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Whether any step but a flip draws random numbers.
+    pub fn draws_beyond_flips(&self) -> bool {
+        self.steps.iter().flatten().any(|step| step.0.is_random())
+    }
+
+    /// Whether the size of its volumes depends on their voxels.
+    pub fn crops_foreground(&self) -> bool {
+        self.steps.iter().flatten().any(Step::is::<CropForeground>)
+    }
+
+    /// Binds at most `count` steps of `phase` to a subject's `volumes`. The field `first` is the first output.
+    fn bind(&self, (phase, count): (Phase, usize), volumes: &[Outline], first: usize) -> Result<Program> {
+        let mut inputs = Vec::new();
+        for ((volume, name), &role) in volumes.iter().zip(&self.names).zip(&self.roles) {
+            let size = spaces::size_of(name, &volume.shape)?;
+            // Volumes that lie alike but for rounding get one affine, so that their steps give them one grid.
+            let is_twin = |other: &&Outline| {
+                other.shape.get(1..) == Some(&size)
+                    && other.affine.is_some_and(|theirs| volume.affine.is_none_or(|own| space::agree(&theirs, &own)))
+            };
+            let affine = volumes.iter().find(is_twin).and_then(|twin| twin.affine).or(volume.affine);
+            inputs.push(Outline { affine, ..volume.clone() }.schema(name, role));
+        }
+        let names = |fields: &[usize]| fields.iter().map(|&at| inputs[at].name.clone()).collect::<Vec<Arc<str>>>();
+        let is_meant = |(entry, _): &(Entry, u32)| match phase {
+            Phase::All => true,
+            Phase::Fixed | Phase::Random => entry.is_late == (phase == Phase::Random),
+            Phase::ByHeaders => !entry.step.is::<CropForeground>(),
+        };
+        // The stage 0 is the flips', and the sampler draws from the stream 1.
+        let link = |(entry, stage_index): (Entry, u32)| Link::Transform {
+            stage_index,
+            fields: names(&entry.fields),
+            steps: [entry.step].into(),
+        };
+        let mut links: Vec<_> = self.entries()?.into_iter().zip(2..).filter(is_meant).take(count).map(link).collect();
+        let order: Vec<_> = [first].into_iter().chain((0..inputs.len()).filter(|&at| at != first)).collect();
+        let flips =
+            order.iter().map(|&at| Link::Transform { stage_index: 0, fields: names(&[at]), steps: self.flips.clone() });
+        links.extend(flips.filter(|_| phase != Phase::Fixed).chain([Link::Select(names(&order))]));
+        Chain::from(links).bind(inputs)
+    }
+
+    /// What `volumes` come out as by their headers, and for each the most bytes that its steps need. The flag says whether
+    /// some of them must be in memory together.
+    pub fn outline(&self, volumes: &[Outline]) -> Result<(Vec<Outline>, Vec<u64>, bool)> {
+        let (mut needs, mut is_first) = (vec![0; volumes.len()], vec![true; volumes.len()]);
+        let (mut program, mut count) = (self.bind((Phase::ByHeaders, 0), volumes, 0)?, 0);
+        for Entry { fields, step, .. } in self.entries()? {
+            count += usize::from(!step.is::<CropForeground>());
+            let before = core::mem::replace(&mut program, self.bind((Phase::ByHeaders, count), volumes, 0)?);
+            for at in fields {
+                let (old, new) = (&before.outputs[at], &program.outputs[at]);
+                let [old_bytes, new_bytes] = [old, new].map(|own| own.bytes().unwrap_or(0) as u64);
+                // Each change to the values but the last is carried out on the whole volume, as is each change to the grid.
+                let carried = if core::mem::take(&mut is_first[at]) { 0 } else { old_bytes };
+                let made = if reach(&step) == Reach::Values && !step.0.is_random() { 0 } else { new_bytes };
+                needs[at] += step.0.scratch_bytes() * old_bytes / old.dtype.size() as u64 + carried + made;
+            }
+        }
+        let are_tied = program.groups.len() < volumes.len() || self.crops_foreground();
+        Ok((program.outputs.iter().map(Outline::of).collect(), needs, are_tied))
+    }
+
+    /// Takes a subject's `volumes` through the steps of `phase`, and delivers the field `first` before the others. Only volumes
+    /// that a step needs together are in memory together. Files are read into `rooms`, and leave their memory there.
+    pub fn apply(
+        &self,
+        (phase, key): (Phase, Key),
+        (volumes, first): (&[Stored<'_>], usize),
+        rooms: &mut Vec<Buffer>,
+        deliver: Deliver<'_>,
+    ) -> Result<()> {
+        let outlines = volumes.iter().map(Stored::outline).collect::<Result<Vec<_>>>()?;
+        let program = self.bind((phase, usize::MAX), &outlines, first)?;
+        for group in &program.groups {
+            let mut read = Vec::from_iter(volumes.iter().map(|_| None));
+            for member in &group.members {
+                if let Stored::File(name, bytes) = volumes[member.input] {
+                    read[member.input] =
+                        Some(voxels_in(bytes, rooms.pop().unwrap_or_default()).map_err(|error| error.in_file(name))?);
+                }
+            }
+            let load = |input: usize| match (&volumes[input], &read[input]) {
+                (Stored::Array(array, _), _) => Ok(array.clone()),
+                (_, read) => read
+                    .as_ref()
+                    .map(|(values, view, _)| (&values[..], view.clone()))
+                    .ok_or_else(|| error!(Crashed, "a volume was not read")),
+            };
+            let mut tensors = Vec::from_iter(group.members.iter().map(|_| LazyTensor::default()));
+            let evaluated = group.evaluate(key, &load, &mut tensors, &mut |output, tensor| {
+                let affine = tensor.affine.or(program.outputs[output].affine.as_deref().copied());
+                deliver(program.sources[output], tensor, affine)
+            });
+            drop(tensors);
+            rooms.extend(read.into_iter().flatten().map(|(values, ..)| values));
+            evaluated.map_err(|failed| failed.error)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+//! Gives an image, whose height is its first axis, another size.
+
+use alloc::{vec, vec::Vec};
+
+use super::{frame::Frame, levels::Level};
+use crate::{
+    Result, simd,
+    tensor::{DType, Element, LazyTensor, View, with_element},
+};
+
+/// Each pixel takes the one whose area holds its centre.
+pub(super) fn nearest(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
+    let (from, shape) = (Frame { rows: 0 }.size(tensor.shape()), Frame { rows: 0 }.resized(tensor.shape(), size));
+    let pick = |axis: usize, at: usize| ((2 * at as u64 + 1) * from[axis] as u64 / (2 * size[axis] as u64)) as usize;
+    let columns: Vec<_> = (0..size[1]).map(|at| pick(1, at)).collect();
+    tensor.remake(tensor.dtype(), shape, |source, target| {
+        let pixel = target.len() / (size[0] * size[1]);
+        for (row, target) in target.chunks_exact_mut(size[1] * pixel).enumerate() {
+            let source = &source[pick(0, row) * from[1] * pixel..];
+            for (column, target) in columns.iter().zip(target.chunks_exact_mut(pixel)) {
+                target.copy_from_slice(&source[column * pixel..][..pixel]);
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Pillow's filters, which widen when they shrink an image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Filter {
+    Triangle,
+    Cubic,
+}
+
+impl Filter {
+    /// How far it reaches where it is not widened.
+    fn support(self) -> f64 {
+        if self == Self::Triangle { 1.0 } else { 2.0 }
+    }
+
+    /// In proportion to the weight at `distance`, where it has been widened by `widening`.
+    fn weight(self, distance: f64, widening: f64) -> f64 {
+        match (self, distance / widening) {
+            (Self::Triangle, _) => (widening - distance).max(0.0),
+            (_, x @ ..1.0) => (1.5 * x - 2.5) * x * x + 1.0,
+            (_, x @ ..2.0) => -0.5 * (((x - 5.0) * x + 8.0) * x - 4.0),
+            _ => 0.0,
+        }
+    }
+}
+
+/// It computes in `f32`, and rounds once.
+pub(super) fn bilinear(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
+    filtered(tensor, size, Filter::Triangle)
+}
+
+/// This filter overshoots at edges, so it matters that Pillow rounds and clips once it has changed the width.
+pub(super) fn bicubic(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
+    filtered(tensor, [tensor.shape()[0], size[1]], Filter::Cubic)?;
+    filtered(tensor, size, Filter::Cubic)
+}
+
+fn filtered(tensor: &mut LazyTensor<'_>, size: [usize; 2], kind: Filter) -> Result<()> {
+    if tensor.shape()[..2] == size {
+        return Ok(());
+    }
+    let (source, view) = tensor.scattered()?;
+    if view.at(0).within(source).is_none() {
+        tensor.settle()?;
+    }
+    let (dtype, shape) = (tensor.dtype(), Frame { rows: 0 }.resized(tensor.shape(), size));
+    tensor.replace(dtype, shape, |source, view, target| {
+        let ends = match dtype {
+            DType::Uint8 if kind == Filter::Cubic => (add_bytes as Add, clip_bytes as Round),
+            DType::Uint8 => (add_bytes as Add, rounder(dtype)),
+            _ => (with_element!(dtype, T => add::<T> as Add), rounder(dtype)),
+        };
+        filter((source, view), (size, kind), ends, target);
+        Ok(())
+    })
+}
+
+/// Adds two rows, each times its weight, to some sums; or with `true`, puts that in their place.
+type Add = fn([(&[u8], f32); 2], bool, &mut [f32]);
+pub(super) type Round = fn(&[f32], &mut [u8]);
+
+/// What writes sums as `dtype`. Those for `uint8` must lie within its range.
+pub(super) fn rounder(dtype: DType) -> Round {
+    if dtype == DType::Uint8 { round_bytes } else { with_element!(dtype, T => round::<T> as Round) }
+}
+
+fn add_bytes([(a, a_weight), (b, b_weight)]: [(&[u8], f32); 2], is_first: bool, sums: &mut [f32]) {
+    simd::widest(
+        #[inline(always)]
+        || {
+            let terms =
+                a.iter().zip(b).map(|(&a, &b)| a_weight * simd::float(a.into()) + b_weight * simd::float(b.into()));
+            match is_first {
+                true => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = term),
+                false => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+            }
+        },
+    );
+}
+
+fn round_bytes(sums: &[f32], target: &mut [u8]) {
+    simd::widest(
+        #[inline(always)]
+        || target.iter_mut().zip(sums).for_each(|(target, sum)| *target = (sum + simd::TWO_TO_23).to_bits() as u8),
+    );
+}
+
+/// Halves go up, as in Pillow.
+fn clip_bytes(sums: &[f32], target: &mut [u8]) {
+    simd::widest(
+        #[inline(always)]
+        || target.iter_mut().zip(sums).for_each(|(target, sum)| *target = u8::of(sum + 0.5)),
+    );
+}
+
+fn add<T: Element>(rows: [(&[u8], f32); 2], is_first: bool, sums: &mut [f32]) {
+    if is_first {
+        sums.fill(0.0);
+    }
+    for (row, weight) in rows.into_iter().filter(|(_, weight)| *weight != 0.0) {
+        sums.iter_mut()
+            .zip(bytemuck::cast_slice::<_, T>(row))
+            .for_each(|(sum, value)| *sum += weight * value.convert::<f32>());
+    }
+}
+
+fn round<T: Element>(sums: &[f32], target: &mut [u8]) {
+    for (target, &sum) in bytemuck::cast_slice_mut::<_, T>(target).iter_mut().zip(sums) {
+        *target = T::from_f64((if T::DTYPE.is_float() { sum } else { libm::rintf(sum) }).into());
+    }
+}
+
+/// For each place of the output: the first place of the input that counts, and `taps` weights from there on.
+struct Weights {
+    firsts: Vec<usize>,
+    weights: Vec<f32>,
+    taps: usize,
+}
+
+impl Weights {
+    fn new(from: usize, to: usize, kind: Filter) -> Self {
+        // Along a side that keeps its length every filter gives the pixel itself, and the narrow one does so sooner.
+        let (scale, kind) = (from as f64 / to as f64, if from == to { Filter::Triangle } else { kind });
+        let reach = scale.max(1.0) * kind.support();
+        let taps = (libm::ceil(2.0 * reach) as usize).min(from);
+        let (mut firsts, mut weights) = (Vec::with_capacity(to), Vec::with_capacity(to * taps));
+        for centre in (0..to).map(|at| (at as f64 + 0.5) * scale) {
+            let first = ((centre - reach + 0.5) as usize).min(from - taps);
+            let raw =
+                (first..first + taps).map(|place| kind.weight((place as f64 + 0.5 - centre).abs(), scale.max(1.0)));
+            let share = 1.0 / raw.clone().sum::<f64>();
+            firsts.push(first);
+            weights.extend(raw.map(|weight| (weight * share) as f32));
+        }
+        Self { firsts, weights, taps }
+    }
+
+    fn each(&self) -> impl Iterator<Item = (&usize, &[f32])> {
+        self.firsts.iter().zip(self.weights.chunks_exact(self.taps))
+    }
+
+    /// Filters along a line of RGB, a pixel to a vector. Both lines have room for the fourth lane of their last pixel.
+    #[inline(always)]
+    fn across_rgb(&self, taps: usize, line: &[f32], sums: &mut [f32]) {
+        for (at, (first, weights)) in self.firsts.iter().zip(self.weights.chunks_exact(taps)).enumerate() {
+            let (pixels, mut sum) = (&line[3 * first..][..3 * taps + 1], [0.0; 4]);
+            for (tap, weight) in weights.iter().enumerate() {
+                sum = core::array::from_fn(|lane| sum[lane] + weight * pixels[3 * tap + lane]);
+            }
+            sums[3 * at..][..4].copy_from_slice(&sum);
+        }
+    }
+
+    fn across(&self, channels: usize, line: &[f32], sums: &mut [f32]) {
+        for ((first, weights), sums) in self.each().zip(sums.chunks_exact_mut(channels)) {
+            for (channel, sum) in sums.iter_mut().enumerate() {
+                let terms = weights.iter().zip(line[first * channels + channel..].iter().step_by(channels));
+                // A NaN must not spread through a weight of 0.
+                *sum = terms.filter(|(weight, _)| **weight != 0.0).map(|(weight, value)| weight * value).sum();
+            }
+        }
+    }
+}
+
+/// Each of the view's rows lies in one piece.
+fn filter(
+    (source, view): (&[u8], &View),
+    (size, kind): ([usize; 2], Filter),
+    (add, round): (Add, Round),
+    target: &mut [u8],
+) {
+    let (shape, (offset, steps)) = (view.shape(), view.steps());
+    let (channels, row_bytes) = (shape.get(2).copied().unwrap_or(1), view.bytes() / shape[0]);
+    let row = |at: usize| &source[offset.wrapping_add_signed(at as isize * steps[0])..][..row_bytes];
+    let (down, across) = (Weights::new(shape[0], size[0], kind), Weights::new(shape[1], size[1], kind));
+    let (mut line, mut sums) = (vec![0.0; shape[1] * channels + 1], vec![0.0; size[1] * channels + 1]);
+    for ((first, weights), target) in down.each().zip(target.chunks_exact_mut(target.len() / size[0])) {
+        let (mut terms, mut is_first) = (
+            (*first..).zip(weights).filter(|(_, weight)| **weight != 0.0).map(|(at, weight)| (row(at), *weight)),
+            true,
+        );
+        while let Some(term) = terms.next() {
+            add([term, terms.next().unwrap_or((term.0, 0.0))], core::mem::take(&mut is_first), &mut line);
+        }
+        match view.dtype() == DType::Uint8 && channels == 3 {
+            true => simd::widest(
+                #[inline(always)]
+                || match across.taps {
+                    2 => across.across_rgb(2, &line, &mut sums),
+                    3 => across.across_rgb(3, &line, &mut sums),
+                    4 => across.across_rgb(4, &line, &mut sums),
+                    taps => across.across_rgb(taps, &line, &mut sums),
+                },
+            ),
+            false => across.across(channels, &line, &mut sums),
+        }
+        round(&sums, target);
+    }
+}
