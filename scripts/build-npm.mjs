@@ -45,8 +45,6 @@ async function compile(build) {
     `--remap-path-prefix=${homedir()}=~`,
     "-Zlocation-detail=file",
     "--cfg=small_but_hot_loops",
-    // LLVM would inline whatever is marked `#[inline]` as freely as in a build for speed.
-    "-Cllvm-args=-inlinehint-threshold=100",
   ];
   const remap = `target.${TARGET}.rustflags = ${JSON.stringify(flags)}`;
   // Going by checksums, another checkout of the same sources can reuse the build.

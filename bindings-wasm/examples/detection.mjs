@@ -32,15 +32,14 @@ const data = zip([
     boxes: objects.map((own) => own.map(({ bbox: [x, y, width, height] }) => [x, y, x + width, y + height])),
     kinds: objects.map((own) => own.map((found) => found.category_id)),
   }),
-])
-  .transform(
-    ["image", "boxes"],
-    letterbox(SIDE, { fill: 114 }),
-    randomAffine({ degrees: 10, translate: 0.25, scale: [0.7, 1.4], interpolation: "bilinear", fill: 114 }),
-    randomFlip(),
-    colorJitter({ brightness: 0.3 }),
-  )
-  .transform(["boxes", "kinds"], dropEmptyBoxes({ minSize: 2 }));
+]).transform(
+  ["image", "boxes", "kinds"],
+  letterbox(SIDE, { fill: 114 }),
+  randomAffine({ degrees: 10, translate: 0.25, scale: [0.7, 1.4], interpolation: "bilinear", fill: 114 }),
+  randomFlip(),
+  colorJitter({ brightness: 0.3 }),
+  dropEmptyBoxes({ minSize: 2 }),
+);
 
 // A picture with fewer objects than another of its batch gets rows whose kind is -1.
 const pad = { boxes: { value: 0 }, kinds: { value: -1 } };

@@ -70,6 +70,12 @@ test("a batch step is refused where it would be wrong", async () => {
   await fails(() => data.transform("image", mixUp()), "INVALID_OPTION", "transformBatch");
   await fails(() => data.transformBatch("image", mixUp({ classes: 5 })), "INVALID_OPTION", "must mix the labels too");
   await fails(() => data.transformBatch(["image", "label"], mixUp()), "INVALID_OPTION", "needs its option classes");
+  const aged = await fromArrays({ x: { data: range(10), shape: [5, 2] }, label: range(5), age: range(5) });
+  await fails(
+    () => aged.transformBatch(["x", "label", "age"], mixUp({ classes: 5 })),
+    "INVALID_OPTION",
+    'both "label" and "age"',
+  );
   const mixed = data.transformBatch(["image", "label"], mixUp({ classes: 3 }));
   await fails(epoch(mixed, { batchSize: 5 }), "INVALID_DATA", '"label"');
   await fails(() => mixed.transform("image", resize(4)), "INVALID_OPTION", "transformBatch");

@@ -2,10 +2,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   centerCrop,
+  channelsFirst,
   dropEmptyBoxes,
   fromArrays,
   fromSource,
   letterbox,
+  normalize,
   randAugment,
   randomAffine,
   randomCrop,
@@ -72,4 +74,45 @@ test("dropEmptyBoxes takes the rows of the other fields with it, from samples wi
   assert.deepEqual([...kinds.data], [8, 9, -1, -1, -1, -1]);
   const uneven = await fromArrays({ boxes: [[BOX, BOX]], kinds: [[1, 2, 3]] });
   await fails(whole(uneven.transform(["boxes", "kinds"], dropEmptyBoxes())), "INVALID_DATA", '"kinds"');
+});
+
+test("labels and any number of instance masks go through one transform with their boxes", async () => {
+  const counts = [0, 1, 2, 7];
+  const boxes = counts.map((count) => range(count).map((at) => (at % 2 ? BOX : [0, 0, 5, 5])));
+  const masks = counts.map((count) => ({
+    data: Uint8Array.from(range(count * HEIGHT * WIDTH), (at) => isInside(at % (HEIGHT * WIDTH))),
+    shape: [count, HEIGHT, WIDTH],
+  }));
+  const columns = { image: counts.map(() => image), masks, boxes, kinds: counts.map((count) => range(count)) };
+  const sample = (index) => Object.fromEntries(Object.entries(columns).map(([name, own]) => [name, own[index]]));
+  for (const data of [await fromArrays(columns), await fromSource(source(4, sample))]) {
+    const steps = [
+      centerCrop(40),
+      resize([20, 20]),
+      randomFlip({ p: 0 }),
+      normalize({ scale: 2 }),
+      channelsFirst(),
+      dropEmptyBoxes(),
+    ];
+    for (const [index, count] of counts.entries()) {
+      const own = await data.transform(Object.keys(columns), ...steps).get(index);
+      const kept = range(count).filter((at) => at % 2);
+      assert.deepEqual([[...own.kinds.data], own.masks.shape], [kept, [kept.length, 20, 20]]);
+      if (count === 2) assert.deepEqual(around(own.masks), [...own.boxes.data]);
+    }
+  }
+});
+
+test("dropEmptyBoxes leaves a mask whose channel has been put first", async () => {
+  const data = await fromSource(source(1, () => ({ image, mask, boxes: [[0, 0, 5, 5]] })));
+  const own = await data
+    .transform(["image", "mask", "boxes"], centerCrop(40), channelsFirst(), dropEmptyBoxes())
+    .get(0);
+  assert.deepEqual(
+    [own.mask.shape, own.boxes.shape],
+    [
+      [1, 40, 40],
+      [0, 4],
+    ],
+  );
 });

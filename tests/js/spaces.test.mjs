@@ -12,6 +12,7 @@ import {
   reorient,
   resample,
   writeNifti,
+  zScore,
 } from "batchline";
 import { all, epoch, fails, range, take } from "../support/helpers.mjs";
 import { address, rows, throughGrid, volume } from "../support/volumes.mjs";
@@ -79,6 +80,39 @@ test("a scan and its mask get one random affine, whichever of them it is given f
     assert.deepEqual(rows(batches, "t1"), rows(batches, "seg"));
     assert.notDeepEqual(...rows(batches, "seg"));
   }
+});
+
+test("a field that follows has its own steps where the leader has the same, and no guess is made", async () => {
+  const [t1, liver] = [
+    volume(4, address, { affine: grid(1) }),
+    volume(4, (x) => x, { Type: Uint8Array, affine: grid(1) }),
+  ];
+  for (const steps of [
+    [zScore(), cropOrPad(6)],
+    [cropOrPad(6), zScore()],
+  ]) {
+    const after = (name) => throughGrid({ t1, t2: t1 }, { t1: steps, t2: zScore() }, name);
+    assert.deepEqual(await after("t2"), await after("t1"));
+  }
+  const finer = (more) => resample({ spacing: 0.7, ...more });
+  for (const [subject, transform, words] of [
+    [{ t1, t2: t1 }, { t1: cropOrPad(6), t2: zScore() }, "its zScore could come before or after them"],
+    [{ ct: t1, pet: t1 }, { ct: cropOrPad(6, { fill: -1000 }) }, '"pet" would get the fill'],
+    [{ t1, ct_liver: liver }, { t1: finer() }, '"ct_liver" may be a scan'],
+    [{ t1, liver }, { t1: finer({ interpolation: "bilinear" }) }, '"liver" may be a scan'],
+    [{ target: t1 }, { target: finer() }, '"target" may be a scan'],
+    [
+      { t1, t2: t1, pet: t1 },
+      { t2: resample({ like: "pet" }), pet: resample({ like: "t1" }) },
+      "which is like another",
+    ],
+  ])
+    await fails(gridPatches(subject, { patchSize: 2, transform }), "INVALID_OPTION", words);
+  const kept = await throughGrid({ t1, liver }, { t1: finer(), liver: finer({ interpolation: "nearest" }) }, "liver");
+  assert.deepEqual([kept.dtype, kept.shape], ["uint8", [1, 5, 5, 5]]);
+  const subject = { pet: volume(3, address, { affine: grid(2) }), t1 };
+  const back = await throughGrid(subject, { pet: [resample({ like: "t1" }), finer()] }, "pet", { space: "original" });
+  assert.deepEqual([back.shape, [...back.affine]], [t1.shape, t1.affine]);
 });
 
 test("a result goes back through every step into the original space", async () => {

@@ -66,11 +66,10 @@ test("from the second epoch on the next is read ahead, which changes none of its
   ];
   const expected = [];
   while (expected.length < 6) expected.push(labelsOf(await all(plain)));
-  asked.length = 0;
   assert.deepEqual(labelsOf(await all(loader)), expected[0]);
-  const inOneEpoch = asked.length;
+  asked.length = 0;
   assert.deepEqual(labelsOf(await all(loader)), expected[1]);
-  await until(() => asked.length > 2 * inOneEpoch);
+  await until(() => asked.length === 2 * 6);
   for (const number of [2, 3, 5, 0]) {
     if (loader.epoch !== number) loader.epoch = number;
     assert.deepEqual(labelsOf(await all(loader)), expected[number]);

@@ -217,11 +217,11 @@ async fn read(io: Io, options: GridPatches) -> Result<Dataset> {
     );
     let outlines = [stored.iter().map(Stored::outline).collect::<Result<Vec<_>>>()?];
     steps.decide_roles(&outlines, None);
-    let (leader, mut made) = (steps.leader(), Vec::from_iter(stored.iter().map(|_| None)));
+    let (anchor, mut made) = (steps.anchor()?, Vec::from_iter(stored.iter().map(|_| None)));
     let first_affine = outlines[0].iter().find_map(|volume| volume.affine).unwrap_or(IDENTITY);
     let original = (
-        size_of(&steps.names[leader], &outlines[0][leader].shape)?,
-        outlines[0][leader].affine.unwrap_or(first_affine),
+        size_of(&steps.names[anchor], &outlines[0][anchor].shape)?,
+        outlines[0][anchor].affine.unwrap_or(first_affine),
     );
     steps.apply((Phase::All, Key::EMPTY), (&stored, 0), &mut Vec::new(), &mut |at, volume, affine| {
         let name = &steps.names[at];

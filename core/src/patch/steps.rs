@@ -18,7 +18,9 @@ use crate::{
     },
     step::{Chain, Link, Program, ResultType, Step},
     tensor::{Buffer, LazyTensor},
-    transform::{CropForeground, CropOrPad, OneHot, RandomAffine, RandomFlip, Reorient, Resample, Reshape},
+    transform::{
+        Cast, CropForeground, CropOrPad, OneHot, RandomAffine, RandomFlip, Reorient, Resample, Reshape, Sampling,
+    },
 };
 
 /// Steps for the whole volumes of some fields.
@@ -43,6 +45,22 @@ fn reach(step: &Step) -> Reach {
         None if step.is::<Reorient>() || step.is::<CropOrPad>() => Reach::Grid,
         None if step.is::<CropForeground>() || step.is::<RandomAffine>() => Reach::Subject,
         None => Reach::Values,
+    }
+}
+
+fn moves(step: &Step) -> bool {
+    matches!(reach(step), Reach::Grid | Reach::Subject)
+}
+
+/// Whether `step` states a fill, and whether it blends voxels. That is `None` where it is left to the field's role.
+fn manner(step: &Step) -> (bool, Option<bool>) {
+    let blends = |sampling: Option<Sampling>| sampling.map(|own| own == Sampling::Bilinear);
+    match (step.options_as::<Resample>(), step.options_as::<RandomAffine>()) {
+        (Some(own), _) => (own.fill.is_some_and(|fill| fill != 0.0), blends(own.interpolation)),
+        (_, Some(own)) => {
+            (own.fill.iter().flat_map(|fill| &fill.0).any(|fill| *fill != 0.0), blends(own.interpolation))
+        }
+        _ => (step.options_as().is_some_and(|own: &CropOrPad| own.fill != 0.0), Some(false)),
     }
 }
 
@@ -142,30 +160,74 @@ impl SubjectSteps {
             self.roles[at] =
                 role_of(name, (labels == Some(name), has_intensities), subjects.iter().map(|volumes| &volumes[at]));
         }
-        // Masks are masks of something.
-        let mut others = self.roles.iter_mut().filter(|role| **role != Role::Mask);
-        if let (Some(only), None) = (others.next(), others.next()) {
-            *only = Role::Volume;
-        }
     }
 
     fn moves_grid(&self, at: usize) -> bool {
-        self.steps[at].iter().any(|step| matches!(reach(step), Reach::Grid | Reach::Subject))
+        self.steps[at].iter().any(moves)
     }
 
     /// The field that the others follow: the first that has steps which move its grid, and a scan before a mask.
-    pub fn leader(&self) -> usize {
+    fn leader(&self) -> usize {
         let takes_another = |at: usize| self.steps[at].iter().any(|step| reach(step) == Reach::Like);
         (0..self.names.len())
             .min_by_key(|&at| (!self.moves_grid(at), takes_another(at), self.roles[at] == Role::Mask))
             .unwrap_or(0)
     }
 
-    /// The steps of field `at`. One that has none to move its grid takes the leader's, before its others but after any
-    /// `resample` with `like`.
+    /// The field that `step` takes its grid from.
+    fn model_of(&self, step: &Step) -> Result<Option<usize>> {
+        let like = step.options_as().and_then(|resample: &Resample| resample.like.as_deref());
+        like.map(|name| self.find("resample's like", name)).transpose()
+    }
+
+    /// The field whose grid, as it is stored, counts as the subject's own.
+    pub fn anchor(&self) -> Result<usize> {
+        let leader = self.leader();
+        Ok(self.steps[leader].iter().find_map(|step| self.model_of(step).transpose()).transpose()?.unwrap_or(leader))
+    }
+
+    /// Refuses a `step` that may do to the field `at` what was not meant for it. It may be the field's own, or else the leader's.
+    fn check_suits(&self, at: usize, step: &Step, is_own: bool) -> Result<()> {
+        let (name, kind, (has_fill, blends)) = (&self.names[at], step.0.spec().name, manner(step));
+        ensure!(
+            is_own || !has_fill || self.roles[at] == Role::Mask,
+            InvalidOption,
+            "\"{name}\" would get the fill of another field's {kind}: give it the steps that move it too"
+        );
+        ensure!(
+            self.roles[at] != Role::Values || blends == Some(false) || (is_own && blends == Some(true)),
+            InvalidOption,
+            "\"{name}\" may be a scan, whose voxels {kind} blends, or a mask, whose labels it must keep: name it so, as in \"image\" or \
+             \"{name}_mask\", or give it a {kind} of its own with an interpolation"
+        );
+        Ok(())
+    }
+
+    /// How many of the leader's moves come before the step `number` of field `at`, which has none of its own. It stands where
+    /// the leader has the same step, or else where the leader has all of its steps on values.
+    fn moves_before(&self, (at, number, step): (usize, usize, &Step), leader: usize) -> Result<usize> {
+        let leading = &self.steps[leader];
+        let count = |end: usize| leading[..end].iter().filter(|step| moves(step)).count();
+        let places = Vec::from_iter((0..leading.len()).filter(|&own| reach(&leading[own]) == Reach::Values));
+        let name = step.0.spec().name;
+        match (places.get(number), &places[..]) {
+            (Some(&place), _) if leading[place].0.spec().name == name => Ok(count(place)),
+            (_, &[first, .., last]) | (_, &[first @ last]) if count(first) == count(last) => Ok(count(first)),
+            _ if step.is::<Cast>() || self.roles[at] == Role::Mask => Ok(count(leading.len())),
+            _ => Err(error!(
+                InvalidOption,
+                "\"{}\" is moved by the steps of \"{}\", but its {name} could come before or after them: give it those steps too",
+                self.names[at],
+                self.names[leader]
+            )),
+        }
+    }
+
+    /// The steps of field `at`. One that has none to move its grid takes the leader's, after any `resample` with `like`.
     fn steps_of(&self, at: usize, leader: usize) -> Result<Vec<&Step>> {
         let (own, leading, is_shared) =
             (&self.steps[at], &self.steps[leader], |step: &&Step| reach(step) == Reach::Subject);
+        own.iter().try_for_each(|step| self.check_suits(at, step, true))?;
         if self.moves_grid(at) {
             ensure!(
                 are_alike(own.iter().filter(is_shared), leading.iter().filter(is_shared)),
@@ -180,8 +242,17 @@ impl SubjectSteps {
         let (early, late) =
             own.split_at(own.iter().rposition(|step| reach(step) == Reach::Like).map_or(0, |last| last + 1));
         // With `like` it takes the grid as the leader's first steps leave it.
-        let moves = leading.iter().filter(|step| matches!(reach(step), Reach::Grid | Reach::Subject));
-        Ok(early.iter().chain(moves.skip_while(|step| !early.is_empty() && !is_shared(step))).chain(late).collect())
+        let all = Vec::from_iter(leading.iter().filter(|step| moves(step)));
+        let mut done = all.iter().take_while(|step| !early.is_empty() && !is_shared(step)).count();
+        all[done..].iter().try_for_each(|step| self.check_suits(at, step, false))?;
+        let (mut steps, first) =
+            (Vec::from_iter(early), early.iter().filter(|step| reach(step) == Reach::Values).count());
+        for (number, step) in (first..).zip(late) {
+            let until = if done < all.len() { self.moves_before((at, number, step), leader)?.max(done) } else { done };
+            steps.extend(all[core::mem::replace(&mut done, until)..until].iter().chain([&step]));
+        }
+        steps.extend(&all[done..]);
+        Ok(steps)
     }
 
     /// Every step but the flips, in the order in which they apply.
@@ -200,8 +271,14 @@ impl SubjectSteps {
             let follows = |at: &&usize| own(**at).iter().any(|step| reach(step) == Reach::Like);
             for &at in all.iter().filter(|at| !follows(at)).chain(all.iter().filter(follows)) {
                 for &step in own(at) {
-                    let like = step.options_as().and_then(|resample: &Resample| resample.like.as_deref());
-                    let model = like.map(|name| self.find("resample's like", name)).transpose()?;
+                    let model = self.model_of(step)?;
+                    if let Some(model) = model.filter(|&model| model != at && follows(&&model)) {
+                        let (name, model) = (&self.names[at], &self.names[model]);
+                        return Err(error!(
+                            InvalidOption,
+                            "\"{name}\" is to be like \"{model}\", which is like another: name that one for both"
+                        ));
+                    }
                     add([at].into_iter().chain(model.filter(|&model| model != at)).collect(), step.clone());
                 }
             }

@@ -13,7 +13,7 @@ use crate::{
     tensor::{DType, Shape},
 };
 
-/// A word among these in a field's name shows that it holds a scan.
+/// A field whose name has only these words, and numbers, holds a scan. With any other it may not, as in `ct_liver`.
 const SCAN_WORDS: [&str; 20] = [
     "adc", "cbct", "ct", "dwi", "flair", "image", "img", "mr", "mri", "pd", "pet", "scan", "t1", "t1c", "t1ce", "t1w",
     "t2", "t2w", "vol", "volume",
@@ -70,14 +70,15 @@ pub(super) fn role_of<'a>(
 ) -> Role {
     let words = with_words_apart(name);
     let is_scan = |word: &str| {
-        SCAN_WORDS.contains(&word)
+        word.chars().all(char::is_numeric)
+            || SCAN_WORDS.contains(&word)
             || SCAN_WORDS.contains(&word.trim_end_matches(|letter: char| letter.is_numeric() || letter == 's'))
     };
     match () {
         () if holds_labels || FieldSchema::new(name, DType::Float32, [1; 4]).role() == Role::Mask => Role::Mask,
-        () if has_intensities || words.split(|letter: char| !letter.is_alphanumeric()).any(is_scan) => Role::Volume,
+        () if has_intensities || words.split(|letter: char| !letter.is_alphanumeric()).all(is_scan) => Role::Volume,
         () if subjects.clone().all(|own| own.dtype.suggests_labels()) => Role::Mask,
-        () if subjects.into_iter().all(|own| !own.dtype.is_float() && own.shape.first() == Some(&1)) => Role::Values,
+        () if subjects.into_iter().all(|own| own.shape.first() == Some(&1)) => Role::Values,
         () => Role::Volume,
     }
 }

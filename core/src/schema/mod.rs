@@ -32,6 +32,8 @@ pub struct FieldSchema {
     pub is_text: bool,
     /// Where a reader or a step has put its channels. See [`channel_axis`](Self::channel_axis).
     pub known_channel_axis: Option<usize>,
+    /// A step has put its channels first, so its first axis does not count objects.
+    pub had_channels_last: bool,
     /// The role that the user has set. See [`role`](Self::role).
     pub stated_role: Option<Role>,
     /// The role that its reader knows it to have.
@@ -51,6 +53,7 @@ impl FieldSchema {
             shape,
             is_text: false,
             known_channel_axis: None,
+            had_channels_last: false,
             stated_role: None,
             read_role: None,
             affine: None,

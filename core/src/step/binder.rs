@@ -5,7 +5,7 @@ use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use super::{Binding, Link, Listed, Program, Step, program::Operation};
 use crate::{
     Result, ensure, error,
-    schema::{FieldSchema, Role, no_such_field},
+    schema::{FieldSchema, Role, VARIES, no_such_field},
 };
 
 /// Fields keep their input's number throughout.
@@ -107,12 +107,21 @@ impl Binder {
 
     /// Binds one transform to the fields whose numbers are `listed`.
     fn bind_steps(&mut self, steps: &[Step], stage_index: u32, listed: &[usize]) -> Result<()> {
-        let mut own: Vec<_> = listed.iter().map(|&number| Listed::new(self.fields[number].clone())).collect();
+        let all: Vec<_> = listed.iter().map(|&number| Listed::new(self.fields[number].clone())).collect();
+        // The values for each box go last, where most steps do not see them.
+        let has_boxes = all.iter().any(|field| field.role == Role::Boxes) && all.iter().any(Listed::has_pixels);
+        let is_aside = |field: &Listed| has_boxes && field.schema.shape.len() == 1 && !field.has_coordinates();
+        let (seen, aside): (Vec<_>, Vec<_>) =
+            all.into_iter().zip(listed.iter().copied()).partition(|(field, _)| !is_aside(field));
+        let seen_count = seen.len();
+        let (mut own, listed): (Vec<_>, Vec<_>) = seen.into_iter().chain(aside).unzip();
+        find_instance_masks(&mut own);
         for (step_index, Step(step)) in (0..).zip(steps) {
             for Listed { schema, .. } in own.iter().filter(|_| !step.takes_text()) {
                 ensure!(!schema.is_text, InvalidOption, "transform needs numbers, but \"{}\" holds text", schema.name);
             }
-            let mut binding = Binding { fields: &mut own, name: step.spec().name, kernels: Vec::new() };
+            let count = if step.takes_box_values() { own.len() } else { seen_count };
+            let mut binding = Binding { fields: &mut own[..count], name: step.spec().name, kernels: Vec::new() };
             step.bind(&mut binding)?;
             self.operations.extend(binding.kernels.into_iter().map(|bound| Operation {
                 kernel: bound.kernel,
@@ -123,8 +132,23 @@ impl Binder {
                 is_heavy: step.is_heavy(),
             }));
         }
-        own.into_iter().zip(listed).for_each(|(field, &number)| self.fields[number] = field.schema);
+        own.into_iter().zip(listed).for_each(|(field, number)| self.fields[number] = field.schema);
         Ok(())
+    }
+}
+
+/// Marks the masks of the shape [count, height, width] that are listed beside a picture, whose count may be any.
+fn find_instance_masks(fields: &mut [Listed]) {
+    let Some(picture) = fields.iter().find(|field| field.has_pixels() && field.role != Role::Mask) else { return };
+    let rows = usize::from(picture.schema.channel_axis(None) == Some(0));
+    let size = [0, 1].map(|axis| picture.schema.shape[rows + axis]);
+    for Listed { schema, .. } in fields.iter_mut().filter(|field| field.role == Role::Mask) {
+        let (&[first, second, third], None) = (&schema.shape[..], schema.channel_axis(None)) else { continue };
+        let has_instances = match size.contains(&VARIES) {
+            true => first == VARIES && (third == VARIES || second != VARIES),
+            false => [second, third] == size && [first, second] != size,
+        };
+        schema.known_channel_axis = has_instances.then_some(0);
     }
 }
 

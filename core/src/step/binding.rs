@@ -72,6 +72,14 @@ impl Listed {
         Self { role: schema.role(), was_integer: !schema.dtype.is_float(), schema }
     }
 
+    pub(super) fn has_coordinates(&self) -> bool {
+        matches!(self.role, Role::Boxes | Role::Points)
+    }
+
+    pub(super) fn has_pixels(&self) -> bool {
+        matches!(self.schema.shape.len(), 2 | 3) && !self.has_coordinates()
+    }
+
     /// Whether nothing tells if its values are intensities or labels, given that it has so many `channels`.
     pub fn may_hold_labels(&self, channels: usize) -> bool {
         self.role == Role::Values && self.was_integer && channels == 1

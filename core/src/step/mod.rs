@@ -45,6 +45,8 @@ pub trait StepDefinition: Definition + Send + Sync + 'static {
     const IS_HEAVY: bool = false;
     /// Whether it may be given a field of text, which it then gets as bytes.
     const TAKES_TEXT: bool = false;
+    /// Whether it gets the fields of one axis, such as labels, that are listed beside a picture and its boxes.
+    const TAKES_BOX_VALUES: bool = false;
     /// Whether JavaScript may give its first option as an argument before the others, though that is not required.
     const HAS_LEADING_OPTION: bool = false;
 
@@ -77,6 +79,7 @@ pub(crate) trait AnyStep: core::any::Any + Send + Sync {
     fn is_random(&self) -> bool;
     fn is_heavy(&self) -> bool;
     fn takes_text(&self) -> bool;
+    fn takes_box_values(&self) -> bool;
     fn check(&self) -> Result<()>;
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()>;
     fn batch_kernel(&self) -> Option<&dyn BatchKernel>;
@@ -101,6 +104,10 @@ impl<S: StepDefinition> AnyStep for S {
 
     fn is_heavy(&self) -> bool {
         S::IS_HEAVY
+    }
+
+    fn takes_box_values(&self) -> bool {
+        S::TAKES_BOX_VALUES
     }
 
     fn takes_text(&self) -> bool {

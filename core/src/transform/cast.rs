@@ -18,6 +18,7 @@ definition! {
 }
 
 impl StepDefinition for Cast {
+    const TAKES_BOX_VALUES: bool = true;
     const RESULT_TYPE: ResultType = ResultType::Chosen;
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {

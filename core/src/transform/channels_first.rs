@@ -26,6 +26,7 @@ impl StepDefinition for ChannelsFirst {
             let [height, width] = frame.size(&schema.shape);
             (schema.shape, schema.known_channel_axis) =
                 ([frame.channels(&schema.shape), height, width].into(), Some(0));
+            schema.had_channels_last |= frame.rows == 0;
             Ok(Some(Arc::new(Rotate(frame))))
         })
     }

@@ -23,6 +23,8 @@ definition! {
 }
 
 impl StepDefinition for DropEmptyBoxes {
+    const TAKES_BOX_VALUES: bool = true;
+
     fn check(&self) -> Result<()> {
         let least = self.min_size;
         ensure!(
@@ -35,7 +37,9 @@ impl StepDefinition for DropEmptyBoxes {
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
-        let is_picture = |field: &Listed| field.role == Role::Image || field.schema.known_channel_axis == Some(2);
+        let is_picture = |Listed { role, schema, .. }: &Listed| {
+            *role == Role::Image || schema.known_channel_axis == Some(2) || schema.had_channels_last
+        };
         let (mut listed, others): (Vec<_>, Vec<_>) = (0..binding.fields.len())
             .filter(|&at| binding.fields[at].role == Role::Boxes || !is_picture(&binding.fields[at]))
             .partition(|&at| binding.fields[at].role == Role::Boxes);

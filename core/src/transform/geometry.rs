@@ -113,12 +113,7 @@ pub(super) fn refuse_doubtful(field: &Listed, channels: usize, step: &str) -> Re
         InvalidOption,
         [with_roles],
         "one channel of integers may be an image, whose pixels {step} blends, or a mask, whose labels it must keep: say which \
-         with {with_roles}{}",
-        if field.schema.affine.is_some() {
-            ", or in a subject with a word in its name, such as image or label"
-        } else {
-            ""
-        }
+         with {with_roles}"
     );
     Ok(())
 }
@@ -206,7 +201,9 @@ impl Kernel for MovePicture {
             self.movement.plan(self.frame.size(tensor.shape()), key)?;
         self.frame.with_channels_last(tensor, |tensor| {
             crop(tensor, 0, (&start, &part), &[0.0])?;
-            if size != part {
+            if tensor.shape().get(2) == Some(&0) {
+                tensor.remake(tensor.dtype(), [size[0], size[1], 0].into(), |_, _| Ok(()))?;
+            } else if size != part {
                 ensure!(
                     !tensor.shape().contains(&0),
                     InvalidData,

@@ -68,15 +68,28 @@ impl Mixing {
             InvalidOption,
             "{step} must mix the labels too: list their field beside the pictures"
         );
+        let mut encoded = None;
         for BatchField { schema, tensor } in fields.iter_mut().filter(|field| is_label(&field.schema)) {
             let (name, len) = (schema.name.clone(), schema.shape.first().copied().unwrap_or(1));
-            let is_vector = len != 1 || (classes == Some(1) && !schema.shape.is_empty());
+            let is_vector = len != 1
+                || (!schema.shape.is_empty() && classes.map_or(schema.dtype.is_float(), |classes| classes == 1));
+            if let Some(other) = (!is_vector).then(|| encoded.replace(name.clone())).flatten() {
+                return Err(error!(
+                    InvalidOption,
+                    "{step} would take both \"{other}\" and \"{name}\" for the number of a class"
+                ));
+            }
             ensure!(
                 !is_vector || schema.dtype.is_float() || len == VARIES || classes.is_none_or(|classes| classes == len),
                 InvalidOption,
                 "{step} would blend the {len} whole numbers of \"{name}\", which are not one for each class"
             );
-            let lack = || error!(InvalidOption, "{step} needs its option classes, to make a vector of \"{name}\"");
+            let lack = || {
+                error!(
+                    InvalidOption,
+                    "{step} needs its option classes, to make a vector of \"{name}\". A measurement is blended as it is if it has floats and the shape [1]"
+                )
+            };
             let encode = (!is_vector).then(|| classes.map(Encode).ok_or_else(lack)).transpose()?;
             (schema.dtype, schema.shape) = (DType::Float32, [encode.as_ref().map_or(len, |encode| encode.0)].into());
             let Some(tensor) = tensor else { continue };

@@ -59,6 +59,7 @@ impl OptionValue for ClassCount {
 }
 
 impl StepDefinition for OneHot {
+    const TAKES_BOX_VALUES: bool = true;
     const RESULT_TYPE: ResultType = ResultType::Float32;
 
     fn check(&self) -> Result<()> {

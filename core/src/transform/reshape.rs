@@ -21,6 +21,8 @@ definition! {
 }
 
 impl StepDefinition for Reshape {
+    const TAKES_BOX_VALUES: bool = true;
+
     fn check(&self) -> Result<()> {
         let (asked, open) = (&self.shape, self.shape.iter().filter(|&&axis| axis < 0).count());
         let is_valid = open <= 1 && asked.iter().all(|axis| (-1..1 << 31).contains(axis));
