@@ -35,7 +35,11 @@ impl<T: Send> Lock<T> for WebLock<T> {
     }
 
     fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
-        body(&mut self.0.lock())
+        #[cfg(feature = "threads")]
+        let pause = crate::futex::backoff();
+        #[cfg(not(feature = "threads"))]
+        let pause = std::hint::spin_loop;
+        body(&mut self.0.lock_with(pause))
     }
 }
 

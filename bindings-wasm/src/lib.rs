@@ -16,6 +16,9 @@ pub mod failure;
 #[cfg(feature = "threads")]
 mod futex;
 
+#[cfg(feature = "threads")]
+mod allocator;
+
 pub mod host;
 
 #[cfg(feature = "threads")]

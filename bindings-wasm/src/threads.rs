@@ -3,7 +3,7 @@
 use wasm_bindgen::prelude::*;
 pub use wasm_bindgen_rayon::init_thread_pool;
 
-use crate::host::crew;
+use crate::{futex, host::crew};
 
 /// Sets each thread of the rayon pool to serve the loaders.
 #[wasm_bindgen(js_name = employPool)]
@@ -14,5 +14,6 @@ pub fn employ_pool() {
 /// Serves the loaders for ever. A rayon pool cannot grow, so a worker that joins later calls this itself.
 #[wasm_bindgen]
 pub fn serve(number: usize) {
+    futex::IS_WORKER.set(true);
     crew().work(number);
 }

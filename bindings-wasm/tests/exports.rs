@@ -29,7 +29,7 @@ fn an_idx_file_flows_through_the_loader() {
         reader.open(files.with_listing(vec!["y".into()], &[], false, &Array::new(), &Array::new()).unwrap());
     assert_eq!(JSON::stringify(&opening.resume(None, None).unwrap()).unwrap(), "[0,true]");
     assert_eq!(JSON::stringify(&opening.resume(Some(11.0), None).unwrap()).unwrap(), "[0,0,11]");
-    let opened = opening.resume(None, Some(vec![0, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9])).unwrap();
+    let opened = opening.resume(None, Some([0u8, 0, 8, 1, 0, 0, 0, 3, 7, 8, 9][..].into())).unwrap();
     let dataset = NativeDataset::try_from_js_value(opened).unwrap();
     let loader = loader(&dataset, r#"{ "batchSize": 2 }"#);
     while !loader.poll().unwrap().is_null() {

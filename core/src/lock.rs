@@ -23,13 +23,18 @@ impl<T> SpinLock<T> {
 
     /// Waits for the lock.
     pub fn lock(&self) -> SpinMutexGuard<'_, T> {
+        self.lock_with(hint::spin_loop)
+    }
+
+    /// The same, with `pause` between one look at it and the next.
+    pub fn lock_with(&self, mut pause: impl FnMut()) -> SpinMutexGuard<'_, T> {
         loop {
             if let Some(guard) = self.0.try_lock() {
                 return guard;
             }
             while self.0.is_locked() {
                 assert!(POISONED.load(Ordering::Relaxed) == 0, "a worker died while it held a lock");
-                hint::spin_loop();
+                pause();
             }
         }
     }

@@ -55,13 +55,8 @@ export function scans() {
 }
 
 export function cachedPhotos() {
-  for (const [what, folder] of [
-    ["500 × 375", photos("4:2:0")],
-    ["2 to 4 megapixels", "/usr/share/backgrounds/mate/nature"],
-  ]) {
-    const [first, later] = race("cached", [folder], []);
-    table(`Resized photographs of ${what}, the first epoch: images a second`, first);
-    table("The same from the cache", later);
-    for (const name of Object.keys(first)) ratio(`The cache for ${what}, ${name}`, later[name] / first[name], 5);
-  }
+  const [first, later] = race("cached", [photos("4:2:0")], []);
+  table("Resized photographs, the first epoch: images a second", first);
+  table("The same from the cache", later);
+  for (const name of Object.keys(first)) ratio(`The cache, ${name}`, later[name] / first[name], 5);
 }
