@@ -90,7 +90,7 @@ static void unlike_subjects_need_an_option_and_a_cache_serves_the_second_epoch()
   const PatchQueue queue({{{"t1", first.file}}, {{"t1", second.file}}}, options);
   CHECK(counts(queue).size() == 2);
   const auto loader = make_data_loader(queue, DataLoaderOptions(1));
-  CHECK(loader->next() && loader->stats().cache_hit_rate == 1);
+  CHECK(loader->next() && loader->stats()->cache_hit_rate == 1);
 }
 
 int main() {
