@@ -1,7 +1,7 @@
 // Real tokenizers beside Hugging Face's library, and the examples that use them.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { fromArrays, loadTokenizer, tokenize } from "batchline";
@@ -25,7 +25,7 @@ const TEXTS = [
 ];
 
 test("five tokenizers give Hugging Face's ids, by themselves and on workers", { skip }, async () => {
-  const names = readdirSync(MODELS).filter((name) => !name.startsWith("."));
+  const names = readdirSync(MODELS).filter((name) => existsSync(`${MODELS}/${name}/tokenizer.json`));
   const expected = write("ids", JSON.stringify(TEXTS), ...names.map((name) => `${MODELS}/${name}/tokenizer.json`));
   assert.equal(names.length, 5);
   for (const [file, [special, bare]] of Object.entries(expected)) {
