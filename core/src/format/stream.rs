@@ -338,6 +338,10 @@ impl<'a> Stream<'a> {
             let end = wanted.min(start.saturating_add(PAUSE_BYTES));
             if end > buffer.capacity() {
                 let growth = if len == u64::MAX { 2 } else { MOST_INFLATION };
+                // What looks like a bomb gets room at once for all that it may still give, so that it is not copied again.
+                let is_suspect = self.sparse_bytes < SPARSE_BYTES - SPARSE_BYTES / 16;
+                let end =
+                    if is_suspect { end.saturating_add(self.sparse_bytes as usize + 2 * PAUSE_BYTES) } else { end };
                 buffer.reserve(if left.is_some() {
                     wanted
                 } else {
