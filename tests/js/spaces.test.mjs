@@ -108,6 +108,8 @@ test("a field that follows has its own steps where the leader has the same, and 
     ],
   ])
     await fails(gridPatches(subject, { patchSize: 2, transform }), "INVALID_OPTION", words);
+  for (const given of [{ brain: liver }, { brain: t1, seg: liver }])
+    assert.equal((await throughGrid(given, { brain: finer() }, "brain")).dtype, "float32");
   const kept = await throughGrid({ t1, liver }, { t1: finer(), liver: finer({ interpolation: "nearest" }) }, "liver");
   assert.deepEqual([kept.dtype, kept.shape], ["uint8", [1, 5, 5, 5]]);
   const subject = { pet: volume(3, address, { affine: grid(2) }), t1 };

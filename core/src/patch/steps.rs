@@ -157,8 +157,11 @@ impl SubjectSteps {
     pub fn decide_roles(&mut self, subjects: &[Vec<Outline>], labels: Option<&str>) {
         for (at, name) in self.names.iter().enumerate() {
             let has_intensities = self.steps[at].iter().any(|step| matches!(step.0.result_type(), ResultType::Float32));
-            self.roles[at] =
-                role_of(name, (labels == Some(name), has_intensities), subjects.iter().map(|volumes| &volumes[at]));
+            self.roles[at] = role_of(
+                name,
+                (labels == Some(name), has_intensities, self.names.len() == 1),
+                subjects.iter().map(|volumes| &volumes[at]),
+            );
         }
     }
 

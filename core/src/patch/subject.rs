@@ -19,6 +19,9 @@ const SCAN_WORDS: [&str; 20] = [
     "t2", "t2w", "vol", "volume",
 ];
 
+/// A field with one of these words in its name often holds labels, even as floats or alone, but need not.
+const DOUBTFUL_WORDS: [&str; 6] = ["annotation", "atlas", "gt", "roi", "target", "truth"];
+
 /// What a volume's header tells.
 #[derive(Clone)]
 pub(super) struct Outline {
@@ -61,14 +64,18 @@ impl Stored<'_> {
 }
 
 /// The role of the field `name`, which some `subjects` have. A NIfTI file may hold a scan or labels. So this goes by the name, by
-/// whether it `holds_labels` for the sampler or `has_intensities` that a step changes, and by the type. It is
+/// whether it `holds_labels` for the sampler or `has_intensities` that a step changes, and by the type and whether it `is_alone`. It is
 /// [`Role::Values`] where none of those tells.
 pub(super) fn role_of<'a>(
     name: &str,
-    (holds_labels, has_intensities): (bool, bool),
+    (holds_labels, has_intensities, is_alone): (bool, bool, bool),
     subjects: impl Iterator<Item = &'a Outline> + Clone,
 ) -> Role {
-    let words = with_words_apart(name);
+    let spaced = with_words_apart(name);
+    let words = || spaced.split(|letter: char| !letter.is_alphanumeric());
+    let is_doubtful = words().any(|word| DOUBTFUL_WORDS.contains(&word.trim_end_matches('s')));
+    let may_hold_labels =
+        |own: &Outline| own.shape.first() == Some(&1) && (is_doubtful || !(is_alone || own.dtype.is_float()));
     let is_scan = |word: &str| {
         word.chars().all(char::is_numeric)
             || SCAN_WORDS.contains(&word)
@@ -76,9 +83,9 @@ pub(super) fn role_of<'a>(
     };
     match () {
         () if holds_labels || FieldSchema::new(name, DType::Float32, [1; 4]).role() == Role::Mask => Role::Mask,
-        () if has_intensities || words.split(|letter: char| !letter.is_alphanumeric()).all(is_scan) => Role::Volume,
+        () if has_intensities || words().all(is_scan) => Role::Volume,
         () if subjects.clone().all(|own| own.dtype.suggests_labels()) => Role::Mask,
-        () if subjects.into_iter().all(|own| own.shape.first() == Some(&1)) => Role::Values,
+        () if subjects.into_iter().all(may_hold_labels) => Role::Values,
         () => Role::Volume,
     }
 }
