@@ -43,7 +43,7 @@ pub unsafe extern "C" fn bl_steps_resize(
     width: usize,
     interpolation: bl_interpolation,
 ) -> bl_status {
-    append(steps, || Ok(Resize { size: vec![height, width].into(), interpolation: interpolation_of(interpolation)? }))
+    append(steps, || Ok(Resize { interpolation: interpolation_of(interpolation)?, ..Resize::new(vec![height, width].into()) }))
 }
 
 /// Resizes so that the shorter side has this length.
@@ -53,7 +53,7 @@ pub unsafe extern "C" fn bl_steps_resize_shorter(
     side: usize,
     interpolation: bl_interpolation,
 ) -> bl_status {
-    append(steps, || Ok(Resize { size: side.into(), interpolation: interpolation_of(interpolation)? }))
+    append(steps, || Ok(Resize { interpolation: interpolation_of(interpolation)?, ..Resize::new(side.into()) }))
 }
 
 /// Where the image is smaller, it is padded with zeros.

@@ -1,18 +1,26 @@
 //! The processor-specific instructions that the hot loops use.
 
-#[cfg(feature = "image")]
+#[cfg(feature = "transform")]
 mod pixels;
+#[cfg(feature = "transform")]
+mod vector;
 #[cfg(all(feature = "transform", target_arch = "wasm32", target_feature = "simd128"))]
 mod wasm;
 
-#[cfg(feature = "image")]
-pub(crate) use pixels::{every_third, to_rgb};
+#[cfg(feature = "transform")]
+pub(crate) use pixels::interleave;
+#[cfg(feature = "transform")]
+pub(crate) use vector::{Half, Vector, Vectorised, run_widest, transposed16};
 #[cfg(all(feature = "transform", target_arch = "wasm32", target_feature = "simd128"))]
 pub(crate) use wasm::scale_bytes;
 
-/// Without the feature, the caller's plain loop does all.
-#[cfg(not(feature = "image"))]
-pub(crate) fn every_third(_: &[u8], _: bool, _: &mut [u8]) -> usize {
+/// Every third byte of `source`, for as many as fill whole vectors. The caller's plain loop does the rest, or without the feature all.
+#[inline(always)]
+#[cfg_attr(not(feature = "transform"), allow(unused_variables))]
+pub(crate) fn every_third(source: &[u8], backwards: bool, target: &mut [u8]) -> usize {
+    #[cfg(feature = "transform")]
+    return run_widest(pixels::EveryThird { source, backwards, target });
+    #[cfg(not(feature = "transform"))]
     0
 }
 
@@ -37,17 +45,22 @@ fn has_avx2() -> bool {
 #[inline(always)]
 pub(crate) fn widest<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
-    {
-        #[target_feature(enable = "avx2,bmi1,bmi2")]
-        fn avx2<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        if has_avx2() {
-            // SAFETY: the processor has all three.
-            return unsafe { avx2(body) };
-        }
+    if has_avx2() {
+        return with_avx2(body);
     }
     for_speed(body)
+}
+
+/// Call it only if [`has_avx2`].
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+#[inline(always)]
+fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
+    #[target_feature(enable = "avx2,bmi1,bmi2")]
+    fn avx2<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+    // SAFETY: its two callers have seen that the processor has all three.
+    unsafe { avx2(body) }
 }
 
 /// The npm package is compiled for size, apart from what runs in here.

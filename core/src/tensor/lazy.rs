@@ -3,10 +3,10 @@
 use alloc::sync::Arc;
 use core::{
     mem,
-    ops::{Deref, Range},
+    ops::Deref,
 };
 
-use super::{Buffer, BufferPool, DType, Shape, Tensor, View, byte_count};
+use super::{Buffer, BufferPool, DType, Shape, Tensor, Undecoded, View, byte_count};
 use crate::Result;
 
 /// Scattered elements are collected this many bytes at a time, so that they stay in the nearest cache.
@@ -45,9 +45,6 @@ impl<'a> Deref for Change<'a> {
     }
 }
 
-/// Decodes a file into its buffer, at least the box whose corners are the ends of a [`View::span`].
-pub type Fill = fn(&[u8], Range<usize>, &mut Buffer) -> Result<()>;
-
 /// An array that is moved as late as possible: crops, flips, transposes and one pointwise change pile up in it, and are
 /// all carried out by the write into the batch.
 pub struct LazyTensor<'a> {
@@ -60,7 +57,7 @@ pub struct LazyTensor<'a> {
     /// With the axis where its channels now lie.
     pending: Option<(Change<'a>, Option<usize>)>,
     /// Set while `held` has yet to be decoded, with the file, unless that is in `spare`.
-    unfilled: Option<(Fill, Option<&'a [u8]>)>,
+    unfilled: Option<(Undecoded, Option<&'a [u8]>)>,
     /// Where its voxels lie, once a step has moved them. Until then its schema says.
     pub affine: Option<[f64; 16]>,
 }
@@ -187,7 +184,7 @@ impl<'a> LazyTensor<'a> {
 
     /// Puts in its place what `decode` makes of its bytes. That sizes its own buffer, and says how to look at it. It may
     /// leave the filling until the crop is known.
-    pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<(View, Option<Fill>)>) -> Result<()> {
+    pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<(View, Option<Undecoded>)>) -> Result<()> {
         if self.dense()?.len() < self.source().len() && self.borrowed.is_none() {
             self.settle()?;
         }
@@ -233,9 +230,18 @@ impl<'a> LazyTensor<'a> {
     }
 
     fn fill(&mut self) -> Result<()> {
-        self.unfilled
-            .take()
-            .map_or(Ok(()), |(fill, file)| fill(file.unwrap_or(&self.spare), self.view.span(), &mut self.held))
+        let Some((Undecoded { shape, fill }, file)) = self.unfilled.take() else { return Ok(()) };
+        fill(file.unwrap_or(&self.spare), &Undecoded::wanted(shape, &self.view, 1), &mut self.held)
+    }
+
+    /// Decodes a picture that is still undecoded with its sides divided by `reduction`, which is 2, 4 or 8. It is then rounded out to
+    /// whole pixels, and the result says by how much of one at the start of each side. It is `None` where nothing was done.
+    pub fn decode_reduced(&mut self, reduction: usize) -> Result<Option<[f64; 2]>> {
+        let Some((undecoded, file)) = self.unfilled else { return Ok(None) };
+        let Some((view, shape, margins)) = undecoded.reduced(&self.view, reduction) else { return Ok(None) };
+        (undecoded.fill)(file.unwrap_or(&self.spare), &Undecoded::wanted(shape, &view, reduction), &mut self.held)?;
+        (self.view, self.unfilled) = (view, None);
+        Ok(Some(margins))
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -9,6 +9,7 @@ mod rows;
 mod strings;
 #[cfg(feature = "volume")]
 mod transpose;
+mod undecoded;
 mod view;
 
 pub use array::{Field, MAX_RANK, Shape, Tensor, Value, byte_count, shape_of};
@@ -18,7 +19,8 @@ pub(crate) use dtype::with_element;
 pub use dtype::{Bool, DType, Element};
 #[cfg(feature = "transform")]
 pub(crate) use dtype::{WIDENED_RUN, widened};
-pub use lazy::{Fill, LazyTensor, Pointwise};
+pub use lazy::{LazyTensor, Pointwise};
+pub use undecoded::{Undecoded, Wanted};
 pub use rows::BatchRows;
 pub use strings::Strings;
 pub use view::View;

@@ -175,23 +175,12 @@ fn copy_axes(axes: &[Axis], run: usize, source: &[u8], offset: usize, target: &m
     }
 }
 
-/// One channel of a line of RGB pixels. With its step known, the compiler uses vector shuffles.
+/// One channel of a line of RGB pixels.
 fn copy_channel(source: &[u8], backwards: bool, target: &mut [u8]) {
-    simd::widest(
-        #[inline(always)]
-        || {
-            let (done, len) = (simd::every_third(source, backwards, target), target.len());
-            let (source, target) =
-                (&source[3 * done..], &mut target[if backwards { 0..len - done } else { done..len }]);
-            let Some((last, others)) = target.split_last_mut() else { return };
-            let pixels = &source.as_chunks::<3>().0[..others.len()];
-            others.iter_mut().zip(pixels).for_each(|(target, pixel)| *target = pixel[0]);
-            *last = source[3 * pixels.len()];
-            if backwards {
-                target.reverse();
-            }
-        },
-    );
+    let (done, len) = (simd::every_third(source, backwards, target), target.len());
+    for (at, &value) in (done..len).zip(source[3 * done..].iter().step_by(3)) {
+        target[if backwards { len - 1 - at } else { at }] = value;
+    }
 }
 
 fn copy_line<const RUN: usize>(source: &[u8], mut offset: usize, step: isize, target: &mut [u8]) {

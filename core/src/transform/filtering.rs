@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::{frame::Frame, levels::Level};
+use super::{byte_filtering::{self, ByteFiltering}, frame::Frame, levels::Level, weights::{Filter, Stretch, Weights}};
 use crate::{
     Result, simd,
     tensor::{DType, Element, LazyTensor, View, with_element},
@@ -25,42 +25,27 @@ pub(super) fn nearest(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<(
     })
 }
 
-/// Pillow's filters, which widen when they shrink an image.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Filter {
-    Triangle,
-    Cubic,
-}
-
-impl Filter {
-    /// How far it reaches where it is not widened.
-    fn support(self) -> f64 {
-        if self == Self::Triangle { 1.0 } else { 2.0 }
+/// Resizes a picture with antialiasing. With `may_reduce`, one that is still undecoded is first decoded at a half, a quarter or an
+/// eighth of its size, as far as it then still has as many pixels as it is to get.
+pub(super) fn antialiased(tensor: &mut LazyTensor<'_>, size: [usize; 2], kind: Filter, may_reduce: bool) -> Result<()> {
+    let from = Frame { rows: 0 }.size(tensor.shape());
+    let mut stretches = from.map(Stretch::whole);
+    let fits = |reduction: &usize| may_reduce && (0..2).all(|axis| from[axis] / reduction >= size[axis]);
+    if let Some(reduction) = [8, 4, 2].into_iter().find(fits)
+        && let Some(margins) = tensor.decode_reduced(reduction)?
+    {
+        stretches = [0, 1].map(|axis| Stretch { start: margins[axis], len: from[axis] as f64 / reduction as f64 });
     }
-
-    /// In proportion to the weight at `distance`, where it has been widened by `widening`.
-    fn weight(self, distance: f64, widening: f64) -> f64 {
-        match (self, distance / widening) {
-            (Self::Triangle, _) => (widening - distance).max(0.0),
-            (_, x @ ..1.0) => (1.5 * x - 2.5) * x * x + 1.0,
-            (_, x @ ..2.0) => -0.5 * (((x - 5.0) * x + 8.0) * x - 4.0),
-            _ => 0.0,
-        }
+    // The cubic filter overshoots at edges, so it matters that Pillow rounds and clips once it has changed the width.
+    if kind == Filter::Cubic {
+        let height = tensor.shape()[0];
+        filtered(tensor, [Stretch::whole(height), stretches[1]], [height, size[1]], kind)?;
+        stretches[1] = Stretch::whole(size[1]);
     }
+    filtered(tensor, stretches, size, kind)
 }
 
-/// It computes in `f32`, and rounds once.
-pub(super) fn bilinear(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
-    filtered(tensor, size, Filter::Triangle)
-}
-
-/// This filter overshoots at edges, so it matters that Pillow rounds and clips once it has changed the width.
-pub(super) fn bicubic(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
-    filtered(tensor, [tensor.shape()[0], size[1]], Filter::Cubic)?;
-    filtered(tensor, size, Filter::Cubic)
-}
-
-fn filtered(tensor: &mut LazyTensor<'_>, size: [usize; 2], kind: Filter) -> Result<()> {
+fn filtered(tensor: &mut LazyTensor<'_>, stretches: [Stretch; 2], size: [usize; 2], kind: Filter) -> Result<()> {
     if tensor.shape()[..2] == size {
         return Ok(());
     }
@@ -70,12 +55,20 @@ fn filtered(tensor: &mut LazyTensor<'_>, size: [usize; 2], kind: Filter) -> Resu
     }
     let (dtype, shape) = (tensor.dtype(), Frame { rows: 0 }.resized(tensor.shape(), size));
     tensor.replace(dtype, shape, |source, view, target| {
+        let (from, (offset, steps)) = (view.shape(), view.steps());
+        let (channels, row_bytes) = (from.get(2).copied().unwrap_or(1), view.bytes() / from[0]);
+        let row = |at: usize| &source[offset.wrapping_add_signed(at as isize * steps[0])..][..row_bytes];
+        let weights = &[0, 1].map(|axis| Weights::new(from[axis], stretches[axis], size[axis], kind));
         let ends = match dtype {
             DType::Uint8 if kind == Filter::Cubic => (add_bytes as Add, clip_bytes as Round),
+            DType::Uint8 if byte_filtering::suits(row_bytes, weights) => {
+                simd::run_widest(ByteFiltering { row, channels, weights, target });
+                return Ok(());
+            }
             DType::Uint8 => (add_bytes as Add, rounder(dtype)),
             _ => (with_element!(dtype, T => add::<T> as Add), rounder(dtype)),
         };
-        filter((source, view), (size, kind), ends, target);
+        filter((&row, view), weights, ends, target);
         Ok(())
     })
 }
@@ -135,35 +128,7 @@ fn round<T: Element>(sums: &[f32], target: &mut [u8]) {
     }
 }
 
-/// For each place of the output: the first place of the input that counts, and `taps` weights from there on.
-struct Weights {
-    firsts: Vec<usize>,
-    weights: Vec<f32>,
-    taps: usize,
-}
-
 impl Weights {
-    fn new(from: usize, to: usize, kind: Filter) -> Self {
-        // Along a side that keeps its length every filter gives the pixel itself, and the narrow one does so sooner.
-        let (scale, kind) = (from as f64 / to as f64, if from == to { Filter::Triangle } else { kind });
-        let reach = scale.max(1.0) * kind.support();
-        let taps = (libm::ceil(2.0 * reach) as usize).min(from);
-        let (mut firsts, mut weights) = (Vec::with_capacity(to), Vec::with_capacity(to * taps));
-        for centre in (0..to).map(|at| (at as f64 + 0.5) * scale) {
-            let first = ((centre - reach + 0.5) as usize).min(from - taps);
-            let raw =
-                (first..first + taps).map(|place| kind.weight((place as f64 + 0.5 - centre).abs(), scale.max(1.0)));
-            let share = 1.0 / raw.clone().sum::<f64>();
-            firsts.push(first);
-            weights.extend(raw.map(|weight| (weight * share) as f32));
-        }
-        Self { firsts, weights, taps }
-    }
-
-    fn each(&self) -> impl Iterator<Item = (&usize, &[f32])> {
-        self.firsts.iter().zip(self.weights.chunks_exact(self.taps))
-    }
-
     /// Filters along a line of RGB, a pixel to a vector. Both lines have room for the fourth lane of their last pixel.
     #[inline(always)]
     fn across_rgb(&self, taps: usize, line: &[f32], sums: &mut [f32]) {
@@ -187,18 +152,15 @@ impl Weights {
     }
 }
 
-/// Each of the view's rows lies in one piece.
-fn filter(
-    (source, view): (&[u8], &View),
-    (size, kind): ([usize; 2], Filter),
+/// It computes in `f32`, and rounds once.
+fn filter<'a>(
+    (row, view): (&dyn Fn(usize) -> &'a [u8], &View),
+    [down, across]: &[Weights; 2],
     (add, round): (Add, Round),
     target: &mut [u8],
 ) {
-    let (shape, (offset, steps)) = (view.shape(), view.steps());
-    let (channels, row_bytes) = (shape.get(2).copied().unwrap_or(1), view.bytes() / shape[0]);
-    let row = |at: usize| &source[offset.wrapping_add_signed(at as isize * steps[0])..][..row_bytes];
-    let (down, across) = (Weights::new(shape[0], size[0], kind), Weights::new(shape[1], size[1], kind));
-    let (mut line, mut sums) = (vec![0.0; shape[1] * channels + 1], vec![0.0; size[1] * channels + 1]);
+    let (channels, size) = (view.shape().get(2).copied().unwrap_or(1), [down.firsts.len(), across.firsts.len()]);
+    let (mut line, mut sums) = (vec![0.0; view.shape()[1] * channels + 1], vec![0.0; size[1] * channels + 1]);
     for ((first, weights), target) in down.each().zip(target.chunks_exact_mut(target.len() / size[0])) {
         let (mut terms, mut is_first) = (
             (*first..).zip(weights).filter(|(_, weight)| **weight != 0.0).map(|(at, weight)| (row(at), *weight)),
@@ -212,7 +174,6 @@ fn filter(
                 #[inline(always)]
                 || match across.taps {
                     2 => across.across_rgb(2, &line, &mut sums),
-                    3 => across.across_rgb(3, &line, &mut sums),
                     4 => across.across_rgb(4, &line, &mut sums),
                     taps => across.across_rgb(taps, &line, &mut sums),
                 },

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::ops::Range;
 
-use super::{coordinates, cropping::crop, filtering, frame::Frame, warp::Warp};
+use super::{coordinates, cropping::crop, filtering, frame::Frame, warp::Warp, weights::Filter};
 use crate::{
     Result,
     definition::choice,
@@ -69,6 +69,10 @@ pub(super) trait Movement: Send + Sync {
         whole
     }
 
+    fn allows_scaled_decoding(&self) -> bool {
+        false
+    }
+
     /// What the margins of a picture with this `role` are filled with.
     fn fill(&self, _role: Role) -> &[f64] {
         &[0.0]
@@ -93,16 +97,16 @@ pub(super) fn bind(
             refuse_doubtful(field, frame.channels(&field.schema.shape), step)?;
         }
         let Listed { schema, role, .. } = field;
-        let resize = match interpolation {
-            _ if is_by_role && *role == Role::Mask => filtering::nearest,
-            Some(Interpolation::Nearest) => filtering::nearest,
-            Some(Interpolation::Bicubic) => filtering::bicubic,
-            _ => filtering::bilinear,
+        let filter = match interpolation {
+            _ if is_by_role && *role == Role::Mask => None,
+            Some(Interpolation::Nearest) => None,
+            Some(Interpolation::Bicubic) => Some(Filter::Cubic),
+            _ => Some(Filter::Triangle),
         };
         schema.shape = frame.resized(&schema.shape, movement.size(frame.size(&schema.shape)));
         // A crop may leave a side so short that the shape no longer shows where the channels are.
         schema.known_channel_axis = (schema.shape.len() == 3).then_some(2 - 2 * frame.rows);
-        Ok(Some(Arc::new(MovePicture { movement: movement.clone(), frame, role: *role, resize })))
+        Ok(Some(Arc::new(MovePicture { movement: movement.clone(), frame, role: *role, filter })))
     })
 }
 
@@ -192,7 +196,8 @@ struct MovePicture {
     movement: Arc<dyn Movement>,
     frame: Frame,
     role: Role,
-    resize: fn(&mut LazyTensor<'_>, [usize; 2]) -> Result<()>,
+    /// `None` for nearest neighbour.
+    filter: Option<Filter>,
 }
 
 impl Kernel for MovePicture {
@@ -210,7 +215,10 @@ impl Kernel for MovePicture {
                     "an image of {:?} has nothing to resize",
                     tensor.shape()
                 );
-                (self.resize)(tensor, size)?;
+                match self.filter {
+                    Some(filter) => filtering::antialiased(tensor, size, filter, self.movement.allows_scaled_decoding())?,
+                    None => filtering::nearest(tensor, size)?,
+                }
             }
             if [before, after] == [[0; 2]; 2] {
                 return Ok(());

@@ -25,6 +25,8 @@ definition! {
         mask_fill: f64 = 0.0,
         /// As for `resize`.
         interpolation: Interpolation = Interpolation::ByRole,
+        /// As for `resize`.
+        scaled_decoding: bool = false,
     }
 }
 
@@ -50,6 +52,10 @@ impl Movement for Letterbox {
         let before = [0, 1].map(|axis| libm::rint((room[axis] - size[axis]) as f64 / 2.0) as usize);
         let after = [0, 1].map(|axis| room[axis] - size[axis] - before[axis]);
         Ok(Plan { size, margins: [before, after], ..Plan::crop([0, 0], whole) })
+    }
+
+    fn allows_scaled_decoding(&self) -> bool {
+        self.scaled_decoding
     }
 
     fn size(&self, _: [usize; 2]) -> [usize; 2] {

@@ -1,6 +1,7 @@
 //! The built-in steps. Each has a file of its own, with its options, its checks and its kernels.
 
 mod augmenting;
+mod byte_filtering;
 mod colours;
 mod coordinates;
 mod cropping;
@@ -16,6 +17,7 @@ mod ranges;
 mod sampling;
 mod volume;
 mod warp;
+mod weights;
 
 pub use center_crop::Rounding;
 pub use geometry::Interpolation;

@@ -29,6 +29,8 @@ definition! {
         /// `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is bilinear. With `"byRole"`
         /// and `"bicubic"`, a mask goes by nearest neighbour.
         interpolation: Interpolation = Interpolation::ByRole,
+        /// As for `resize`.
+        scaled_decoding: bool = false,
     }
 }
 
@@ -52,6 +54,10 @@ impl Movement for RandomResizedCrop {
         ensure!(!whole.contains(&0), InvalidData, "an image of {whole:?} has nothing to resize");
         let (start, part) = draw_part(whole, self.scale, self.ratio, &mut Random::new(key));
         Ok(Plan { size: self.size.0, ..Plan::crop(start, part) })
+    }
+
+    fn allows_scaled_decoding(&self) -> bool {
+        self.scaled_decoding
     }
 
     fn size(&self, _: [usize; 2]) -> [usize; 2] {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 definition! {
-    /// Gives a picture another size. It is computed in `float32`, and is within 1 level of Pillow.
+    /// Gives a picture another size. It is within 1 level of Pillow.
     pub struct Resize as "resize" (
         /// The length of the shorter side, or `[height, width]`.
         size: OneOrMore<usize>,
@@ -21,6 +21,9 @@ definition! {
         /// `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is bilinear. With `"byRole"`
         /// and `"bicubic"`, a mask goes by nearest neighbour.
         interpolation: Interpolation = Interpolation::ByRole,
+        /// Lets a baseline JPEG be decoded at a half, a quarter or an eighth of its size, as far as it then still has as many pixels as
+        /// it is to get. That is much faster for large photographs, and gives slightly softer pixels.
+        scaled_decoding: bool = false,
     }
 }
 
@@ -46,6 +49,10 @@ impl Movement for Resize {
     fn plan(&self, whole: [usize; 2], _: Key) -> Result<Plan> {
         ensure!(!whole.contains(&0), InvalidData, "an image of {whole:?} has nothing to resize");
         Ok(Plan { size: self.size(whole), ..Plan::crop([0, 0], whole) })
+    }
+
+    fn allows_scaled_decoding(&self) -> bool {
+        self.scaled_decoding
     }
 
     fn size(&self, whole: [usize; 2]) -> [usize; 2] {

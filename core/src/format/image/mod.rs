@@ -14,7 +14,6 @@ mod scans;
 mod tiff;
 
 use alloc::sync::Arc;
-use core::ops::Range;
 
 pub use labels::FileLabels;
 use raster::Raster;
@@ -28,7 +27,7 @@ use crate::{
     random::Key,
     schema::VARIES,
     step::{Binding, Kernel, Listed, StepDefinition},
-    tensor::{Buffer, DType, LazyTensor, View},
+    tensor::{Buffer, DType, LazyTensor, Undecoded, View, Wanted},
 };
 
 /// The most pixels in an image: 268 million.
@@ -73,13 +72,14 @@ impl Kernel for DecodeImage {
                 exif::set_upright(&mut view, orientation);
                 view
             };
-            let is_rgb = self.channels == 3 && self.stored_as.is_none_or(|dtype| dtype == DType::Uint8);
-            if is_rgb
+            if self.stored_as.is_none_or(|dtype| dtype == DType::Uint8)
                 && file.starts_with(&[0xff, 0xd8])
-                && let Some(baseline::Header { size, exif, .. }) = baseline::Header::parse(file)
+                && let Some(header @ baseline::Header { size, exif, .. }) = &baseline::Header::parse(file)
+                && (self.channels == 3 || (self.channels == 1 && header.is_grey() && self.has_one_bit != Some(true)))
             {
-                Raster::new(size, 3, 8)?.make_room(pixels)?;
-                return Ok((upright(size, exif::orientation(exif)), Some(decode_part)));
+                Raster::new(*size, 3, 8)?;
+                let undecoded = Undecoded { shape: [size[0], size[1], self.channels], fill: decode_part };
+                return Ok((upright(*size, exif::orientation(*exif)), Some(undecoded)));
             }
             let mut raster = decode(file, pixels)?;
             ensure!(
@@ -111,14 +111,15 @@ fn decode(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
     decode(file, pixels)
 }
 
-/// Decodes the pixels between two corners, which are given by their offsets.
-fn decode_part(file: &[u8], corners: Range<usize>, pixels: &mut Buffer) -> Result<()> {
-    let quickly = baseline::Header::parse(file).and_then(|header| {
-        let [first, last] = [corners.start, corners.end.saturating_sub(1)].map(|offset| offset / 3);
-        let width = header.size[1];
-        baseline::decode(&header, &[first / width..last / width + 1, first % width..last % width + 1], pixels)
-    });
-    quickly.map_or_else(|| codecs::jpeg(file, pixels).map(drop), Ok)
+/// Decodes what is `wanted` of a baseline JPEG. The general decoder has the last word on one that seems damaged.
+fn decode_part(file: &[u8], wanted: &Wanted, pixels: &mut Buffer) -> Result<()> {
+    pixels.resize(wanted.shape.iter().product())?;
+    if baseline::Header::parse(file).and_then(|header| baseline::decode(&header, wanted, pixels)).is_some() {
+        return Ok(());
+    }
+    let mut raster = codecs::jpeg(file, pixels)?;
+    raster.keep(wanted.shape[2], pixels)?;
+    raster.reduce(wanted.reduction, pixels)
 }
 
 fn foreign(file: &[u8]) -> crate::Error {

@@ -96,6 +96,24 @@ impl Raster {
         pixels.resize(self.count() * kept)
     }
 
+    /// Puts the mean of each square of bytes with so many on a `side` in its place.
+    pub fn reduce(&self, side: usize, pixels: &mut Buffer) -> Result<()> {
+        if side == 1 {
+            return Ok(());
+        }
+        let ([height, width], stride, mut done) = (self.size, self.stride, 0);
+        for (top, left) in (0..height).step_by(side).flat_map(|top| (0..width).step_by(side).map(move |left| (top, left))) {
+            let square = (top..height.min(top + side)).flat_map(|y| (left..width.min(left + side)).map(move |x| y * width + x));
+            for channel in 0..stride {
+                let (sum, count) = (square.clone())
+                    .fold((0, 0), |(sum, count), at| (sum + usize::from(pixels[at * stride + channel]), count + 1));
+                pixels[done] = ((sum + count / 2) / count) as u8;
+                done += 1;
+            }
+        }
+        pixels.resize(done)
+    }
+
     /// Brings `pixels` to the form that `decode` asks for.
     pub fn convert(&mut self, decode: &DecodeImage, pixels: &mut Buffer) -> Result<()> {
         let own = (self.channels, self.dtype);

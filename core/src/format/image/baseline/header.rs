@@ -2,13 +2,15 @@
 
 use alloc::vec::Vec;
 
-use super::huffman::{NATURAL_ORDER, Table};
+use super::coefficients::NATURAL_ORDER;
 
-pub(super) struct Component {
+pub(super) struct Component<'a> {
     /// The quantisation steps, row by row.
     pub steps: [i16; 64],
-    /// Which of the header's tables code its DC and its AC coefficients.
-    pub tables: [usize; 2],
+    /// The definitions of the Huffman tables for its DC and its AC coefficients.
+    pub tables: [&'a [u8]; 2],
+    /// Its blocks in each unit, down and across.
+    pub blocks: [usize; 2],
 }
 
 pub struct Header<'a> {
@@ -17,8 +19,8 @@ pub struct Header<'a> {
     pub exif: Option<&'a [u8]>,
     /// How many luma samples share a chroma sample, down and across.
     pub(super) sampling: [usize; 2],
-    pub(super) components: [Component; 3],
-    pub(super) tables: Vec<Table<'a>>,
+    /// Y, Cb and Cr, or grey alone.
+    pub(super) components: Vec<Component<'a>>,
     pub(super) restart_interval: usize,
     /// The rest of the file.
     pub(super) scan: &'a [u8],
@@ -63,31 +65,33 @@ impl<'a> Header<'a> {
                 _ => return None,
             }
         };
-        let &[8, h1, h0, w1, w0, 3, y, factors, y_steps, b, 0x11, b_steps, r, 0x11, r_steps] = frame? else {
-            return None;
-        };
-        let &[3, scan_y, y_codes, scan_b, b_codes, scan_r, r_codes, 0, 63, 0] = scan else { return None };
+        let &[8, h1, h0, w1, w0, count, ref framed @ ..] = frame? else { return None };
+        let &[scan_count, ref scanned @ .., 0, 63, 0] = scan else { return None };
         let size = [number(h1, h0), number(w1, w0)];
-        // libjpeg upsamples the narrowest images in another way.
-        let is_usual = [0x11, 0x21, 0x22].contains(&factors) && size[0] > 0 && size[1] > 4;
-        (is_usual && [y, b, r] == [scan_y, scan_b, scan_r] && [y, b, r] != *b"RGB").then_some(())?;
-        let (mut tables, mut names) = (Vec::new(), Vec::new());
-        let mut component = |which_steps: u8, which_codes: u8| {
+        let sampling = match (count, framed) {
+            (1, [_, 0x11 | 0x22, _]) => [1, 1],
+            // libjpeg upsamples the narrowest images in another way.
+            (3, &[y, factors @ (0x11 | 0x21 | 0x22), _, b, 0x11, _, r, 0x11, _]) if [y, b, r] != *b"RGB" && size[1] > 4 => {
+                [factors & 15, factors >> 4].map(usize::from)
+            }
+            _ => return None,
+        };
+        (scan_count == count && scanned.len() == 2 * usize::from(count) && !size.contains(&0)).then_some(())?;
+        let mut components = Vec::new();
+        for (&[id, _, which_steps], &[scan_id, which_codes]) in framed.as_chunks().0.iter().zip(scanned.as_chunks().0) {
+            (id == scan_id).then_some(())?;
             let mut natural = [0; 64];
             for (&place, &step) in NATURAL_ORDER.iter().zip((*steps.get(usize::from(which_steps))?)?) {
                 natural[usize::from(place)] = step.into();
             }
-            let mut table = |name: (usize, u8)| {
-                if !names.contains(&name) {
-                    tables.push(Table::new((*codes[name.0].get(usize::from(name.1))?)?, name.0 == 1)?);
-                    names.push(name);
-                }
-                names.iter().position(|&other| other == name)
-            };
-            Some(Component { steps: natural, tables: [table((0, which_codes >> 4))?, table((1, which_codes & 15))?] })
-        };
-        let components = [component(y_steps, y_codes)?, component(b_steps, b_codes)?, component(r_steps, r_codes)?];
-        let sampling = [factors & 15, factors >> 4].map(usize::from);
-        Some(Self { size, exif, sampling, components, tables, restart_interval, scan: rest })
+            let table = |kind: usize, name: u8| *codes[kind].get(usize::from(name))?;
+            let tables = [table(0, which_codes >> 4)?, table(1, which_codes & 15)?];
+            components.push(Component { steps: natural, tables, blocks: if components.is_empty() { sampling } else { [1, 1] } });
+        }
+        Some(Self { size, exif, sampling, components, restart_interval, scan: rest })
+    }
+
+    pub fn is_grey(&self) -> bool {
+        self.components.len() == 1
     }
 }

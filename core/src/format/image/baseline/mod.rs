@@ -1,93 +1,110 @@
-//! Decodes only a part of the commonest kind of JPEG: sequential, Huffman-coded YCbCr in one scan.
+//! Decodes only a part of the commonest kinds of JPEG: sequential, Huffman-coded YCbCr or grey in one scan.
 //!
 //! It gives the bytes that libjpeg does. All the coded data is still gone through, so that damage shows whatever the
 //! part. Any other kind, and any file that it finds fault with, is left to the general decoder.
 
+mod bits;
+mod blocks;
+mod codes;
+mod coefficients;
 mod colour;
 mod header;
-mod huffman;
 mod idct;
+mod locate;
 
-use core::ops::Range;
+use alloc::vec::Vec;
+use core::{iter::repeat_n, ops::Range};
 
+use bits::Bits;
+use blocks::Blocks;
+use codes::Codes;
+use coefficients::Table;
 pub(super) use header::Header;
-use huffman::{Bits, Block, unstuffed};
+use locate::Locator;
 
-use crate::{error::try_vec, simd};
+use crate::{error::try_vec, simd, tensor::Wanted};
+
+/// The bytes after a line of samples that a vector may read.
+const SLACK: usize = 32;
+
+/// The picture that is made.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// The height and the width.
+    size: [usize; 2],
+    /// How many luma samples share a chroma sample, down and across.
+    sampling: [usize; 2],
+    /// The samples along each side of a block: 8, or fewer where the picture is reduced.
+    side: usize,
+}
+
+impl Layout {
+    /// A unit holds the blocks of all components for one patch of the picture.
+    fn units(self) -> [usize; 2] {
+        [0, 1].map(|axis| self.size[axis].div_ceil(self.side * self.sampling[axis]))
+    }
+
+    /// The units that `part` is made from. Upsampling looks one sample to each side.
+    fn units_for(self, part: &[Range<usize>; 2]) -> [Range<usize>; 2] {
+        [0, 1].map(|axis| {
+            let (side, margin) = (self.side * self.sampling[axis], 2 * (self.sampling[axis] - 1));
+            part[axis].start.saturating_sub(margin) / side..self.units()[axis].min((part[axis].end + margin).div_ceil(side))
+        })
+    }
+}
 
 /// The samples of one component, for the units that are kept.
 struct Plane {
-    samples: alloc::vec::Vec<u8>,
+    samples: Vec<u8>,
     stride: usize,
     /// The place of its first sample in the whole component: row, column.
     origin: [usize; 2],
 }
 
-/// Writes the rows and columns of `part` into `pixels`, which has room for the whole image.
-pub(super) fn decode(header: &Header<'_>, part: &[Range<usize>; 2], pixels: &mut [u8]) -> Option<()> {
-    let Header { size, sampling, .. } = *header;
-    // A unit holds the blocks of all components for one patch of the image. Upsampling looks one sample to each side.
-    let units = [0, 1].map(|axis| size[axis].div_ceil(8 * sampling[axis]));
-    let kept = [0, 1].map(|axis| {
-        let (side, margin) = (8 * sampling[axis], 2 * (sampling[axis] - 1));
-        part[axis].start.saturating_sub(margin) / side..units[axis].min((part[axis].end + margin).div_ceil(side))
-    });
-    let plane = |blocks: [usize; 2]| {
-        let [rows, stride] = [0, 1].map(|axis| 8 * blocks[axis] * kept[axis].len());
-        let mut samples = try_vec(rows * stride).ok()?;
-        samples.resize(rows * stride, 0);
-        Some(Plane { samples, stride, origin: [0, 1].map(|axis| 8 * blocks[axis] * kept[axis].start) })
-    };
-    let mut planes = [plane(sampling)?, plane([1, 1])?, plane([1, 1])?];
-    let (data, ends) = unstuffed(header.scan)?;
-    simd::widest(
+/// Writes what is `wanted` into `pixels`, which has room for the whole picture. Only a grey one may be wanted in one channel.
+pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) -> Option<()> {
+    let Wanted { shape: [height, width, channels], ref part, reduction } = *wanted;
+    let size = [height, width];
+    let layout = Layout { size, sampling: header.sampling, side: 8 / reduction };
+    let (bits, kept) = (Bits::new(header.scan)?, layout.units_for(part));
+    let (mut codes, mut planes, mut tables) = (Vec::new(), Vec::new(), Vec::<[usize; 2]>::new());
+    for (at, component) in header.components.iter().enumerate() {
+        if at == 0 || header.components[at - 1].tables != component.tables {
+            codes.extend([Codes::new(component.tables[0], false)?, Codes::new(component.tables[1], true)?]);
+        }
+        tables.push([codes.len() - 2, codes.len() - 1]);
+        let sides = component.blocks.map(|blocks| blocks * layout.side);
+        let [rows, stride] = [0, 1].map(|axis| sides[axis] * kept[axis].len());
+        let mut samples = try_vec(rows * stride + SLACK).ok()?;
+        samples.resize(rows * stride + SLACK, 0);
+        planes.push(Plane { samples, stride, origin: [0, 1].map(|axis| sides[axis] * kept[axis].start) });
+    }
+    let blocks = header.components.iter().zip(&tables);
+    let blocks = Vec::from_iter(blocks.flat_map(|(component, &tables)| repeat_n(tables, component.blocks[0] * component.blocks[1])));
+    let units = layout.units()[0] * layout.units()[1];
+    let interval = if header.restart_interval == 0 { units } else { header.restart_interval };
+    // Wider tables take fewer look-ups, but only much data repays their making.
+    let width = bits.reversed.len().ilog2().clamp(9, 12);
+    let locator = simd::widest(
         #[inline(always)]
-        || scan(header, (&data, &ends), units, &kept, &mut planes),
+        || Locator::new(&bits, &codes, &blocks, width),
+    );
+    let starts = simd::widest(
+        #[inline(always)]
+        || locator.starts(units * blocks.len(), interval * blocks.len()),
     )?;
-    colour::convert(header, &planes, part, pixels);
+    let (mut first_block, mut made) = (0, None);
+    for ((component, plane), &[dc, ac]) in header.components.iter().zip(&mut planes).zip(&tables) {
+        made.take_if(|(made_for, _)| *made_for != ac);
+        // A reduction by 8 needs only the blocks' levels.
+        let ac_width = if reduction == 8 { 1 } else { width - 1 };
+        let make = || (ac, [Table::single(&codes[dc], 8), Table::paired(&codes[ac], ac_width)]);
+        let tables = &made.get_or_insert_with(make).1;
+        let own = first_block..first_block + component.blocks[0] * component.blocks[1];
+        first_block = own.end;
+        Blocks { layout, data: &bits.reversed, starts: &starts, interval, component, own, tables }.fill(&kept, plane)?;
+    }
+    simd::run_widest(colour::Conversion { layout, planes: &planes, part, channels, pixels });
     Some(())
 }
 
-#[inline(always)]
-fn scan(
-    header: &Header<'_>,
-    (data, ends): (&[u8], &[usize]),
-    units: [usize; 2],
-    kept: &[Range<usize>; 2],
-    planes: &mut [Plane; 3],
-) -> Option<()> {
-    let count = units[0] * units[1];
-    let interval = if header.restart_interval == 0 { count } else { header.restart_interval };
-    (ends.len() == count.div_ceil(interval)).then_some(())?;
-    let (mut start, mut row, mut column) = (0, 0, 0);
-    for (first, &end) in (0..count).step_by(interval).zip(ends) {
-        let (mut bits, mut levels) = (Bits::new(&data[start..])?, [0i16; 3]);
-        for _ in first..count.min(first + interval) {
-            let is_kept = kept[0].contains(&row) && kept[1].contains(&column);
-            for (at, component) in header.components.iter().enumerate() {
-                let ([down, across], plane) = (if at == 0 { header.sampling } else { [1, 1] }, &mut planes[at]);
-                let [dc, ac] = component.tables.map(|table| &header.tables[table]);
-                for number in 0..down * across {
-                    levels[at] = levels[at].wrapping_add(bits.difference(dc)?);
-                    if !is_kept {
-                        bits.rest_of_block(ac, |_, _| {})?;
-                        continue;
-                    }
-                    let (mut block, mut others) = (Block::starting_with(levels[at]), 0);
-                    bits.rest_of_block(ac, |place, value| {
-                        block.set(place, value);
-                        others |= value;
-                    })?;
-                    let y = 8 * (row * down + (number >> (across - 1))) - plane.origin[0];
-                    let x = 8 * (column * across + (number & (across - 1))) - plane.origin[1];
-                    let target = &mut plane.samples[y * plane.stride + x..];
-                    idct::write(block.rows(), &component.steps, others == 0, target, plane.stride);
-                }
-            }
-            (row, column) = if column + 1 == units[1] { (row + 1, 0) } else { (row, column + 1) };
-        }
-        (start + bits.bytes_used() == end).then_some(())?;
-        start = end;
-    }
-    Some(())
-}
