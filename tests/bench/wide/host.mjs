@@ -47,7 +47,7 @@ function callbackData({ callback, count, width, batchSize }) {
   let next = 0;
   return {
     get: () => indexed,
-    map: () => fromSource(indexed).map((sample) => sample),
+    map: async () => (await fromSource(indexed)).map((sample) => sample),
     batch: () => indexed,
     stateful: () => ({
       reset: () => void (next = 0),
@@ -73,10 +73,9 @@ export async function measure(one, pipeline) {
     batchSize: one.batchSize,
     workers: 1,
     seed: 1,
-    borrow: true,
     ...(one.shuffle && { shuffle: true }),
     ...(one.pad && { pad: field }),
-    ...(callback === "batch" && { collate: (rows) => stacked(rows, width) }),
+    ...(callback === "batch" ? { collate: (rows) => stacked(rows, width) } : { borrow: true }),
   });
   let first;
   const epoch = async () => {
