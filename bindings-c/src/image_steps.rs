@@ -43,7 +43,9 @@ pub unsafe extern "C" fn bl_steps_resize(
     width: usize,
     interpolation: bl_interpolation,
 ) -> bl_status {
-    append(steps, || Ok(Resize { interpolation: interpolation_of(interpolation)?, ..Resize::new(vec![height, width].into()) }))
+    append(steps, || {
+        Ok(Resize { interpolation: interpolation_of(interpolation)?, ..Resize::new(vec![height, width].into()) })
+    })
 }
 
 /// Resizes so that the shorter side has this length.

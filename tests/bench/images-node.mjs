@@ -1,11 +1,11 @@
-// W3 in Node. It prints what images.cpp does. Usage: images-node.mjs FOLDER
+// W3 in Node. It prints what images.cpp does. Usage: images-node.mjs FOLDER [scaled]
 import { DataLoader, channelsFirst, fromImages, normalize, randomFlip, randomResizedCrop } from "batchline";
 import { check } from "./images-check.mjs";
 
 const standardise = normalize({ scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] });
 const data = (await fromImages(process.argv[2])).transform(
   "image",
-  randomResizedCrop(224),
+  randomResizedCrop(224, { scaledDecoding: process.argv[3] === "scaled" }),
   randomFlip(),
   standardise,
   channelsFirst(),

@@ -6,7 +6,7 @@ import { BATCH, VALUES, check } from "./images-check.mjs";
 
 const blobs = [];
 for (let at = 0; at < 2048; at++)
-  blobs.push(await (await fetch(`/target/bench/photos-420/${String(at).padStart(4, "0")}.jpg`)).blob());
+  blobs.push(await (await fetch(`/target/bench/photos-usual/${String(at).padStart(4, "0")}.jpg`)).blob());
 
 const pick = () => Array.from({ length: BATCH }, () => blobs[Math.floor(Math.random() * blobs.length)]);
 

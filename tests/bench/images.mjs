@@ -7,9 +7,9 @@ import { judge, medians, ratio, rounds, table } from "./report.mjs";
 const NATIVE_PEERS = ["Grain", "PyTorch", "SPDL", "DALI"];
 const python = (...args) => run(`${PEERS}/bin/python`, args);
 
-export function photos(subsampling) {
-  const folder = `${OUT}/photos-${subsampling.replaceAll(":", "")}`;
-  if (!existsSync(`${folder}/2047.jpg`)) python("tests/bench/photos.py", folder, subsampling);
+export function photos(kind = "usual") {
+  const folder = `${OUT}/photos-${kind}`;
+  if (!existsSync(`${folder}/${kind === "usual" ? "2047" : "0255"}.jpg`)) python("tests/bench/photos.py", folder, kind);
   return folder;
 }
 
@@ -24,19 +24,46 @@ export const contenders = (folder) => ({
 
 export const figuresOf = ([command, ...args]) => run(command, args).split("\n").at(-1).split(" ").map(Number);
 
-/** Grain allocates each batch afresh, and glibc can be told not to give that memory back. */
-const TUNED = "Grain, with malloc tuned";
+/** The peers allocate each batch afresh, and glibc can be told not to give that memory back. */
 const KEEP_FREED_PAGES = ["MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=2000000000", "MALLOC_TOP_PAD_=268435456"];
 
+function ratesOf(commands) {
+  const tuned = ([name, command]) => [
+    name,
+    name.startsWith("batchline") ? command : ["env", ...KEEP_FREED_PAGES, ...command],
+  ];
+  const all = Object.entries(commands).map(tuned);
+  return rounds(() => all.map(([name, command]) => `${name}\t${figuresOf(command)[0]}`));
+}
+
+let fastestPeer;
+
 export function imagesInC() {
-  for (const subsampling of ["4:2:0", "4:4:4"]) {
-    const usual = contenders(photos(subsampling));
-    const commands = Object.entries({ ...usual, [TUNED]: ["env", ...KEEP_FREED_PAGES, ...usual.Grain] });
-    const rates = rounds(() => commands.map(([name, command]) => `${name}\t${figuresOf(command)[0]}`));
-    table(`W3 images, ${subsampling}: images a second`, rates);
-    ratio(`W3 in C, ${subsampling}`, rates["batchline, C"] / Math.max(...NATIVE_PEERS.map((peer) => rates[peer])), 1.8);
-    ratio(`W3 in C, ${subsampling}, tuned malloc`, rates["batchline, C"] / rates[TUNED], 1.8);
-  }
+  const rates = ratesOf(contenders(photos()));
+  fastestPeer = Math.max(...NATIVE_PEERS.map((peer) => rates[peer]));
+  table("W3 photographs, with malloc tuned for the peers: images a second", rates);
+  ratio("W3 in C", rates["batchline, C"] / fastestPeer, 2);
+  ratio("W3 in Node", rates["batchline, Node"] / fastestPeer, 1.3);
+}
+
+/** W3 on photographs of 12 megapixels, and the same photographs resized whole. */
+export function largePhotos() {
+  const { Grain, DALI, "batchline, C": inC, "batchline, Node": inNode } = contenders(photos("large"));
+  const pillow = (how) => [`${PEERS}/bin/python`, "tests/bench/images_peers.py", "Pillow", photos("large"), how];
+  const rates = ratesOf({
+    Grain,
+    DALI,
+    "Pillow with draft": pillow("crop"),
+    "batchline, C": inC,
+    "batchline, C, scaled": [...inC, "scaled"],
+    "batchline, Node, scaled": [...inNode, "scaled"],
+    "Pillow with draft, whole": pillow("whole"),
+    "batchline, C, scaled, whole": [...inC, "scaled", "whole"],
+  });
+  table("W3 on 12 megapixels: images a second", rates);
+  ratio("W3 in C, 12 megapixels", rates["batchline, C"] / Math.max(rates.Grain, rates.DALI), 2);
+  ratio("W3 in C, 12 megapixels, scaled", rates["batchline, C, scaled"] / rates["Pillow with draft"], 1);
+  ratio("12 megapixels to 224 in C", rates["batchline, C, scaled, whole"] / rates["Pillow with draft, whole"], 1);
 }
 
 /** For each contender: its rate, the share of the time that the page's thread computed, and its long tasks in all. */
@@ -76,18 +103,22 @@ export async function race(
 }
 
 export async function imagesInChromium() {
-  photos("4:2:0");
+  photos();
   const browser = await launch();
   try {
     for (const [isolated, targets] of [
-      [true, { released: 1.1, borrowed: 1.3 }],
-      [false, { released: 1 }],
+      [true, { released: 1.8, borrowed: 1.8 }],
+      [false, { released: 1.8 }],
     ]) {
       const [[rates, all], where] = [
         await withPage(browser, { isolated }, race),
         `Chromium ${isolated ? "with" : "without"} COOP/COEP`,
       ];
       table(`W3 images, ${where}: images a second`, rates);
+      if (fastestPeer)
+        console.log(
+          `  Released, that is ${(rates["batchline, released"] / fastestPeer).toFixed(2)}× the fastest native peer.`,
+        );
       for (const peer of ["tf.data", "by hand"])
         console.log(`  ${peer} keeps the page's thread ${(100 * all[`busy ${peer}`]).toFixed(0)}% busy.`);
       for (const [how, target] of Object.entries(targets)) {

@@ -1,10 +1,10 @@
-"""W3 for one of the Python loaders, each at its best settings. Usage: images_peers.py PEER FOLDER"""
+"""W3 for one of the Python loaders, each at its best settings. Usage: images_peers.py PEER FOLDER [whole]"""
 
 import math
 import random
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 from pathlib import Path
 
@@ -35,6 +35,19 @@ def with_opencv(path: str) -> np.ndarray:
     return cv2.flip(image, 1) if random.random() < 0.5 else image
 
 
+def with_pillow(path: str) -> np.ndarray:
+    """`draft` has libjpeg decode at the smallest scale at which the part is still large enough."""
+    from PIL import Image
+
+    image = Image.open(path)
+    height, width = image.height, image.width
+    top, left, rows, columns = (0, 0, height, width) if sys.argv[-1] == "whole" else draw_part(height, width)
+    image.draft("RGB", (SIDE * width // columns, SIDE * height // rows))
+    box = np.array([left, top, left + columns, top + rows]) * image.width / width
+    pixels = np.asarray(image.resize((SIDE, SIDE), Image.BILINEAR, box=tuple(box)))
+    return pixels[:, ::-1] if random.random() < 0.5 else pixels
+
+
 def stack(images: list[np.ndarray]) -> np.ndarray:
     batch = np.empty((len(images), 3, SIDE, SIDE), np.float32)
     for row, image in zip(batch, images):
@@ -44,10 +57,10 @@ def stack(images: list[np.ndarray]) -> np.ndarray:
     return batch
 
 
-def grain() -> Iterator[np.ndarray]:
+def grain(load: Callable[[str], np.ndarray] = with_opencv) -> Iterator[np.ndarray]:
     import grain
 
-    batches = grain.MapDataset.source(FILES).shuffle(seed=0).repeat().map(with_opencv).batch(BATCH, batch_fn=stack)
+    batches = grain.MapDataset.source(FILES).shuffle(seed=0).repeat().map(load).batch(BATCH, batch_fn=stack)
     yield from batches.to_iter_dataset(grain.ReadOptions(num_threads=WORKERS, prefetch_buffer_size=2 * WORKERS))
 
 
@@ -73,7 +86,7 @@ def pytorch() -> Iterator[np.ndarray]:
             return len(FILES)
 
         def __getitem__(self, index: int) -> torch.Tensor:
-            image = decode_jpeg(read_file(FILES[index]))
+            image = decode_jpeg(read_file(FILES[index]), "RGB")
             image = resized_crop(image, *draw_part(*image.shape[1:]), [SIDE, SIDE], antialias=True)
             return image.flip(2) if random.random() < 0.5 else image
 
@@ -99,9 +112,9 @@ def dali() -> Iterator[np.ndarray]:
         yield np.asarray(pipeline.run()[0].as_tensor())
 
 
-batches = {"Grain": grain, "SPDL": spdl, "PyTorch": pytorch, "DALI": dali}[PEER]()
+batches = {"Grain": grain, "SPDL": spdl, "PyTorch": pytorch, "DALI": dali, "Pillow": lambda: grain(with_pillow)}[PEER]()
 for warm in (False, True):
-    start, wanted = time.perf_counter(), len(FILES) // BATCH if warm else 8
+    start, wanted = time.perf_counter(), len(FILES) // BATCH if warm else min(8, len(FILES) // BATCH)
     for number, batch in enumerate(islice(batches, wanted)):
         if number == 0 and not warm:
             print("first batch", flush=True)

@@ -5,7 +5,7 @@ import { chart } from "./chart.mjs";
 import { dense } from "./dense.mjs";
 import { files } from "./files.mjs";
 import { handOver } from "./hand-over.mjs";
-import { imagesInC, imagesInChromium } from "./images.mjs";
+import { imagesInC, imagesInChromium, largePhotos } from "./images.mjs";
 import { jitter } from "./jitter.mjs";
 import { masks } from "./masks.mjs";
 import { factors, patches } from "./patches.mjs";
@@ -15,6 +15,7 @@ import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
 import { memoryInTab, mixing, remoteShards } from "./shards.mjs";
 import { text } from "./text.mjs";
+import { wide } from "./wide/index.mjs";
 import { run } from "../support/node.mjs";
 
 function dlpack() {
@@ -27,6 +28,7 @@ const WORKLOADS = {
   w2: dense,
   w3: imagesInC,
   w3page: imagesInChromium,
+  w3large: largePhotos,
   masks,
   w4: patches,
   factors,
@@ -42,6 +44,7 @@ const WORKLOADS = {
   start,
   files,
   dlpack,
+  wide,
 };
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKLOADS);
 const unknown = asked.find((name) => !(name in WORKLOADS));

@@ -33,7 +33,7 @@ async function inNode() {
 }
 
 export async function masks() {
-  if (!existsSync(`${FOLDER}/pairs.zip`)) run(`${PEERS}/bin/python`, ["tests/bench/masks.py", photos("4:2:0"), FOLDER]);
+  if (!existsSync(`${FOLDER}/pairs.zip`)) run(`${PEERS}/bin/python`, ["tests/bench/masks.py", photos(), FOLDER]);
   await inNode();
   const browser = await launch();
   try {

@@ -18,7 +18,7 @@ with (
     for photo in sorted(photos.glob("*.jpg"))[:1024]:
         image, mask = folder / "images" / photo.name, folder / "masks" / f"{photo.stem}.png"
         shutil.copy(photo, image)
-        whole = Image.open(photo)
+        whole = Image.open(photo).convert("RGB")
         whole.resize((20, 15)).resize(whole.size, Image.BICUBIC).quantize(6, dither=Image.Dither.NONE).save(mask)
         for path, member in [(image, photo.name), (mask, f"{photo.stem}.mask.png")]:
             tar.add(path, member)

@@ -35,7 +35,9 @@ def cut(photo: Image.Image, size: tuple[int, int], grain: float) -> Image.Image:
 folder.mkdir(parents=True, exist_ok=True)
 if sys.argv[2] == "large":
     for number in range(14):
-        cut(photos[number % len(photos)], (4000, 3000), 3).save(folder / f"{number:04}.jpg", quality=92, subsampling="4:2:0")
+        cut(photos[number % len(photos)], (4000, 3000), 3).save(
+            folder / f"{number:04}.jpg", quality=92, subsampling="4:2:0"
+        )
     # Many names for few files make an epoch long enough to time.
     for number in range(14, 256):
         (folder / f"{number:04}.jpg").hardlink_to(folder / f"{number % 14:04}.jpg")

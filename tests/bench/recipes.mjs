@@ -42,7 +42,7 @@ function compare(name, rates, peer) {
 }
 
 export function augmentation() {
-  const [, rates] = race("augment", [photos("4:2:0")], ["torchvision", "torchvision, bytes from the workers"]);
+  const [, rates] = race("augment", [photos()], ["torchvision", "torchvision, bytes from the workers"]);
   table("W8 strong augmentation: images a second", rates);
   compare("W8 in $", rates, "torchvision");
 }
@@ -55,7 +55,7 @@ export function scans() {
 }
 
 export function cachedPhotos() {
-  const [first, later] = race("cached", [photos("4:2:0")], []);
+  const [first, later] = race("cached", [photos()], []);
   table("Resized photographs, the first epoch: images a second", first);
   table("The same from the cache", later);
   for (const name of Object.keys(first)) ratio(`The cache, ${name}`, later[name] / first[name], 5);

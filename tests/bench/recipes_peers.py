@@ -29,7 +29,10 @@ def with_torchvision() -> Callable[[], Epoch]:
         return mix(batch, labels)
 
     def collate(indices: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
-        images, labels = [early(decode_jpeg(read_file(paths[at]))) for at in indices], torch.tensor(indices) % 1000
+        images, labels = (
+            [early(decode_jpeg(read_file(paths[at]), "RGB")) for at in indices],
+            torch.tensor(indices) % 1000,
+        )
         return (torch.stack(images), labels) if sends_bytes else finish(images, labels)
 
     def start() -> Epoch:

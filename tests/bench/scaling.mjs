@@ -15,7 +15,7 @@ function tenfold(folder) {
 }
 
 export function scaling() {
-  const [program, folder] = [compile("tests/bench/images.cpp"), photos("4:2:0")];
+  const [program, folder] = [compile("tests/bench/images.cpp"), photos()];
   const on = (cores, workers, files = folder) => [
     "taskset",
     "--cpu-list",
@@ -73,7 +73,7 @@ async function watch([command, ...args]) {
 
 export async function start() {
   const [times, peaks] = [{}, {}];
-  for (const [name, command] of Object.entries(contenders(photos("4:2:0")))) {
+  for (const [name, command] of Object.entries(contenders(photos()))) {
     const runs = [];
     for (let round = 0; round < 5; round++) runs.push(await watch(command));
     [times[name], peaks[name]] = [0, 1].map((at) => median(runs.map((run) => run[at])));

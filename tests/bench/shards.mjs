@@ -16,7 +16,7 @@ const [SHARDS, PHOTOS, DELAY_MS] = [40, 2048, 30];
 const FOLDER = `${OUT}/shards`;
 
 function writeShards() {
-  const folder = photos("4:2:0");
+  const folder = photos();
   mkdirSync(FOLDER, { recursive: true });
   return range(SHARDS).map((shard) => {
     const own = range(PHOTOS).filter((photo) => photo % SHARDS === shard);

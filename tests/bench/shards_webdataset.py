@@ -14,7 +14,9 @@ AUGMENT = v2.Compose([v2.RandomResizedCrop(SIDE, antialias=True), v2.RandomHoriz
 
 
 def prepare(sample: dict[str, bytes]) -> tuple[torch.Tensor, int]:
-    return AUGMENT(decode_jpeg(torch.frombuffer(bytearray(sample["jpg"]), dtype=torch.uint8))), int(sample["cls"])
+    return AUGMENT(decode_jpeg(torch.frombuffer(bytearray(sample["jpg"]), dtype=torch.uint8), "RGB")), int(
+        sample["cls"]
+    )
 
 
 torch.set_num_threads(1)

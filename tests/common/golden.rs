@@ -37,6 +37,7 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "pipelines/nifti.json",
     "pipelines/noise.json",
     "pipelines/packed.json",
+    "pipelines/scaled.json",
     "pipelines/scans.json",
     "pipelines/stream.json",
     "pipelines/table.json",
@@ -81,7 +82,7 @@ pub fn cases() -> impl Iterator<Item = Case> {
     ENGINE_CASES
         .into_iter()
         .chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed"])
-        .chain(["augment", "scans"])
+        .chain(["augment", "scans", "scaled"])
         .map(|name| {
             let (dataset, options) = match ENGINE_CASES.contains(&name) {
                 true => engine_case(name).unwrap(),

@@ -73,5 +73,9 @@ pub fn engine_case(name: &str) -> Result<(Dataset, DataLoaderOptions)> {
 pub fn digested(hash: u32, batch: &Batch) -> u32 {
     let indices = batch.indices.iter().flat_map(|index| index.to_le_bytes());
     let fields = batch.fields().iter().filter_map(Field::tensor).flat_map(Tensor::bytes).copied();
-    indices.chain(fields).fold(hash, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    indices.chain(fields).fold(hash, with_byte)
+}
+
+pub fn with_byte(hash: u32, byte: u8) -> u32 {
+    (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
 }

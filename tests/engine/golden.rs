@@ -2,7 +2,7 @@
 
 use batchline_tests::{
     golden::{Case, cases},
-    golden_engine::{BATCHES, EMPTY_DIGEST, digested},
+    golden_engine::{BATCHES, EMPTY_DIGEST, digested, with_byte},
 };
 
 use crate::simulation::Sim;
@@ -16,4 +16,14 @@ fn every_mode_gives_the_golden_digests_in_any_order_of_completion() {
             assert_eq!(batches.fold(EMPTY_DIGEST, |hash, batch| digested(hash, &batch)), digest, "{name}");
         }
     }
+}
+
+/// A release may move resized pixels by a level, and with them that case's digest. Its order must stay all the same.
+#[test]
+fn the_images_come_in_their_released_order() {
+    let Case { dataset, options, .. } = cases().find(|case| case.name == "images").unwrap();
+    let mut sim = Sim::new(&dataset, options);
+    let batches = std::iter::repeat_with(|| sim.next().unwrap()).flatten().take(BATCHES);
+    let bytes = batches.flat_map(|batch| batch.indices.to_vec()).flat_map(u64::to_le_bytes);
+    assert_eq!(bytes.fold(EMPTY_DIGEST, with_byte), 0x70a7_2305);
 }

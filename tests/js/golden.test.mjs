@@ -5,7 +5,7 @@ import { CASES, GOLDEN, digest } from "../support/golden.mjs";
 import { MODE } from "../support/helpers.mjs";
 
 /** These have work that is worth sending to a worker that shares no memory. */
-const HEAVY = ["images", "patches", "tar", "nifti", "noise", "zip", "stream", "packed", "augment", "scans"];
+const HEAVY = ["images", "patches", "tar", "nifti", "noise", "zip", "stream", "packed", "augment", "scans", "scaled"];
 
 for (const [name, make] of Object.entries(CASES)) {
   test(`the batches of "${name}" have their golden digest with 0, 1 and 3 workers`, async () => {

@@ -38,9 +38,21 @@ const stored = (name) => async () => [
 
 export const CASES = {
   ...Object.fromEntries(
-    ["table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed", "augment", "scans"].map(
-      (name) => [name, stored(name)],
-    ),
+    [
+      "table",
+      "tokens",
+      "tar",
+      "nifti",
+      "noise",
+      "zip",
+      "stream",
+      "mix",
+      "blend",
+      "packed",
+      "augment",
+      "scans",
+      "scaled",
+    ].map((name) => [name, stored(name)]),
   ),
   arrays: async () => {
     const x = { data: Uint8Array.from(range(1600), (k) => (k * k + 7 * k) % 251), shape: [100, 4, 4] };

@@ -48,14 +48,18 @@ class StepMethods {
         {"classes", classes.json},});
   }
 
-  /// Gives a picture another size. It is computed in `float32`, and is within 1 level of Pillow.
+  /// Gives a picture another size. It is within 1 level of Pillow.
   /// - size: The length of the shorter side, or `[height, width]`.
   /// - interpolation: `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is
   /// bilinear. With `"byRole"` and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
-  Self& resize(const Numbers& size, const Choice& interpolation = {}) {
+  /// - scaled_decoding: Lets a baseline JPEG be decoded at a half, a quarter or an eighth of its size, as far as it
+  /// then still has as many pixels as it is to get. That is much faster for large photographs, and gives slightly
+  /// softer pixels. The default is `false`.
+  Self& resize(const Numbers& size, const Choice& interpolation = {}, const Flag& scaled_decoding = {}) {
     return add("resize", {
         {"size", size.json},
-        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},});
+        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},
+        {"scaledDecoding", scaled_decoding.json},});
   }
 
   /// Keeps the middle of a picture. Where the picture is smaller, it is padded with zeros.
@@ -84,12 +88,14 @@ class StepMethods {
   /// - ratio: The least and the most for the part's width over its height. The default is `[0.75, 1.3333333333333333]`.
   /// - interpolation: `"bilinear"` or `"bicubic"`, both with antialiasing; `"nearest"`; or `"byRole"`, which is
   /// bilinear. With `"byRole"` and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
-  Self& random_resized_crop(const Numbers& size, const Numbers& scale = {}, const Numbers& ratio = {}, const Choice& interpolation = {}) {
+  /// - scaled_decoding: As for `resize`. The default is `false`.
+  Self& random_resized_crop(const Numbers& size, const Numbers& scale = {}, const Numbers& ratio = {}, const Choice& interpolation = {}, const Flag& scaled_decoding = {}) {
     return add("randomResizedCrop", {
         {"size", size.json},
         {"scale", scale.json},
         {"ratio", ratio.json},
-        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},});
+        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},
+        {"scaledDecoding", scaled_decoding.json},});
   }
 
   /// Resizes a picture so that it just fits a size, and pads it to that size on both sides, as Pillow's `ImageOps.pad`
@@ -98,12 +104,14 @@ class StepMethods {
   /// - fill: The padding's level, or one for each channel. YOLO's is 114. The default is `0`.
   /// - mask_fill: The padding of a mask. The default is `0`.
   /// - interpolation: As for `resize`. The default is `"byRole"`.
-  Self& letterbox(const Numbers& size, const Numbers& fill = {}, const Number& mask_fill = {}, const Choice& interpolation = {}) {
+  /// - scaled_decoding: As for `resize`. The default is `false`.
+  Self& letterbox(const Numbers& size, const Numbers& fill = {}, const Number& mask_fill = {}, const Choice& interpolation = {}, const Flag& scaled_decoding = {}) {
     return add("letterbox", {
         {"size", size.json},
         {"fill", fill.json},
         {"maskFill", mask_fill.json},
-        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},});
+        {"interpolation", interpolation.json({"byRole", "bilinear", "nearest", "bicubic"})},
+        {"scaledDecoding", scaled_decoding.json},});
   }
 
   /// Reverses each of some axes, by a draw of its own.

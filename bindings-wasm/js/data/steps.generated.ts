@@ -51,10 +51,16 @@ export interface ResizeOptions {
    * and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
    */
   interpolation?: "byRole" | "bilinear" | "nearest" | "bicubic";
+  /**
+   * Lets a baseline JPEG be decoded at a half, a quarter or an eighth of its size, as far as it then still has as many
+   * pixels as it is to get. That is much faster for large photographs, and gives slightly softer pixels. The default is
+   * `false`.
+   */
+  scaledDecoding?: boolean;
 }
 
 /**
- * Gives a picture another size. It is computed in `float32`, and is within 1 level of Pillow.
+ * Gives a picture another size. It is within 1 level of Pillow.
  * @param size The length of the shorter side, or `[height, width]`.
  */
 export const resize: (size: number | Numbers, options?: ResizeOptions) => Step<"same"> = stepMaker("resize", "size");
@@ -100,6 +106,10 @@ export interface RandomResizedCropOptions {
    * and `"bicubic"`, a mask goes by nearest neighbour. The default is `"byRole"`.
    */
   interpolation?: "byRole" | "bilinear" | "nearest" | "bicubic";
+  /**
+   * As for `resize`. The default is `false`.
+   */
+  scaledDecoding?: boolean;
 }
 
 /**
@@ -121,6 +131,10 @@ export interface LetterboxOptions {
    * As for `resize`. The default is `"byRole"`.
    */
   interpolation?: "byRole" | "bilinear" | "nearest" | "bicubic";
+  /**
+   * As for `resize`. The default is `false`.
+   */
+  scaledDecoding?: boolean;
 }
 
 /**

@@ -91,6 +91,10 @@ impl Tensor {
         self.buffer.resize(self.shape[0] * row_bytes)
     }
 
+    pub(super) fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+
     /// The elements' bytes, to keep.
     pub fn into_buffer(self) -> Buffer {
         self.buffer

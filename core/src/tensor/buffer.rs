@@ -80,6 +80,11 @@ impl Buffer {
         Ok(())
     }
 
+    /// `len` bytes of unspecified content that are aligned as a batch's are. They come from the same pool as these, if there is one.
+    pub fn another(&self, len: usize) -> Result<Self> {
+        BufferPool { shelf: self.home.upgrade().unwrap_or_default(), batches: 0 }.take(len, 0, 0)
+    }
+
     /// Gives back the room that it does not use.
     pub fn shrink(&mut self) {
         self.words.truncate((self.start + self.len).div_ceil(WORD));

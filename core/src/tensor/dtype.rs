@@ -215,10 +215,11 @@ pub(crate) const WIDENED_RUN: usize = 512;
 #[cfg(feature = "transform")]
 pub(crate) fn widened(bytes: &[u8], dtype: DType, mut each: impl FnMut(&[f64])) {
     fn widen<T: Element>(bytes: &[u8], target: &mut [f64]) {
-        target
-            .iter_mut()
-            .zip(bytemuck::cast_slice::<_, T>(bytes))
-            .for_each(|(target, value)| *target = value.convert());
+        let values = bytemuck::cast_slice::<_, T>(bytes);
+        crate::simd::widest(
+            #[inline(always)]
+            || target.iter_mut().zip(values).for_each(|(target, value)| *target = value.convert()),
+        );
     }
     let mut run = [0.0; WIDENED_RUN];
     for bytes in bytes.chunks(WIDENED_RUN * dtype.size()) {

@@ -1,12 +1,9 @@
 //! One field of one sample on its way into a batch.
 
 use alloc::sync::Arc;
-use core::{
-    mem,
-    ops::Deref,
-};
+use core::{mem, ops::Deref};
 
-use super::{Buffer, BufferPool, DType, Shape, Tensor, Undecoded, View, byte_count};
+use super::{Buffer, DType, Shape, Tensor, Undecoded, View, byte_count};
 use crate::Result;
 
 /// Scattered elements are collected this many bytes at a time, so that they stay in the nearest cache.
@@ -184,7 +181,10 @@ impl<'a> LazyTensor<'a> {
 
     /// Puts in its place what `decode` makes of its bytes. That sizes its own buffer, and says how to look at it. It may
     /// leave the filling until the crop is known.
-    pub fn decode(&mut self, decode: impl FnOnce(&[u8], &mut Buffer) -> Result<(View, Option<Undecoded>)>) -> Result<()> {
+    pub fn decode(
+        &mut self,
+        decode: impl FnOnce(&[u8], &mut Buffer) -> Result<(View, Option<Undecoded>)>,
+    ) -> Result<()> {
         if self.dense()?.len() < self.source().len() && self.borrowed.is_none() {
             self.settle()?;
         }
@@ -218,9 +218,9 @@ impl<'a> LazyTensor<'a> {
         self.write(tensor.bytes_mut()).map(|()| tensor)
     }
 
-    /// The same, aligned as a batch's tensors are.
-    pub fn to_batch_tensor(&mut self) -> Result<Tensor> {
-        let mut buffer = BufferPool::new(0, 0).take(byte_count(self.dtype(), self.shape())?, 0, 0)?;
+    /// The same as a field of a batch, which is to take the place of `old`.
+    pub fn to_batch_tensor(&mut self, old: &Tensor) -> Result<Tensor> {
+        let mut buffer = old.buffer().another(byte_count(self.dtype(), self.shape())?)?;
         self.write(&mut buffer)?;
         Tensor::new(self.dtype(), self.shape(), buffer)
     }

@@ -20,7 +20,7 @@ pub use dtype::{Bool, DType, Element};
 #[cfg(feature = "transform")]
 pub(crate) use dtype::{WIDENED_RUN, widened};
 pub use lazy::{LazyTensor, Pointwise};
-pub use undecoded::{Undecoded, Wanted};
 pub use rows::BatchRows;
 pub use strings::Strings;
+pub use undecoded::{Undecoded, Wanted};
 pub use view::View;

@@ -35,7 +35,9 @@ impl Undecoded {
     /// The view that covers the same as `view` once the picture is reduced, and that picture's shape. Its first two axes may start
     /// sooner, and by how many of its pixels is given too. It is `None` unless those are the picture's rows and columns.
     pub(super) fn reduced(&self, view: &View, reduction: usize) -> Option<(View, [usize; 3], [f64; 2])> {
-        let ([height, width, channels], (offset, &[first, second, 1])) = (self.shape, view.steps()) else { return None };
+        let ([height, width, channels], (offset, &[first, second, 1])) = (self.shape, view.steps()) else {
+            return None;
+        };
         let is_turned = match [first, second].map(isize::unsigned_abs) {
             steps if steps == [width * channels, channels] => false,
             steps if steps == [channels, width * channels] => true,

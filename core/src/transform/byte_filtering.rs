@@ -53,14 +53,17 @@ impl<'a, Row: Fn(usize) -> &'a [u8]> Vectorised for ByteFiltering<'a, Row> {
     fn run<V: Vector>(self) {
         let Self { row, channels, weights: [down, across], target } = self;
         let (band, row_len, target_len) = (8 * V::HALVES, row(0).len(), channels * across.firsts.len());
-        let (down_weights, across_weights, line_len) = (quantised(down), quantised(across), row_len.next_multiple_of(8));
+        let (down_weights, across_weights, line_len) =
+            (quantised(down), quantised(across), row_len.next_multiple_of(8));
         let (mut lines, mut rows) = (vec![0i16; band * line_len], Vec::with_capacity(down.taps));
         let (mut columns, mut sums) = (vec![V::zeroed(); line_len], vec![V::zeroed(); target_len.next_multiple_of(16)]);
         let mut each_down = down.firsts.iter().zip(down_weights.chunks_exact(down.taps));
         for target in target.chunks_mut(band * target_len) {
             for (line, (&first, weights)) in lines.chunks_exact_mut(line_len).zip(&mut each_down) {
                 rows.clear();
-                rows.extend((first..).zip(weights).filter(|(_, weight)| weight[0] != 0).map(|(at, &weight)| (row(at), weight)));
+                rows.extend(
+                    (first..).zip(weights).filter(|(_, weight)| weight[0] != 0).map(|(at, &weight)| (row(at), weight)),
+                );
                 filter_down::<V>(&rows, &mut line[..row_len]);
             }
             transpose_in(&lines, &mut columns);

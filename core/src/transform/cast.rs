@@ -5,6 +5,7 @@ use alloc::sync::Arc;
 use crate::{
     Result,
     definition::definition,
+    simd,
     step::{Binding, Listed, ResultType, StepDefinition},
     tensor::{DType, Element, Pointwise, with_element},
 };
@@ -23,18 +24,24 @@ impl StepDefinition for Cast {
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
         binding.each(&mut |Listed { schema, .. }| {
-            let convert = with_element!(schema.dtype, S => with_element!(self.dtype, T => convert::<S, T> as Convert));
+            let conversion = Conversion::new(schema.dtype, self.dtype);
             schema.dtype = self.dtype;
-            Ok(Some(Arc::new(Conversion { convert, to: self.dtype })))
+            Ok(Some(Arc::new(conversion)))
         })
     }
 }
 
 type Convert = fn(&[u8], &mut [u8]);
 
-struct Conversion {
+pub(super) struct Conversion {
     convert: Convert,
     to: DType,
+}
+
+impl Conversion {
+    pub fn new(from: DType, to: DType) -> Self {
+        Self { convert: with_element!(from, S => with_element!(to, T => convert::<S, T> as Convert)), to }
+    }
 }
 
 impl Pointwise for Conversion {
@@ -48,7 +55,14 @@ impl Pointwise for Conversion {
 }
 
 fn convert<S: Element, T: Element>(source: &[u8], target: &mut [u8]) {
-    for (source, target) in bytemuck::cast_slice::<_, S>(source).iter().zip(bytemuck::cast_slice_mut::<_, T>(target)) {
-        *target = source.convert();
+    let (source, target) = (bytemuck::cast_slice::<_, S>(source), bytemuck::cast_slice_mut::<_, T>(target));
+    let pairs = source.iter().zip(target);
+    // Only the casts that models ask for are worth the size of vector code.
+    if const { matches!(T::DTYPE, DType::Float32 | DType::Int64) && size_of::<S>() <= size_of::<T>() } {
+        return simd::widest(
+            #[inline(always)]
+            || pairs.for_each(|(source, target)| *target = source.convert()),
+        );
     }
+    pairs.for_each(|(source, target)| *target = source.convert());
 }

@@ -2,7 +2,13 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::{byte_filtering::{self, ByteFiltering}, frame::Frame, levels::Level, weights::{Filter, Stretch, Weights}};
+use super::{
+    byte_filtering::{self, ByteFiltering},
+    frame::Frame,
+    levels::Level,
+    sampling::copy_elements,
+    weights::{Filter, Stretch, Weights},
+};
 use crate::{
     Result, simd,
     tensor::{DType, Element, LazyTensor, View, with_element},
@@ -12,14 +18,11 @@ use crate::{
 pub(super) fn nearest(tensor: &mut LazyTensor<'_>, size: [usize; 2]) -> Result<()> {
     let (from, shape) = (Frame { rows: 0 }.size(tensor.shape()), Frame { rows: 0 }.resized(tensor.shape(), size));
     let pick = |axis: usize, at: usize| ((2 * at as u64 + 1) * from[axis] as u64 / (2 * size[axis] as u64)) as usize;
-    let columns: Vec<_> = (0..size[1]).map(|at| pick(1, at)).collect();
     tensor.remake(tensor.dtype(), shape, |source, target| {
         let pixel = target.len() / (size[0] * size[1]);
+        let offsets: Vec<_> = (0..size[1]).map(|at| pick(1, at) * pixel).collect();
         for (row, target) in target.chunks_exact_mut(size[1] * pixel).enumerate() {
-            let source = &source[pick(0, row) * from[1] * pixel..];
-            for (column, target) in columns.iter().zip(target.chunks_exact_mut(pixel)) {
-                target.copy_from_slice(&source[column * pixel..][..pixel]);
-            }
+            copy_elements(&offsets, &source[pick(0, row) * from[1] * pixel..], &source[..pixel], target);
         }
         Ok(())
     })
@@ -168,6 +171,10 @@ fn filter<'a>(
         );
         while let Some(term) = terms.next() {
             add([term, terms.next().unwrap_or((term.0, 0.0))], core::mem::take(&mut is_first), &mut line);
+        }
+        if across.keeps_pixels {
+            round(&line, target);
+            continue;
         }
         match view.dtype() == DType::Uint8 && channels == 3 {
             true => simd::widest(

@@ -216,7 +216,9 @@ impl Kernel for MovePicture {
                     tensor.shape()
                 );
                 match self.filter {
-                    Some(filter) => filtering::antialiased(tensor, size, filter, self.movement.allows_scaled_decoding())?,
+                    Some(filter) => {
+                        filtering::antialiased(tensor, size, filter, self.movement.allows_scaled_decoding())?
+                    }
                     None => filtering::nearest(tensor, size)?,
                 }
             }

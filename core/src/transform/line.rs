@@ -5,6 +5,7 @@ use alloc::sync::Arc;
 use crate::{
     Result,
     random::Key,
+    simd,
     step::{Binding, Kernel, Listed},
     tensor::{DType, Element, LazyTensor, Pointwise, WIDENED_RUN, widened},
 };
@@ -26,22 +27,43 @@ impl Pointwise for Line {
     }
 
     fn map(&self, source: &[u8], target: &mut [u8], _: Option<usize>) {
-        let (mut targets, [low, high]) =
-            (bytemuck::cast_slice_mut::<_, f32>(target).chunks_mut(WIDENED_RUN), self.limits);
-        widened(source, self.from, |values| {
-            for (target, &value) in targets.next().into_iter().flatten().zip(values) {
-                let value = if value < low {
-                    low
-                } else if value > high {
-                    high
-                } else {
-                    value
-                };
-                let result = (value - self.centre) * self.factor + self.offset;
-                *target = if self.keeps_zero && value == 0.0 { 0.0 } else { result.convert() };
-            }
+        let Self { from, limits: [low, high], centre, factor, offset, keeps_zero } = *self;
+        let mut targets = bytemuck::cast_slice_mut::<_, f32>(target).chunks_mut(WIDENED_RUN);
+        widened(source, from, |values| {
+            let pairs = targets.next().unwrap_or_default().iter_mut().zip(values);
+            simd::widest(
+                #[inline(always)]
+                || {
+                    for (target, &value) in pairs {
+                        let value = if value > high { high } else { value };
+                        let value = if value < low { low } else { value };
+                        let result: f32 = ((value - centre) * factor + offset).convert();
+                        *target = if keeps_zero && value == 0.0 { 0.0 } else { result };
+                    }
+                },
+            );
         });
     }
+}
+
+/// Sums and extremes are taken in so many strands, which a vector can hold side by side.
+pub(super) const STRANDS: usize = 8;
+
+/// Calls `take` with each of `values` and the number of its strand.
+#[inline(always)]
+pub(super) fn in_strands(values: &[f64], mut take: impl FnMut(usize, f64)) {
+    let (runs, rest) = values.as_chunks::<STRANDS>();
+    simd::widest(
+        #[inline(always)]
+        || {
+            for run in runs {
+                for (strand, &value) in run.iter().enumerate() {
+                    take(strand, value);
+                }
+            }
+            rest.iter().enumerate().for_each(|(strand, &value)| take(strand, value));
+        },
+    );
 }
 
 /// Gives the line for one sample, from all its values in any order.

@@ -100,7 +100,7 @@ impl Mixing {
             let mut lazy = LazyTensor::default();
             lazy.load(tensor.bytes(), View::dense(tensor.dtype(), [tensor.shape()[0]].into()))?;
             encode.apply(&mut lazy, Key::EMPTY).map_err(|error| error.within(format_args!("\"{name}\"")))?;
-            let soft = lazy.to_batch_tensor()?;
+            let soft = lazy.to_batch_tensor(tensor)?;
             drop(lazy);
             **tensor = soft;
         }
@@ -118,7 +118,7 @@ pub(super) fn as_float32(tensor: &mut Tensor) -> Result<()> {
         let mut lazy = LazyTensor::default();
         lazy.load(tensor.bytes(), View::dense(tensor.dtype(), tensor.shape().iter().copied().collect()))?;
         to_float32(&mut lazy)?;
-        let converted = lazy.to_batch_tensor()?;
+        let converted = lazy.to_batch_tensor(tensor)?;
         drop(lazy);
         *tensor = converted;
     }

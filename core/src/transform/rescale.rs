@@ -2,12 +2,13 @@
 
 use alloc::sync::Arc;
 
-use super::line::{self, Line};
+use super::line::{self, Line, STRANDS};
 use crate::{
     Result,
     definition::definition,
     ensure,
     error::try_vec,
+    simd,
     step::{Binding, ResultType, StepDefinition},
     tensor::{DType, widened},
 };
@@ -66,20 +67,29 @@ impl StepDefinition for Rescale {
 
 impl Rescale {
     fn fit(&self, bytes: &[u8], from: DType) -> Result<Line> {
-        let (percentiles, range, is_finite) = (self.percentiles, self.range, |value: &&f64| value.is_finite());
+        let Self { percentiles, range, .. } = *self;
         let mut limits = [f64::INFINITY, f64::NEG_INFINITY];
         if let Some(fixed) = self.from {
             limits = fixed;
         } else if percentiles == EXTREMES {
+            let [mut lows, mut highs] = limits.map(|limit| [limit; STRANDS]);
             widened(bytes, from, |values| {
-                limits = values
-                    .iter()
-                    .filter(is_finite)
-                    .fold(limits, |[low, high], &value| [low.min(value), high.max(value)]);
+                line::in_strands(
+                    values,
+                    #[inline(always)]
+                    |strand, value| {
+                        lows[strand] = if value.is_finite() & (value < lows[strand]) { value } else { lows[strand] };
+                        highs[strand] = if value.is_finite() & (value > highs[strand]) { value } else { highs[strand] };
+                    },
+                );
             });
+            limits = [lows.into_iter().fold(limits[0], f64::min), highs.into_iter().fold(limits[1], f64::max)];
         } else {
             let mut all = try_vec(bytes.len() / from.size())?;
-            widened(bytes, from, |values| all.extend(values.iter().filter(is_finite).map(|&value| value as f32)));
+            widened(bytes, from, |values| {
+                let finite = values.iter().filter(|value| value.is_finite());
+                all.extend(finite.map(|&value| in_order((value as f32).to_bits().cast_signed())));
+            });
             if !all.is_empty() {
                 limits = percentiles.map(|percent| percentile(&mut all, percent));
             }
@@ -90,10 +100,19 @@ impl Rescale {
     }
 }
 
-/// As NumPy's, between the two nearest values.
-fn percentile(values: &mut [f32], percent: f64) -> f64 {
+/// Turns the bits of a float into a number that sorts as the float does, and back.
+fn in_order(bits: i32) -> i32 {
+    bits ^ (bits >> 31 & i32::MAX)
+}
+
+/// As NumPy's, between the two nearest values. Those have been through [`in_order`].
+fn percentile(values: &mut [i32], percent: f64) -> f64 {
     let place = (values.len() - 1) as f64 * percent / 100.0;
-    let (_, &mut below, above) = values.select_nth_unstable_by(place as usize, f32::total_cmp);
-    let next = above.iter().copied().reduce(f32::min).unwrap_or(below);
-    f64::from(below) + (f64::from(next) - f64::from(below)) * (place - (place as usize) as f64)
+    let (_, &mut below, above) = values.select_nth_unstable(place as usize);
+    let next = simd::widest(
+        #[inline(always)]
+        || above.iter().copied().min().unwrap_or(below),
+    );
+    let [below, next] = [below, next].map(|value| f64::from(f32::from_bits(in_order(value).cast_unsigned())));
+    below + (next - below) * (place - (place as usize) as f64)
 }

@@ -1,16 +1,16 @@
 //! Takes the values of a volume or a picture at the places that an affine gives.
 
-use alloc::{vec, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 use core::array::from_fn;
 
-use super::cropping::pixel_of;
+use super::{cast::Conversion, cropping::pixel_of};
 use crate::{
     Result,
     definition::choice,
     ensure,
     schema::space::{self, Affine},
     simd,
-    tensor::{DType, Element, LazyTensor, View, widened},
+    tensor::{DType, Element, LazyTensor, View},
 };
 
 /// How a value is taken at a place between pixels or voxels.
@@ -110,22 +110,7 @@ impl Locator {
 
     /// Copies each place's element into `target`. An element is as long as `fill`.
     pub fn copy(&self, source: &[u8], fill: &[u8], target: &mut [u8]) {
-        #[inline(always)]
-        fn copy(len: usize, offsets: &[usize], source: &[u8], fill: &[u8], target: &mut [u8]) {
-            for (target, &offset) in target.chunks_exact_mut(len).zip(offsets) {
-                target.copy_from_slice(source.get(offset..offset.wrapping_add(len)).unwrap_or(&fill[..len]));
-            }
-        }
-        simd::widest(
-            #[inline(always)]
-            || match fill.len() {
-                1 => copy(1, &self.offsets, source, fill, target),
-                2 => copy(2, &self.offsets, source, fill, target),
-                3 => copy(3, &self.offsets, source, fill, target),
-                4 => copy(4, &self.offsets, source, fill, target),
-                len => copy(len, &self.offsets, source, fill, target),
-            },
-        );
+        copy_elements(&self.offsets, source, fill, target);
     }
 
     /// Offsets and strides count elements here.
@@ -155,19 +140,33 @@ impl Locator {
     }
 }
 
+/// Copies the element at each of `offsets` into `target`, or `fill` for one outside `source`. An element is as long as `fill`.
+pub(super) fn copy_elements(offsets: &[usize], source: &[u8], fill: &[u8], target: &mut [u8]) {
+    #[inline(always)]
+    fn copy(len: usize, offsets: &[usize], source: &[u8], fill: &[u8], target: &mut [u8]) {
+        for (target, &offset) in target.chunks_exact_mut(len).zip(offsets) {
+            target.copy_from_slice(source.get(offset..offset.wrapping_add(len)).unwrap_or(&fill[..len]));
+        }
+    }
+    simd::widest(
+        #[inline(always)]
+        || match fill.len() {
+            1 => copy(1, offsets, source, fill, target),
+            2 => copy(2, offsets, source, fill, target),
+            3 => copy(3, offsets, source, fill, target),
+            4 => copy(4, offsets, source, fill, target),
+            len => copy(len, offsets, source, fill, target),
+        },
+    );
+}
+
 /// Gives it the type `float32`.
 pub(super) fn to_float32(tensor: &mut LazyTensor<'_>) -> Result<()> {
     let dtype = tensor.dtype();
     if dtype == DType::Float32 {
         return Ok(());
     }
-    tensor.remake(DType::Float32, tensor.shape().clone(), |source, target| {
-        let mut targets = bytemuck::cast_slice_mut::<_, f32>(target).iter_mut();
-        widened(source, dtype, |values| {
-            values.iter().zip(&mut targets).for_each(|(value, target)| *target = value.convert())
-        });
-        Ok(())
-    })
+    tensor.defer_own(Arc::new(Conversion::new(dtype, DType::Float32)))
 }
 
 /// Gives a volume the new `size`. `to_source` takes each new voxel's place to one among the old. A blend is `float32`.

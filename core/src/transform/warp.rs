@@ -8,6 +8,7 @@ use super::{
 use crate::{
     Result,
     schema::space::{self, Affine, IDENTITY},
+    simd,
     tensor::{DType, LazyTensor},
 };
 
@@ -66,12 +67,13 @@ impl Warp {
         }
         to_float32(tensor)?;
         tensor.remake(DType::Float32, shape, |source, target| {
-            blend(
-                bytemuck::cast_slice(source),
-                [height, width, channels],
-                &to_source,
-                fill,
-                bytemuck::cast_slice_mut(target),
+            let (source, target) = (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
+            simd::widest(
+                #[inline(always)]
+                || match channels {
+                    3 => blend(source, [height, width, 3], &to_source, fill, target),
+                    _ => blend(source, [height, width, channels], &to_source, fill, target),
+                },
             );
             Ok(())
         })?;
@@ -90,6 +92,16 @@ pub(super) fn from_float32(tensor: &mut LazyTensor<'_>, dtype: DType) -> Result<
     })
 }
 
+/// The two nearest places along a side of `len`, and their weights. One that lies outside weighs nothing.
+#[inline(always)]
+fn neighbours(place: f64, len: usize) -> [(usize, f32); 2] {
+    let later = (place + 1.0).clamp(0.0, len as f64 + 1.0) as i32;
+    let (share, later) = ((place + 1.0 - f64::from(later)).clamp(0.0, 1.0) as f32, later as usize);
+    let within = |at: usize, weight: f32| if at < len { (at, weight) } else { (0, 0.0) };
+    [within(later.wrapping_sub(1), 1.0 - share), within(later, share)]
+}
+
+#[inline(always)]
 fn blend(
     source: &[f32],
     [height, width, channels]: [usize; 3],
@@ -97,22 +109,20 @@ fn blend(
     fill: Option<&[f64]>,
     target: &mut [f32],
 ) {
-    for (number, target) in target.chunks_exact_mut(channels).enumerate() {
-        let (row, column) = ((number / width) as f64, (number % width) as f64);
-        // For each axis, the two nearest places and their weights. One that lies outside weighs nothing.
-        let [rows, columns] = [(1, height), (2, width)].map(|(axis, len)| {
-            let place = to_source[4 * axis + 1] * row + to_source[4 * axis + 2] * column + to_source[4 * axis + 3];
-            let later = (place + 1.0).clamp(0.0, len as f64 + 1.0) as usize;
-            let share = (place + 1.0 - later as f64).clamp(0.0, 1.0) as f32;
-            [(later.wrapping_sub(1), 1.0 - share), (later, share)].map(|own| if own.0 < len { own } else { (0, 0.0) })
-        });
-        let mut covered = 0.0;
+    let (mut row, mut column) = (0.0, 0.0);
+    for target in target.chunks_exact_mut(channels) {
+        let place =
+            |axis: usize| to_source[4 * axis + 1] * row + to_source[4 * axis + 2] * column + to_source[4 * axis + 3];
+        let (rows, columns, mut covered) = (neighbours(place(1), height), neighbours(place(2), width), 0.0);
+        (row, column) = if column + 1.0 == width as f64 { (row + 1.0, 0.0) } else { (row, column + 1.0) };
         target.fill(0.0);
         for (row, down) in rows {
-            for (column, across) in columns.into_iter().filter(|(_, across)| across * down > 0.0) {
-                let pixel = &source[(row * width + column) * channels..];
-                target.iter_mut().zip(pixel).for_each(|(sum, value)| *sum += down * across * value);
-                covered += down * across;
+            for (column, across) in columns {
+                if down * across > 0.0 {
+                    let pixel = &source[(row * width + column) * channels..][..channels];
+                    target.iter_mut().zip(pixel).for_each(|(sum, value)| *sum += down * across * value);
+                    covered += down * across;
+                }
             }
         }
         // torchvision weighs a pixel at the edge a second time where it is given a fill.

@@ -44,13 +44,16 @@ pub(super) struct Weights {
     pub firsts: Vec<usize>,
     pub weights: Vec<f32>,
     pub taps: usize,
+    /// Whether each pixel stays as it is.
+    pub keeps_pixels: bool,
 }
 
 impl Weights {
     /// The input has `from` pixels.
     pub fn new(from: usize, stretch: Stretch, to: usize, kind: Filter) -> Self {
+        let keeps_pixels = from == to && stretch.len == to as f64;
         // Along a side that keeps its length every filter gives the pixel itself, and the narrow one does so sooner.
-        let (scale, kind) = (stretch.len / to as f64, if from == to { Filter::Triangle } else { kind });
+        let (scale, kind) = (stretch.len / to as f64, if keeps_pixels { Filter::Triangle } else { kind });
         let reach = scale.max(1.0) * kind.support();
         let taps = (libm::ceil(2.0 * reach) as usize).min(from);
         let (mut firsts, mut weights) = (Vec::with_capacity(to), Vec::with_capacity(to * taps));
@@ -62,7 +65,7 @@ impl Weights {
             firsts.push(first);
             weights.extend(raw.map(|weight| (weight * share) as f32));
         }
-        Self { firsts, weights, taps }
+        Self { firsts, weights, taps, keeps_pixels }
     }
 
     pub fn each(&self) -> impl Iterator<Item = (&usize, &[f32])> {

@@ -2,7 +2,7 @@
 
 use alloc::sync::Arc;
 
-use super::line::{self, Line};
+use super::line::{self, Line, STRANDS};
 use crate::{
     Result,
     definition::definition,
@@ -33,15 +33,23 @@ impl StepDefinition for ZScore {
 
 fn fit(bytes: &[u8], from: DType, nonzero: bool) -> Result<Line> {
     // Distances from the first number keep their digits.
-    let (mut origin, mut sums) = (None, [0.0; 3]);
+    let counts = move |value: f64| value.is_finite() & !(nonzero & (value == 0.0));
+    let (mut origin, mut sums) = (None, [[0.0; STRANDS]; 3]);
     widened(bytes, from, |values| {
-        let finite = values.iter().filter(|value| value.is_finite() && !(nonzero && **value == 0.0));
-        origin = origin.or(finite.clone().next().copied());
-        sums = finite
-            .map(|value| value - origin.unwrap_or(0.0))
-            .fold(sums, |[count, sum, squares], distance| [count + 1.0, sum + distance, squares + distance * distance]);
+        origin = origin.or_else(|| values.iter().copied().find(|&value| counts(value)));
+        let (origin, [count, sum, squares]) = (origin.unwrap_or(0.0), &mut sums);
+        line::in_strands(
+            values,
+            #[inline(always)]
+            move |strand, value| {
+                let distance = if counts(value) { value - origin } else { 0.0 };
+                count[strand] += if counts(value) { 1.0 } else { 0.0 };
+                sum[strand] += distance;
+                squares[strand] += distance * distance;
+            },
+        );
     });
-    let [count, sum, squares] = sums;
+    let [count, sum, squares] = sums.map(|strands| strands.iter().sum::<f64>());
     let deviation = libm::sqrt((squares - sum * sum / count) / (count - f64::from(!nonzero)));
     let (centre, factor) = (origin.unwrap_or(0.0) + sum / count, if deviation > 0.0 { 1.0 / deviation } else { 1.0 });
     Ok(Line { from, limits: [f64::NEG_INFINITY, f64::INFINITY], centre, factor, offset: 0.0, keeps_zero: nonzero })

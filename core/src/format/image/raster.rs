@@ -102,8 +102,11 @@ impl Raster {
             return Ok(());
         }
         let ([height, width], stride, mut done) = (self.size, self.stride, 0);
-        for (top, left) in (0..height).step_by(side).flat_map(|top| (0..width).step_by(side).map(move |left| (top, left))) {
-            let square = (top..height.min(top + side)).flat_map(|y| (left..width.min(left + side)).map(move |x| y * width + x));
+        for (top, left) in
+            (0..height).step_by(side).flat_map(|top| (0..width).step_by(side).map(move |left| (top, left)))
+        {
+            let square =
+                (top..height.min(top + side)).flat_map(|y| (left..width.min(left + side)).map(move |x| y * width + x));
             for channel in 0..stride {
                 let (sum, count) = (square.clone())
                     .fold((0, 0), |(sum, count), at| (sum + usize::from(pixels[at * stride + channel]), count + 1));

@@ -50,7 +50,13 @@ impl Blocks<'_> {
                 let starts = starts[self.own.start + block..].iter().step_by(in_unit);
                 simd::widest(
                     #[inline(always)]
-                    || read_differences(self.tables[0].reader(self.data), starts, heads[block..].iter_mut().step_by(own)),
+                    || {
+                        read_differences(
+                            self.tables[0].reader(self.data),
+                            starts,
+                            heads[block..].iter_mut().step_by(own),
+                        )
+                    },
                 )?;
             }
             // Each level is coded as its difference from the one before, so even the blocks that are not kept count.
@@ -60,7 +66,9 @@ impl Blocks<'_> {
             after.chunks_mut(own * self.interval).for_each(|heads| level = add_up(0, heads));
             let Some(row) = row.checked_sub(kept[0].start) else { continue };
             let kept_heads = &heads[own * kept[1].start..own * kept[1].end];
-            for (line, target) in plane.samples.chunks_exact_mut(side * plane.stride).skip(row * down).take(down).enumerate() {
+            for (line, target) in
+                plane.samples.chunks_exact_mut(side * plane.stride).skip(row * down).take(down).enumerate()
+            {
                 let head = |at: usize| kept_heads[(at >> (across - 1)) * own + line * across + (at & (across - 1))];
                 if side == 1 {
                     let step = self.component.steps[0];
@@ -113,10 +121,12 @@ impl Vectorised for Transform<'_> {
         let Self { blocks, count, detailed, steps, side, target, stride } = self;
         for (first, blocks) in (0..count).step_by(V::HALVES).zip(blocks.chunks_exact_mut(V::HALVES)) {
             let rows = match detailed >> first & ((1 << V::HALVES) - 1) {
-                0 => [V::from_halves(
-                    #[inline(always)]
-                    |half| Half::splat(idct::mean(blocks[half].0[0], steps[0])),
-                ); 4],
+                0 => {
+                    [V::from_halves(
+                        #[inline(always)]
+                        |half| Half::splat(idct::mean(blocks[half].0[0], steps[0])),
+                    ); 4]
+                }
                 _ => idct::samples::<V>(blocks, steps),
             };
             for half in (0..V::HALVES).filter(|half| first + half < count) {

@@ -94,7 +94,8 @@ impl<'a> Table<'a> {
                 let (second, entry) = (pairs[rest << symbol.bits()], &mut pairs[entries.start + rest]);
                 if (1..=left).contains(&second.first_bits.into()) {
                     entry.second_value = second.first_value((rest as u64) << (64 - left));
-                    (entry.bits, entry.advance) = (entry.bits + second.first_bits, entry.advance + second.first_advance);
+                    (entry.bits, entry.advance) =
+                        (entry.bits + second.first_bits, entry.advance + second.first_advance);
                 }
             }
             // The first symbol's own value has no bearing on the second.

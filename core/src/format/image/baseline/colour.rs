@@ -26,8 +26,10 @@ impl Plane {
             ),
         };
         let sum = |near: u8, far: u8| 3 * u16::from(near) + u16::from(far);
-        for ((total, &near), &far) in
-            sums[1..=columns.len()].iter_mut().zip(self.starting_at(near, columns.start)).zip(self.starting_at(far, columns.start))
+        for ((total, &near), &far) in sums[1..=columns.len()]
+            .iter_mut()
+            .zip(self.starting_at(near, columns.start))
+            .zip(self.starting_at(far, columns.start))
         {
             *total = sum(near, far);
         }
@@ -97,7 +99,9 @@ impl Vectorised for Conversion<'_> {
                     target.copy_from_slice(&luma[..columns.len()]);
                     continue;
                 }
-                [_, blue, red] if layout.sampling[1] == 1 => Some([blue.starting_at(y, columns.start), red.starting_at(y, columns.start)]),
+                [_, blue, red] if layout.sampling[1] == 1 => {
+                    Some([blue.starting_at(y, columns.start), red.starting_at(y, columns.start)])
+                }
                 [_, blue, red] => {
                     blue.upsample(layout, y, &halves, &mut sums, &mut pairs[0]);
                     red.upsample(layout, y, &halves, &mut sums, &mut pairs[1]);

@@ -71,7 +71,9 @@ impl<'a> Header<'a> {
         let sampling = match (count, framed) {
             (1, [_, 0x11 | 0x22, _]) => [1, 1],
             // libjpeg upsamples the narrowest images in another way.
-            (3, &[y, factors @ (0x11 | 0x21 | 0x22), _, b, 0x11, _, r, 0x11, _]) if [y, b, r] != *b"RGB" && size[1] > 4 => {
+            (3, &[y, factors @ (0x11 | 0x21 | 0x22), _, b, 0x11, _, r, 0x11, _])
+                if [y, b, r] != *b"RGB" && size[1] > 4 =>
+            {
                 [factors & 15, factors >> 4].map(usize::from)
             }
             _ => return None,
@@ -86,7 +88,11 @@ impl<'a> Header<'a> {
             }
             let table = |kind: usize, name: u8| *codes[kind].get(usize::from(name))?;
             let tables = [table(0, which_codes >> 4)?, table(1, which_codes & 15)?];
-            components.push(Component { steps: natural, tables, blocks: if components.is_empty() { sampling } else { [1, 1] } });
+            components.push(Component {
+                steps: natural,
+                tables,
+                blocks: if components.is_empty() { sampling } else { [1, 1] },
+            });
         }
         Some(Self { size, exif, sampling, components, restart_interval, scan: rest })
     }

@@ -10,11 +10,11 @@
 use alloc::{vec, vec::Vec};
 use core::array;
 
-use crate::{error::try_vec, simd};
 use super::{
     bits::{Bits, Cursor, read},
     codes::{Codes, END, MOST_BITS},
 };
+use crate::{error::try_vec, simd};
 
 const LANES: usize = 4;
 /// A shorter part would be over before its lane had fallen into step.
@@ -136,7 +136,8 @@ impl<'a> Locator<'a> {
     pub fn starts(&self, count: usize, interval: usize) -> Option<Vec<Cursor>> {
         let bounds = &self.bits.bounds;
         (bounds.len() - 1 == count.div_ceil(interval)).then_some(())?;
-        let parts = if bounds.len() > LANES { 1 } else { ((bounds[0] - bounds[1]) / LEAST_PART_BITS).clamp(1, LANES as u32) };
+        let parts =
+            if bounds.len() > LANES { 1 } else { ((bounds[0] - bounds[1]) / LEAST_PART_BITS).clamp(1, LANES as u32) };
         let (mut starts, mut intervals) = (try_vec(count).ok()?, bounds.windows(2).peekable());
         while intervals.peek().is_some() {
             let mut lanes = Vec::new();
@@ -160,7 +161,8 @@ impl<'a> Locator<'a> {
     /// Takes each of `lanes` nearly to the end of its part, or until it has found `most` blocks.
     fn run_together(&self, lanes: &mut [Lane], most: usize) -> Option<()> {
         let (mut waiting, mut running) = (lanes.iter_mut(), Vec::with_capacity(LANES));
-        let mut rounds: [Round; LANES] = array::from_fn(|_| Round { at: 0, state: 0, count: 0, kept_from: None, starts: [0; _] });
+        let mut rounds: [Round; LANES] =
+            array::from_fn(|_| Round { at: 0, state: 0, count: 0, kept_from: None, starts: [0; _] });
         loop {
             let has_more = |lane: &&mut Lane| lane.safe_steps() >= 4 && lane.starts.len() < most;
             running.retain(has_more);
@@ -207,7 +209,8 @@ impl<'a> Locator<'a> {
                 && let Some(other) = others.first()
             {
                 passed += other.starts[passed..].iter().take_while(|&&start| start > *at).count();
-                let is_in_step = other.starts.get(passed) == Some(at) && passed % blocks_in_unit == starts.len() % blocks_in_unit;
+                let is_in_step =
+                    other.starts.get(passed) == Some(at) && passed % blocks_in_unit == starts.len() % blocks_in_unit;
                 if is_in_step {
                     starts.extend_from_slice(&other.starts[passed..]);
                     (*at, *state) = (other.at, other.state);

@@ -48,7 +48,8 @@ impl Layout {
     fn units_for(self, part: &[Range<usize>; 2]) -> [Range<usize>; 2] {
         [0, 1].map(|axis| {
             let (side, margin) = (self.side * self.sampling[axis], 2 * (self.sampling[axis] - 1));
-            part[axis].start.saturating_sub(margin) / side..self.units()[axis].min((part[axis].end + margin).div_ceil(side))
+            part[axis].start.saturating_sub(margin) / side
+                ..self.units()[axis].min((part[axis].end + margin).div_ceil(side))
         })
     }
 }
@@ -80,7 +81,9 @@ pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) ->
         planes.push(Plane { samples, stride, origin: [0, 1].map(|axis| sides[axis] * kept[axis].start) });
     }
     let blocks = header.components.iter().zip(&tables);
-    let blocks = Vec::from_iter(blocks.flat_map(|(component, &tables)| repeat_n(tables, component.blocks[0] * component.blocks[1])));
+    let blocks = Vec::from_iter(
+        blocks.flat_map(|(component, &tables)| repeat_n(tables, component.blocks[0] * component.blocks[1])),
+    );
     let units = layout.units()[0] * layout.units()[1];
     let interval = if header.restart_interval == 0 { units } else { header.restart_interval };
     // Wider tables take fewer look-ups, but only much data repays their making.
@@ -102,9 +105,9 @@ pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) ->
         let tables = &made.get_or_insert_with(make).1;
         let own = first_block..first_block + component.blocks[0] * component.blocks[1];
         first_block = own.end;
-        Blocks { layout, data: &bits.reversed, starts: &starts, interval, component, own, tables }.fill(&kept, plane)?;
+        Blocks { layout, data: &bits.reversed, starts: &starts, interval, component, own, tables }
+            .fill(&kept, plane)?;
     }
     simd::run_widest(colour::Conversion { layout, planes: &planes, part, channels, pixels });
     Some(())
 }
-
