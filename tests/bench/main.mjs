@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 import { chart } from "./chart.mjs";
 import { dense } from "./dense.mjs";
 import { files } from "./files.mjs";
+import { firstBatchInTab } from "./first-batch.mjs";
 import { handOver } from "./hand-over.mjs";
 import { imagesInC, imagesInChromium, largePhotos } from "./images.mjs";
 import { jitter } from "./jitter.mjs";
@@ -42,6 +43,7 @@ const WORKLOADS = {
   mixing,
   scaling,
   start,
+  starttab: firstBatchInTab,
   files,
   dlpack,
   wide,

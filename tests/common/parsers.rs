@@ -14,7 +14,7 @@ use batchline_core::{
     patch::{PatchQueue, PatchSampler},
     pipeline::Pipeline,
     tensor::{Batch, DType, Field, Sample, Tensor},
-    transform::{Cast, CenterCrop},
+    transform::{Cast, CenterCrop, Resize},
 };
 
 use crate::{
@@ -190,6 +190,8 @@ fn jpeg(bytes: &[u8]) -> Result<()> {
     let late = vec![Cast::new(DType::Int16).into(), Cast::new(DType::Uint8).into(), crop()];
     let [early, late] = [vec![crop()], late].map(|steps| deliver(&images.transform(&["x"], steps)?));
     assert_eq!(early?, late?);
+    let scaled = Resize { scaled_decoding: true, ..Resize::new((1 + bytes.len() % 24).into()) };
+    deliver(&images.transform(&["x"], vec![scaled.into()])?).expect("what decodes whole decodes at any scale");
     Ok(())
 }
 

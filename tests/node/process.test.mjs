@@ -151,3 +151,21 @@ test("a loader for each epoch takes no more memory or workers as the epochs go o
   assert.ok(results[0] < 500 << 20, `${results[0]} bytes`);
   assert.deepEqual(results.slice(1), [8, 4]);
 });
+
+test("workers that start while the module loads are taken by the first loader, or else ended by it", () => {
+  for (const [workers, expected] of [
+    [0, [2, 0]],
+    [1, [2, 1]],
+    [3, [3, 3]],
+  ]) {
+    const counts = inProcess(`async ({ DataLoader, all, fromImages, sleep }) => {
+      let [started, alive] = [0, 0];
+      process.on("worker", (worker) => ((alive += 1), (started += 1), worker.once("exit", () => (alive -= 1))));
+      const data = await fromImages(["tests/images/cat/baseline.jpg"]);
+      await all(await DataLoader.create(data, { workers: ${workers} }));
+      while (alive > ${workers}) await sleep(5);
+      return [started, alive];
+    }`);
+    assert.deepEqual(counts, expected);
+  }
+});

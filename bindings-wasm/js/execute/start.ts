@@ -6,6 +6,7 @@ import { unlessAborted } from "../runtime/aborting.js";
 import type { Engine } from "../runtime/engine.js";
 import { sharedWorkersOf, loadEngine, readerOf } from "../runtime/instances.js";
 import { builtin, cores } from "../runtime/platform.js";
+import { endSpares } from "../runtime/spawn.js";
 import type { Loadable } from "./branches.js";
 import { ModuleSource } from "./module-source.js";
 import { Session } from "./session.js";
@@ -79,6 +80,8 @@ export async function start(dataset: Loadable, { optionsIn, stack, mode, signal 
   } catch (thrown) {
     session.close();
     throw thrown;
+  } finally {
+    endSpares();
   }
   return session;
 }

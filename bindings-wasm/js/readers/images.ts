@@ -5,6 +5,7 @@ import type { ReadOptions } from "../files/reading.js";
 import type { FileLike } from "../files/recognise.js";
 import type { PlainObject } from "../plain.js";
 import type { DType, NumberDType, Tensor } from "../tensor.js";
+import { expectWorkers } from "../runtime/instances.js";
 import { open, readOne } from "./open.js";
 import type { FromImagesOptions, FromTarOptions } from "./options.generated.js";
 
@@ -33,6 +34,7 @@ export function fromImages<K extends string>(
   options?: ImageOptions,
 ): Promise<Dataset<Record<K, Tensor<NumberDType>>>>;
 export function fromImages(images: unknown, options?: ImageOptions): Promise<Dataset<unknown>> {
+  expectWorkers();
   return open("fromImages", images, options);
 }
 
@@ -41,6 +43,7 @@ export function fromTar<S = LabelledImage>(
   files: FileLike | Iterable<FileLike>,
   options?: FromTarOptions & ReadOptions,
 ): Promise<Dataset<S>> {
+  expectWorkers();
   return open("fromTar", files, options);
 }
 

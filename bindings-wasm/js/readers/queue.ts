@@ -1,7 +1,7 @@
 import { Dataset } from "../data/dataset.js";
 import { BatchlineError } from "../errors.js";
 import type { ReadOptions } from "../files/reading.js";
-import { loadEngine } from "../runtime/instances.js";
+import { expectWorkers, loadEngine } from "../runtime/instances.js";
 import type { Tensor } from "../tensor.js";
 import { open } from "./open.js";
 import type * as generated from "./options.generated.js";
@@ -39,6 +39,7 @@ export class PatchQueue<K extends string = string> extends Dataset<Patch<K> & { 
     subjects: readonly Subject<K>[] | SubjectSource<K>,
     options: PatchQueueOptions<NoInfer<K>>,
   ): Promise<PatchQueue<K>> {
+    expectWorkers();
     const dataset = await open("PatchQueue", subjects, options);
     const engine = await loadEngine();
     return new PatchQueue(

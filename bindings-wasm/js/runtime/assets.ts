@@ -38,17 +38,19 @@ export function workerUrlOf(script: Script): string {
   return origin === location.origin ? href : (blobUrls[script] ??= blobOf(`import ${JSON.stringify(href)};`));
 }
 
-async function bytesOf(build: Build): Promise<BufferSource> {
-  if (builtin) return builtin("node:fs/promises").readFile(urlOf(build));
-  if (embedded) return Uint8Array.from(atob(embedded[build]), (character) => character.charCodeAt(0));
+async function moduleOf(build: Build): Promise<WebAssembly.Module> {
+  if (builtin) return WebAssembly.compile(await builtin("node:fs/promises").readFile(urlOf(build)));
+  if (embedded) return WebAssembly.compile(Uint8Array.from(atob(embedded[build]), (letter) => letter.charCodeAt(0)));
   const response = await fetch(urlOf(build));
   if (!response.ok) throw new Error(`the server answered ${String(response.status)}`);
-  return response.arrayBuffer();
+  // This compiles while it downloads, and lets the browser keep the machine code for the next visit. It takes only that type.
+  if (response.headers.get("Content-Type") === "application/wasm") return WebAssembly.compileStreaming(response);
+  return WebAssembly.compile(await response.arrayBuffer());
 }
 
 export async function compile(build: Build): Promise<WebAssembly.Module> {
   try {
-    return await WebAssembly.compile(await bytesOf(build));
+    return await moduleOf(build);
   } catch (cause) {
     const file = embedded ? `${build}.wasm` : urlOf(build).href;
     throw new BatchlineError("IO", `${file}: batchline could not load its WebAssembly: ${messageOf(cause)}`, {

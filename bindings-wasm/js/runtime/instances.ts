@@ -4,9 +4,11 @@ import { Engine } from "./engine.js";
 import { IsolatedWorkers } from "./isolated.js";
 import { canShareMemory } from "./platform.js";
 import { Pool } from "./pool.js";
+import { startSpare } from "./spawn.js";
 
 let build: Engine["build"] | undefined;
 let engine: Engine | undefined;
+let hasStartedSpares = false;
 let loading: Promise<void> | undefined;
 
 function start(chosen: Engine["build"]): Engine {
@@ -40,6 +42,16 @@ export async function loadEngine(): Promise<Engine> {
     throw thrown;
   }));
   return currentEngine() as Engine;
+}
+
+/**
+ * For data that is sure to need workers. If the module has yet to be loaded, the two that `workers: "auto"` gives at the least
+ * start meanwhile. The first loader ends any that it does not take.
+ */
+export function expectWorkers(): void {
+  if (loading || hasStartedSpares) return;
+  hasStartedSpares = true;
+  for (let count = 0; count < 2; count++) startSpare(canShareMemory() ? "worker" : "isolated-worker");
 }
 
 /** Makes something once for each instance. */
