@@ -3,7 +3,8 @@
 //! A [`Host`](loader::Host) supplies those. The modules are layers: each imports only the ones that are declared before it.
 
 #![no_std]
-#![cfg_attr(small_but_hot_loops, feature(optimize_attribute))]
+#![cfg_attr(small_but_hot_loops, feature(link_llvm_intrinsics, optimize_attribute, portable_simd, simd_ffi))]
+#![cfg_attr(small_but_hot_loops, allow(internal_features))]
 #![warn(missing_docs)]
 #![allow(clippy::len_without_is_empty)]
 // What several families of formats share may be unused with only some of them.

@@ -16,6 +16,12 @@ const PLACES: [[[[u8; 16]; 3]; 3]; 2] = {
     places
 };
 
+/// If the compiler knows them, its WebAssembly has shuffles whose patterns V8 builds anew in every turn of a loop.
+#[inline(always)]
+fn places() -> &'static [[[[u8; 16]; 3]; 3]; 2] {
+    if cfg!(target_arch = "wasm32") { core::hint::black_box(&PLACES) } else { &PLACES }
+}
+
 #[inline(always)]
 fn picked<V: Vector>([a, b, c]: [V; 3], places: [[u8; 16]; 3]) -> V {
     a.pick8(V::filled(places[0])).or(b.pick8(V::filled(places[1]))).or(c.pick8(V::filled(places[2])))
@@ -32,13 +38,13 @@ pub(crate) fn channel_of<V: Vector>(pixels: &[u8], channel: usize) -> V {
             |half| Half::load(&pixels[48 * half + 16 * at..]),
         )
     }
-    picked([third(pixels, 0), third(pixels, 1), third(pixels, 2)], PLACES[0][channel])
+    picked([third(pixels, 0), third(pixels, 1), third(pixels, 2)], places()[0][channel])
 }
 
 /// Writes red, green and blue as pixels at the start of `pixels`.
 #[inline(always)]
 pub(crate) fn interleave<V: Vector>(channels: [V; 3], pixels: &mut [u8]) {
-    let (halves, [red, green, blue]) = (pixels[..48 * V::HALVES].as_chunks_mut::<16>().0, PLACES[1]);
+    let (halves, [red, green, blue]) = (pixels[..48 * V::HALVES].as_chunks_mut::<16>().0, places()[1]);
     for at in 0..3 {
         let third = picked(channels, [red[at], green[at], blue[at]]);
         for half in 0..V::HALVES {
@@ -60,7 +66,6 @@ impl super::Vectorised for EveryThird<'_> {
 
     #[inline(always)]
     fn run<V: Vector>(self) -> usize {
-        const REVERSED: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0];
         let Self { source, backwards, target } = self;
         let count = (source.len() / 48).min(target.len() / 16) / V::HALVES;
         let targets = if backwards { target.as_rchunks_mut::<16>().1 } else { target.as_chunks_mut::<16>().0 };
@@ -68,7 +73,7 @@ impl super::Vectorised for EveryThird<'_> {
             let channel = channel_of::<V>(pixels, 0);
             for half in 0..V::HALVES {
                 match (backwards, V::HALVES * at + half) {
-                    (true, at) => targets[targets.len() - 1 - at] = channel.pick8(V::filled(REVERSED)).half(half),
+                    (true, at) => targets[targets.len() - 1 - at] = channel.reversed8().half(half),
                     (false, at) => targets[at] = channel.half(half),
                 }
             }

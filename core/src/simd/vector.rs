@@ -61,6 +61,12 @@ macro_rules! operations {
                 bytemuck::pod_read_unaligned(&bytes[..size_of::<Self>()])
             }
 
+            /// Each half's bytes from the last to the first.
+            #[inline(always)]
+            fn reversed8(self) -> Self {
+                self.pick8(Self::filled([15u8, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0]))
+            }
+
             #[inline(always)]
             fn half(self, which: usize) -> [u8; 16] {
                 bytemuck::bytes_of(&self).as_chunks().0[which]
@@ -74,7 +80,7 @@ macro_rules! operations {
             }
             #[inline(always)]
             fn widened(bytes: &[u8]) -> Self {
-                cast(i16x8::from_u8x16_low(cast([bytemuck::pod_read_unaligned::<u64>(&bytes[..8]), 0])))
+                cast::<_, Self>([bytemuck::pod_read_unaligned::<u64>(&bytes[..8]), 0]).low8(Self::ZERO)
             }
             #[inline(always)]
             fn shift_left16<const BITS: i32>(self) -> Self {
@@ -172,9 +178,9 @@ operations! {
     /// The sum of each two neighbouring products, in 32 bits.
     dot16 = _mm256_madd_epi16, |a, b: i16x8| a.dot(b);
     /// The elements of both, clamped to unsigned bytes.
-    narrow16 = _mm256_packus_epi16, |a, b: i16x8| u8x16::narrow_i16x8(a, b);
+    narrow16 = _mm256_packus_epi16, |a, b: i16x8| narrowing::to_bytes(a, b);
     /// The elements of both, clamped to 16 bits.
-    narrow32 = _mm256_packs_epi32, |a, b: i32x4| i16x8::from_i32x8_saturate(cast([a, b]));
+    narrow32 = _mm256_packs_epi32, |a, b: i32x4| narrowing::to_words(a, b);
     /// Each byte takes the one that `other` names, or 0 for 128.
     pick8 = _mm256_shuffle_epi8, |a, b: u8x16| a.shuffle_zeroing(b);
     /// These interleave the first elements of both, and the last.
@@ -182,6 +188,47 @@ operations! {
     high8 = _mm256_unpackhi_epi8, |a, b: u8x16| a.interleave_high(b);
     low16 = _mm256_unpacklo_epi16, |a, b: u16x8| a.interleave_low(b);
     high16 = _mm256_unpackhi_epi16, |a, b: u16x8| a.interleave_high(b);
+}
+
+#[cfg(not(small_but_hot_loops))]
+mod narrowing {
+    use super::{cast, i16x8, i32x4, u8x16};
+
+    #[inline(always)]
+    pub fn to_bytes(a: i16x8, b: i16x8) -> u8x16 {
+        u8x16::narrow_i16x8(a, b)
+    }
+
+    #[inline(always)]
+    pub fn to_words(a: i32x4, b: i32x4) -> i16x8 {
+        i16x8::from_i32x8_saturate(cast([a, b]))
+    }
+}
+
+/// The npm package's. The standard library's functions become five instructions or more in WebAssembly, where one is enough.
+#[cfg(small_but_hot_loops)]
+mod narrowing {
+    use core::simd;
+
+    use super::{i16x8, i32x4, u8x16};
+
+    #[allow(improper_ctypes)]
+    unsafe extern "C" {
+        #[link_name = "llvm.wasm.narrow.unsigned.v16i8.v8i16"]
+        safe fn narrow16(a: simd::i16x8, b: simd::i16x8) -> simd::u8x16;
+        #[link_name = "llvm.wasm.narrow.signed.v8i16.v4i32"]
+        safe fn narrow32(a: simd::i32x4, b: simd::i32x4) -> simd::i16x8;
+    }
+
+    #[inline(always)]
+    pub fn to_bytes(a: i16x8, b: i16x8) -> u8x16 {
+        u8x16::from_array(narrow16(a.to_array().into(), b.to_array().into()).to_array())
+    }
+
+    #[inline(always)]
+    pub fn to_words(a: i32x4, b: i32x4) -> i16x8 {
+        i16x8::from_array(narrow32(a.to_array().into(), b.to_array().into()).to_array())
+    }
 }
 
 /// Transposes each half's square of 16-bit elements. Three perfect shuffles do that.

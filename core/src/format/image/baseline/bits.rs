@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use crate::{error::try_vec, simd};
+use crate::{error::try_vec, simd::{self, Vector, Vectorised}};
 
 /// Zeros after the data, so that a read near its end finds all its bytes.
 const PADDING_BYTES: usize = 16;
@@ -23,8 +23,8 @@ pub(super) struct Bits {
 impl Bits {
     /// `None` unless the image ends after the scan, and the restart markers are in their order.
     pub fn new(mut scan: &[u8]) -> Option<Self> {
-        u32::try_from(scan.len().checked_add(PADDING_BYTES)?).ok()?.checked_mul(8)?;
-        let (mut data, mut bounds) = (try_vec(scan.len() + PADDING_BYTES).ok()?, vec![0]);
+        u32::try_from(scan.len().checked_add(3 * PADDING_BYTES)?).ok()?.checked_mul(8)?;
+        let (mut data, mut bounds) = (try_vec(scan.len() + 3 * PADDING_BYTES).ok()?, vec![0]);
         loop {
             let (plain, rest) = scan.split_at(memchr::memchr(0xff, scan)?);
             data.extend_from_slice(plain);
@@ -41,13 +41,25 @@ impl Bits {
             }
         }
         bounds.push(data.len() as u32);
-        data.extend_from_slice(&[0; PADDING_BYTES]);
-        simd::widest(
-            #[inline(always)]
-            || data.reverse(),
-        );
+        data.resize((data.len() + PADDING_BYTES).next_multiple_of(32), 0);
+        simd::run_widest(Reverse(&mut data));
         bounds.iter_mut().for_each(|bound| *bound = 8 * (data.len() as u32 - *bound) - READ_BITS);
         Some(Self { reversed: data, bounds })
+    }
+}
+
+/// Reverses a multiple of 32 bytes. In WebAssembly, `slice::reverse` goes byte by byte.
+struct Reverse<'a>(&'a mut [u8]);
+
+impl Vectorised for Reverse<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        let (front, back) = self.0.split_at_mut(self.0.len() / 2);
+        for (first, last) in front.as_chunks_mut().0.iter_mut().zip(back.as_chunks_mut().0.iter_mut().rev()) {
+            (*first, *last) = (V::filled::<[u8; 16]>(*last).reversed8().half(0), V::filled::<[u8; 16]>(*first).reversed8().half(0));
+        }
     }
 }
 
