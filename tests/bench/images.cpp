@@ -26,7 +26,7 @@ int main(int count, char** arguments) {
   std::copy_n((*loader->next())["image"].data_ptr<float>() + greens.size(), greens.size(), greens.begin());
   std::puts("first batch"), std::fflush(stdout);
 
-  for (size_t warm = 0; warm < std::min<size_t>(23, data.size() / 64); ++warm) loader->next();
+  for (size_t warm = 0; warm < std::min<size_t>(23, *data.size() / 64); ++warm) loader->next();
   const double start = seconds(), own = processor_seconds(CLOCK_THREAD_CPUTIME_ID), all = processor_seconds(CLOCK_PROCESS_CPUTIME_ID);
   size_t images = 0;
   while (images < data.size()) {

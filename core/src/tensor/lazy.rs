@@ -230,18 +230,18 @@ impl<'a> LazyTensor<'a> {
     }
 
     fn fill(&mut self) -> Result<()> {
-        let Some((Undecoded { shape, fill }, file)) = self.unfilled.take() else { return Ok(()) };
-        fill(file.unwrap_or(&self.spare), &Undecoded::wanted(shape, &self.view, 1), &mut self.held)
+        let Some((undecoded, file)) = self.unfilled.take() else { return Ok(()) };
+        undecoded.decode(file.unwrap_or(&self.spare), &mut self.view, 1, &mut self.held).map(drop)
     }
 
     /// Decodes a picture that is still undecoded with its sides divided by `reduction`, which is 2, 4 or 8. It is then rounded out to
     /// whole pixels, and the result says by how much of one at the start of each side. It is `None` where nothing was done.
     pub fn decode_reduced(&mut self, reduction: usize) -> Result<Option<[f64; 2]>> {
-        let Some((undecoded, file)) = self.unfilled else { return Ok(None) };
-        let Some((view, shape, margins)) = undecoded.reduced(&self.view, reduction) else { return Ok(None) };
-        (undecoded.fill)(file.unwrap_or(&self.spare), &Undecoded::wanted(shape, &view, reduction), &mut self.held)?;
-        (self.view, self.unfilled) = (view, None);
-        Ok(Some(margins))
+        let Some((undecoded, file)) = self.unfilled.take_if(|(own, _)| own.has_sides_first(&self.view)) else {
+            return Ok(None);
+        };
+        let [down, across, _] = undecoded.decode(file.unwrap_or(&self.spare), &mut self.view, reduction, &mut self.held)?;
+        Ok(Some([down, across]))
     }
 
     fn flush(&mut self) -> Result<()> {

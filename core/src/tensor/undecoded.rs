@@ -5,14 +5,14 @@ use core::ops::Range;
 use super::{Buffer, View};
 use crate::Result;
 
-/// What a decoder is to make, in `uint8`.
+/// What a decoder is to make: rows of `uint8` pixels, with no gaps.
 pub struct Wanted {
-    /// The height, the width and the channels of the whole picture as it is to be made.
-    pub shape: [usize; 3],
-    /// The rows and the columns of it that must be filled.
-    pub part: [Range<usize>; 2],
     /// 1, 2, 4 or 8. Each pixel stands for a square of the file's with so many on a side.
     pub reduction: usize,
+    /// The rows and the columns of the picture at that size.
+    pub part: [Range<usize>; 2],
+    /// Of each pixel.
+    pub channels: usize,
 }
 
 /// How to decode a file later.
@@ -20,45 +20,43 @@ pub struct Wanted {
 pub struct Undecoded {
     /// The height, the width and the channels of the picture as it is stored.
     pub shape: [usize; 3],
-    /// Gives the buffer the size of the whole picture, and fills what is wanted of it from the file.
+    /// Puts what is wanted of the file into the buffer.
     pub fill: fn(&[u8], &Wanted, &mut Buffer) -> Result<()>,
 }
 
 impl Undecoded {
-    /// The pixels that `view` shows, of a picture of `shape`.
-    pub(super) fn wanted(shape: [usize; 3], view: &View, reduction: usize) -> Wanted {
-        let (span, width) = (view.span(), shape[1]);
-        let [first, last] = [span.start, span.end - 1].map(|offset| offset / shape[2]);
-        Wanted { shape, part: [first / width..last / width + 1, first % width..last % width + 1], reduction }
+    /// Which of the stored picture's axes an axis of a view runs along, given its step. That is sure only if it has several places.
+    fn stored_axis(&self, step: isize) -> usize {
+        let [_, width, channels] = self.shape;
+        [width * channels, channels].iter().position(|&own| own == step.unsigned_abs()).unwrap_or(2)
     }
 
-    /// The view that covers the same as `view` once the picture is reduced, and that picture's shape. Its first two axes may start
-    /// sooner, and by how many of its pixels is given too. It is `None` unless those are the picture's rows and columns.
-    pub(super) fn reduced(&self, view: &View, reduction: usize) -> Option<(View, [usize; 3], [f64; 2])> {
-        let ([height, width, channels], (offset, &[first, second, 1])) = (self.shape, view.steps()) else {
-            return None;
-        };
-        let is_turned = match [first, second].map(isize::unsigned_abs) {
-            steps if steps == [width * channels, channels] => false,
-            steps if steps == [channels, width * channels] => true,
-            _ => return None,
-        };
-        let shape = [height.div_ceil(reduction), width.div_ceil(reduction), channels];
-        let (mut reduced, mut margins) = (View::dense(view.dtype(), shape.into()), [0.0; 2]);
-        let mut part = Self::wanted(self.shape, view, 1).part;
-        if is_turned {
-            reduced.swap(0, 1);
-            part.swap(0, 1);
-        }
-        for (axis, (Range { start, end }, step)) in part.into_iter().zip([first, second]).enumerate() {
-            reduced.narrow(axis, start / reduction, end.div_ceil(reduction) - start / reduction);
-            if step < 0 {
-                reduced.flip(axis);
-            }
+    /// Whether the first two axes of `view` are the picture's sides.
+    pub(super) fn has_sides_first(&self, view: &View) -> bool {
+        (0..2).all(|axis| view.shape()[axis] > 1 && self.stored_axis(view.steps().1[axis]) < 2)
+    }
+
+    /// Decodes what `view` shows of the stored picture into `pixels`, and makes it show the same there. With a `reduction`, it is
+    /// rounded out to whole pixels, and the result says by how much of one at the start of each axis.
+    pub(super) fn decode(&self, file: &[u8], view: &mut View, reduction: usize, pixels: &mut Buffer) -> Result<[f64; 3]> {
+        let ([_, width, channels], span) = (self.shape, view.span());
+        let [first, last] = [span.start, span.end - 1].map(|offset| offset / channels);
+        let shown = [first / width..last / width + 1, first % width..last % width + 1];
+        let part = shown.clone().map(|Range { start, end }| start / reduction..end.div_ceil(reduction));
+        let (mut shape, mut offset, mut steps, mut margins) = (view.shape().clone(), view.steps().0 % channels, [0; 3], [0.0; 3]);
+        for (axis, &step) in view.steps().1.iter().enumerate() {
+            steps[axis] = step;
+            let (side @ (0 | 1), 2..) = (self.stored_axis(step), shape[axis]) else { continue };
+            let (Range { start, end }, stride) = (shown[side].clone(), channels * [part[1].len(), 1][side]);
+            (shape[axis], steps[axis]) = (part[side].len(), step.signum() * stride as isize);
+            offset += if step < 0 { (shape[axis] - 1) * stride } else { 0 };
             let margin = if step < 0 { end.next_multiple_of(reduction) - end } else { start % reduction };
             margins[axis] = margin as f64 / reduction as f64;
         }
-        reduced.narrow(2, offset % channels, view.shape()[2]);
-        Some((reduced, shape, margins))
+        (self.fill)(file, &Wanted { reduction, part, channels }, pixels)?;
+        if view.bytes() > 0 {
+            *view = View::strided(view.dtype(), shape, offset, &steps);
+        }
+        Ok(margins)
     }
 }

@@ -34,6 +34,13 @@ impl View {
         Self { dtype, shape, strides, offset: 0 }
     }
 
+    /// An array with these [`steps`](Self::steps).
+    pub(super) fn strided(dtype: DType, shape: Shape, offset: usize, steps: &[isize]) -> Self {
+        let mut strides = [0; MAX_RANK];
+        strides[..steps.len()].copy_from_slice(steps);
+        Self { dtype, shape, strides, offset }
+    }
+
     /// An array whose first axis varies fastest.
     pub fn column_major(dtype: DType, shape: &Shape) -> Self {
         let mut view = Self::dense(dtype, shape.iter().rev().copied().collect());

@@ -55,8 +55,15 @@ impl Pointwise for Conversion {
 }
 
 fn convert<S: Element, T: Element>(source: &[u8], target: &mut [u8]) {
+    let done = match (S::DTYPE, T::DTYPE) {
+        (DType::Uint8, DType::Float32) => simd::widest(
+            #[inline(always)]
+            || simd::scale_bytes(source, bytemuck::cast_slice_mut(target), 0.0, 1.0),
+        ),
+        _ => 0,
+    };
     let (source, target) = (bytemuck::cast_slice::<_, S>(source), bytemuck::cast_slice_mut::<_, T>(target));
-    let pairs = source.iter().zip(target);
+    let pairs = source[done..].iter().zip(&mut target[done..]);
     // Only the casts that models ask for are worth the size of vector code.
     if const { matches!(T::DTYPE, DType::Float32 | DType::Int64) && size_of::<S>() <= size_of::<T>() } {
         return simd::widest(

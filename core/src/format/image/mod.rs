@@ -113,13 +113,11 @@ fn decode(file: &[u8], pixels: &mut Buffer) -> Result<Raster> {
 
 /// Decodes what is `wanted` of a baseline JPEG. The general decoder has the last word on one that seems damaged.
 fn decode_part(file: &[u8], wanted: &Wanted, pixels: &mut Buffer) -> Result<()> {
-    pixels.resize(wanted.shape.iter().product())?;
+    pixels.resize(wanted.part[0].len() * wanted.part[1].len() * wanted.channels)?;
     if baseline::Header::parse(file).and_then(|header| baseline::decode(&header, wanted, pixels)).is_some() {
         return Ok(());
     }
-    let mut raster = codecs::jpeg(file, pixels)?;
-    raster.keep(wanted.shape[2], pixels)?;
-    raster.reduce(wanted.reduction, pixels)
+    codecs::jpeg(file, pixels)?.keep_wanted(wanted, pixels)
 }
 
 fn foreign(file: &[u8]) -> crate::Error {

@@ -6,7 +6,7 @@ use core::{mem, ops::Range};
 use super::{DecodeImage, MAX_PIXELS};
 use crate::{
     Result, ensure, error,
-    tensor::{Buffer, DType, Element, widened, with_element},
+    tensor::{Buffer, DType, Element, Wanted, widened, with_element},
 };
 
 /// What a decoder has written: rows of pixels with no gaps, in the host's byte order.
@@ -96,20 +96,15 @@ impl Raster {
         pixels.resize(self.count() * kept)
     }
 
-    /// Puts the mean of each square of bytes with so many on a `side` in its place.
-    pub fn reduce(&self, side: usize, pixels: &mut Buffer) -> Result<()> {
-        if side == 1 {
-            return Ok(());
-        }
-        let ([height, width], stride, mut done) = (self.size, self.stride, 0);
-        for (top, left) in
-            (0..height).step_by(side).flat_map(|top| (0..width).step_by(side).map(move |left| (top, left)))
-        {
-            let square =
-                (top..height.min(top + side)).flat_map(|y| (left..width.min(left + side)).map(move |x| y * width + x));
-            for channel in 0..stride {
-                let (sum, count) = (square.clone())
-                    .fold((0, 0), |(sum, count), at| (sum + usize::from(pixels[at * stride + channel]), count + 1));
+    /// Keeps only what is `wanted` of a picture of bytes. Where that is reduced, each pixel is the mean of its square.
+    pub fn keep_wanted(&self, wanted: &Wanted, pixels: &mut Buffer) -> Result<()> {
+        let (Wanted { reduction, part: [rows, columns], channels }, mut done) = (wanted, 0);
+        let covered = |axis: usize, at: usize| at * reduction..self.size[axis].min((at + 1) * reduction);
+        for (row, column) in rows.clone().flat_map(|row| columns.clone().map(move |column| (row, column))) {
+            let square = covered(0, row).flat_map(|y| covered(1, column).map(move |x| (y * self.size[1] + x) * self.stride));
+            let count = covered(0, row).len() * covered(1, column).len();
+            for channel in 0..*channels {
+                let sum = square.clone().map(|at| usize::from(pixels[at + channel])).sum::<usize>();
                 pixels[done] = ((sum + count / 2) / count) as u8;
                 done += 1;
             }

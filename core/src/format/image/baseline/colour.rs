@@ -73,7 +73,7 @@ fn write_pixels<V: Vector>(luma: &[u8], chroma: Option<[&[u8]; 2]>, at: usize, p
     simd::interleave([low[0].narrow16(high[0]), low[1].narrow16(high[1]), low[2].narrow16(high[2])], pixels);
 }
 
-/// Writes `part` of the picture into `pixels`, which has room for all of it.
+/// Writes `part` of the picture into `pixels`.
 pub(super) struct Conversion<'a> {
     pub layout: Layout,
     pub planes: &'a [Plane],
@@ -91,9 +91,8 @@ impl Vectorised for Conversion<'_> {
         let Self { layout, planes, part: [rows, columns], channels, pixels } = self;
         let (halves, width) = (columns.start / 2..columns.end.div_ceil(2), size_of::<V>());
         let (mut sums, mut pairs) = (vec![0; halves.len() + 2], [0, 1].map(|_| vec![0; halves.len() + SLACK]));
-        for y in rows.clone() {
+        for (y, target) in rows.clone().zip(pixels.chunks_exact_mut(channels * columns.len())) {
             let luma = planes[0].starting_at(y, columns.start);
-            let target = &mut pixels[channels * (y * layout.size[1] + columns.start)..][..channels * columns.len()];
             let chroma = match planes {
                 _ if channels == 1 => {
                     target.copy_from_slice(&luma[..columns.len()]);

@@ -62,10 +62,10 @@ struct Plane {
     origin: [usize; 2],
 }
 
-/// Writes what is `wanted` into `pixels`, which has room for the whole picture. Only a grey one may be wanted in one channel.
+/// Writes what is `wanted` into `pixels`, which has just the room. Only a grey one may be wanted in one channel.
 pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) -> Option<()> {
-    let Wanted { shape: [height, width, channels], ref part, reduction } = *wanted;
-    let size = [height, width];
+    let Wanted { reduction, ref part, channels } = *wanted;
+    let size = header.size.map(|side| side.div_ceil(reduction));
     let layout = Layout { size, sampling: header.sampling, side: 8 / reduction };
     let (bits, kept) = (Bits::new(header.scan)?, layout.units_for(part));
     let (mut codes, mut planes, mut tables) = (Vec::new(), Vec::new(), Vec::<[usize; 2]>::new());
