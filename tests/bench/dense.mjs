@@ -13,7 +13,7 @@ export async function dense() {
     run(compile("tests/bench/dense.cpp", { libtorch: true }), [`${OUT}/images.idx`, `${OUT}/labels.idx`]),
   );
   table("W2 dense, C: samples a second", native);
-  ratio("W2 in C against index_select", best(native, "batchline") / best(native, "libtorch"), 2);
+  ratio("W2 in C against index_select", best(native, "batchline") / best(native, "libtorch"), 2.6);
   ratio("W2 in C against the tuned loop", best(native, "batchline") / best(native, "tuned"), 0.9);
 
   const browser = await launch();
@@ -22,7 +22,7 @@ export async function dense() {
     const { allocations, ...rates } = medians(await withPage(browser, { isolated: true }, race));
     table(`W2 dense, Chromium ${browser.version()}: samples a second`, rates);
     ratio("W2 in Chromium, kept", rates["batchline, kept"] / rates["plain loop into fresh arrays"], 1.5);
-    ratio("W2 in Chromium, released", rates["batchline, released"] / rates["plain loop into one array"], 2.5);
+    ratio("W2 in Chromium, released", rates["batchline, released"] / rates["plain loop into one array"], 3.6);
     ratio("W2 in Chromium, borrowed", rates["batchline, borrowed"] / rates["plain loop into one array"], 4);
     judge("W2 allocations after warm-up", allocations, 0, allocations === 0);
     const plain = medians(await withPage(browser, { isolated: false }, race));

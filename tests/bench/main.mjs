@@ -53,6 +53,19 @@ const unknown = asked.find((name) => !(name in WORKLOADS));
 if (unknown) throw new Error(`there is no workload ${unknown}; there are ${Object.keys(WORKLOADS).join(", ")}`);
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
-for (const name of asked) await WORKLOADS[name]();
+for (const name of asked) {
+  const start = performance.now();
+  try {
+    await WORKLOADS[name]();
+  } catch (error) {
+    // A whole run is too long to lose.
+    console.error(error);
+    missed.push(`${name}, which FAILED`);
+    process.exitCode = 1;
+  }
+  console.log(`  (${name} took ${Math.round((performance.now() - start) / 1000)} s)`);
+}
 writeFileSync(`${OUT}/ratios.svg`, chart(ratios.filter(({ name }) => /^W\d/.test(name))));
 console.log(missed.length > 0 ? `\nTargets missed: ${missed.join("; ")}` : "\nEvery target is met.");
+// A workload that has failed may have left a server or a browser open.
+process.exit();

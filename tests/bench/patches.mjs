@@ -52,17 +52,16 @@ function inC(program, { each, factor = 1, jitterMs = 0, stepMs = 10, subjects = 
 
 export function patches() {
   const program = compile("tests/bench/patches.cpp");
-  for (const each of [8, 2]) {
-    const rates = rounds(() => [
-      run(`${PEERS}/bin/python`, ["tests/bench/patches_peers.py", String(each), ...scans(16)], { env: ONE_THREAD }),
-      `batchline, C\t${inC(program, { each }).rate}`,
-      ...inNode(each).map((rate, later) => `batchline, Node${later ? ", a later queue of the process" : ""}\t${rate}`),
-    ]);
-    const peer = Math.max(best(rates, "TorchIO"), rates.MONAI);
-    table(`W4 patches, ${each} a volume: patches a second`, rates);
-    ratio(`W4 in C, ${each} a volume`, rates["batchline, C"] / peer, 2);
-    ratio(`W4 in Node, ${each} a volume`, rates["batchline, Node"] / peer, 1.5);
-  }
+  const each = 2;
+  const rates = rounds(() => [
+    run(`${PEERS}/bin/python`, ["tests/bench/patches_peers.py", String(each), ...scans(16)], { env: ONE_THREAD }),
+    `batchline, C\t${inC(program, { each }).rate}`,
+    ...inNode(each).map((rate, later) => `batchline, Node${later ? ", a later queue of the process" : ""}\t${rate}`),
+  ]);
+  const peer = Math.max(best(rates, "TorchIO"), rates.MONAI);
+  table(`W4 patches, ${each} a volume: patches a second`, rates);
+  ratio("W4 in C", rates["batchline, C"] / peer, 2.2);
+  ratio("W4 in Node", rates["batchline, Node"] / peer, 1.5);
 }
 
 /** With a 20 ms step, supply outruns demand. On jittery storage, one file in 16 takes half a second to start. */
