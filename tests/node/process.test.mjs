@@ -152,8 +152,9 @@ test("a loader for each epoch takes no more memory or workers as the epochs go o
   assert.deepEqual(results.slice(1), [8, 4]);
 });
 
-test("workers that start while the module loads are taken by the first loader, or else ended by it", () => {
+test("workers that start while the module loads are taken by the first loader, or else ended", () => {
   for (const [workers, expected] of [
+    [undefined, [2, 0]],
     [0, [2, 0]],
     [1, [2, 1]],
     [3, [3, 3]],
@@ -161,9 +162,12 @@ test("workers that start while the module loads are taken by the first loader, o
     const counts = inProcess(`async ({ DataLoader, all, fromImages, sleep }) => {
       let [started, alive] = [0, 0];
       process.on("worker", (worker) => ((alive += 1), (started += 1), worker.once("exit", () => (alive -= 1))));
+      const [timers, { setTimeout }] = [[], globalThis];
+      globalThis.setTimeout = (call, ms) => (ms < 5000 ? setTimeout(call, ms) : timers.push(call));
       const data = await fromImages(["tests/images/cat/baseline.jpg"]);
-      await all(await DataLoader.create(data, { workers: ${workers} }));
-      while (alive > ${workers}) await sleep(5);
+      if (${workers} === undefined) timers.forEach((call) => call());
+      else await all(await DataLoader.create(data, { workers: ${workers} }));
+      while (started < 2 || alive > ${workers ?? 0}) await sleep(5);
       return [started, alive];
     }`);
     assert.deepEqual(counts, expected);

@@ -4,7 +4,9 @@ import { Engine } from "./engine.js";
 import { IsolatedWorkers } from "./isolated.js";
 import { canShareMemory } from "./platform.js";
 import { Pool } from "./pool.js";
-import { startSpare } from "./spawn.js";
+import { endSpares, startSpare } from "./spawn.js";
+
+const SPARE_MS = 10_000;
 
 let build: Engine["build"] | undefined;
 let engine: Engine | undefined;
@@ -45,13 +47,14 @@ export async function loadEngine(): Promise<Engine> {
 }
 
 /**
- * For data that is sure to need workers. If the module has yet to be loaded, the two that `workers: "auto"` gives at the least
- * start meanwhile. The first loader ends any that it does not take.
+ * For data that is likely to need workers. If the module has yet to be loaded, the two that `workers: "auto"` gives at the least
+ * start meanwhile. The first loader ends any that it does not take, and so does a timer if no loader comes.
  */
 export function expectWorkers(): void {
   if (loading || hasStartedSpares) return;
   hasStartedSpares = true;
   for (let count = 0; count < 2; count++) startSpare(canShareMemory() ? "worker" : "isolated-worker");
+  (setTimeout(endSpares, SPARE_MS) as { unref?: () => void }).unref?.();
 }
 
 /** Makes something once for each instance. */

@@ -6,7 +6,7 @@ use core::{array, ops::Range};
 use bytemuck::cast;
 
 use super::{
-    Layout, Plane,
+    Plane,
     bits::Cursor,
     coefficients::{Block, Reader, Table},
     header::Component,
@@ -18,7 +18,10 @@ use crate::simd::{self, Half, Vector, Vectorised};
 const GROUP: usize = 16;
 
 pub(super) struct Blocks<'a> {
-    pub layout: Layout,
+    /// Down and across the picture.
+    pub units: [usize; 2],
+    /// The samples to make along each side of a block.
+    pub side: usize,
     pub data: &'a [u8],
     /// Of the blocks of all components.
     pub starts: &'a [Cursor],
@@ -41,7 +44,7 @@ struct Head {
 impl Blocks<'_> {
     /// Makes the samples of the units that are `kept`.
     pub fn fill(&self, kept: &[Range<usize>; 2], plane: &mut Plane) -> Option<()> {
-        let ([rows, columns], [down, across], side) = (self.layout.units(), self.component.blocks, self.layout.side);
+        let ([rows, columns], [down, across], side) = (self.units, self.component.blocks, self.side);
         let (in_unit, own) = (self.starts.len() / (rows * columns), self.own.len());
         let (mut heads, mut level) = (vec![Head { level: 0, rest: 0 }; columns * own], 0);
         let mut blocks = [const { Block([0; _]) }; GROUP];

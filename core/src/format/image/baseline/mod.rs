@@ -34,7 +34,7 @@ struct Layout {
     size: [usize; 2],
     /// How many luma samples share a chroma sample, down and across.
     sampling: [usize; 2],
-    /// The samples along each side of a block: 8, or fewer where the picture is reduced.
+    /// The luma samples along each side of a block: 8, or fewer where the picture is reduced.
     side: usize,
 }
 
@@ -42,6 +42,12 @@ impl Layout {
     /// A unit holds the blocks of all components for one patch of the picture.
     fn units(self) -> [usize; 2] {
         [0, 1].map(|axis| self.size[axis].div_ceil(self.side * self.sampling[axis]))
+    }
+
+    /// The samples along each side of a block of this component. As in libjpeg, chroma that has half the resolution is reduced only
+    /// half as much, and so needs no upsampling.
+    fn side_of(self, component: usize) -> usize {
+        if component > 0 && self.sampling == [2, 2] { (2 * self.side).min(8) } else { self.side }
     }
 
     /// The units that `part` is made from. Upsampling looks one sample to each side.
@@ -74,7 +80,7 @@ pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) ->
             codes.extend([Codes::new(component.tables[0], false)?, Codes::new(component.tables[1], true)?]);
         }
         tables.push([codes.len() - 2, codes.len() - 1]);
-        let sides = component.blocks.map(|blocks| blocks * layout.side);
+        let sides = component.blocks.map(|blocks| blocks * layout.side_of(at));
         let [rows, stride] = [0, 1].map(|axis| sides[axis] * kept[axis].len());
         let mut samples = try_vec(rows * stride + SLACK).ok()?;
         samples.resize(rows * stride + SLACK, 0);
@@ -97,17 +103,19 @@ pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) ->
         || locator.starts(units * blocks.len(), interval * blocks.len()),
     )?;
     let (mut first_block, mut made) = (0, None);
-    for ((component, plane), &[dc, ac]) in header.components.iter().zip(&mut planes).zip(&tables) {
-        made.take_if(|(made_for, _)| *made_for != ac);
-        // A reduction by 8 needs only the blocks' levels.
-        let ac_width = if reduction == 8 { 1 } else { width - 1 };
-        let make = || (ac, [Table::single(&codes[dc], 8), Table::paired(&codes[ac], ac_width)]);
+    for (at, (component, plane)) in header.components.iter().zip(&mut planes).enumerate() {
+ let ([dc, ac], side) = (tables[at], layout.side_of(at));
+        // A block of one sample needs only its level.
+        let ac_width = if side == 1 { 1 } else { width - 1 };
+        made.take_if(|(made_for, _)| *made_for != (ac, ac_width));
+        let make = || ((ac, ac_width), [Table::single(&codes[dc], 8), Table::paired(&codes[ac], ac_width)]);
         let tables = &made.get_or_insert_with(make).1;
         let own = first_block..first_block + component.blocks[0] * component.blocks[1];
         first_block = own.end;
-        Blocks { layout, data: &bits.reversed, starts: &starts, interval, component, own, tables }
+        Blocks { units: layout.units(), side, data: &bits.reversed, starts: &starts, interval, component, own, tables }
             .fill(&kept, plane)?;
     }
+    let layout = if layout.side_of(1) == layout.side { layout } else { Layout { sampling: [1, 1], ..layout } };
     simd::run_widest(colour::Conversion { layout, planes: &planes, part, channels, pixels });
     Some(())
 }
