@@ -1,6 +1,7 @@
 //! Carries out the scheduler's tasks: it takes rows through their stages, and puts them together into batches.
 
 mod collate;
+mod packed;
 mod padding;
 mod part;
 mod pending;
@@ -10,6 +11,7 @@ mod runner;
 mod shard;
 pub mod transport;
 
+pub use packed::{Destination, PackedSamples};
 pub use part::{Part, Row};
 pub use pending::{Need, Pending};
 pub use runner::Runner;

@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::collate::TensorRef;
 use crate::{
     Result,
     definition::OneOrMore,
@@ -23,10 +24,10 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// `tensors` have one type and one number of axes, and are the samples at `indices`.
-    pub fn new(pad: &'a Pad, tensors: &[&Tensor], indices: &[u64]) -> Result<Self> {
+    pub fn new(pad: &'a Pad, tensors: &[TensorRef], indices: &[u64]) -> Result<Self> {
         let (Pad { field, padding: Padding { length, multiple_of, mask_axis, .. } }, rank) =
-            (pad, tensors[0].shape().len());
-        let longest = |axis: usize| tensors.iter().map(|tensor| tensor.shape()[axis]).max().unwrap_or(0);
+            (pad, tensors[0].shape.len());
+        let longest = |axis: usize| tensors.iter().map(|tensor| tensor.shape[axis]).max().unwrap_or(0);
         let asked = mask_axis.as_ref().map_or(&[0][..rank.min(1)], |OneOrMore(axes)| axes);
         let mask_axes: Vec<_> = (0..rank)
             .filter(|&axis| asked.contains(&(axis as i64)) || asked.contains(&(axis as i64 - rank as i64)))
@@ -41,11 +42,10 @@ impl<'a> Layout<'a> {
         let (lengths, multiples) =
             (layout.for_each_axis("length", length)?, layout.for_each_axis("multiple_of", multiple_of)?);
         for (axis, (length, multiple)) in lengths.into_iter().zip(multiples).enumerate() {
-            if let Some(row) = tensors.iter().position(|tensor| length > 0 && tensor.shape()[axis] > length) {
+            if let Some(row) = tensors.iter().position(|tensor| length > 0 && tensor.shape[axis] > length) {
                 let error = error!(
                     InvalidData,
-                    "\"{field}\" is {:?}, which is longer than pad's length of {length}",
-                    tensors[row].shape()
+                    "\"{field}\" is {:?}, which is longer than pad's length of {length}", tensors[row].shape
                 );
                 return Err(error.at_sample(indices[row]));
             }
@@ -84,7 +84,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Fills `target`, which has a row for each of `tensors`.
-    pub fn write(&self, tensors: &[&Tensor], mut target: Tensor) -> Result<Tensor> {
+    pub fn write(&self, tensors: &[TensorRef], mut target: Tensor) -> Result<Tensor> {
         let (Pad { field, padding: Padding { value, side, .. } }, dtype) = (self.pad, target.dtype());
         ensure!(
             fill(&mut target, *value),
@@ -94,7 +94,7 @@ impl<'a> Layout<'a> {
         for (tensor, row) in
             tensors.iter().zip(target.bytes_mut().chunks_exact_mut(byte_count(dtype, &self.shape)?.max(1)))
         {
-            copy_to_corner((tensor.bytes(), tensor.shape()), (row, &self.shape), *side);
+            copy_to_corner((tensor.bytes, tensor.shape), (row, &self.shape), *side);
         }
         Ok(target)
     }
@@ -109,13 +109,13 @@ impl<'a> Layout<'a> {
     }
 
     /// As [`write`](Self::write), for the mask.
-    pub fn write_mask(&self, tensors: &[&Tensor], mut target: Tensor) -> Result<Tensor> {
+    pub fn write_mask(&self, tensors: &[TensorRef], mut target: Tensor) -> Result<Tensor> {
         let (dtype, shape) = (target.dtype(), self.mask_shape());
         let mut ones = Tensor::zeroed(dtype, &shape)?;
         fill(&mut ones, 1.0);
         target.bytes_mut().fill(0);
         for (tensor, row) in tensors.iter().zip(target.bytes_mut().chunks_exact_mut(ones.bytes().len().max(1))) {
-            let own = self.along_mask(tensor.shape());
+            let own = self.along_mask(tensor.shape);
             copy_to_corner((&ones.bytes()[..byte_count(dtype, &own)?], &own), (row, &shape), self.pad.padding.side);
         }
         Ok(target)

@@ -3,7 +3,12 @@
 use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
 use core::mem;
 
-use super::{Need, Runner, collate::stack, transport::ExternalBatch};
+use super::{
+    Destination, Need, PackedSamples, Runner,
+    collate::{FieldRef, Unstacked, stack},
+    packed::PackedSample,
+    transport::ExternalBatch,
+};
 use crate::{
     Error, Result,
     dataset::{Dataset, Route, RowState, SetAside, Wait},
@@ -38,6 +43,7 @@ struct Finished {
     first: usize,
     states: Vec<RowState>,
     placed: Option<BatchRows>,
+    packed: Vec<PackedSamples>,
     external: Option<Box<dyn Item>>,
 }
 
@@ -78,6 +84,8 @@ pub struct Part {
     pub(super) reads: Option<Arc<Reads>>,
     /// Its rows of the fields that are written in place. Samples then hold only the other fields.
     pub(super) placed: Option<BatchRows>,
+    /// The rows that only remain to be stacked, as the host has written them. Their samples in `states` have no fields.
+    packed: Vec<PackedSamples>,
     external: Option<Box<dyn Item>>,
 }
 
@@ -104,6 +112,7 @@ impl Part {
                 set_aside: BTreeMap::new(),
                 reads: reads.clone(),
                 placed: placed.next(),
+                packed: Vec::new(),
                 external: None,
             }
         };
@@ -165,19 +174,36 @@ impl Part {
         Need::Module { branch: self.locate(row, dataset).0, follower: self.next_follower(row) }
     }
 
-    /// Takes out what the earlier stages made of `row`: nothing, if its source has yet to run.
-    pub fn take(&mut self, row: usize) -> Option<Sample> {
-        if let RowState::Before(_, sample) = &mut self.states[row] {
-            Some(mem::replace(sample, Vec::new().into()))
-        } else {
-            None
-        }
+    /// What the earlier stages made of `row`: nothing, if its source has yet to run.
+    pub fn sample(&self, row: usize) -> Option<&Sample> {
+        if let RowState::Before(_, sample) = &self.states[row] { Some(sample) } else { None }
     }
 
     /// Stores what the host's code has made of `row`, which goes on with the follower number `next`.
     pub fn put(&mut self, row: usize, next: usize, sample: Result<Sample>) {
         self.states[row] = RowState::before(next, sample);
         self.watch(row, false);
+    }
+
+    /// As [`put`](Self::put), for several rows.
+    pub fn put_packed(&mut self, mut packed: PackedSamples, runner: &Runner) {
+        let (dataset, stacks) = (runner.dataset(), runner.options().stack && self.preview().is_none());
+        let mut samples = mem::take(&mut packed.samples);
+        samples.retain_mut(|&mut (Destination { row, next }, ref mut sample)| {
+            let is_last = next == dataset.branch(self.locate(row, dataset).0).followers.len();
+            let stays = stacks && is_last && matches!(sample, PackedSample::Fields(_));
+            if stays {
+                self.states[row] = RowState::Done(Ok(Vec::new().into()));
+                self.watch(row, false);
+            } else {
+                self.put(row, next, packed.unpack(mem::replace(sample, PackedSample::Fields(0..0))));
+            }
+            stays
+        });
+        if !samples.is_empty() {
+            packed.samples = samples;
+            self.packed.push(packed);
+        }
     }
 
     /// Keeps the host's memory into which a worker has written this part's [external](ExternalBatch) fields.
@@ -194,16 +220,17 @@ impl Part {
 
     /// Gives the batch to whichever part finishes last.
     pub(super) fn finish(self, runner: &Runner) -> Result<Option<Batch>> {
-        let Self { assembly, first, states, placed, external, .. } = self;
-        assembly.finished.lock().push(Finished { first, states, placed, external });
+        let Self { assembly, first, states, placed, packed, external, .. } = self;
+        assembly.finished.lock().push(Finished { first, states, placed, packed, external });
         let Some(Assembly { job, finished }) = Arc::into_inner(assembly) else { return Ok(None) };
         let mut parts = finished.into_inner();
         parts.sort_unstable_by_key(|part| part.first);
         let placed = parts.iter_mut().filter_map(|part| part.placed.take()?.finish()).last();
         let external: Vec<_> = parts.iter_mut().filter_map(|part| part.external.take()).collect();
         let mut kept = Vec::with_capacity(job.indices.len());
-        let (mut samples, mut indices, mut skipped, mut valid) = (Vec::new(), Vec::new(), job.damage, 0);
-        let mut states = parts.into_iter().flat_map(|part| part.states);
+        let (mut samples, mut indices, mut skipped, mut valid) =
+            (Vec::with_capacity(job.indices.len()), Vec::with_capacity(job.indices.len()), job.damage, 0);
+        let mut states = parts.iter_mut().flat_map(|part| mem::take(&mut part.states));
         for (row, &index) in job.indices.iter().enumerate() {
             let Some(RowState::Done(result)) = states.next() else {
                 return Err(error!(Crashed, "a part of the batch was abandoned"));
@@ -220,11 +247,7 @@ impl Part {
         }
         let (options, placement, pool) = (runner.options(), runner.placement.as_ref(), runner.pool());
         let content = if options.stack {
-            let fields = |sample| match sample {
-                Sample::Fields(fields) => Ok(fields),
-                Sample::Item(_) => Err(error!(InvalidData, "a sample of the host's own type cannot be stacked")),
-            };
-            let samples = samples.into_iter().map(fields).collect::<Result<_>>()?;
+            let samples = unstacked(&mut parts, &mut samples, &kept)?;
             let mut fields = match placement.zip(placed) {
                 Some((placement, placed)) => {
                     placement.merge((placed, &kept), (samples, &indices), &options.pad, pool)?
@@ -245,6 +268,26 @@ impl Part {
         };
         Ok(Some(Batch { content, indices, valid, epoch: job.epoch, skipped }))
     }
+}
+
+/// The fields of the rows that `kept` marks. Each row has them either in its part's packed samples, or in `samples`.
+fn unstacked<'a>(parts: &'a mut [Finished], samples: &'a mut [Sample], kept: &[bool]) -> Result<Unstacked<'a>> {
+    let (mut fields, mut rows) = (Vec::new(), alloc::vec![0..0; kept.len()]);
+    for Finished { first, packed, .. } in parts {
+        packed.iter_mut().for_each(|packed| packed.lend(&mut fields, |row, places| rows[*first + row] = places));
+    }
+    let mut kept = kept.iter();
+    rows.retain(|_| kept.next() == Some(&true));
+    for (places, sample) in rows.iter_mut().zip(samples) {
+        let Sample::Fields(own) = sample else {
+            return Err(error!(InvalidData, "a sample of the host's own type cannot be stacked"));
+        };
+        if !own.is_empty() {
+            *places = fields.len()..fields.len() + own.len();
+            fields.extend(own.iter_mut().map(|Field { name, value }| FieldRef { name, value: value.into() }));
+        }
+    }
+    Ok(Unstacked { fields, samples: rows })
 }
 
 /// The stages of a bucket's field run twice, and the user's may give another length the second time.

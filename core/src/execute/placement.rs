@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::iter;
 
-use super::collate::stack;
+use super::collate::{Unstacked, stack};
 use crate::{
     Result,
     dataset::Dataset,
@@ -57,7 +57,7 @@ impl Placement {
     pub fn merge(
         &self,
         (mut placed, kept): (Vec<Field>, &[bool]),
-        (others, indices): (Vec<Vec<Field>>, &[u64]),
+        (others, indices): (Unstacked, &[u64]),
         pads: &[Pad],
         pool: &BufferPool,
     ) -> Result<Vec<Field>> {

@@ -286,6 +286,11 @@ impl Run<'_> {
         part.waits.resize(part.len(), None);
         for at in 0..part.len() {
             ensure!(!self.runner.is_cancelled(self.ticket), Closed, "the batch is no longer wanted");
+            if let RowState::Done(_) = part.states[at] {
+                part.waits[at] = None;
+                part.watch(at, false);
+                continue;
+            }
             let (row, has_waited) = (part.row(at), part.waits[at] == Some(Wait::HeavySteps));
             let (branch, index) = route.locate(row.index);
             let mut places = part.placed.iter_mut().flat_map(|rows| rows.row(at));

@@ -111,7 +111,7 @@ impl Run<'_> {
         let options = self.runner.options();
         let shape: Shape = match (value, options.pad.iter().find(|pad| *pad.field == **name)) {
             (Value::Tensor(tensor), _) if tensor.shape().is_empty() => return Err(has_no_length(name)),
-            (Value::Tensor(tensor), Some(pad)) => Layout::new(pad, &[tensor], &[0])?.shape,
+            (Value::Tensor(tensor), Some(pad)) => Layout::new(pad, &[tensor.into()], &[0])?.shape,
             (Value::Tensor(tensor), None) => tensor.shape().iter().copied().collect(),
             (Value::Text(strings), _) => [strings[0].chars().count()].into(),
             (Value::Item(_), _) => return Err(has_no_length(name)),
