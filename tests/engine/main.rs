@@ -14,6 +14,7 @@ mod mixing;
 mod options;
 mod pacing;
 mod parsers;
+mod precedence;
 mod property;
 mod randomness;
 mod server;

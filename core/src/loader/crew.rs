@@ -4,9 +4,15 @@ use alloc::{
     sync::{Arc, Weak},
     vec::Vec,
 };
-use core::sync::atomic::Ordering::SeqCst;
+use core::{
+    ptr,
+    sync::atomic::{
+        AtomicUsize,
+        Ordering::{Relaxed, SeqCst},
+    },
+};
 
-use super::{AtomicU32, Host, Lock, shared::Shared, signal::Signal};
+use super::{AtomicU32, Host, Lock, Precedence, shared::Shared, signal::Signal};
 
 /// Threads that serve any number of loaders. No loader has more of them at once than its `threads`.
 pub struct Crew<H: Host> {
@@ -16,6 +22,8 @@ pub struct Crew<H: Host> {
     version: AtomicU32,
     /// Whether a worker is spinning before it sleeps. Only one may, since more would take the consumer's core.
     lingering: AtomicU32,
+    /// The address of the loader that was last asked for a batch. It is only ever compared.
+    last_asked: AtomicUsize,
     pub(super) signal: Signal<H>,
 }
 
@@ -23,12 +31,13 @@ impl<H: Host> Crew<H> {
     /// A crew with no threads yet.
     pub fn new() -> Arc<Self> {
         let [version, lingering] = [1, 0].map(AtomicU32::new);
-        Arc::new(Self { loaders: Lock::new(Some(Vec::new())), version, lingering, signal: Signal::new() })
+        let (loaders, last_asked) = (Lock::new(Some(Vec::new())), AtomicUsize::new(0));
+        Arc::new(Self { loaders, version, lingering, last_asked, signal: Signal::new() })
     }
 
     /// Runs tasks on this thread until the crew is dismissed. Give each thread its own `number`, from 0.
     pub fn work(&self, number: usize) {
-        let (mut loaders, mut version) = (Vec::new(), 0);
+        let (mut loaders, mut version, mut precedence) = (Vec::new(), 0, Precedence::default());
         loop {
             let seen = self.signal.events();
             let current = self.version.load(SeqCst);
@@ -36,13 +45,50 @@ impl<H: Host> Crew<H> {
                 let Some(list) = self.loaders.with(|loaders| loaders.clone()) else { return };
                 (loaders, version) = (list, current);
             }
-            // Among several loaders each gets one task in turn. A lone one is served until it has none left.
-            let stay = || loaders.len() == 1 && self.version.load(SeqCst) == version;
-            let served = loaders.iter().filter_map(Weak::upgrade).filter(|loader| loader.serve(number, stay)).count();
-            if served == 0 && !self.linger(seen) {
-                self.signal.sleep(seen, None);
+            let (served, deadline_ns) = match &loaders[..] {
+                // A lone loader is served until it has no task left.
+                [only] => {
+                    let stay = || self.version.load(SeqCst) == version;
+                    (only.upgrade().is_some_and(|loader| loader.serve(number, stay)), None)
+                }
+                several => Self::serve_in_turn(several, number, &mut precedence),
+            };
+            if !served && !self.linger(seen) {
+                self.signal.sleep(seen, deadline_ns);
             }
         }
+    }
+
+    /// Runs one task of each awaited loader, and one of each other if `precedence` allows. It says whether it ran any, and
+    /// when to look again at the loaders that it passed over.
+    fn serve_in_turn(loaders: &[Weak<Shared<H>>], number: usize, precedence: &mut Precedence) -> (bool, Option<u64>) {
+        let (mut served, mut others) = (false, Vec::new());
+        for loader in loaders.iter().filter_map(Weak::upgrade) {
+            if loader.is_awaited() {
+                served |= loader.serve(number, || false);
+            } else {
+                others.push(loader);
+            }
+        }
+        let now_ns = H::now_ns();
+        if served {
+            precedence.saw_awaited_work(now_ns);
+        }
+        match if others.is_empty() { 0 } else { precedence.delay_ns(now_ns) } {
+            0 => (others.iter().fold(served, |served, loader| loader.serve(number, || false) | served), None),
+            delay_ns => (served, Some(now_ns + delay_ns)),
+        }
+    }
+
+    pub(super) fn saw_request(&self, loader: &Shared<H>) {
+        // Workers read this line of the cache all the time, so it is written only when it changes.
+        if !self.was_last_asked(loader) {
+            self.last_asked.store(ptr::from_ref(loader).addr(), Relaxed);
+        }
+    }
+
+    pub(super) fn was_last_asked(&self, loader: &Shared<H>) -> bool {
+        self.last_asked.load(Relaxed) == ptr::from_ref(loader).addr()
     }
 
     fn linger(&self, seen: u32) -> bool {
@@ -65,7 +111,7 @@ impl<H: Host> Crew<H> {
     }
 
     pub(super) fn leave(&self, loader: &Shared<H>) {
-        let stays = |other: &Weak<Shared<H>>| !core::ptr::eq(other.as_ptr(), loader);
+        let stays = |other: &Weak<Shared<H>>| !ptr::eq(other.as_ptr(), loader);
         self.change(|loaders| loaders.iter_mut().for_each(|loaders| loaders.retain(stays)));
     }
 

@@ -93,6 +93,7 @@ impl<H: Host> Loader<H> {
     }
 
     fn answer(&self, host_hands_over: bool) -> (Poll<Batch>, bool) {
+        self.shared.crew.saw_request(&self.shared);
         // A repeat is copied outside the lock, and that can fail.
         let (now_ns, copies) = (H::now_ns(), self.options().repeats > 1);
         let (poll, has_task) = self.shared.update(false, |scheduler| {
@@ -163,7 +164,14 @@ impl<H: Host> Loader<H> {
     /// See [`Scheduler::ask`].
     pub fn ask(&self) {
         let now_ns = H::now_ns();
+        self.shared.crew.saw_request(&self.shared);
         self.shared.scheduler.with(|scheduler| scheduler.ask(now_ns));
+    }
+
+    /// Whether its consumer waits for a batch, or was the last among its crew's loaders to ask for one. Its tasks then go
+    /// before those of loaders that only prefetch: see [`Precedence`](super::Precedence).
+    pub fn is_awaited(&self) -> bool {
+        self.shared.is_awaited()
     }
 
     /// Gives up the memory of what was prefetched, and of the pool. See [`Scheduler::suspend`].

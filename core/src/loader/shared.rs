@@ -37,6 +37,10 @@ impl<H: Host> Shared<H> {
         result
     }
 
+    pub fn is_awaited(&self) -> bool {
+        self.crew.was_last_asked(self) || self.scheduler.with(|scheduler| scheduler.is_waited_for())
+    }
+
     pub fn run(&self, ticket: &Ticket, work: Work) -> Outcome {
         H::contain(|| self.runner.run(ticket, work)).unwrap_or_else(Outcome::Failed)
     }

@@ -53,6 +53,11 @@ impl Scheduler {
         self.meter.ask(now_ns);
     }
 
+    /// Whether the consumer has asked for a batch, and has no answer yet.
+    pub fn is_waited_for(&self) -> bool {
+        self.meter.waiting_since_ns.is_some()
+    }
+
     /// Takes the next batch, if it is there. It counts as delivered at once.
     pub fn poll(&mut self, now_ns: u64) -> Poll {
         self.answer(now_ns, false)

@@ -51,7 +51,7 @@ impl Scheduler {
         let gathers = self.setup.only_gathers()
             && options.timeout.is_none()
             && self.budget.time_for(options.batch_size) < BRIEF_GATHER_NS;
-        matches!(key, TaskKey::Job(_)) && self.meter.waiting_since_ns.is_some() && (stacks || gathers)
+        matches!(key, TaskKey::Job(_)) && self.is_waited_for() && (stacks || gathers)
     }
 
     /// Whether [`take`](Self::take) would give `taker` a task.
