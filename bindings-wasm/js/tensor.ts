@@ -88,6 +88,17 @@ const DTYPE_OF_ARRAY = new Map<string, DType>([
   ["Float16Array", "float16"],
 ]);
 
+/** @internal The type of a typed array's elements, and nothing for any other value. */
+export function dtypeOfArray(value: unknown): DType | undefined {
+  return ArrayBuffer.isView(value) ? DTYPE_OF_ARRAY.get((value as TypedArray)[Symbol.toStringTag]) : undefined;
+}
+
+/** @internal All of `buffer`, as elements of each type. */
+export function viewsOf(buffer: ArrayBufferLike): ArrayTypes {
+  const view = (Type: ArrayType): TypedArray => new Type(buffer, 0, buffer.byteLength / Type.BYTES_PER_ELEMENT);
+  return Object.fromEntries(DTYPES.map((dtype) => [dtype, view(ARRAY_TYPES[dtype])])) as unknown as ArrayTypes;
+}
+
 function elements(shape: readonly number[]): number {
   return shape.reduce((product, axis) => product * axis, 1);
 }
@@ -109,9 +120,13 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 
 function typed(data: ArrayLike<unknown>, name: string): TypedArray {
   if (ArrayBuffer.isView(data)) return data as TypedArray;
-  const item = (value: unknown, at: number): number =>
-    typeof value === "number" ? value : refuse(`${name}[${String(at)}]`, value, "a number", "INVALID_DATA");
-  return Float64Array.from(data, item);
+  const numbers = new Float64Array(data.length);
+  for (let at = 0; at < numbers.length; at++) {
+    const value = data[at];
+    if (typeof value !== "number") refuse(`${name}[${String(at)}]`, value, "a number", "INVALID_DATA");
+    numbers[at] = value;
+  }
+  return numbers;
 }
 
 /** The shape that a tensor states, under batchline's name for it or under another library's. */
@@ -148,7 +163,7 @@ export function toTensor(value: unknown, name: string): Tensor {
   const given: Record<string, unknown> = isRecord(value) ? value : { data: value };
   if (!isList(given.data)) refuse(name, value, "a typed array, or a tensor { data, shape }", "INVALID_DATA");
   const data = typed(given.data, name);
-  const own = DTYPE_OF_ARRAY.get(data[Symbol.toStringTag]) as DType;
+  const own = dtypeOfArray(data) as DType;
   // ONNX Runtime's `type` tells bool from uint8, and float16 from uint16.
   const stated = given.dtype ?? (given.dims === undefined ? undefined : given.type) ?? own;
   const shape = statedShape(given, data.length);

@@ -6,36 +6,50 @@ use batchline_core::{
     execute::transport::ExternalBatch,
     tensor::{Batch, Content, Sample},
 };
-use js_sys::{Array, Float64Array, Uint8Array};
+use js_sys::{Float64Array, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use crate::{
-    failure::Failure,
-    handle::Opaque,
-    values::{describe_fields, describe_sample, list},
-};
+use crate::{description::Description, failure::Failure, handle::Opaque, values::list};
 
 #[wasm_bindgen]
 pub struct NativeBatch(pub(crate) Batch);
 
+impl NativeBatch {
+    fn external_batch(&self) -> Option<&ExternalBatch> {
+        if let Content::Item(item) = &self.0.content { (&**item as &dyn Any).downcast_ref() } else { None }
+    }
+}
+
 #[wasm_bindgen]
 impl NativeBatch {
-    /// See `Description` in delivery.ts.
-    pub fn describe(&self) -> Array {
-        let Batch { content, indices, valid, epoch, skipped } = &self.0;
-        let external = match content {
-            Content::Item(item) => (&**item as &dyn Any).downcast_ref::<ExternalBatch>(),
-            Content::Fields(_) | Content::Samples(_) => None,
-        };
-        let content = match content {
-            Content::Samples(samples) => list(samples.iter().map(describe_sample)),
-            _ => describe_fields(external.map_or(self.0.fields(), |external| &external.fields)),
-        };
-        let indices = Float64Array::new_from_slice(&indices.iter().map(|&index| index as f64).collect::<Vec<_>>());
-        let skipped = list(skipped.iter().cloned().map(Failure));
-        let description = Array::of5(&content, &indices, &(*valid).into(), &(*epoch as f64).into(), &skipped);
-        external.into_iter().for_each(|external| _ = description.push(&describe_external(external)));
-        description
+    /// Its samples if they are not stacked, and else its fields.
+    pub fn describe(&self) -> JsValue {
+        match &self.0.content {
+            Content::Samples(samples) => Description::of_samples(samples),
+            _ => Description::of_fields(self.external_batch().map_or(self.0.fields(), |external| &external.fields)),
+        }
+    }
+
+    pub fn indices(&self) -> Float64Array {
+        Float64Array::new_from_slice(&self.0.indices.iter().map(|&index| index as f64).collect::<Vec<_>>())
+    }
+
+    pub fn valid(&self) -> usize {
+        self.0.valid
+    }
+
+    pub fn epoch(&self) -> f64 {
+        self.0.epoch as f64
+    }
+
+    /// The failures of the samples that were left out, if there are any.
+    pub fn skipped(&self) -> JsValue {
+        if self.0.skipped.is_empty() { JsValue::UNDEFINED } else { list(self.0.skipped.iter().cloned().map(Failure)) }
+    }
+
+    /// See `External` in delivery.ts.
+    pub fn external(&self) -> JsValue {
+        self.external_batch().map_or(JsValue::UNDEFINED, describe_external)
     }
 
     /// Frees a batch of one sample that is a JavaScript value, and gives that one's handle.

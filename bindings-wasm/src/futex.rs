@@ -4,11 +4,11 @@ use std::{arch::wasm32, cell::Cell, hint::black_box};
 
 use batchline_core::loader::AtomicU32;
 
-pub(crate) fn sleep(word: &AtomicU32, expected: u32) {
+pub(crate) fn sleep(word: &AtomicU32, expected: u32, timeout_ns: Option<u64>) {
     // Node 20's baseline compiler gets a wait with an offset wrong, so none may be folded into the instruction.
     let address = black_box(word.as_ptr().cast());
     // SAFETY: the address is that of a live atomic word.
-    unsafe { wasm32::memory_atomic_wait32(address, expected as i32, -1) };
+    unsafe { wasm32::memory_atomic_wait32(address, expected as i32, timeout_ns.map_or(-1, |ns| ns as i64)) };
 }
 
 pub(crate) fn wake(word: &AtomicU32, all: bool) {

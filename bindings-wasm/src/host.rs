@@ -56,7 +56,7 @@ impl Host for Web {
 
     fn sleep((): &(), _word: &AtomicU32, _expected: u32, _deadline_ns: Option<u64>) {
         #[cfg(feature = "threads")]
-        crate::futex::sleep(_word, _expected);
+        crate::futex::sleep(_word, _expected, _deadline_ns.map(|ns| ns.saturating_sub(Self::now_ns())));
     }
 
     fn wake((): &(), _word: &AtomicU32, _all: bool) {

@@ -11,6 +11,10 @@ pub mod handle;
 
 mod values;
 
+mod description;
+
+mod written;
+
 pub mod failure;
 
 #[cfg(feature = "threads")]
@@ -23,6 +27,8 @@ pub mod host;
 
 #[cfg(feature = "threads")]
 pub mod threads;
+
+pub mod precedence;
 
 pub mod arrays;
 

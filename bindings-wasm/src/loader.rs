@@ -102,6 +102,11 @@ impl NativeLoader {
         self.loader.ask();
     }
 
+    #[wasm_bindgen(js_name = isAwaited)]
+    pub fn is_awaited(&self) -> bool {
+        self.loader.is_awaited()
+    }
+
     /// Says that the user has the batch that `poll` gave, or in its place an error with the code `failure`.
     #[wasm_bindgen(js_name = handOver)]
     pub fn hand_over(&self, failure: Option<String>) {

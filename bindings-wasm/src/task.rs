@@ -11,9 +11,13 @@ use batchline_core::{
     schedule::{Outcome, Snapshot, Task, Work},
     tensor::{Buffer, BufferPool, Sample},
 };
+use js_sys::Array;
 use wasm_bindgen::prelude::*;
 
-use crate::{failure::Thrown, handle::Opaque, host::Web, sample_builder::SampleBuilder, values::list, work};
+use crate::{
+    description::Description, failure::Thrown, handle::Opaque, host::Web, sample_builder::SampleBuilder, values::list,
+    work, written::Written,
+};
 
 /// Room for fetched bytes. Large reads reuse each other's, since the first touch of fresh pages would fall on the caller's thread.
 fn room(bytes: usize) -> Result<Buffer> {
@@ -27,6 +31,7 @@ fn room(bytes: usize) -> Result<Buffer> {
 pub struct NativeTask {
     loader: Rc<Loader<Web>>,
     task: Task,
+    written: Written,
     samples: Vec<Sample>,
     request: Vec<u8>,
     error: Option<Error>,
@@ -35,7 +40,15 @@ pub struct NativeTask {
 
 impl NativeTask {
     pub(crate) fn new(loader: Rc<Loader<Web>>, task: Task) -> Self {
-        Self { loader, task, samples: Vec::new(), request: Vec::new(), error: None, snapshot: None }
+        Self {
+            loader,
+            task,
+            written: Written::default(),
+            samples: Vec::new(),
+            request: Vec::new(),
+            error: None,
+            snapshot: None,
+        }
     }
 
     fn pending(&mut self) -> &mut Pending {
@@ -74,16 +87,36 @@ impl NativeTask {
         part.route(loader.runner().dataset()).index_for(part.row(row).index, at) as f64
     }
 
-    /// Moves what earlier stages made of `row` into the builder.
-    #[wasm_bindgen(js_name = takeRow)]
-    pub fn take_row(&mut self, row: usize, builder: &mut SampleBuilder) {
-        builder.set(Ok(self.part().take(row).expect("the row's source has run")));
+    /// What earlier stages made of those of its rows whose source has run. Each lasts until that row is put or fails.
+    pub fn inputs(&mut self) -> JsValue {
+        let (loader, need, part) = (self.loader.clone(), self.pending().need(), &*self.part());
+        let rows = part.waiting_rows(need, loader.runner().dataset());
+        Description::of_samples(rows.filter_map(|(row, _)| part.sample(row)))
     }
 
-    /// The builder's sample goes on with the follower number `next`.
-    #[wasm_bindgen(js_name = putRow)]
-    pub fn put_row(&mut self, row: usize, next: usize, builder: &mut SampleBuilder) {
-        self.part().put(row, next, builder.take());
+    /// Gives the address of a new buffer for the numbers of samples.
+    pub fn room(&mut self, bytes: usize) -> Thrown<usize> {
+        Ok(self.written.room(bytes)?)
+    }
+
+    /// Takes in the samples that have been written: rows of its part, or else samples of a chunk or a stream.
+    pub fn put(&mut self, words: &[usize], strings: &Array) {
+        let packed = self.written.take(words, strings);
+        if let Some(part) = Pending::of(&mut self.task.work).and_then(Pending::part) {
+            return part.put_packed(packed, self.loader.runner());
+        }
+        for sample in packed.into_samples() {
+            match sample {
+                Ok(sample) => self.samples.push(sample),
+                Err(error) => _ = self.error.get_or_insert(error),
+            }
+        }
+    }
+
+    /// Puts the builder's error in a row's place.
+    #[wasm_bindgen(js_name = failRow)]
+    pub fn fail_row(&mut self, row: usize, builder: &mut SampleBuilder) {
+        self.part().put(row, 0, builder.take());
     }
 
     /// Gives the address to write a read's bytes to.
@@ -141,12 +174,9 @@ impl NativeTask {
         Ok(address)
     }
 
-    /// Adds the builder to a chunk's or a stream's samples. An error in it fails the task.
-    pub fn push(&mut self, builder: &mut SampleBuilder) {
-        match builder.take() {
-            Ok(sample) => self.samples.push(sample),
-            Err(error) => _ = self.error.get_or_insert(error),
-        }
+    /// Fails the task with the builder's error, unless it has failed already.
+    pub fn fail(&mut self, builder: &mut SampleBuilder) {
+        self.error = self.error.take().or(builder.take().err());
     }
 
     /// Keeps a stateful dataset's state, or the builder's error in its place.

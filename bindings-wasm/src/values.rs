@@ -5,12 +5,10 @@ use batchline_core::{
     definition::Json,
     error,
     error::{try_collect, try_vec},
-    tensor::{DType, Field, Sample, Strings, Value},
+    tensor::{DType, Strings},
 };
 use js_sys::{Array, Float64Array, Object, Reflect};
 use wasm_bindgen::prelude::*;
-
-use crate::handle::Opaque;
 
 pub fn record<const N: usize>(entries: [(&str, JsValue); N]) -> JsValue {
     let object = Object::new();
@@ -77,26 +75,4 @@ pub fn collected(strings: &Array) -> Result<Strings> {
 
 pub fn dtype_of(number: usize) -> Result<DType> {
     DType::ALL.get(number).copied().ok_or_else(|| error!(InvalidOption, "there is no dtype {number}"))
-}
-
-/// Each field as `[name, strings]`, `[name, dtype, address, ...shape]`, or for a JavaScript value `[name, null, handle]`.
-pub fn describe_fields(fields: &[Field]) -> JsValue {
-    list(fields.iter().map(|Field { name, value }| match value {
-        Value::Text(strings) => Array::of2(&JsValue::from_str(name), &list(strings)),
-        Value::Item(item) => Array::of3(&JsValue::from_str(name), &JsValue::NULL, &Opaque::number(&**item).into()),
-        Value::Tensor(tensor) => {
-            let (dtype, address) = (tensor.dtype() as usize, tensor.bytes().as_ptr().addr());
-            let field = Array::of3(&JsValue::from_str(name), &dtype.into(), &address.into());
-            tensor.shape().iter().for_each(|&axis| _ = field.push(&axis.into()));
-            field
-        }
-    }))
-}
-
-/// The sample's fields, or its handle.
-pub fn describe_sample(sample: &Sample) -> JsValue {
-    match sample {
-        Sample::Fields(fields) => describe_fields(fields),
-        Sample::Item(item) => Opaque::number(&**item).into(),
-    }
 }

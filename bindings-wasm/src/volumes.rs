@@ -14,9 +14,10 @@ use wasm_bindgen::prelude::*;
 use crate::{
     arrays::NativeTensor,
     dataset::NativeDataset,
+    description::Description,
     failure::Thrown,
     readers::{NativeFiles, NativeOpening},
-    values::{describe_fields, json_of},
+    values::json_of,
 };
 
 /// The fields `voxels` and `affine`.
@@ -32,7 +33,7 @@ impl NativeVolume {
 #[wasm_bindgen]
 impl NativeVolume {
     pub fn describe(&self) -> JsValue {
-        describe_fields(&self.0)
+        Description::of_fields(&self.0)
     }
 }
 

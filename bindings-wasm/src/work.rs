@@ -94,14 +94,15 @@ pub fn describe(work: &mut Work, dataset: &Dataset) -> JsValue {
 fn describe_pending(pending: &mut Pending, dataset: &Dataset, described: &Described) -> Kind {
     let need = pending.need();
     if let (Need::Closures | Need::Module { .. }, Some(part)) = (need, pending.part()) {
-        let rows = part.waiting_rows(need, dataset).flat_map(|(at, follower)| {
+        let mut rows = Vec::with_capacity(part.len());
+        for (at, follower) in part.waiting_rows(need, dataset) {
             let (row, (branch, index), next) =
                 (part.row(at), part.locate(at, dataset), follower.map_or(-1.0, |next| next as f64));
-            [at as f64, row.position as f64, branch as f64, index as f64, next, row.pass as f64]
-        });
+            rows.push([at as f64, row.position as f64, branch as f64, index as f64, next, row.pass as f64]);
+        }
         described.set_seed(part.row(0).seed as f64);
         described.set_epoch(part.row(0).epoch as f64);
-        described.set_rows(Float64Array::new_from_slice(&rows.collect::<Vec<_>>()));
+        described.set_rows(Float64Array::new_from_slice(rows.as_flattened()));
     }
     if let (Need::Fetch, Some(reads)) = (need, pending.reads()) {
         described.set_reads(list(reads.files_mut().iter().map(describe_read)));

@@ -59,7 +59,7 @@ fn a_shape_that_overflows_is_an_error() {
 #[wasm_bindgen_test]
 fn a_handle_is_given_back_once() {
     let mut builder = SampleBuilder::new();
-    builder.hold(41, 0);
+    builder.fail("CALLBACK", "it was thrown".into(), Some(41));
     assert!(take_dropped().is_empty());
     builder.clear();
     assert_eq!((take_dropped(), take_dropped()), (vec![41], vec![]));

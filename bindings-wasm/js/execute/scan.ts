@@ -1,7 +1,7 @@
 // Goes through a dataset once, outside any loader of the user's: for `column`, `moments`, `filter` and `get`.
 import type { NativeBatch, NativeOptions, NativeSummary } from "../generated/native.js";
 import type { Engine } from "../runtime/engine.js";
-import { type Described, readFields, readSample } from "../runtime/samples.js";
+import { type Described, readFields, readSamples } from "../runtime/samples.js";
 import type { Tensor } from "../tensor.js";
 import type { Loadable } from "./branches.js";
 import { start } from "./start.js";
@@ -50,7 +50,7 @@ export async function summarise(
   });
   const result = engine.call(() => summary.finish());
   try {
-    const [fields, indices] = engine.call(() => result.describe() as [Described[], Float64Array]);
+    const [fields, indices] = engine.call(() => [result.describe() as Described[], result.indices()] as const);
     return { fields: readFields(engine, fields), indices };
   } finally {
     engine.tidy(() => result.free());
@@ -64,8 +64,7 @@ export async function forEachSample(
   receive: (samples: unknown[], indices: Float64Array) => unknown,
 ): Promise<void> {
   await forEachBatch(dataset, pass, false, (engine) => (batch) => {
-    const [described, indices] = engine.call(() => batch.describe() as [(Described[] | number)[], Float64Array]);
-    const samples = described.map((sample) => readSample(engine, sample));
+    const [samples, indices] = [readSamples(engine, batch), engine.call(() => batch.indices())];
     engine.tidy(() => batch.free());
     return receive(samples, indices);
   });

@@ -9,6 +9,7 @@ import { builtin } from "../runtime/platform.js";
 import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
 import { type Branch, type Loadable, branchesOf } from "./branches.js";
 import { BufferPool } from "./buffer-pool.js";
+import { Precedence } from "./precedence.js";
 import { type Shared, Task } from "./tasks.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -43,6 +44,7 @@ export class Session {
   readonly bufferPool: BufferPool;
   readonly #native: NativeLoader;
   readonly #shared: Shared;
+  readonly #precedence: Precedence;
   readonly #usesCaller: boolean;
   /** Changes when a worker has news. */
   readonly #word: Int32Array | undefined;
@@ -50,6 +52,8 @@ export class Session {
   #wake: (() => void) | undefined;
   /** It outlasts a timeout, so that the batch is not lost. */
   #handover: Handover | undefined;
+  /** The tasks that are waiting for a later turn. */
+  #paused = 0;
   #watching = false;
   #pumping = false;
   #closed: { reason: unknown } | undefined;
@@ -77,9 +81,11 @@ export class Session {
       bufferPool: this.bufferPool,
       readings: dataset.parts.readings,
       streamed: new Set(),
-      paused: 0,
+      pause: () => this.#pause(),
       awaits: false,
     };
+    const replica = this.use((native) => native.sends()) ? this.#shared.description.id : undefined;
+    this.#precedence = new Precedence(engine, () => this.use((native) => native.isAwaited()), replica);
     this.#usesCaller = this.use((native) => native.usesCaller());
     this.#word = this.threads > 0 ? engine.word(this.use((native) => native.signalAddress())) : undefined;
   }
@@ -113,9 +119,10 @@ export class Session {
    */
   async next<T>(receive: (batch: NativeBatch) => T | Promise<T>): Promise<IteratorResult<T, undefined>> {
     this.use((native) => native.ask());
+    this.#precedence.asked();
     for (;;) {
       // Batches that are always ready would otherwise keep the consumer's loop among microtasks for ever.
-      if (turnIsOver()) await nextTurn();
+      if (turnIsOver()) await this.#precedence.giveWay();
       this.throwIfClosed();
       if (!this.#handover?.outcome) {
         const seen = this.#word && Atomics.load(this.#word, 0);
@@ -183,6 +190,7 @@ export class Session {
     this.engine.tidy(() => this.#native.close());
     for (const task of this.#tasks) task.abandon();
     this.#tasks.clear();
+    this.#precedence.close();
     this.bufferPool.close();
     this.#releaseFiles();
     for (const workers of this.moduleWorkers) workers.terminate();
@@ -192,7 +200,7 @@ export class Session {
 
   /** Begins one task on this thread, if there is one. */
   #step(): boolean {
-    if (this.#closed || this.#shared.paused > 0 || !this.use((native) => native.hasTask())) return false;
+    if (this.#closed || this.#paused > 0 || !this.use((native) => native.hasTask())) return false;
     const taken = this.use((native) => native.step());
     if (taken) {
       const task = new Task(this.#shared, taken);
@@ -208,16 +216,23 @@ export class Session {
     return true;
   }
 
+  async #pause(): Promise<void> {
+    this.#paused += 1;
+    await this.#precedence.giveWay();
+    this.#paused -= 1;
+    this.#pumpSoon();
+  }
+
   /** Something has changed: the consumer looks again if it waits, and else the background does. */
   #stir(): void {
     if (this.#wake) this.#wake();
     else if (this.#usesCaller) this.#pump();
   }
 
-  #pumpSoon(): void {
+  #pumpSoon(delay?: Promise<void>): void {
     if (this.#pumping) return;
     this.#pumping = true;
-    void nextTurn().then(() => {
+    void (delay ?? nextTurn()).then(() => {
       this.#pumping = false;
       if (this.#wake) this.#wake();
       else this.#pump();
@@ -226,16 +241,20 @@ export class Session {
 
   /** Loads ahead while the consumer is away. */
   #pump(): void {
+    let hasBegun = false;
     try {
-      while (!this.#closed) {
+      while (!this.#closed && this.#paused === 0) {
         const seen = this.#word && Atomics.load(this.#word, 0);
-        if (turnIsOver() || this.#shared.paused > 0) {
-          this.#pumpSoon();
-          return;
+        if (turnIsOver()) return this.#pumpSoon();
+        // Once it may begin, it has the rest of this turn.
+        if (!hasBegun && this.use((native) => native.hasTask())) {
+          const delay = this.#precedence.delay();
+          if (delay) return this.#pumpSoon(delay);
+          hasBegun = true;
         }
         // Read first: a worker that finishes after this changes the word, and one before it has left its task.
-        const awaited = this.use((native) => native.workersAreBusy());
-        if (!this.#step() && (!awaited || this.#watch(seen))) return;
+        const areBusy = this.use((native) => native.workersAreBusy());
+        if (!this.#step() && (!areBusy || this.#watch(seen))) return;
       }
     } catch (thrown) {
       this.close(thrown);
@@ -258,7 +277,6 @@ export class Session {
 
   async #wait(seen: number | undefined, timeLeftMs: number): Promise<void> {
     if (!this.#watch(seen)) return;
-    if (this.#shared.paused > 0) this.#pumpSoon();
     let wake = (): void => undefined;
     const woken = new Promise<void>((resolve) => {
       wake = () => {

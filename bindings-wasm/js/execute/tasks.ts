@@ -4,17 +4,28 @@ import type { ChunkedSource, Context, IndexedSource, StatefulSource } from "../c
 import type { NativeTask } from "../generated/native.js";
 import { sharedController } from "../runtime/aborting.js";
 import type { ModuleRow } from "../runtime/requests.js";
-import { type Needs, converting, copyOpaque, takeSample, writeError, writeSample } from "../runtime/samples.js";
-import { nextTurn, turnIsOver } from "../runtime/turns.js";
+import {
+  type Described,
+  type LocatedSample,
+  type Needs,
+  converting,
+  copyOpaque,
+  locateSamples,
+  readSample,
+  refusal,
+  writeError,
+} from "../runtime/samples.js";
+import { turnIsOver } from "../runtime/turns.js";
+import { SampleWriter } from "../runtime/writing.js";
 import { type Branch, type Stage, type UserCode, codeAt } from "./branches.js";
 import { CallContext } from "./context.js";
-import { type Read, type Supplies, fetchBytes, getFromModule, rethrow, sendHeavySteps } from "./transfers.js";
+import { type Read, type Supplies, fetchBytes, getFromModule, sendHeavySteps, thrownAs } from "./transfers.js";
 
 /** What the tasks of one loader share. */
 export interface Shared extends Supplies {
   readonly branches: readonly Branch[];
-  /** Tasks that are waiting for the next turn. No other is begun before them. */
-  paused: number;
+  /** Resolves when a task whose turn is over may go on. No other is begun before that. */
+  readonly pause: () => Promise<void>;
   /** Whether a closure has returned a promise, or bytes have been fetched. */
   awaits: boolean;
 }
@@ -54,12 +65,16 @@ export class Task {
   readonly #shared: Shared;
   /** Absent once the task is finished or abandoned. */
   #native: NativeTask | undefined;
+  readonly #writer: SampleWriter;
+  /** What earlier stages have made of the rows that are still to be begun, from the last to the next. */
+  #inputs: LocatedSample[] = [];
   #controller: AbortController | undefined;
   #cancelled = false;
 
   constructor(shared: Shared, native: NativeTask) {
     this.#shared = shared;
     this.#native = native;
+    this.#writer = new SampleWriter(shared.engine, () => this.#native);
   }
 
   /** Aborts the signal if the loader has left the task's epoch. */
@@ -84,12 +99,14 @@ export class Task {
       case "rows":
       case "fetch": {
         const pending: PromiseLike<unknown>[] = [];
+        if (work.kind === "rows") this.#inputs = this.#locateInputs();
         const count = work.kind === "fetch" ? work.reads.length : work.rows.length / NUMBERS_PER_ROW;
         for (let at = 0; at < count && !this.#cancelled; at++) {
           const making = work.kind === "fetch" ? this.#read(work, at) : this.#makeRow(work, rowOf(work, at));
           if (making) pending.push(making);
           if (turnIsOver()) await this.#pause();
         }
+        this.#writer.flush();
         if (pending.length > 0) await Promise.all(pending);
         break;
       }
@@ -105,10 +122,11 @@ export class Task {
         try {
           ended = await (work.kind === "start" ? this.#start(work) : this.#take(work));
         } catch (thrown) {
-          this.#push(thrown, true);
+          this.#fail(thrown);
         }
         if (work.kind !== "load" && work.snapshot && !this.#cancelled) await this.#saveState();
     }
+    this.#writer.flush();
     this.#use((native) => {
       this.#native = undefined;
       native.finish(ended);
@@ -120,10 +138,10 @@ export class Task {
     return native && this.#shared.engine.call(() => body(native));
   };
 
-  async #pause(): Promise<void> {
-    this.#shared.paused += 1;
-    await nextTurn();
-    this.#shared.paused -= 1;
+  /** A timeout names the first row that the core has not been given, so it is given all that are ready before any wait. */
+  #pause(): Promise<void> {
+    this.#writer.flush();
+    return this.#shared.pause();
   }
 
   #source(branch = 0): unknown {
@@ -131,26 +149,33 @@ export class Task {
   }
 
   #context(stream: number[] | undefined, epoch: number, index: number): Context {
-    return new CallContext(this.#shared.engine, stream, epoch, index, () => this.#signal());
+    return new CallContext(this.#shared.engine, stream, epoch, index, this.#signal);
   }
 
-  #signal(): AbortSignal {
+  readonly #signal = (): AbortSignal => {
     if (!this.#controller) {
       // Every sample of a batch may listen.
       this.#controller = sharedController();
       if (this.#cancelled) this.#controller.abort();
     }
     return this.#controller.signal;
+  };
+
+  /** Puts what was thrown in the place of `row`, or with none, of all that the task was to give. */
+  #fail(thrown: unknown, row?: Row): undefined {
+    if (!this.#native) return;
+    const { engine } = this.#shared;
+    writeError(engine, thrown);
+    this.#use((native) => (row ? native.failRow(row.row, engine.builder) : native.fail(engine.builder)));
   }
 
-  /** Puts a sample in the builder, or the error that comes of it. */
-  #write(sample: unknown, failed: boolean, needs: Needs): void {
-    const { engine } = this.#shared;
+  /** Writes a sample that goes on with the follower `next`, or the error that comes of it. */
+  #write(sample: unknown, branch: Branch, next: number, row?: Row): undefined {
+    if (!this.#native) return;
     try {
-      if (failed) throw sample;
-      converting(() => writeSample(engine, sample, needs));
+      this.#writer.write(sample, branch.needs[next] as Needs, row?.row, next);
     } catch (thrown) {
-      writeError(engine, thrown);
+      this.#fail(refusal(thrown), row);
     }
   }
 
@@ -168,46 +193,56 @@ export class Task {
     return stage(sample, context);
   }
 
+  #locateInputs(): LocatedSample[] {
+    return this.#use((native) => locateSamples(this.#shared.engine, native.inputs() as Described[]).reverse()) ?? [];
+  }
+
   #makeRow(work: RowWork, row: Row): PromiseLike<unknown> | undefined {
     const { engine, branches } = this.#shared;
-    const own = codeAt(branches[row.branch] as Branch, row.next) as UserCode;
-    if (own.isSource) return this.#callStages(work, row, row.next + 1, () => this.#call(work, row, own, row.next));
-    this.#use((native) => native.takeRow(row.row, engine.builder));
-    // The user's function may change its sample, and a record that is only tested comes to it again for its batch.
-    const take = (): unknown => (branches[row.branch]?.isPreview ? copyOpaque(takeSample(engine)) : takeSample(engine));
-    return this.#callStages(work, row, row.next, take);
+    const branch = branches[row.branch] as Branch;
+    if (row.next < 0) return this.#callStages(work, row, row.next, undefined);
+    const input = this.#inputs.pop() as LocatedSample;
+    let sample: unknown;
+    try {
+      // The user's function may change its sample, and a record that is only tested comes to it again for its batch.
+      sample = branch.isPreview ? copyOpaque(readSample(engine, input)) : readSample(engine, input);
+    } catch (thrown) {
+      return this.#fail(thrown, row);
+    }
+    return this.#callStages(work, row, row.next, sample);
   }
 
   /**
-   * Takes what `input` gives through the user's stages from the follower `from` on, and hands it to the core before the
-   * next built-in one. It gives a promise only if one of the user's functions does.
+   * Takes `input` through the user's code from the follower `from` on, or with -1 from the source, and writes it before the
+   * next built-in stage. It gives a promise only if one of the user's functions does.
    */
-  #callStages(work: RowWork, row: Row, from: number, input: () => unknown): PromiseLike<unknown> | undefined {
-    const { engine, branches } = this.#shared;
-    const branch = branches[row.branch] as Branch;
+  #callStages(work: RowWork, row: Row, from: number, input: unknown): PromiseLike<unknown> | undefined {
+    const branch = this.#shared.branches[row.branch] as Branch;
     let next = from;
-    let sample: unknown;
-    const put = (result: unknown, failed: boolean): undefined => {
-      if (!this.#native) return;
-      // The user's code may reuse its arrays.
-      const kept = !failed && branch.followers[next] === "cache" ? copyOpaque(result) : result;
-      this.#write(kept, failed, branch.needs[next] as Needs);
-      this.#use((native) => native.putRow(row.row, next, engine.builder));
-    };
+    let sample = input;
     try {
-      for (sample = input(); !isPromise(sample); next++) {
+      for (; !isPromise(sample); next++) {
         const own = codeAt(branch, next);
-        if (!own) break;
+        // The user's code may reuse its arrays.
+        if (!own)
+          return this.#write(branch.followers[next] === "cache" ? copyOpaque(sample) : sample, branch, next, row);
         sample = this.#call(work, row, own, next, sample);
       }
     } catch (thrown) {
-      return put(thrown, true);
+      return this.#fail(thrown, row);
     }
-    if (!isPromise(sample)) return put(sample, false);
+    return this.#resume(work, row, next, sample);
+  }
+
+  #resume(work: RowWork, row: Row, next: number, promised: PromiseLike<unknown>): Promise<unknown> {
     this.#shared.awaits = true;
-    return Promise.resolve(sample).then(
-      (value) => (this.#cancelled ? undefined : this.#callStages(work, row, next, () => value)),
-      (thrown: unknown) => put(thrown, true),
+    return Promise.resolve(promised).then(
+      (value) => {
+        const making = this.#cancelled ? undefined : this.#callStages(work, row, next, value);
+        this.#writer.flush();
+        return making;
+      },
+      (thrown: unknown) => this.#fail(thrown, row),
     );
   }
 
@@ -225,23 +260,17 @@ export class Task {
     const pending: unknown[] = [];
     for (const [at, answer] of samples.entries()) {
       if (this.#cancelled) break;
-      const input = (): unknown => ("failed" in answer ? rethrow(answer.failed) : answer.sample);
-      pending.push(this.#callStages(work, rows[at] as Row, nextFollower, input));
+      if ("failed" in answer) this.#fail(thrownAs(answer.failed), rows[at]);
+      else pending.push(this.#callStages(work, rows[at] as Row, nextFollower, answer.sample));
       if (turnIsOver()) await this.#pause();
     }
+    this.#writer.flush();
     await Promise.all(pending);
   }
 
   #read({ reads }: Work & { kind: "fetch" }, at: number): Promise<void> | undefined {
     this.#shared.awaits = true;
     return fetchBytes(this.#shared, this.#use, at, reads[at] as Read, this.#signal());
-  }
-
-  #push(sample: unknown, failed: boolean, branch = 0): void {
-    if (!this.#native) return;
-    const { engine, branches } = this.#shared;
-    this.#write(sample, failed, branches[branch]?.needs[0] as Needs);
-    this.#use((native) => native.push(engine.builder));
   }
 
   async #start({ state, reset, epoch }: Work & { kind: "start" }): Promise<boolean> {
@@ -270,7 +299,7 @@ export class Task {
     }
     for (const sample of samples) {
       if (this.#cancelled) break;
-      this.#push(sample, false, branch);
+      this.#write(sample, this.#shared.branches[branch] as Branch, 0);
       // Another call of a stream could reuse the arrays of this one, so only a chunk gives way.
       if (work.kind === "load" && turnIsOver()) await this.#pause();
     }

@@ -8,7 +8,7 @@ import type { Engine } from "../runtime/engine.js";
 import { sharedWorkersOf } from "../runtime/instances.js";
 import type { IsolatedWorkers } from "../runtime/isolated.js";
 import type { Description, Failed, ModuleRow, ModuleSample } from "../runtime/requests.js";
-import { type Needs, converting } from "../runtime/samples.js";
+import { type Needs, refusal } from "../runtime/samples.js";
 import { type Branch, type UserCode, codeAt } from "./branches.js";
 import type { BufferPool } from "./buffer-pool.js";
 
@@ -97,7 +97,7 @@ export async function sendHeavySteps({ engine, description, bufferPool }: Suppli
   } catch (thrown) {
     use((native) => {
       engine.builder.fail(thrown instanceof BatchlineError ? thrown.code : "CRASHED", messageOf(thrown));
-      native.push(engine.builder);
+      native.fail(engine.builder);
     });
   }
 }
@@ -128,11 +128,7 @@ export async function getFromModule(
   return { samples, nextFollower: at + (stages ? 2 : 1) };
 }
 
-/** Throws on this thread what a module's worker has caught. */
-export function rethrow({ code, message, cause }: Failed): never {
-  const thrown: unknown = cause ?? new Error(message);
-  if (code === undefined) throw thrown;
-  return converting(() => {
-    throw new BatchlineError(code, message, { cause });
-  });
+/** What a module's worker has caught, as if it had been thrown on this thread. */
+export function thrownAs({ code, message, cause }: Failed): unknown {
+  return code === undefined ? (cause ?? new Error(message)) : refusal(new BatchlineError(code, message, { cause }));
 }

@@ -6,7 +6,15 @@ import type { NativeBatch } from "../generated/native.js";
 import type { Engine, Failure } from "../runtime/engine.js";
 import { sharedWorkersOf, readerOf } from "../runtime/instances.js";
 import { builtin } from "../runtime/platform.js";
-import { type Described, type Located, copyOpaque, locate, readSample } from "../runtime/samples.js";
+import {
+  type Described,
+  type Located,
+  type LocatedField,
+  copyOpaque,
+  locateSamples,
+  readSamples,
+  recordOf,
+} from "../runtime/samples.js";
 import { inSlices, isSmall } from "../runtime/turns.js";
 import { type Tensor, byteCount, tensorOver } from "../tensor.js";
 import { Batch, type Fields } from "./batch.js";
@@ -17,15 +25,10 @@ import type { CheckedOptions, FullDataLoaderOptions } from "./options.js";
 /** The shape of a row in each external field, the handles of the parts' buffers, and which of their rows count. */
 type External = [rows: [name: string, shape: number[]][], handles: number[], kept: Uint8Array];
 
-/** The content lists the fields, or the samples if they are not stacked. */
-type Description = [
-  content: unknown[],
-  indices: Float64Array,
-  valid: number,
-  epoch: number,
-  skipped: Failure[],
-  external?: External,
-];
+/** A field of numbers. */
+interface Dense extends LocatedField {
+  value: Located;
+}
 
 /** A batch for the user, and its loan if it is borrowed. */
 export interface Received {
@@ -58,58 +61,64 @@ export class Delivery {
   /** Takes over `native`. It is asynchronous only for `collate`, and to copy a large batch. */
   receive(native: NativeBatch): Received | Promise<Received> {
     const engine = this.#engine;
-    const [content, indices, valid, epoch, failures, external] = engine.call(() => native.describe() as Description);
-    const about = { indices, valid, epoch, skipped: failures.map((failure) => engine.errorOf(failure)) };
+    const about = engine.call(() => ({
+      indices: native.indices(),
+      valid: native.valid(),
+      epoch: native.epoch(),
+      skipped: (native.skipped() as Failure[] | undefined)?.map((failure) => engine.errorOf(failure)) ?? [],
+    }));
     const free = (): void => {
       engine.tidy(() => native.free());
     };
     if (this.#collate) {
-      const samples = (content as (Described[] | number)[]).map((sample) => readSample(engine, sample));
+      const samples = readSamples(engine, native);
       free();
       return this.#collated(samples).then((fields) => ({ batch: new Batch(fields, about) }));
     }
     const { borrow } = this.#options;
-    const entries = (content as Described[]).map((field): [string, Located | string[]] => [field[0], locate(field)]);
-    const fieldsOver = (place: (value: Located) => [ArrayBufferLike, number]): Fields =>
-      Object.fromEntries(
-        entries.map(([name, value]) => [
-          name,
-          Array.isArray(value) ? value : tensorOver(...place(value), value.dtype, value.shape),
-        ]),
-      );
+    const external = engine.call(() => native.external() as External | undefined);
+    const all = locateSamples(
+      engine,
+      engine.call(() => native.describe() as Described[]),
+    )[0] as LocatedField[];
+    const fieldsOver = (tensorOf: (field: Dense) => Tensor): Fields =>
+      recordOf(all, (field) => (Array.isArray(field.value) ? field.value : tensorOf(field as Dense)));
     // Without shared memory, a view would be emptied whenever the instance's memory grew.
     if (borrow && engine.pool && !external) {
-      const fields = fieldsOver(({ address }) => [engine.memory.buffer, address]);
+      const fields = fieldsOver(({ value }) =>
+        tensorOver(engine.memory.buffer, value.address, value.dtype, value.shape),
+      );
       const tensors = Object.values(fields).filter((field): field is Tensor => "data" in field);
       return { batch: new Batch(fields, about), loan: new Loan(free, tensors) };
     }
     const externalFields = (external?.[0] ?? []).map(([name, row]) => {
-      const value = entries.find(([other]) => other === name)?.[1] as Located;
-      value.shape = [indices.length, ...row];
-      return value;
+      const field = all.find((other) => other.name === name) as Dense;
+      field.value.shape = [about.indices.length, ...row];
+      return field;
     });
-    const copied = entries.filter((entry): entry is [string, Located] => {
-      return !Array.isArray(entry[1]) && !externalFields.includes(entry[1]);
-    });
-    const finish = (filled: ArrayBuffer[][]): Received => {
-      const [values, buffers] = [[...copied.map(([, value]) => value), ...externalFields], filled.flat()];
+    const copied = all.filter(
+      (field): field is Dense => !Array.isArray(field.value) && !externalFields.includes(field as Dense),
+    );
+    const finish = (copies: ArrayBuffer[], joined: ArrayBuffer[]): Received => {
       const release = (): void => {
-        this.#bufferPool.giveBack(buffers);
+        this.#bufferPool.giveBack([...copies, ...joined]);
       };
-      const fields = fieldsOver((value) => [buffers[values.indexOf(value)] as ArrayBuffer, 0]);
+      const fields = fieldsOver((field) => {
+        const buffer = copies[copied.indexOf(field)] ?? joined[externalFields.indexOf(field)];
+        return tensorOver(buffer as ArrayBuffer, 0, field.value.dtype, field.value.shape);
+      });
       return borrow
         ? { batch: new Batch(fields, about), loan: new Loan(release) }
         : { batch: new Batch(fields, about, release) };
     };
-    let filled: (ArrayBuffer[] | Promise<ArrayBuffer[]>)[] = [];
+    let filling: Promise<Received> | undefined;
     try {
-      filled = [this.#copy(copied), external ? this.#join(external, externalFields) : []];
-      if (filled.every((each) => Array.isArray(each))) return finish(filled);
-      return Promise.all(filled.map((each) => Promise.resolve(each)))
-        .then(finish)
-        .finally(free);
+      const [copies, joined] = [this.#copy(copied), external ? this.#join(external, externalFields) : []];
+      if (Array.isArray(copies) && Array.isArray(joined)) return finish(copies, joined);
+      filling = Promise.all([copies, joined]).then((filled) => finish(...filled));
+      return filling.finally(free);
     } finally {
-      if (filled.every((each) => Array.isArray(each))) free();
+      if (!filling) free();
     }
   }
 
@@ -121,16 +130,16 @@ export class Delivery {
       : this.#bufferPool.takeAtLeast(bytes);
   }
 
-  #join([, handles, kept]: External, tensors: Located[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
+  #join([, handles, kept]: External, fields: Dense[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
     const parts = handles.map((handle) => this.#engine.held(handle) as PartBuffers);
-    const sizes = tensors.map(({ dtype, shape }) => byteCount(dtype, shape));
+    const sizes = fields.map(({ value: { dtype, shape } }) => byteCount(dtype, shape));
     return join(parts, kept, sizes, this.#bufferPool, readerOf(this.#engine));
   }
 
-  #copy(fields: [name: string, Located][]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
-    const [engine, tensors] = [this.#engine, fields.map(([, tensor]) => tensor)];
+  #copy(fields: Dense[]): ArrayBuffer[] | Promise<ArrayBuffer[]> {
+    const [engine, tensors] = [this.#engine, fields.map(({ value }) => value)];
     const addresses = tensors.map(({ address }) => address);
-    const targets = fields.map(([name, { bytes }]) => this.#bufferFor(name, bytes));
+    const targets = fields.map(({ name, value }) => this.#bufferFor(name, value.bytes));
     const copy = (at: number, start: number, end: number): void => {
       new Uint8Array(targets[at] as ArrayBuffer, start).set(
         engine.bytes((addresses[at] as number) + start, end - start),

@@ -3,6 +3,7 @@ import { BatchlineError, type ErrorCode, messageOf } from "../errors.js";
 import type * as native from "../generated/native.js";
 import { bind as bindPlain } from "../generated/plain.js";
 import { bind as bindThreads } from "../generated/threads.js";
+import { type ArrayTypes, viewsOf } from "../tensor.js";
 
 export type Native = typeof native;
 
@@ -40,6 +41,7 @@ export class Engine {
   #poison: BatchlineError | undefined;
   readonly #handles = new Map<number, unknown>();
   #lastHandle = 0;
+  #heap: ArrayTypes | undefined;
 
   constructor(build: Engine["build"], makePool?: (engine: Engine) => WorkerPool) {
     const { module, shared } = (this.build = build);
@@ -97,6 +99,12 @@ export class Engine {
   /** A view that lasts until the next call, which may grow the memory. */
   bytes(address: number, length: number): Uint8Array {
     return new Uint8Array(this.memory.buffer, address, length);
+  }
+
+  /** The memory as elements of each type, at least up to the address `end`. It lasts as `bytes` does. */
+  heap(end: number): ArrayTypes {
+    // When the memory grows, an older view is too short if it is shared, and empty if it is not.
+    return this.#heap && end < this.#heap.uint8.length ? this.#heap : (this.#heap = viewsOf(this.memory.buffer));
   }
 
   word(address: number): Int32Array {

@@ -94,6 +94,11 @@ export class IsolatedWorkers {
     return this.#member(at).ask(request, transfer) as Promise<Answers[R["kind"]]>;
   }
 
+  /** For a hint, which a worker may miss. */
+  tellAll(request: Request): void {
+    for (const member of this.#members) member.ask(request, []).catch(() => undefined);
+  }
+
   terminate(): void {
     endAll(this.#members);
   }

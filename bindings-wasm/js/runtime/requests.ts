@@ -23,6 +23,8 @@ export type Request =
   | { kind: "setUp"; build: Engine["build"]; module?: UserModule }
   /** Makes a replica of the stages, and drops the one with the id `forget`. */
   | { kind: "describe"; description: Description; forget: number | undefined }
+  /** Names the replicas of the loaders that are awaited, whose heavy steps go first. */
+  | { kind: "prefer"; replicas: number[] }
   /** Runs heavy steps. The fields that they finish are written into the buffers `external`. */
   | { kind: "compute"; replica: number; bytes: Uint8Array<ArrayBuffer>; external: ArrayBuffer[] }
   /** Gets rows of the worker's module. `stages` says where the built-in stages that follow it are, if any do. */
@@ -57,6 +59,7 @@ export interface Answers {
   /** What the module's dataset says of itself. */
   setUp: { length: number; classes: string[] | undefined } | undefined;
   describe: undefined;
+  prefer: undefined;
   /** `spent` is the request's own buffer. */
   compute: { bytes: Uint8Array; external: ArrayBuffer[]; spent: ArrayBuffer; tookMs: number };
   get: { samples: ModuleSample[]; tookMs: number };

@@ -1,7 +1,7 @@
-// Moves samples between JavaScript and the core, through an engine's sample builder.
-import { isRecord, refuse } from "../checks.js";
+// Reads the samples that the core describes, and carries what the user's code throws or draws.
+import { isRecord } from "../checks.js";
 import { BatchlineError, messageOf } from "../errors.js";
-import { type DType, DTYPES, type Tensor, byteCount, bytesOf, tensorOver, toTensor } from "../tensor.js";
+import { type DType, DTYPES, type Tensor, byteCount } from "../tensor.js";
 import type { Engine } from "./engine.js";
 
 /**
@@ -10,11 +10,11 @@ import type { Engine } from "./engine.js";
  */
 export type Needs = "nothing" | "everything" | readonly string[];
 
-/** A field as the core describes it. */
-export type Described = [name: string, strings: string[]] | [name: string, dtype: number, address: number, ...number[]];
+/** The marks that stand among the words of samples: see description.rs. */
+export const [TEXT, CARRIED, WHOLE] = [254, 255, 2 ** 32 - 1];
 
-/** A field that the core has carried without looking at it. */
-type Carried = [name: string, content: null, handle: number];
+/** An entry of the core's description of some samples. It must be read before the core describes any others. */
+export type Described = string | number;
 
 export interface Located {
   dtype: DType;
@@ -23,96 +23,81 @@ export interface Located {
   bytes: number;
 }
 
-/** Where a field's numbers lie in the instance's memory, or its strings. */
-export function locate([, content, address, ...shape]: Described): Located | string[] {
-  if (typeof content !== "number") return content;
-  const dtype = DTYPES[content] as DType;
-  return { dtype, shape, address: address as number, bytes: byteCount(dtype, shape) };
+/** Where a field's numbers lie in the instance's memory, or its strings, or the handle of a value that the core carries. */
+export interface LocatedField {
+  name: string;
+  value: Located | string[] | number;
 }
 
-function readField(engine: Engine, field: Described): Tensor | string[] {
-  const value = locate(field);
-  if (Array.isArray(value)) return value;
-  return tensorOver(engine.bytes(value.address, value.bytes).slice().buffer, 0, value.dtype, value.shape);
+/** A sample's fields, or its handle. */
+export type LocatedSample = LocatedField[] | number;
+
+/** Reads a `Description` of description.rs. */
+export function locateSamples(engine: Engine, described: Described[]): LocatedSample[] {
+  let address = described[described.length - 1] as number;
+  const next = (): number => engine.heap(address).uint32[(address += 4) / 4 - 1] as number;
+  const nextValue = (): LocatedField["value"] => {
+    const [kind, place] = [next(), next()];
+    if (kind === CARRIED) return place;
+    if (kind === TEXT) return described.slice(place, place + next()) as string[];
+    const [dtype, shape] = [DTYPES[kind] as DType, [] as number[]];
+    for (let rank = next(); rank > 0; rank--) shape.push(next());
+    return { dtype, shape, address: place, bytes: byteCount(dtype, shape) };
+  };
+  const samples: LocatedSample[] = [];
+  for (let left = next(); left > 0; left--) {
+    const [count, fields] = [next(), [] as LocatedField[]];
+    while (count !== WHOLE && fields.length < count)
+      fields.push({ name: described[next()] as string, value: nextValue() });
+    samples.push(count === WHOLE ? next() : fields);
+  }
+  return samples;
+}
+
+/** An object with an entry for each field. It costs a fraction of what `Object.fromEntries` does. */
+export function recordOf<F extends { name: string }, T>(fields: F[], valueOf: (field: F) => T): Record<string, T> {
+  const record: Record<string, T> = {};
+  for (const field of fields) {
+    const value = valueOf(field);
+    // Assigning to this name would set the prototype.
+    if (field.name !== "__proto__") record[field.name] = value;
+    else Object.defineProperty(record, field.name, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return record;
+}
+
+function readTensor(engine: Engine, { dtype, shape, address, bytes }: Located): Tensor {
+  const heap = engine.heap(address + bytes)[dtype];
+  const size = heap.BYTES_PER_ELEMENT;
+  return { data: heap.slice(address / size, (address + bytes) / size), shape, dtype } as Tensor;
 }
 
 /** A copy of the fields that the core describes. */
 export function readFields(engine: Engine, described: Described[]): Record<string, Tensor | string[]> {
-  return Object.fromEntries(described.map((field) => [field[0], readField(engine, field)]));
+  return recordOf(locateSamples(engine, described)[0] as LocatedField[], ({ value }) =>
+    Array.isArray(value) ? value : readTensor(engine, value as Located),
+  );
 }
 
-/** A copy of a sample that the core describes by its fields, or the value behind its handle. */
-export function readSample(engine: Engine, described: (Described | Carried)[] | number): unknown {
-  if (typeof described === "number") return engine.held(described);
-  const read = (field: Described | Carried): unknown =>
-    field[1] === null ? engine.held(field[2]) : Array.isArray(field[1]) ? field[1][0] : readField(engine, field);
-  return Object.fromEntries(described.map((field) => [field[0], read(field)]));
+/** A copy of a sample's fields, or the value behind its handle. */
+export function readSample(engine: Engine, sample: LocatedSample): unknown {
+  if (typeof sample === "number") return engine.held(sample);
+  return recordOf(sample, ({ value }) =>
+    typeof value === "number" ? engine.held(value) : Array.isArray(value) ? value[0] : readTensor(engine, value),
+  );
+}
+
+/** The same for each sample that `source` describes. */
+export function readSamples(engine: Engine, source: { describe(): unknown }): unknown[] {
+  const described = engine.call(() => source.describe() as Described[]);
+  return locateSamples(engine, described).map((sample) => readSample(engine, sample));
 }
 
 /** Takes the sample out of the builder. */
 export function takeSample(engine: Engine): unknown {
-  const sample = readSample(
-    engine,
-    engine.call(() => engine.builder.describe() as Described[] | number),
-  );
+  const [sample] = readSamples(engine, engine.builder);
   engine.call(() => engine.builder.clear());
   return sample;
-}
-
-function toField(value: unknown, name: string): number | string | Tensor {
-  if (typeof value === "number" || typeof value === "string") return value;
-  if (typeof value === "boolean") return { data: Uint8Array.of(Number(value)), shape: [], dtype: "bool" };
-  if (typeof value !== "bigint") return toTensor(value, `"${name}"`);
-  if (BigInt.asIntN(64, value) !== value) refuse(`"${name}"`, value, "a number that int64 holds", "INVALID_DATA");
-  return { data: BigInt64Array.of(value), shape: [], dtype: "int64" };
-}
-
-function entriesOf(sample: unknown): [string, unknown][] {
-  const entries = isRecord(sample) ? Object.entries(sample) : [];
-  if (entries.length > 0) return entries;
-  return refuse("the sample", sample, "an object of numbers, typed arrays, tensors or strings", "INVALID_DATA");
-}
-
-/** Puts a sample in the builder, in the form that the core `needs`. */
-export function writeSample(engine: Engine, sample: unknown, needs: Needs): void {
-  if (needs === "nothing") {
-    const bytes = bytesIn(sample);
-    return engine.call(() => engine.builder.hold(engine.hold(sample), bytes));
-  }
-  // The user's code may reuse its arrays before a carried value reaches the next function, so that is a copy too.
-  const carry = (value: unknown): { carried: unknown; bytes: number } => ({
-    carried: copyOpaque(value),
-    bytes: bytesIn(value),
-  });
-  const fields = entriesOf(sample).map(
-    ([name, value]) =>
-      [name, needs === "everything" || needs.includes(name) ? toField(value, name) : carry(value)] as const,
-  );
-  engine.call(() => {
-    const { builder } = engine;
-    builder.clear();
-    for (const [name, value] of fields) {
-      if (typeof value === "number") builder.addNumber(name, value);
-      else if (typeof value === "string") builder.addText(name, value);
-      else if ("carried" in value) builder.addValue(name, engine.hold(value.carried), value.bytes);
-      else {
-        const address = builder.addTensor(name, DTYPES.indexOf(value.dtype), value.shape);
-        if (value.data.length > 0) engine.bytes(address, value.data.byteLength).set(bytesOf(value.data));
-      }
-    }
-  });
-}
-
-/** What a value's arrays and strings count for against `memoryLimit`. */
-function bytesIn(value: unknown): number {
-  return Math.min(weigh(value, 2), 2 ** 32 - 1);
-}
-
-function weigh(value: unknown, depth: number): number {
-  if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return value.byteLength;
-  if (typeof value === "string" || Array.isArray(value)) return value.length * (typeof value === "string" ? 1 : 8);
-  if (depth === 0 || !isRecord(value)) return 8;
-  return Object.values(value).reduce((sum: number, inner) => sum + weigh(inner, depth - 1), 0);
 }
 
 /** A copy that shares no numbers with a sample of the user's. Values of other classes are shared. */
@@ -127,13 +112,18 @@ export function copyOpaque(value: unknown, depth = 3): unknown {
 /** The errors that batchline itself raised about a sample, as against those that the user's code threw. */
 const refusals = new WeakSet<BatchlineError>();
 
+/** Marks what was thrown as one of those, if it is batchline's. */
+export function refusal(thrown: unknown): unknown {
+  if (thrown instanceof BatchlineError) refusals.add(thrown);
+  return thrown;
+}
+
 /** Runs a conversion that happens amid the user's closures. What it refuses is no fault of one sample. */
 export function converting<T>(convert: () => T): T {
   try {
     return convert();
   } catch (thrown) {
-    if (thrown instanceof BatchlineError) refusals.add(thrown);
-    throw thrown;
+    throw refusal(thrown);
   }
 }
 

@@ -6,6 +6,9 @@ const TURN_MS = 8;
 /** Copying this much takes about a millisecond, or several into fresh pages. */
 const SLICE_BYTES = 4 << 20;
 
+/** In Node the global is a getter, which costs half as much as reading the clock does. */
+const clock = performance;
+
 let turnBegan = 0;
 let upcoming: Promise<void> | undefined;
 let timers: { setImmediate(callback: () => void): unknown } | undefined;
@@ -13,11 +16,11 @@ let channel: MessageChannel | undefined;
 
 /** Says that the event loop has just had its turn. */
 export function beginTurn(): void {
-  turnBegan = performance.now();
+  turnBegan = clock.now();
 }
 
 export function turnIsOver(): boolean {
-  return performance.now() - turnBegan > TURN_MS;
+  return clock.now() - turnBegan > TURN_MS;
 }
 
 /** Resolves in a task of its own. A timer would be held to 4 ms, and to a second in a hidden tab. */

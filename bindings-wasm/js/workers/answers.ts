@@ -9,7 +9,9 @@ import { Engine } from "../runtime/engine.js";
 import { buildModule } from "../runtime/modules.js";
 import { builtin } from "../runtime/platform.js";
 import type { Answers, Failed, ModuleRow, ModuleSample, Reply, Request } from "../runtime/requests.js";
-import { copyOpaque, randomOf, takeSample, writeSample } from "../runtime/samples.js";
+import { copyOpaque, randomOf, takeSample } from "../runtime/samples.js";
+import { SampleWriter } from "../runtime/writing.js";
+import { Backlog } from "./backlog.js";
 
 const PAGE_BYTES = 4096;
 
@@ -20,6 +22,7 @@ let source: Promise<IndexedSource<unknown>> | undefined;
 const replicas = new Map<number, NativeReplica>();
 
 const instance = (): Engine => (engine ??= new Engine(build));
+const backlog = new Backlog(instance);
 
 function replicaOf(id: number): NativeReplica {
   const replica = replicas.get(id);
@@ -51,7 +54,10 @@ async function get({
     // The dataset may reuse its arrays in the next call, and a view would be sent with all of its buffer.
     if (!stages) return copyOpaque(sample);
     const own = instance();
-    writeSample(own, sample, stages.needs);
+    const writer = new SampleWriter(own, () => own.builder);
+    own.call(() => own.builder.clear());
+    writer.write(sample, stages.needs);
+    writer.flush();
     own.call(() => replicaOf(replica).apply(stages.branch, stages.at, own.builder, seed, pass, position));
     return takeSample(own);
   };
@@ -86,21 +92,28 @@ async function answer(request: Request): Promise<[Answers[keyof Answers], Transf
       return [await source?.then((own) => ({ length: own.length, classes: classesOf(own) })), []];
     case "describe": {
       const { description, forget = -1 } = request;
-      instance().call((native) => {
-        replicas.get(forget)?.free();
-        replicas.delete(forget);
-        replicas.set(description.id, new native.NativeReplica(description.bytes));
-      });
+      const forgotten = replicas.get(forget);
+      replicas.delete(forget);
+      // Requests that came earlier still need it.
+      const freed = forgotten && backlog.add(forget, () => instance().tidy(() => forgotten.free()));
+      instance().call((native) => replicas.set(description.id, new native.NativeReplica(description.bytes)));
+      await freed;
       return [undefined, []];
     }
+    case "prefer":
+      backlog.prefer(request.replicas);
+      return [undefined, []];
     case "compute": {
-      const [began, { external }] = [performance.now(), request];
+      const [replica, { external }] = [replicaOf(request.replica), request];
       const put = (field: number, row: number, values: Uint8Array): void => {
         new Uint8Array(external[field] as ArrayBuffer, row * values.length).set(values);
       };
-      const bytes = instance().call(() => replicaOf(request.replica).answer(request.bytes, { put }));
-      const spent = request.bytes.buffer;
-      return [{ bytes, external, spent, tookMs: performance.now() - began }, [bytes.buffer, spent, ...external]];
+      return backlog.add(request.replica, () => {
+        const began = performance.now();
+        const bytes = instance().call(() => replica.answer(request.bytes, { put }));
+        const spent = request.bytes.buffer;
+        return [{ bytes, external, spent, tookMs: performance.now() - began }, [bytes.buffer, spent, ...external]];
+      });
     }
     case "copy":
       request.copies.forEach(carryOut);
