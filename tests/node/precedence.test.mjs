@@ -36,11 +36,11 @@ test("during a long pass, a loader that only prefetches has a turn now and then"
 });
 
 /** An isolated worker's backlog, whose core gives the delays in `delaysMs` and then none. */
-async function backlogWith(delaysMs) {
+async function backlogWith(delaysMs, sawAwaitedWork = () => {}) {
   const entryPoints = [`${ROOT}/bindings-wasm/js/workers/backlog.ts`];
   const [{ text }] = buildSync({ entryPoints, bundle: true, format: "esm", write: false }).outputFiles;
   const { Backlog } = await import(`data:text/javascript,${encodeURIComponent(text)}`);
-  const native = { sawAwaitedWork() {}, prefetchDelayMs: () => delaysMs.shift() ?? 0 };
+  const native = { sawAwaitedWork, prefetchDelayMs: () => delaysMs.shift() ?? 0 };
   return new Backlog(() => ({ native, call: (body) => body(native), tidy: (body) => body() }));
 }
 
@@ -49,9 +49,19 @@ test("an isolated worker takes an awaited loader's requests first, and another's
   const jobs = ["t0", "t1", "v0", "v1", "v2"].map((name) =>
     backlog.add(name[0] === "t" ? 1 : 2, () => done.push(name)),
   );
-  backlog.prefer([2]);
+  backlog.prefer([2], false);
   await Promise.all(jobs);
   assert.deepEqual(done, ["v0", "v1", "t0", "v2", "t1"]);
+});
+
+test("an isolated worker that is held counts the awaited loader's work elsewhere as its own", async () => {
+  for (const isHeld of [false, true]) {
+    const events = [];
+    const backlog = await backlogWith([], () => events.push("reserved"));
+    backlog.prefer([2], isHeld);
+    await backlog.add(1, () => events.push("t"));
+    assert.deepEqual(events, isHeld ? ["reserved", "t"] : ["t"]);
+  }
 });
 
 test("a request that fails in an isolated worker holds up no other", async () => {

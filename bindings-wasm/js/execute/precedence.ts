@@ -3,8 +3,14 @@ import type { Engine } from "../runtime/engine.js";
 import { perEngine, sharedWorkersOf } from "../runtime/instances.js";
 import { nextTurn } from "../runtime/turns.js";
 
-/** The loaders that the shared isolated workers have last been told to put first. */
-const preferredOn = perEngine(() => ({ loaders: [] as WeakRef<Precedence>[] }));
+/** What the shared isolated workers of an instance are told. */
+const statesOn = perEngine(() => ({
+  /** The loaders that were awaited when a batch was last asked for. */
+  awaited: [] as { replica: number; loader: WeakRef<Precedence> }[],
+  /** The requests that each loader has out, if it has any, by its replica. */
+  requests: new Map<number, number>(),
+  told: "",
+}));
 
 export class Precedence {
   readonly #engine: Engine;
@@ -25,16 +31,43 @@ export class Precedence {
     this.#nap?.end();
     this.#engine.call((native) => native.sawAwaitedWork());
     if (this.#replica === undefined) return;
-    const preferred = preferredOn(this.#engine);
-    const others = preferred.loaders.filter((entry) => {
-      const other = entry.deref();
-      return other && other !== this && !other.#isClosed && other.#isAwaited();
+    const state = statesOn(this.#engine);
+    state.awaited = state.awaited.filter(({ loader }) => {
+      const own = loader.deref();
+      return own && !own.#isClosed && own.#isAwaited();
     });
-    const isKnown = preferred.loaders.some((entry) => entry.deref() === this);
-    if (isKnown && others.length + 1 === preferred.loaders.length) return;
-    preferred.loaders = [...others, new WeakRef(this)];
-    const replicas = preferred.loaders.map((entry) => (entry.deref() as Precedence).#replica as number);
-    sharedWorkersOf(this.#engine).tellAll({ kind: "prefer", replicas });
+    if (!state.awaited.some(({ replica }) => replica === this.#replica)) {
+      state.awaited.push({ replica: this.#replica, loader: new WeakRef(this) });
+    }
+    this.#tellWorkers();
+  }
+
+  /** Counts a request to a shared isolated worker, until it is `answered`. */
+  async sent(answered: Promise<void>): Promise<void> {
+    const [{ requests }, replica] = [statesOn(this.#engine), this.#replica as number];
+    const count = (change: number): void => {
+      const left = (requests.get(replica) ?? 0) + change;
+      if (left > 0) requests.set(replica, left);
+      else requests.delete(replica);
+      this.#tellWorkers();
+    };
+    count(1);
+    await answered.finally(() => count(-1));
+  }
+
+  /**
+   * A worker that has no request of an awaited loader must be held while another has one. It would else begin a long
+   * request that the next batch then waits behind, and the workers would go on holding each other up in that way.
+   */
+  #tellWorkers(): void {
+    const state = statesOn(this.#engine);
+    const replicas = state.awaited.map(({ replica }) => replica);
+    const busy = replicas.filter((replica) => state.requests.has(replica)).length;
+    const request = { kind: "prefer", replicas, isHeld: busy > 0 && busy < state.requests.size } as const;
+    const told = `${replicas.join()} ${String(request.isHeld)}`;
+    if (told === state.told) return;
+    state.told = told;
+    sharedWorkersOf(this.#engine).tellAll(request);
   }
 
   /** Nothing if it may begin some work now. Otherwise it is to ask again once the promise resolves. */

@@ -73,10 +73,14 @@ export class Session {
       dataset,
       this.use((native): unknown => native.branches(stack)),
     );
+    const description = { id: (lastId += 1), bytes: this.use((native) => native.description()) };
+    const replica = this.use((native) => native.sends()) ? description.id : undefined;
+    this.#precedence = new Precedence(engine, () => this.use((native) => native.isAwaited()), replica);
     this.#shared = {
       engine,
       branches: this.branches,
-      description: { id: (lastId += 1), bytes: this.use((native) => native.description()) },
+      precedence: this.#precedence,
+      description,
       reader: !builtin && (this.threads > 0 || mayStartWorkers) ? readerOf(engine) : undefined,
       bufferPool: this.bufferPool,
       readings: dataset.parts.readings,
@@ -84,8 +88,6 @@ export class Session {
       pause: () => this.#pause(),
       awaits: false,
     };
-    const replica = this.use((native) => native.sends()) ? this.#shared.description.id : undefined;
-    this.#precedence = new Precedence(engine, () => this.use((native) => native.isAwaited()), replica);
     this.#usesCaller = this.use((native) => native.usesCaller());
     this.#word = this.threads > 0 ? engine.word(this.use((native) => native.signalAddress())) : undefined;
   }

@@ -19,11 +19,13 @@ import { turnIsOver } from "../runtime/turns.js";
 import { SampleWriter } from "../runtime/writing.js";
 import { type Branch, type Stage, type UserCode, codeAt } from "./branches.js";
 import { CallContext } from "./context.js";
+import type { Precedence } from "./precedence.js";
 import { type Read, type Supplies, fetchBytes, getFromModule, sendHeavySteps, thrownAs } from "./transfers.js";
 
 /** What the tasks of one loader share. */
 export interface Shared extends Supplies {
   readonly branches: readonly Branch[];
+  readonly precedence: Precedence;
   /** Resolves when a task whose turn is over may go on. No other is begun before that. */
   readonly pause: () => Promise<void>;
   /** Whether a closure has returned a promise, or bytes have been fetched. */
@@ -116,7 +118,7 @@ export class Task {
         break;
       case "send":
         this.#shared.awaits = true;
-        await sendHeavySteps(this.#shared, this.#use);
+        await this.#shared.precedence.sent(sendHeavySteps(this.#shared, this.#use));
         break;
       default:
         try {

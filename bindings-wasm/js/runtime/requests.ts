@@ -23,8 +23,8 @@ export type Request =
   | { kind: "setUp"; build: Engine["build"]; module?: UserModule }
   /** Makes a replica of the stages, and drops the one with the id `forget`. */
   | { kind: "describe"; description: Description; forget: number | undefined }
-  /** Names the replicas of the loaders that are awaited, whose heavy steps go first. */
-  | { kind: "prefer"; replicas: number[] }
+  /** Names the replicas of the loaders that are awaited, whose heavy steps go first. `isHeld` says that some worker has such. */
+  | { kind: "prefer"; replicas: number[]; isHeld: boolean }
   /** Runs heavy steps. The fields that they finish are written into the buffers `external`. */
   | { kind: "compute"; replica: number; bytes: Uint8Array<ArrayBuffer>; external: ArrayBuffer[] }
   /** Gets rows of the worker's module. `stages` says where the built-in stages that follow it are, if any do. */

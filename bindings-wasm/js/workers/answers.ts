@@ -101,7 +101,7 @@ async function answer(request: Request): Promise<[Answers[keyof Answers], Transf
       return [undefined, []];
     }
     case "prefer":
-      backlog.prefer(request.replicas);
+      backlog.prefer(request.replicas, request.isHeld);
       return [undefined, []];
     case "compute": {
       const [replica, { external }] = [replicaOf(request.replica), request];

@@ -14,15 +14,17 @@ export class Backlog {
   readonly #jobs: Job[] = [];
   #preferred: readonly number[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #isHeld = false;
   #isDue = false;
 
   constructor(instance: () => Engine) {
     this.#instance = instance;
   }
 
-  /** Names the replicas of the loaders that are awaited. */
-  prefer(replicas: readonly number[]): void {
-    this.#preferred = replicas;
+  /** Names the replicas of the loaders that are awaited. While it `isHeld`, their work on other workers counts as its own. */
+  prefer(replicas: readonly number[], isHeld: boolean): void {
+    if (this.#isHeld) this.#reserve();
+    [this.#preferred, this.#isHeld] = [replicas, isHeld];
     this.#schedule();
   }
 
@@ -58,8 +60,7 @@ export class Backlog {
   #runNext(): void {
     const engine = this.#instance();
     const [awaited, other] = [this.#oldest(true), this.#oldest(false)];
-    const reserve = (): void => engine.tidy(() => engine.native.sawAwaitedWork());
-    if (awaited) reserve();
+    if (awaited || this.#isHeld) this.#reserve();
     const delayMs = other && !engine.isPoisoned ? engine.call((native) => native.prefetchDelayMs()) : 0;
     const job = other && delayMs === 0 ? other : awaited;
     if (!job) {
@@ -68,8 +69,13 @@ export class Backlog {
     }
     this.#jobs.splice(this.#jobs.indexOf(job), 1);
     job.run();
-    if (job === awaited) reserve();
+    if (job === awaited) this.#reserve();
     this.#schedule();
+  }
+
+  #reserve(): void {
+    const engine = this.#instance();
+    engine.tidy(() => engine.native.sawAwaitedWork());
   }
 
   #oldest(isPreferred: boolean): Job | undefined {
