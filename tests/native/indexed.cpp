@@ -173,6 +173,7 @@ static void maps_chain_and_stack_collates() {
   CHECK(batches(*make_data_loader(Numbers(4).map(sum), in_order(2))) == Ints{1, 5});
   const auto ragged = Lambda<int, TensorExample>([](int i) { return Tensor(range(i)); });
   THROWS("row 1 of the batch differs", batches(*make_data_loader(Numbers(2).map(ragged).map(Stack<TensorExample>()), 2)));
+  THROWS("row 2 of the batch differs", stack(std::vector<Ints>{{1}, {2}, {3, 4}}));
 }
 
 struct Evens : samplers::Sampler<> {

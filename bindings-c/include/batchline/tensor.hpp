@@ -1,6 +1,7 @@
 // A plain array, for programs that have no tensor type of their own.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <numeric>
@@ -91,8 +92,40 @@ class Tensor {
   bl_array as_array(const char* name) const { return {name, dtype_, shape_.size(), shape_.data(), bytes_.data()}; }
 
   friend Tensor stack(const std::vector<Tensor>& rows);
+  template <typename T>
+  friend std::enable_if_t<std::is_convertible_v<T, Tensor>, Tensor> stack(const std::vector<T>& rows);
 
  private:
+  /// Appends one row to a tensor that will have `rows` of them. The first decides the type and the shape.
+  void append(size_t at, size_t rows, bl_dtype dtype, ArrayRef<size_t> shape, const void* data, size_t bytes) {
+    if (at == 0) {
+      dtype_ = dtype;
+      shape_ = {rows};
+      for (size_t axis : shape) shape_.push_back(axis);
+      bytes_.reserve(rows * bytes);
+    }
+    if (dtype != dtype_ || !std::equal(shape.begin(), shape.end(), shape_.begin() + 1, shape_.end())) {
+      throw Error(BL_ERROR_INVALID_DATA, "row " + std::to_string(at) + " of the batch differs from row 0 in type or shape");
+    }
+    const auto* first = static_cast<const unsigned char*>(data);
+    bytes_.insert(bytes_.end(), first, first + bytes);
+  }
+
+  void append(size_t at, size_t rows, const Tensor& row) {
+    append(at, rows, row.dtype_, row.shape_, row.bytes_.data(), row.nbytes());
+  }
+
+  template <typename T>
+  void append(size_t at, size_t rows, const std::vector<T>& row) {
+    const size_t length = row.size();
+    append(at, rows, dtype_of<T>(), {&length, 1}, row.data(), length * sizeof(T));
+  }
+
+  template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
+  void append(size_t at, size_t rows, T number) {
+    append(at, rows, dtype_of<T>(), {}, &number, sizeof number);
+  }
+
   bl_dtype dtype_ = BL_FLOAT32;
   std::vector<size_t> shape_{0};
   std::vector<unsigned char> bytes_;
@@ -101,24 +134,16 @@ class Tensor {
 /// Joins tensors of one type and shape along a new first axis.
 inline Tensor stack(const std::vector<Tensor>& rows) {
   Tensor stacked;
-  if (rows.empty()) return stacked;
-  stacked.dtype_ = rows[0].dtype_;
-  stacked.shape_ = {rows.size()};
-  for (size_t axis : rows[0].shape_) stacked.shape_.push_back(axis);
-  stacked.bytes_.reserve(rows.size() * rows[0].nbytes());
-  for (size_t at = 0; at < rows.size(); ++at) {
-    if (rows[at].dtype_ != rows[0].dtype_ || rows[at].shape_ != rows[0].shape_) {
-      throw Error(BL_ERROR_INVALID_DATA, "row " + std::to_string(at) + " of the batch differs from row 0 in type or shape");
-    }
-    stacked.bytes_.insert(stacked.bytes_.end(), rows[at].bytes_.begin(), rows[at].bytes_.end());
-  }
+  for (size_t at = 0; at < rows.size(); ++at) stacked.append(at, rows.size(), rows[at]);
   return stacked;
 }
 
-/// The same for numbers, or vectors of them.
-template <typename T, typename = std::enable_if_t<std::is_convertible_v<T, Tensor>>>
-Tensor stack(const std::vector<T>& rows) {
-  return stack(std::vector<Tensor>(rows.begin(), rows.end()));
+/// The same for numbers, or vectors of them, which are copied only once.
+template <typename T>
+std::enable_if_t<std::is_convertible_v<T, Tensor>, Tensor> stack(const std::vector<T>& rows) {
+  Tensor stacked;
+  for (size_t at = 0; at < rows.size(); ++at) stacked.append(at, rows.size(), static_cast<const T&>(rows[at]));
+  return stacked;
 }
 
 namespace example {
