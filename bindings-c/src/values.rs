@@ -35,7 +35,7 @@ pub(crate) fn choice<T: Copy>(name: &str, number: i32, choices: &[T]) -> Result<
 
 /// C cannot show a NUL within a string, so it is spelt out.
 pub(crate) fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+    CString::new(text).or_else(|_| CString::new(text.replace('\0', "\\0"))).unwrap_or_default()
 }
 
 /// A pointer of the user's that is freed with this.

@@ -4,7 +4,7 @@ use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 
 use super::stream::{Stream, glimpse};
-use crate::{Result, ensure, error};
+use crate::{Result, ensure, error, simd};
 
 const BLOCK: u64 = 512;
 /// Most writers fill an archive up to a multiple of this, and none by more than a megabyte.
@@ -48,18 +48,23 @@ fn number(field: &[u8]) -> Option<u64> {
         [0x80, bytes @ ..] => {
             bytes.iter().try_fold(0u64, |number, &byte| Some(number.checked_mul(256)? | u64::from(byte)))
         }
-        _ => u64::from_str_radix(&format!("0{}", text(field).trim()), 8).ok(),
+        _ => text(field).trim().bytes().try_fold(0u64, |number, digit| {
+            Some(number.checked_mul(8)? | u64::from(digit.checked_sub(b'0').filter(|&digit| digit < 8)?))
+        }),
     }
 }
 
 fn is_sound(header: &[u8]) -> bool {
-    let sum = |value: fn(u8) -> i64| {
-        8 * i64::from(b' ') + header[..148].iter().chain(&header[156..]).map(|&byte| value(byte)).sum::<i64>()
+    let sum = |bytes: &[u8], shift: u32| {
+        simd::widest(
+            #[inline(always)]
+            || bytes.iter().map(|&byte| u32::from(byte) >> shift).sum::<u32>(),
+        )
     };
+    let total = |shift| u64::from(sum(&header[..148], shift) + sum(&header[156..], shift));
+    let (stated, unsigned) = (number(&header[148..156]), 8 * u64::from(b' ') + total(0));
     // Some old writers summed signed bytes.
-    [sum(i64::from), sum(|byte| (byte as i8).into())]
-        .into_iter()
-        .any(|sum| number(&header[148..156]) == sum.try_into().ok())
+    stated == Some(unsigned) || stated == unsigned.checked_sub(256 * total(7))
 }
 
 /// The keys and values of a PAX header, each written as "length key=value\n".

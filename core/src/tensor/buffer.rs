@@ -35,8 +35,18 @@ impl Buffer {
 
     /// A copy of `bytes`.
     pub fn copied(bytes: &[u8]) -> Result<Self> {
-        let mut buffer = Self::zeroed(bytes.len())?;
-        buffer.copy_from_slice(bytes);
+        let (mut buffer, words) = (Self::default(), bytes.len().div_ceil(WORD));
+        buffer.reserve(bytes.len())?;
+        if words > 0 {
+            // SAFETY: the room is reserved, and `bytes` lies elsewhere. The zero covers what the copy leaves of the last word.
+            unsafe {
+                let start = buffer.words.as_mut_ptr();
+                start.add(words - 1).write(0);
+                start.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                buffer.words.set_len(words);
+            }
+        }
+        buffer.len = bytes.len();
         Ok(buffer)
     }
 
@@ -62,6 +72,12 @@ impl Buffer {
         }
         self.len = len;
         Ok(())
+    }
+
+    /// Empties it, and keeps its memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.len = 0;
     }
 
     /// Appends `bytes`, in constant time on average.

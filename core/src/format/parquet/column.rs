@@ -151,6 +151,20 @@ impl<'a> ColumnRows<'a> {
         self.decoded.repetitions.get(self.level).map_or(0, |&level| level as usize)
     }
 
+    /// Puts its next row into `cell` if that is one number which is decoded already, as nearly all rows of a table are.
+    #[inline]
+    pub fn read_number(&mut self, cell: &mut Cell) -> Option<Result<()>> {
+        let (Leaf { field, list_levels, value_level, .. }, decoded) = (self.leaf, &self.decoded);
+        let is_value = self.level < decoded.count
+            && list_levels.is_empty()
+            && self.repetition() == 0
+            && decoded.definitions.get(self.level).unwrap_or(&0) >= value_level;
+        let size = field.dtype.size();
+        let number = decoded.numbers.get(self.value * size..(self.value + 1) * size).filter(|_| is_value)?;
+        (self.level, self.value) = (self.level + 1, self.value + 1);
+        Some(cell.bytes.extend(number))
+    }
+
     /// Puts its next row into `cell`.
     pub async fn read(&mut self, fetcher: &mut Fetcher<'_>, cell: &mut Cell) -> Result<()> {
         let has_row = self.level < self.decoded.count || self.has_level(fetcher).await?;

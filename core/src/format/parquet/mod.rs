@@ -188,9 +188,13 @@ impl Parquet {
                 move |error: Error| error.within(format_args!("row {row} of the column \"{name}\""))
             };
             for number in numbers.clone() {
-                row.begin(leaves.len(), Place { name: ("row", number), offset: number })?;
+                row.begin(leaves.len(), Place { name: ("row", number), offset: number });
                 for (at, (column, cell)) in columns.iter_mut().zip(&mut row.cells).enumerate() {
-                    column.read(&mut fetcher, cell).await.map_err(blame(at, number))?;
+                    let read = match column.read_number(cell) {
+                        Some(read) => read,
+                        None => column.read(&mut fetcher, cell).await,
+                    };
+                    read.map_err(|error| blame(at, number)(error))?;
                     bytes += cell.bytes.len() + BYTES_FOR_A_CELL;
                     if cell.is_missing() && leaves[at].stored == Stored::Picture {
                         cell.error = Some(error!(Format, "the picture is missing, or is only named and not embedded"));

@@ -28,10 +28,10 @@ pub(in crate::format) struct Cell {
 }
 
 impl Cell {
-    pub fn clear(&mut self) -> Result<()> {
+    pub fn clear(&mut self) {
         self.lengths.clear();
         (self.gap, self.error) = (None, None);
-        self.bytes.resize(0)
+        self.bytes.clear();
     }
 
     pub fn push<T: Element>(&mut self, value: T, dtype: DType) -> Result<()> {
@@ -60,6 +60,11 @@ impl Cell {
 
     pub fn is_missing(&self) -> bool {
         self.gap.is_some()
+    }
+
+    /// Whether nothing at all is wrong with it or missing from it.
+    pub fn is_whole(&self) -> bool {
+        self.gap.is_none() && self.error.is_none()
     }
 
     /// A list along `axis` has ended with `len` items.

@@ -27,6 +27,8 @@ struct Values {
     strings: Strings,
     /// Each row's axes in turn, where they vary.
     axes: Vec<usize>,
+    /// How many of those a row has.
+    varying_rank: usize,
 }
 
 pub(super) struct Held<'a> {
@@ -38,13 +40,17 @@ pub(super) struct Held<'a> {
 
 impl<'a> Held<'a> {
     pub fn new(fields: &'a [FieldSchema]) -> Self {
-        Self { fields, columns: fields.iter().map(|_| Values::default()).collect(), rows: 0, bytes: 0 }
+        let values = |field: &FieldSchema| Values {
+            varying_rank: if field.bytes().is_some() { 0 } else { field.shape.len() },
+            ..Values::default()
+        };
+        Self { fields, columns: fields.iter().map(values).collect(), rows: 0, bytes: 0 }
     }
 
     /// Its cells have been checked.
     pub fn push(&mut self, row: &Row) -> Result<()> {
         for ((field, column), cell) in self.fields.iter().zip(&mut self.columns).zip(&row.cells) {
-            let axes = if field.bytes().is_some() { 0 } else { field.shape.len() };
+            let axes = column.varying_rank;
             self.bytes += cell.bytes.len() as u64 + BYTES_FOR_AN_AXIS * axes as u64;
             if self.bytes > MAX_HELD_BYTES {
                 return Err(too_large());
@@ -73,7 +79,7 @@ impl<'a> Held<'a> {
 
     /// `stored` are its fields, with any roles that have been found since.
     pub fn into_columns(self, stored: impl Iterator<Item = FieldSchema>) -> Result<Vec<Column>> {
-        let column = |(field, Values { mut bytes, strings, axes }): (FieldSchema, Values)| {
+        let column = |(field, Values { mut bytes, strings, axes, .. }): (FieldSchema, Values)| {
             bytes.shrink();
             let column = match (field.is_text, field.bytes()) {
                 (true, _) => Column::strings(field.name, strings),

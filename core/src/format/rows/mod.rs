@@ -53,10 +53,10 @@ pub(super) struct Row {
 
 impl Row {
     /// Empties it for the row at `place`.
-    pub fn begin(&mut self, fields: usize, place: Place) -> Result<()> {
+    pub fn begin(&mut self, fields: usize, place: Place) {
         self.cells.resize_with(fields, Cell::default);
         (self.place, self.error, self.misfit) = (place, None, None);
-        self.cells.iter_mut().try_for_each(Cell::clear)
+        self.cells.iter_mut().for_each(Cell::clear);
     }
 
     fn is_dropped(&self, missing: Missing) -> bool {
@@ -67,6 +67,9 @@ impl Row {
     }
 
     fn check(&self, at: usize, field: &FieldSchema, missing: Missing) -> Result<()> {
+        if self.error.is_none() && self.cells[at].is_whole() {
+            return Ok(());
+        }
         let checked = self.error.clone().map_or_else(|| self.cells[at].check(field, missing), Err);
         checked.map_err(|error| self.place.blame(error))
     }

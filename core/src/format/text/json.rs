@@ -94,6 +94,8 @@ pub(super) struct Parser<'a> {
     pub values: Vec<Value>,
     /// The keys that lead to the present value, with dots between them.
     path: String,
+    /// The column after the last one that was given. Records nearly always have their keys in one order.
+    next: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -142,6 +144,7 @@ impl<'a> Parser<'a> {
             lists.clear();
         }
         self.path.clear();
+        self.next = 0;
         let mut json = serde_json::Deserializer::from_slice(record);
         json.deserialize_map(Members(self)).and_then(|()| json.end()).map_err(|cause| {
             let advice = if cause.is_eof() { ": each record must be on one line, or all in one array" } else { "" };
@@ -152,8 +155,9 @@ impl<'a> Parser<'a> {
 
     /// The column that the path names, unless it is not chosen.
     fn column<E: de::Error>(&mut self) -> Result<Option<&mut Value>, E> {
-        let place = match self.places.get(&*self.path) {
-            Some(&place) => place,
+        let expected = self.names.get(self.next).filter(|name| ***name == *self.path).map(|_| self.next);
+        let place = match expected.or_else(|| self.places.get(&*self.path).copied()) {
+            Some(place) => place,
             None if self.chosen.is_some_and(|chosen| !chosen.iter().any(|name| is_within(&self.path, name))) => {
                 return Ok(None);
             }
@@ -169,6 +173,7 @@ impl<'a> Parser<'a> {
                 self.values.len() - 1
             }
         };
+        self.next = place + 1;
         if core::mem::replace(&mut self.values[place].is_given, true) {
             return Err(E::custom(format_args!("it has \"{}\" twice", self.path)));
         }

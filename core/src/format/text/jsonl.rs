@@ -336,7 +336,7 @@ impl Jsonl {
     }
 
     fn fill(&self, row: &mut Row, parser: &mut Parser<'_>, (place, record): (Place, &[u8])) -> Result<()> {
-        row.begin(self.fields.len(), place)?;
+        row.begin(self.fields.len(), place);
         row.error = parse(parser, record).err();
         for ((value, field), cell) in parser.values.iter().zip(&self.fields).zip(&mut row.cells) {
             if let Err(error) = convert(value, field, cell) {
@@ -405,8 +405,8 @@ async fn hold(io: &Io, options: FromJsonl) -> Result<Dataset> {
         let read = async {
             let mut records = Records::open(io.input(file, Some(size))).await?;
             while let Some((place, record)) = records.next().await? {
-                let surveyed =
-                    check_text(record).and_then(|()| survey.parser.parse(record)).and_then(|()| survey.add());
+                let text = check_text(record).map_err(|error| place.blame(error))?;
+                let surveyed = survey.parser.parse(record).and_then(|()| survey.add());
                 surveyed.map_err(|error| place.blame(error))?;
                 bytes += record.len() as u64 + 24;
                 if bytes > MAX_HELD_BYTES {
@@ -414,7 +414,7 @@ async fn hold(io: &Io, options: FromJsonl) -> Result<Dataset> {
                 }
                 places.try_reserve(1).map_err(|_| out_of_memory(bytes.into()))?;
                 places.push((file, place.name.1));
-                texts.push(&String::from_utf8_lossy(record))?;
+                texts.push(text)?;
             }
             Ok(())
         };

@@ -73,13 +73,13 @@ impl RowFormat for Text {
     async fn read(&self, input: Input<'_>, take: Take<'_>) -> Result<()> {
         let (mut scanner, mut row, is_whole) = (Scanner::open(input).await?, Row::default(), self.by == TextUnit::File);
         scanner.skip_to(input.offset).await?;
-        row.begin(1, scanner.place())?;
+        row.begin(1, scanner.place());
         let mut has_begun = is_whole;
         while let Some((place, line, has_end)) = scanner.line().await? {
             let is_blank = !is_whole && line.trim_ascii().is_empty();
             if !is_blank {
                 match has_begun {
-                    false => row.begin(1, place)?,
+                    false => row.begin(1, place),
                     true if !is_whole => row.cells[0].bytes.extend(b"\n")?,
                     true => {}
                 }

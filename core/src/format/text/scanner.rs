@@ -162,11 +162,11 @@ pub(super) fn too_long() -> crate::Error {
 }
 
 /// Refuses what is not UTF-8.
-pub(super) fn check_text(line: &[u8]) -> Result<()> {
+pub(super) fn check_text(line: &[u8]) -> Result<&str> {
     ensure!(
         !line.starts_with(&[0]) && line.get(1) != Some(&0),
         Format,
         "it has NUL bytes, as UTF-16 does: save it as UTF-8"
     );
-    str::from_utf8(line).map(drop).map_err(|cause| error!(Format, "it is not UTF-8 ({cause}): save it as that"))
+    str::from_utf8(line).map_err(|cause| error!(Format, "it is not UTF-8 ({cause}): save it as that"))
 }
