@@ -23,6 +23,11 @@ pub trait Index: Send + Sync {
     /// The bytes of `row`.
     fn extent(&self, row: u64) -> Result<Extent<'_>>;
 
+    /// All rows one after another, aligned for their type, if they are of one size and lie so in memory.
+    fn held_rows(&self) -> Option<&[u8]> {
+        None
+    }
+
     /// Adds to an error what finds `row` within its file.
     fn explain(&self, _row: u64, error: Error) -> Error {
         error
@@ -81,9 +86,10 @@ impl Column {
     }
 
     /// A string for each sample.
-    pub fn strings(name: impl Into<Arc<str>>, strings: Strings) -> Self {
+    pub fn strings(name: impl Into<Arc<str>>, strings: impl Into<Arc<Strings>>) -> Self {
+        let strings = strings.into();
         let len = strings.len() as u64;
-        Self::over(Store::Strings(Arc::new(strings)), len, FieldSchema::text(name))
+        Self::over(Store::Strings(strings), len, FieldSchema::text(name))
     }
 
     /// The bytes of a string for each sample, for a step to decode.
@@ -159,10 +165,14 @@ impl Column {
     pub(super) fn can_gather(&self, change: Option<&dyn Pointwise>) -> bool {
         let channel_axis = change.and_then(Pointwise::channel_axis);
         match self.store {
-            Store::Dense(_) => channel_axis.is_none_or(|axis| axis + 1 == self.stored.shape.len()),
             Store::Constant(_) => change.is_none(),
-            _ => false,
+            _ => self.held_rows().is_some() && channel_axis.is_none_or(|axis| axis + 1 == self.stored.shape.len()),
         }
+    }
+
+    /// See [`Index::held_rows`].
+    fn held_rows(&self) -> Option<&[u8]> {
+        if let Store::Dense(data) = &self.store { Some(data.bytes()) } else { self.index()?.held_rows() }
     }
 
     /// Writes `rows` of an array in memory one after another into `target`, with at most one change to each element.
@@ -170,12 +180,17 @@ impl Column {
         if let Store::Constant(value) = &self.store {
             return target.chunks_exact_mut(value.bytes().len()).for_each(|row| row.copy_from_slice(value.bytes()));
         }
-        let (Store::Dense(data), Some(row_bytes), false) = (&self.store, self.stored.bytes(), target.is_empty()) else {
+        let (Some(data), Some(row_bytes), false) = (self.held_rows(), self.stored.bytes(), target.is_empty()) else {
             return;
         };
         let own_rows =
             (!self.rows.are_the_same()).then(|| rows.iter().map(|&row| self.rows.get(row)).collect::<Vec<_>>());
-        let (data, rows) = (data.bytes(), own_rows.as_deref().unwrap_or(rows));
+        let rows = own_rows.as_deref().unwrap_or(rows);
+        match (change, row_bytes) {
+            (None, 4) => return gather_numbers::<4>(data, rows, target),
+            (None, 8) => return gather_numbers::<8>(data, rows, target),
+            _ => {}
+        }
         let channel = change.and_then(|change| change.channel_axis().is_none().then_some(0));
         let source = |row: u64| &data[row as usize * row_bytes..][..row_bytes];
         let (burst, ahead) = simd::prefetch_pace(row_bytes);
@@ -230,5 +245,13 @@ impl Column {
             Ok(Extent { files, file, .. }) => index.explain(row, files.blame(file)(error)),
             Err(_) => error,
         }
+    }
+}
+
+/// Rows as short as a label or a table's cell are each one move, and the processor overlaps their cache misses by itself.
+fn gather_numbers<const BYTES: usize>(data: &[u8], rows: &[u64], target: &mut [u8]) {
+    let numbers = data.as_chunks::<BYTES>().0;
+    for (target, &row) in target.as_chunks_mut().0.iter_mut().zip(rows) {
+        *target = numbers[row as usize];
     }
 }

@@ -134,7 +134,7 @@ impl Pointwise for ByteSwap {
     }
 }
 
-/// Rows of one size at even distances in one file.
+/// Rows of one size that follow each other in one file.
 pub(super) struct Strided {
     pub files: Arc<Files>,
     pub file: usize,
@@ -154,6 +154,11 @@ impl Index for Strided {
             file: self.file,
             range: Some(self.first.start + shift..self.first.end + shift),
         })
+    }
+
+    /// A reader holds only a file's values, so each row starts at a whole element.
+    fn held_rows(&self) -> Option<&[u8]> {
+        self.files.held(self.file)?.get(self.first.start as usize..)
     }
 }
 

@@ -3,6 +3,7 @@
 mod streamed;
 
 use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
+use core::mem;
 
 use super::{
     Io, Reader, Reading, StreamOptions,
@@ -18,8 +19,9 @@ use crate::{
     file::{FileArgument, Files},
     random::Key,
     schema::FieldSchema,
+    simd,
     step::{Binding, Kernel, StepDefinition},
-    tensor::{Buffer, DType, Element, LazyTensor, with_element},
+    tensor::{Buffer, DType, Element, LazyTensor, Pointwise, with_element},
 };
 
 /// The longest `sequence_length`.
@@ -184,9 +186,29 @@ definition! {
 impl StepDefinition for ToInt32 {
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
         binding.each(&mut |field| {
-            field.schema.dtype = DType::Int32;
-            Ok(Some(Arc::new(Self::new())))
+            Ok(match mem::replace(&mut field.schema.dtype, DType::Int32) {
+                DType::Int32 => None,
+                DType::Uint16 => Some(Arc::new(Widen)),
+                _ => Some(Arc::new(Self::new())),
+            })
         })
+    }
+}
+
+/// Most shards have 16-bit tokens. Those always fit, so they are converted on their way into the batch.
+struct Widen;
+
+impl Pointwise for Widen {
+    fn dtype(&self) -> DType {
+        DType::Int32
+    }
+
+    fn map(&self, source: &[u8], target: &mut [u8], _: Option<usize>) {
+        let (source, target): (&[u16], &mut [i32]) = (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
+        simd::widest(
+            #[inline(always)]
+            || target.iter_mut().zip(source).for_each(|(target, &token)| *target = token.into()),
+        );
     }
 }
 
