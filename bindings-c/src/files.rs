@@ -79,7 +79,7 @@ impl bl_file {
         ensure!(self.read.is_none() || self.data.is_null(), InvalidOption, "{name} has both data and read");
         let entry = match self.read {
             Some(read) => Entry::Callback { read, size: self.size.into(), user_data },
-            None if self.data.is_null() => Entry::on_disk(path?)?,
+            None if self.data.is_null() => return Ok(Listed::OnDisk(path?.into())),
             None => match list(self.data.cast::<u8>(), self.size.try_into().unwrap_or(usize::MAX), "a file's data")? {
                 bytes if self.free.is_none() => Entry::Copied(Buffer::copied(bytes)?),
                 bytes => {
@@ -87,7 +87,7 @@ impl bl_file {
                 }
             },
         };
-        Ok(Listed { name, is_named: !self.path.is_null(), entry })
+        Ok(Listed::Other { name, is_named: !self.path.is_null(), entry })
     }
 }
 
@@ -106,14 +106,10 @@ pub(crate) unsafe fn adopt(files: *const bl_file, count: usize) -> Result<Files>
 /// The same for a list in which a path on disk may be a pattern. It also gives the place in the list that each file is from.
 unsafe fn adopt_matches(files: *const bl_file, count: usize) -> Result<(Files, Vec<usize>)> {
     let (mut all, mut places) = (Vec::new(), Vec::new());
-    for (at, (listed, file)) in entries(files, count)?.into_iter().zip(list(files, count, "files")?).enumerate() {
-        match listed.entry {
-            Entry::Disk { .. } => {
-                for path in paths_matching(path_of(file.path, "a file's path")?)? {
-                    all.push(Listed::on_disk(&path)?);
-                }
-            }
-            _ => all.push(listed),
+    for (at, listed) in entries(files, count)?.into_iter().enumerate() {
+        match listed {
+            Listed::OnDisk(pattern) => all.extend(paths_matching(pattern)?.into_iter().map(Listed::OnDisk)),
+            other => all.push(other),
         }
         places.resize(all.len(), at);
     }

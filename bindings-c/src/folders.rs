@@ -3,23 +3,22 @@
 use std::{
     ffi::OsStr,
     fs, io,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use batchline_core::{
     Result, error,
     file::{Files, FolderWalk, Listing, Root, expand_braces},
     pipeline::FolderLocation,
-    tensor::Strings,
 };
 
-use crate::storage::files_at;
+use crate::storage::{FileList, Listed, absolute};
 
 /// Calls `on_file` with the path and the name of each file that `walk` comes to below `top`.
 fn walk_through(
     top: &Path,
     walk: &mut FolderWalk,
-    mut on_file: impl FnMut(&mut FolderWalk, PathBuf, &OsStr),
+    mut on_file: impl FnMut(&mut FolderWalk, PathBuf, &OsStr) -> Result<()>,
 ) -> Result<()> {
     let mut folders = vec![top.to_owned()];
     while let Some(number) = walk.next_folder() {
@@ -32,7 +31,7 @@ fn walk_through(
             let entry = entry.map_err(unreadable)?;
             let (path, name, kind) = (entry.path(), entry.file_name(), entry.file_type().map_err(unreadable)?);
             if !(kind.is_dir() || (kind.is_symlink() && path.is_dir())) {
-                on_file(walk, path, &name);
+                on_file(walk, path, &name)?;
             } else if walk.add_folder(&name.to_string_lossy()) {
                 folders.push(path);
             }
@@ -53,7 +52,8 @@ pub fn paths_matching(pattern: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
             None => paths.push(name.into()),
             Some(mut walk) => {
                 walk_through(&PathBuf::from(walk.top()), &mut walk, |walk, _, name| {
-                    walk.add_file(&name.to_string_lossy())
+                    walk.add_file(&name.to_string_lossy());
+                    Ok(())
                 })?;
                 paths.extend(walk.into_matches()?.into_iter().map(PathBuf::from));
             }
@@ -70,20 +70,14 @@ pub(crate) fn all_matching(patterns: &[String]) -> Result<Vec<PathBuf>> {
 /// The files of one or more roots.
 #[derive(Default)]
 struct Found {
-    files: Vec<PathBuf>,
-    /// What the core knows each by.
-    paths: Strings,
+    files: FileList,
     roots: Vec<Root>,
 }
 
 impl Found {
     fn add_files(&mut self, files: Vec<PathBuf>, root: Root) -> Result<()> {
-        for file in &files {
-            self.paths.push(&path::absolute(file).as_ref().unwrap_or(file).to_string_lossy())?;
-        }
-        self.files.extend(files);
         self.roots.push(root);
-        Ok(())
+        files.into_iter().try_for_each(|file| self.files.add(Listed::OnDisk(file)))
     }
 
     fn add_list(&mut self, files: Vec<PathBuf>) -> Result<()> {
@@ -97,26 +91,23 @@ impl Found {
             only if top.is_file() => return self.add_files(only, Root::Archive),
             _ => {}
         }
-        let (mut walk, mut relative_paths) = (FolderWalk::default(), Vec::new());
+        let (mut walk, first) = (FolderWalk::default(), self.files.len());
+        // An empty path has no absolute form, and the walk says what is wrong with it.
+        let absolute_top = absolute(top).unwrap_or_default();
         walk_through(top, &mut walk, |walk, path, name| {
-            relative_paths.push(format!("{}{}", walk.prefix(), name.display()));
-            self.files.push(path);
+            let absolute = absolute_top.join(path.strip_prefix(top).unwrap_or(&path));
+            self.files.add_on_disk(&path, &absolute, &[walk.prefix(), &name.to_string_lossy()].concat())
         })?;
-        let name = path::absolute(top).ok().and_then(|top| Some(top.file_name()?.to_string_lossy().into()));
         self.roots.push(Root::Folder {
-            name: name.unwrap_or_default(),
-            file_count: relative_paths.len(),
+            name: absolute_top.file_name().unwrap_or_default().to_string_lossy().into(),
+            file_count: self.files.len() - first,
             subfolders: walk.into_subfolders(),
         });
-        relative_paths.iter().try_for_each(|path| self.paths.push(path))
+        Ok(())
     }
 
-    fn into_files(self, fields: Vec<String>) -> Result<Files> {
-        Ok(files_at(&self.files)?.with_paths(self.paths).with_listing(Listing {
-            fields,
-            roots: self.roots,
-            ..Listing::default()
-        }))
+    fn into_files(self, fields: Vec<String>) -> Files {
+        self.files.into_files().with_listing(Listing { fields, roots: self.roots, ..Listing::default() })
     }
 }
 
@@ -125,14 +116,14 @@ impl Found {
 pub fn files_in(top: impl AsRef<Path>) -> Result<Files> {
     let mut found = Found::default();
     found.add_one(top.as_ref())?;
-    found.into_files(Vec::new())
+    Ok(found.into_files(Vec::new()))
 }
 
 /// The same with a folder for each field.
 pub fn files_in_each(folders: &[(&str, impl AsRef<Path>)]) -> Result<Files> {
     let mut found = Found::default();
     folders.iter().try_for_each(|(_, top)| found.add_one(top.as_ref()))?;
-    found.into_files(folders.iter().map(|&(field, _)| field.into()).collect())
+    Ok(found.into_files(folders.iter().map(|&(field, _)| field.into()).collect()))
 }
 
 /// The same as a pipeline names them.
@@ -144,5 +135,5 @@ pub(crate) fn files_of_locations(folders: &[FolderLocation], fields: Vec<String>
             FolderLocation::List(patterns) => found.add_list(all_matching(patterns)?)?,
         }
     }
-    found.into_files(fields)
+    Ok(found.into_files(fields))
 }

@@ -29,6 +29,8 @@ pub mod metadata;
 
 pub mod dataset;
 
+mod disk;
+
 mod storage;
 
 mod folders;

@@ -1,45 +1,35 @@
 //! Files on disk, in memory, or behind a callback, as the core reads them.
 
 use std::{
+    collections::BTreeMap,
     ffi::c_void,
-    fs::{self, File, Metadata},
-    io,
     ops::Range,
-    os::unix::fs::{FileExt, MetadataExt},
+    os::unix::fs::FileExt,
     path::{self, Path, PathBuf},
     ptr, slice,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
 use batchline_core::{
-    Error, ErrorKind, Result, ensure, error,
-    file::{Files, Place, Storage},
-    tensor::{Buffer, Strings},
+    ErrorKind, Result, error,
+    file::{FileNames, Files, Place, Storage},
+    tensor::Buffer,
 };
 
 use crate::{
     call::{bare_context, bl_call},
-    host::lock,
+    disk::{DiskFiles, unreadable},
     status::bl_status,
     values::{BL_UNKNOWN_SIZE, Owned},
 };
 
 pub(crate) type ReadFn = unsafe extern "C" fn(*mut c_void, u64, *mut c_void, usize, *mut bl_call) -> bl_status;
 
-/// What tells one version of a file from another: its inode, its size, and when it was written.
-type Stamp = (u64, u64, i64, i64);
-
-/// One file.
+/// One file that is not on disk.
 pub(crate) enum Entry {
-    /// It is opened for each read, so that a dataset may have any number. Mapping it would turn a file that is cut
-    /// short into a fatal signal.
-    Disk {
-        path: PathBuf,
-        stamp: Mutex<Option<Stamp>>,
-    },
     Copied(Buffer),
     Lent {
         address: usize,
@@ -54,54 +44,78 @@ pub(crate) enum Entry {
     },
 }
 
-fn unreadable(cause: io::Error) -> Error {
-    error!(Io, "{cause}")
-}
-
-fn stamp_of(metadata: &Metadata) -> Stamp {
-    (metadata.ino(), metadata.size(), metadata.mtime(), metadata.mtime_nsec())
-}
-
-impl Entry {
-    /// The working directory may change later.
-    pub fn on_disk(path: &Path) -> Result<Self> {
-        let absolute = path::absolute(path).map_err(|cause| unreadable(cause).in_file(path.display().to_string()))?;
-        Ok(Self::Disk { path: absolute, stamp: Mutex::new(None) })
-    }
-}
-
 /// One file of a dataset.
-pub(crate) struct Listed {
-    /// What errors call it.
-    pub name: String,
-    /// False where `name` was made up, since the file came without one.
-    pub is_named: bool,
-    pub entry: Entry,
+pub(crate) enum Listed {
+    OnDisk(PathBuf),
+    Other {
+        /// What errors call it.
+        name: String,
+        /// False where `name` was made up, since the file came without one.
+        is_named: bool,
+        entry: Entry,
+    },
 }
 
-impl Listed {
-    pub fn on_disk(path: &Path) -> Result<Self> {
-        Ok(Self { name: path.display().to_string(), is_named: true, entry: Entry::on_disk(path)? })
+/// The files of one dataset, while they are listed.
+#[derive(Default)]
+pub(crate) struct FileList {
+    names: FileNames,
+    entries: Entries,
+}
+
+/// The working directory may change later.
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
+    path::absolute(path).map_err(|cause| unreadable(cause).in_file(path.display().to_string()))
+}
+
+impl FileList {
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn add(&mut self, file: Listed) -> Result<()> {
+        match file {
+            Listed::OnDisk(path) => {
+                let absolute = absolute(&path)?;
+                self.add_on_disk(&path, &absolute, &absolute.to_string_lossy())
+            }
+            Listed::Other { name, is_named, entry } => {
+                self.entries.others.insert(self.len(), entry);
+                // This keeps the numbers of the files on disk in step.
+                self.entries.on_disk.push(Path::new(""));
+                self.names.push(&name, if is_named { &name } else { "" })
+            }
+        }
+    }
+
+    /// Errors show `shown`, and the core knows the file by `known_by`.
+    pub fn add_on_disk(&mut self, shown: &Path, absolute: &Path, known_by: &str) -> Result<()> {
+        self.entries.on_disk.push(absolute);
+        self.names.push(&shown.to_string_lossy(), known_by)
+    }
+
+    pub fn into_files(self) -> Files {
+        Files::new(self.names, Place::Storage(Arc::new(self.entries)))
     }
 }
 
 /// The files of one dataset.
-pub(crate) fn files_of(files: Vec<Listed>) -> Result<Files> {
-    let names = Strings::collect(files.iter().map(|file| &file.name))?;
-    let paths = Strings::collect(files.iter().map(|file| match &file.entry {
-        Entry::Disk { path, .. } => path.to_string_lossy(),
-        _ => if file.is_named { &file.name } else { "" }.into(),
-    }))?;
-    let entries = Entries(files.into_iter().map(|file| file.entry).collect());
-    Ok(Files::new(names, Place::Storage(Arc::new(entries))).with_paths(paths))
+pub(crate) fn files_of(files: impl IntoIterator<Item = Listed>) -> Result<Files> {
+    let mut list = FileList::default();
+    files.into_iter().try_for_each(|file| list.add(file)).map(|()| list.into_files())
 }
 
 /// Files on disk, for a reader of [`batchline_core::format`].
 pub fn files_at(paths: &[impl AsRef<Path>]) -> Result<Files> {
-    files_of(paths.iter().map(|path| Listed::on_disk(path.as_ref())).collect::<Result<_>>()?)
+    files_of(paths.iter().map(|path| Listed::OnDisk(path.as_ref().into())))
 }
 
-struct Entries(Vec<Entry>);
+#[derive(Default)]
+struct Entries {
+    on_disk: DiskFiles,
+    /// By their numbers.
+    others: BTreeMap<usize, Entry>,
+}
 
 /// Calls `read` with each range's start and its share of `target`.
 fn each_range(
@@ -130,14 +144,8 @@ fn call_read(read: ReadFn, user_data: &Owned, start: u64, target: Option<&mut [u
 
 impl Storage for Entries {
     fn size(&self, file: usize) -> Result<u64> {
-        match &self.0[file] {
-            Entry::Disk { path, stamp } => {
-                let metadata = fs::metadata(path).map_err(unreadable)?;
-                ensure!(!metadata.is_dir(), Io, "it is a folder, not a file");
-                ensure!(metadata.is_file(), Io, "it is no regular file");
-                *lock(stamp) = Some(stamp_of(&metadata));
-                Ok(metadata.size())
-            }
+        let Some(entry) = self.others.get(&file) else { return self.on_disk.size(file) };
+        match entry {
             Entry::Copied(bytes) => Ok(bytes.len() as u64),
             Entry::Lent { size, .. } => Ok(*size as u64),
             Entry::Callback { read, size, user_data } => {
@@ -154,16 +162,12 @@ impl Storage for Entries {
     }
 
     fn read(&self, file: usize, ranges: &[Range<u64>], target: &mut [u8]) -> Result<()> {
-        let bytes: &[u8] = match &self.0[file] {
-            Entry::Disk { path, stamp } => {
-                let file = File::open(path).map_err(unreadable)?;
-                let read =
-                    each_range(ranges, target, |start, share| file.read_exact_at(share, start).map_err(unreadable));
-                // Looking afterwards also catches a change amid the reads.
-                let now = stamp_of(&file.metadata().map_err(unreadable)?);
-                ensure!(*lock(stamp) == Some(now), Io, "the file has changed since it was opened");
-                return read;
-            }
+        let Some(entry) = self.others.get(&file) else {
+            return self.on_disk.read(file, |file| {
+                each_range(ranges, target, |start, share| file.read_exact_at(share, start).map_err(unreadable))
+            });
+        };
+        let bytes: &[u8] = match entry {
             Entry::Callback { read, user_data, .. } => {
                 return each_range(ranges, target, |start, share| {
                     call_read(*read, user_data, start, Some(share)).map(drop)

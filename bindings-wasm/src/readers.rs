@@ -2,7 +2,7 @@
 
 use batchline_core::{
     definition::{Json, OptionValue},
-    file::{self, FileArgument, Files, FolderWalk, Listing, Place, Root},
+    file::{self, FileArgument, FileNames, Files, FolderWalk, Listing, Place, Root},
     format::{Answer, Opening, Progress, Want},
     pipeline::AnyReader,
     tensor::Buffer,
@@ -13,19 +13,35 @@ use wasm_bindgen::prelude::*;
 use crate::{
     dataset::NativeDataset,
     failure::Thrown,
-    values::{collected, json_of, list},
+    values::{json_of, list},
 };
 
-/// The names of a dataset's files. JavaScript knows them by `number`, and each by its place.
+/// See [`FileNames`].
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct NativeNames(FileNames);
+
+#[wasm_bindgen]
+impl NativeNames {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn push(&mut self, name: &str, path: &str) -> Thrown<()> {
+        Ok(self.0.push(name, path)?)
+    }
+}
+
+/// A dataset's files. JavaScript knows them by `number`, and each by its place.
 #[wasm_bindgen]
 pub struct NativeFiles(pub(crate) Files);
 
 #[wasm_bindgen]
 impl NativeFiles {
     #[wasm_bindgen(constructor)]
-    pub fn new(number: u32, names: &Array, paths: &Array, gap_bytes: u32) -> Thrown<Self> {
-        let place = Place::Caller { number, gap_bytes: gap_bytes.into() };
-        Ok(Self(Files::new(collected(names)?, place).with_paths(collected(paths)?)))
+    pub fn new(number: u32, names: NativeNames, gap_bytes: u32) -> Self {
+        Self(Files::new(names.0, Place::Caller { number, gap_bytes: gap_bytes.into() }))
     }
 
     /// Says what the files stand for: see [`Listing`]. A subject with no count of its own has -1. A root is `null` for an

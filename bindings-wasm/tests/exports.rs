@@ -9,7 +9,7 @@ use batchline_wasm::{
     handle::take_dropped,
     loader::NativeLoader,
     options::NativeOptions,
-    readers::{NativeFiles, NativeReader},
+    readers::{NativeFiles, NativeNames, NativeReader},
     sample_builder::SampleBuilder,
 };
 use js_sys::{Array, JSON, Reflect};
@@ -23,7 +23,9 @@ fn loader(dataset: &NativeDataset, options: &str) -> NativeLoader {
 
 #[wasm_bindgen_test]
 fn an_idx_file_flows_through_the_loader() {
-    let files = NativeFiles::new(1, &Array::of1(&"labels".into()), &Array::of1(&"".into()), 0).unwrap();
+    let mut names = NativeNames::new();
+    names.push("labels", "").unwrap();
+    let files = NativeFiles::new(1, names, 0);
     let reader = NativeReader::new("fromIdx", &JsValue::NULL, Vec::new(), Vec::new(), Vec::new()).unwrap();
     let mut opening =
         reader.open(files.with_listing(vec!["y".into()], &[], false, &Array::new(), &Array::new()).unwrap());

@@ -1,9 +1,9 @@
-//! Patterns in the names of files.
+//! The names of files, and patterns in them.
 
 use batchline_core::{
     ErrorKind::*,
     Result,
-    file::{FolderWalk, expand_braces},
+    file::{FileNames, Files, FolderWalk, Place, expand_braces},
 };
 
 use crate::support::*;
@@ -52,4 +52,24 @@ fn stars_match_in_the_order_of_bytes_and_only_folders_that_may_hold_a_match_are_
     assert_json!(matches("top/**/*.tar").unwrap().0, "top/B.tar top/a.tar top/b.tar top/x/1.tar top/x/y/2.tar");
     assert_error(matches("top/*.zip"), Io, "no file matches top/*.zip");
     assert!(FolderWalk::matching("a.tar").is_none());
+}
+
+#[test]
+fn files_keep_their_names_however_those_relate_to_their_paths() {
+    let given = [
+        ("top/a/1.png", "a/1.png"),
+        ("top/b/2.png", "b/2.png"),
+        ("top/", "elsewhere"),
+        ("top/", ""),
+        ("3.png", "/home/3.png"),
+        ("3.png", "/other/3.png"),
+        ("", ""),
+        ("top/4.png", "top/4.png"),
+    ];
+    let mut names = FileNames::default();
+    given.iter().for_each(|(name, path)| names.push(name, path).unwrap());
+    let files = Files::new(names, Place::Caller { number: 0, gap_bytes: 0 });
+    for (file, expected) in given.into_iter().enumerate() {
+        assert_eq!((&*files.name(file), files.path(file)), expected);
+    }
 }

@@ -4,7 +4,7 @@ use batchline_core::{
     Error, ErrorKind, Result,
     dataset::{Column, Dataset, Table},
     definition::Json,
-    file::{Files, Listing, Place, Root},
+    file::{FileNames, Files, Listing, Place, Root},
     format::Opening,
     options::DataLoaderOptions,
     pipeline::{AnyReader, Method},
@@ -57,9 +57,13 @@ pub fn folders(all: &[(&str, &[File<'_>])]) -> Files {
         subfolders: Vec::new(),
     });
     let fields = all.iter().filter(|(field, _)| !field.is_empty()).map(|(field, _)| name(field)).collect();
-    named(&Vec::from_iter(files().map(|(field, path, content)| (format!("{}/{path}", name(field)), content))))
-        .with_paths(Strings::collect(files().map(|(_, path, _)| path)).unwrap())
-        .with_listing(Listing { fields, roots: roots.collect(), ..Listing::default() })
+    let mut names = FileNames::default();
+    files().for_each(|(field, path, _)| names.push(&format!("{}/{path}", name(field)), path).unwrap());
+    Files::new(names, Place::Storage(Disk::of(files().map(|(.., content)| &content[..])))).with_listing(Listing {
+        fields,
+        roots: roots.collect(),
+        ..Listing::default()
+    })
 }
 
 pub fn run(reader: AnyReader, files: Files) -> Result<Dataset> {

@@ -291,3 +291,18 @@ test("joined archives are read whole, but zeros in the place of members are an e
   await fails(fromTar(Buffer.concat([first.subarray(0, 20_480), Buffer.alloc(2 << 20)])), "FORMAT", "only zeros");
   await fails(fromTar([first, Buffer.alloc(40_960)]), "FORMAT", "only zeros from byte 0");
 });
+
+test("each file of many folders keeps its own name, path and content", async () => {
+  const paths = ["a/1.png", "a/deep/22.png", "b/\u{1f408}.png", "c/333.png", "c/4.png"];
+  const pictures = await Promise.all(paths.map((_, at) => png(1, 1, Uint8Array.of(at, at, at))));
+  const damaged = { "d/cut.png": pictures[0].subarray(0, 40), "d/gone.png": pictures[0] };
+  const top = folder("tree", { ...Object.fromEntries(paths.map((path, at) => [path, pictures[at]])), ...damaged });
+  mkdirSync(`${top}/b/empty`);
+  const data = await fromImages(`${top}/`);
+  rmSync(`${top}/d/gone.png`);
+  for (const [at, path] of paths.entries()) {
+    assert.deepEqual([data.name(at), (await data.get(at)).image.data[0]], [path, at]);
+  }
+  await assert.rejects(data.get(5), { code: "FORMAT", file: `${top}/d/cut.png` });
+  await assert.rejects(data.get(6), { code: "IO", file: `${top}/d/gone.png` });
+});

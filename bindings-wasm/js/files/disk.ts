@@ -1,4 +1,4 @@
-// Files on disk, in Node. None is kept open, so a dataset may have any number.
+// Files on disk, in Node. None is kept open beyond a scan, so a dataset may have any number.
 import type { Stats } from "node:fs";
 import { node } from "../runtime/platform.js";
 import { Limit } from "./limit.js";
@@ -24,6 +24,8 @@ export class DiskSource implements Source {
   /** An absolute path, or a handle that stays the user's. */
   readonly #file: string | { fd: number };
   #stamp: string | undefined;
+  /** Set during a scan. Opening the file for each of its reads would take longer than they do. */
+  #scan: { fd?: number } | undefined;
 
   constructor(name: string, file: string | { fd: number }) {
     this.name = name;
@@ -58,6 +60,17 @@ export class DiskSource implements Source {
     return bytes;
   }
 
+  scan(start: number, end: number, signal: AbortSignal | undefined, aids?: Aids): Uint8Array | Promise<Uint8Array> {
+    this.#scan ??= {};
+    return this.read([start, end], signal, aids);
+  }
+
+  endScan(): void {
+    const fd = this.#scan?.fd;
+    this.#scan = undefined;
+    if (fd !== undefined) node("node:fs").closeSync(fd);
+  }
+
   #descriptor({ fd }: { fd: number }): number {
     if (fd < 0) throw new Error("its handle is closed: keep it open while the dataset is in use");
     return fd;
@@ -71,7 +84,9 @@ export class DiskSource implements Source {
 
   #readAtOnce(ranges: Ranges, room: (bytes: number) => Uint8Array): Uint8Array | undefined {
     const [fs, file] = [node("node:fs"), this.#file];
-    const fd = typeof file === "string" ? fs.openSync(file, fs.constants.O_NONBLOCK) : this.#descriptor(file);
+    const kept = this.#scan ?? {};
+    const fd =
+      typeof file === "string" ? (kept.fd ??= fs.openSync(file, fs.constants.O_NONBLOCK)) : this.#descriptor(file);
     try {
       const size = this.#check(fs.fstatSync(fd));
       const [spans, total] = spansOf(ranges.length > 0 ? ranges : [0, size]);
@@ -83,7 +98,7 @@ export class DiskSource implements Source {
       }
       return result;
     } finally {
-      if (typeof file === "string") fs.closeSync(fd);
+      if (typeof file === "string" && !this.#scan) fs.closeSync(fd);
     }
   }
 

@@ -1,4 +1,5 @@
 // Opens a reader's files in parallel. The reader goes through them in turn, and would wait out a round trip for each.
+import type { List } from "./lists.js";
 import type { Source } from "./source.js";
 
 /** Fewer than an origin allows, so that the file which the reader is at never waits behind the others. */
@@ -7,7 +8,7 @@ const MOST_FILES = 12;
 const MOST_BYTES = 32 << 20;
 
 export class Lookahead {
-  readonly #sources: readonly Source[];
+  readonly #sources: List<Source>;
   readonly #signal: AbortSignal;
   /** The first file that has not been opened ahead. */
   #unopened = 0;
@@ -15,7 +16,7 @@ export class Lookahead {
   readonly #fetched = new Map<number, number>();
   #lastFetched = 0;
 
-  constructor(sources: readonly Source[], signal: AbortSignal) {
+  constructor(sources: List<Source>, signal: AbortSignal) {
     [this.#sources, this.#signal] = [sources, signal];
   }
 
@@ -30,7 +31,7 @@ export class Lookahead {
     for (const earlier of this.#fetched.keys()) if (earlier <= file) this.#fetched.delete(earlier);
     for (let next = Math.max(file, this.#lastFetched) + 1; next <= file + MOST_FILES; next++) {
       const room = [...this.#fetched.values()].reduce((left, bytes) => left - bytes, MOST_BYTES);
-      const bytes = this.#sources[next]?.scanAhead?.(room, this.#signal);
+      const bytes = this.#sources.at(next)?.scanAhead?.(room, this.#signal);
       if (bytes === undefined) return;
       this.#fetched.set((this.#lastFetched = next), bytes);
     }
@@ -38,7 +39,7 @@ export class Lookahead {
 
   async #openInTurn(): Promise<void> {
     while (this.#unopened < this.#sources.length && !this.#signal.aborted) {
-      const opening = this.#sources[this.#unopened++]?.openAhead?.(this.#signal);
+      const opening = this.#sources.at(this.#unopened++)?.openAhead?.(this.#signal);
       if (opening) await opening;
     }
   }

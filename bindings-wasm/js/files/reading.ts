@@ -6,6 +6,7 @@ import { sharedController, unlessAborted } from "../runtime/aborting.js";
 import type { Engine } from "../runtime/engine.js";
 import { nextTurn, turnIsOver } from "../runtime/turns.js";
 import { NETWORK_OPTIONS, type NetworkOptions } from "./endpoint.js";
+import { type List, itemsOf } from "./lists.js";
 import { Lookahead } from "./lookahead.js";
 import { unreadable } from "./recognise.js";
 import type { Source } from "./source.js";
@@ -33,9 +34,9 @@ export type Root = null | number | [name: string, fileCount: number, subfolders:
 
 /** @internal A reader's files. */
 export interface Gathered {
-  sources: Source[];
+  sources: List<Source>;
   /** Their paths within a folder, in place of their own. */
-  paths?: string[];
+  paths?: List<string>;
   /** What they stand for, as `Listing` in the core has it. */
   listing?: { fields?: string[]; counts?: number[]; isOnDemand?: boolean; values?: Plain[]; roots?: Root[] };
   /** The argument as a pipeline has it. */
@@ -60,17 +61,22 @@ let lastNumber = 0;
 /** @internal Some files and their reader. After a crash, it reads them again for the next instance. */
 export class Reading<T = NativeDataset> {
   readonly number = (lastNumber += 1);
-  readonly sources: readonly Source[];
+  /** By their numbers. */
+  readonly sources: Readonly<Record<number, Source | undefined>> = new Proxy(
+    {},
+    { get: (_, file) => this.#source(Number(file)) },
+  );
   /** Never touched, so it takes no pages. It tells the garbage collector how much freeing this object would gain. */
   ballast: ArrayBuffer | undefined;
   readonly #reader: Reader;
   readonly #files: Omit<Gathered, "locations">;
+  /** The files that the reader has looked at. Each must stay the same object, which remembers the version that was seen. */
+  readonly #seen = new Map<number, Source>();
   readonly #prepare: Preparation | undefined;
   readonly #opened = new WeakMap<Engine, T>();
   readonly #openings = new WeakMap<Engine, Promise<void>>();
 
   constructor(files: Omit<Gathered, "locations">, reader: Reader, prepare?: Preparation) {
-    this.sources = files.sources;
     this.#files = files;
     this.#prepare = prepare;
     this.#reader = reader;
@@ -92,13 +98,22 @@ export class Reading<T = NativeDataset> {
     return unlessAborted(opening, options.signal);
   }
 
+  #source(file: number): Source | undefined {
+    return this.#seen.get(file) ?? this.#files.sources.at(file);
+  }
+
   async #read(engine: Engine, { signal, onProgress }: ReadOptions): Promise<void> {
-    const { listing = {}, paths = this.sources.map(({ path }) => path) } = this.#files;
+    const { sources, paths, listing = {} } = this.#files;
     await this.#prepare?.(engine, signal);
-    const names = this.sources.map(({ name }) => name);
-    const gapBytes = this.sources.reduce((most, source) => Math.max(most, source.gapBytes), 0);
     const opening = engine.call((native) => {
-      const files = new native.NativeFiles(this.number, names, paths, gapBytes);
+      const names = new native.NativeNames();
+      let gapBytes = 0;
+      for (let file = 0; file < sources.length; file++) {
+        const source = sources.at(file) as Source;
+        names.push(source.name, paths?.at(file) ?? source.path);
+        gapBytes = Math.max(gapBytes, source.gapBytes);
+      }
+      const files = new native.NativeFiles(this.number, names, gapBytes);
       const { fields = [], counts = [], isOnDemand = false, values = [], roots = [] } = listing;
       return this.#reader(engine, files.withListing(fields, counts, isOnDemand, values, roots));
     });
@@ -106,9 +121,13 @@ export class Reading<T = NativeDataset> {
     const requests = sharedController();
     const abort = (): void => requests.abort(signal?.reason);
     signal?.addEventListener("abort", abort);
-    const lookahead = new Lookahead(this.sources, requests.signal);
+    const lookahead = new Lookahead(sources, requests.signal);
     const readByRange = new Set<Source>();
-    let [current, size, bytes, read]: [Source?, number?, Uint8Array?, number?] = [];
+    let [current, knownSize, size, bytes, read]: [Source?, number?, number?, Uint8Array?, number?] = [];
+    // The reader copies each read's bytes before it asks for more, so one buffer serves them all.
+    let scratch = new Uint8Array();
+    const room = (length: number): Uint8Array =>
+      (scratch.length < length ? (scratch = new Uint8Array(length)) : scratch).subarray(0, length);
     const report = (loaded: number, total?: number): void => {
       try {
         onProgress?.({ file: (current as Source).name, loaded, total });
@@ -127,20 +146,28 @@ export class Reading<T = NativeDataset> {
         }
         if (turnIsOver()) await nextTurn();
         const [file, start, end] = want as [file?: number, startOrWillScan?: number | boolean, end?: number];
-        const source = this.sources[file ?? -1];
         size = bytes = undefined;
-        if (!source) continue;
-        if (source !== current) current?.endScan?.();
+        if (file === undefined) continue;
+        const source = this.#source(file) as Source;
+        if (source !== current) {
+          current?.endScan?.();
+          this.#seen.set(file, source);
+          knownSize = undefined;
+        }
         current = source;
         try {
           if (start === false) readByRange.add(source);
-          if (readByRange.has(source)) await source.openAhead?.(requests.signal);
-          else lookahead.openAll();
-          size = await source.size(requests.signal, report);
+          // Each read finds out by itself whether the file has changed.
+          if (knownSize === undefined || typeof start !== "number") {
+            if (readByRange.has(source)) await source.openAhead?.(requests.signal);
+            else lookahead.openAll();
+            knownSize = await source.size(requests.signal, report);
+          }
+          size = knownSize;
           if (typeof start !== "number" || end === undefined) continue;
-          const scanned = readByRange.has(source) ? undefined : source.scan?.(start, end, requests.signal);
-          bytes = await (scanned ?? source.read([start, end], requests.signal));
-          if (scanned && end === size && end > HEADER_BYTES) lookahead.fetchAfter(file as number);
+          const scanned = readByRange.has(source) ? undefined : source.scan?.(start, end, requests.signal, { room });
+          bytes = await (scanned ?? source.read([start, end], requests.signal, { room }));
+          if (scanned && end === size && end > HEADER_BYTES) lookahead.fetchAfter(file);
           read = (read ?? 0) + bytes.length;
           report(end, size);
         } catch (cause) {
@@ -151,7 +178,8 @@ export class Reading<T = NativeDataset> {
     } finally {
       signal?.removeEventListener("abort", abort);
       requests.abort();
-      for (const source of this.sources) source.endOpening?.();
+      current?.endScan?.();
+      for (const source of itemsOf(sources)) source.endOpening?.();
       engine.tidy(() => opening.free());
     }
   }

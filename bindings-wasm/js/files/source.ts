@@ -35,7 +35,7 @@ export interface Source {
   /** As `read` for one range. It allocates nothing, so a stream of any size leaves no garbage of its own. */
   readInto?(target: Sink, start: number, signal: AbortSignal): Promise<void>;
   /** As `read`, where the next call is likely to go on from here, until `endScan`. */
-  scan?(start: number, end: number, signal: AbortSignal | undefined): Promise<Uint8Array>;
+  scan?(start: number, end: number, signal: AbortSignal | undefined, aids?: Aids): Uint8Array | Promise<Uint8Array>;
   endScan?(): void;
   /** Learns the size and the first bytes before they are asked for. A failure is kept for `size` to report. */
   openAhead?(signal: AbortSignal): Promise<void>;

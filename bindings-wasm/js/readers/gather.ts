@@ -1,6 +1,7 @@
 // Turns a reader's first argument into its files, in whichever form that reader takes them.
 import * as check from "../checks.js";
 import { type Listing, listFiles, listFolder } from "../files/folders.js";
+import { itemsOf, joined } from "../files/lists.js";
 import { expandAll, looksLikePattern } from "../files/patterns.js";
 import type { Gathered, ReadOptions } from "../files/reading.js";
 import { locationOf, pathOf, recognise } from "../files/recognise.js";
@@ -60,7 +61,7 @@ async function listRoot(
   if (source.path.endsWith("/")) {
     check.refuse(name, source.name, "a zip archive, or a list of files or URLs (a server's folder cannot be listed)");
   }
-  return { root: null, entries: [[source.path, source]], location };
+  return { root: null, sources: [source], paths: [source.path], location };
 }
 
 async function gatherFolders(engine: Engine, { reader, given, options }: Call): Promise<Gathered> {
@@ -73,10 +74,9 @@ async function gatherFolders(engine: Engine, { reader, given, options }: Call): 
       ...(await listRoot(engine, own, named ? `the folder for "${field}"` : `${reader}'s argument`, options)),
     });
   }
-  const entries = listings.flatMap((listing) => listing.entries);
   return {
-    sources: entries.map(([, source]) => source),
-    paths: entries.map(([relative]) => relative),
+    sources: joined(listings.map(({ sources }) => sources)),
+    paths: joined(listings.map(({ paths }) => paths)),
     listing: { fields: named?.map(([field]) => field), roots: listings.map(({ root }) => root) },
     locations: named
       ? Object.fromEntries(listings.map(({ field, location }) => [field, location]))
@@ -108,7 +108,7 @@ export async function gather(engine: Engine, form: Form, call: Call): Promise<Ga
   const [sources, fields, locations] = [[] as Source[], [] as string[], [] as [string, Plain][]];
   for (const [field, own] of Object.entries(given)) {
     const list = await gatherList(engine, own, `the file for "${field}"`, options);
-    for (const source of list.sources) [sources[sources.length], fields[fields.length]] = [source, field];
+    for (const source of itemsOf(list.sources)) [sources[sources.length], fields[fields.length]] = [source, field];
     locations.push([field, list.locations]);
   }
   return { sources, listing: { fields }, locations: Object.fromEntries(locations) };

@@ -1,6 +1,6 @@
 //! The chunks of a chunked dataset, and how they are loaded ahead.
 
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{borrow::Cow, string::String, sync::Arc, vec::Vec};
 
 use super::{
     cache::{Cache, Lookups},
@@ -72,7 +72,7 @@ impl Chunks {
 /// What a chunk's samples are made from.
 pub(crate) enum ChunkInput<'a> {
     /// Each file's name and content, and whether what is made of those before anything is drawn is wanted too.
-    Files { files: Vec<(&'a str, &'a [u8])>, wants_prepared: bool },
+    Files { files: Vec<(Cow<'a, str>, &'a [u8])>, wants_prepared: bool },
     /// The fields of that.
     Prepared(Vec<Computed<'a>>),
 }
@@ -140,7 +140,7 @@ impl FileChunks {
         }
     }
 
-    fn content<'a>(&'a self, extent: &Extent<'a>, reads: &'a Reads) -> Result<(&'a str, &'a [u8])> {
+    fn content<'a>(&'a self, extent: &Extent<'a>, reads: &'a Reads) -> Result<(Cow<'a, str>, &'a [u8])> {
         Ok((self.files.name(extent.file), reads.get(extent).map_err(self.files.blame(extent.file))?))
     }
 
@@ -160,7 +160,7 @@ impl FileChunks {
             (Some(sample), _) => Field::copies(&fields_of(sample)[self.reader.prepared_count()..])?,
             (None, Some(extent)) => {
                 let (name, text) = self.content(&extent, &supply.reads)?;
-                plain_fields(&Json::parse(&String::from_utf8_lossy(text), name)?)?
+                plain_fields(&Json::parse(&String::from_utf8_lossy(text), &name)?)?
             }
             (None, None) => plain_fields(self.files.listing().values.get(chunk as usize).unwrap_or(&Json::Null))?,
         };

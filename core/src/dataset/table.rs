@@ -93,16 +93,20 @@ impl Table {
     /// Gives each row a name that is part of the data, such as a stem in an archive. Checkpoints depend on those, but not
     /// on any folders that all of them start with.
     pub fn with_names(self, names: Strings) -> Self {
-        let current = hash_sample_names(self.shape_hashes.current, names.iter());
-        let table = self.with_file_names(names);
-        Self { shape_hashes: ShapeHashes { current, ..table.shape_hashes }, ..table }
+        let hash = |shapes| hash_sample_names(shapes, names.iter());
+        let ShapeHashes { current, version_1 } = self.shape_hashes;
+        let shape_hashes = ShapeHashes { current: hash(current), version_1: hash(version_1) };
+        Self { shape_hashes, names: Some(Arc::new(Column::strings("", names))), ..self }
     }
 
-    /// Names each row after its file. A file may have no name on another host, so checkpoints compare these apart from
-    /// the shapes: see [`Dataset::read_from`](super::Dataset::read_from).
-    pub fn with_file_names(mut self, names: Strings) -> Self {
-        self.shape_hashes.version_1 = hash_sample_names(self.shape_hashes.version_1, names.iter());
-        Self { names: Some(Arc::new(Column::strings("", names))), ..self }
+    /// Names each row after its file, whose place among `paths` is in `files`. A file may have no name on another host, so
+    /// checkpoints compare these apart from the shapes: see [`Dataset::read_from`](super::Dataset::read_from).
+    pub fn with_file_names(mut self, paths: Arc<Strings>, files: &[usize]) -> Self {
+        let names = files.iter().map(|&file| paths.get(file));
+        self.shape_hashes.version_1 = hash_sample_names(self.shape_hashes.version_1, names);
+        let indices = files.iter().map(|&file| file as u64).collect();
+        let order = Arc::new(IndexMap::Listed { indices, inner: Arc::new(IndexMap::Direct) });
+        Self { names: Some(Arc::new(Column::strings("", paths).zipped(self.len, &order))), ..self }
     }
 
     /// Lets checkpoints of version 1 open, where the reader that wrote those gave the same samples other `fields`, or

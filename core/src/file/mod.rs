@@ -1,26 +1,25 @@
 //! Files as the core knows them: names, and a way to get at byte ranges that the host supplies.
 
 mod listing;
+mod names;
 mod pattern;
 mod reads;
 mod record;
 mod walk;
 mod want;
 
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{borrow::Cow, string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
 
 pub use listing::{FileArgument, Listing, Root, names_a_file};
+pub use names::FileNames;
 pub use pattern::{MAX_EXPANSION, expand_braces};
 pub use reads::{Extent, FileRead, Purpose, Reads};
 pub use record::Record;
 pub use walk::FolderWalk;
 pub use want::{Answer, Want};
 
-use crate::{
-    Error, Result,
-    tensor::{Buffer, Strings},
-};
+use crate::{Error, Result, tensor::Buffer};
 
 /// Numbered files that any thread can read, several at once.
 pub trait Storage: Send + Sync {
@@ -47,9 +46,7 @@ pub enum Place {
 
 /// The files behind one dataset.
 pub struct Files {
-    names: Strings,
-    /// `None` where the names are the paths.
-    paths: Option<Strings>,
+    names: Arc<FileNames>,
     place: Place,
     listing: Listing,
     /// For each file from the first, its whole content if that is in memory.
@@ -57,15 +54,9 @@ pub struct Files {
 }
 
 impl Files {
-    /// `names` are what errors call the files.
-    pub fn new(names: Strings, place: Place) -> Self {
-        Self { names, paths: None, place, listing: Listing::default(), held: Vec::new() }
-    }
-
-    /// Says where each file lies, with `/` between folders, for classes and checkpoints. The path is empty for a file that
-    /// has no name of its own. Without this, the names are taken for the paths.
-    pub fn with_paths(self, paths: Strings) -> Self {
-        Self { paths: Some(paths), ..self }
+    /// `names` may be plain [`Strings`](crate::tensor::Strings), which are then taken for the paths too.
+    pub fn new(names: impl Into<FileNames>, place: Place) -> Self {
+        Self { names: Arc::new(names.into()), place, listing: Listing::default(), held: Vec::new() }
     }
 
     /// Says what the files stand for.
@@ -83,9 +74,9 @@ impl Files {
         &self.listing
     }
 
-    /// Where `file` lies: see [`with_paths`](Self::with_paths).
+    /// Where `file` lies: see [`FileNames::push`].
     pub fn path(&self, file: usize) -> &str {
-        self.paths.as_ref().unwrap_or(&self.names).get(file)
+        self.names.paths().get(file)
     }
 
     /// The number of files.
@@ -94,12 +85,12 @@ impl Files {
     }
 
     /// What errors call `file`.
-    pub fn name(&self, file: usize) -> &str {
-        self.names.get(file)
+    pub fn name(&self, file: usize) -> Cow<'_, str> {
+        self.names.name(file)
     }
 
     #[cfg(feature = "format")]
-    pub(crate) fn names(&self) -> &Strings {
+    pub(crate) fn names(&self) -> &Arc<FileNames> {
         &self.names
     }
 

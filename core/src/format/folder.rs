@@ -1,6 +1,6 @@
 //! The files of a folder, a zip archive or a list, behind one interface.
 
-use alloc::{format, string::String, sync::Arc, vec::Vec};
+use alloc::{borrow::Cow, format, string::String, sync::Arc, vec::Vec};
 
 use super::{
     Io,
@@ -22,7 +22,7 @@ pub(super) struct Folder {
     /// `None` for a list.
     pub name: Option<String>,
     /// Each entry's path in Unicode's form NFC. It is relative, except in a list.
-    pub paths: Strings,
+    pub paths: Arc<Strings>,
     /// The folders below it. Each ends in a slash.
     pub subfolders: Strings,
     /// False where a list has files with no name of their own.
@@ -65,11 +65,18 @@ impl Folder {
     }
 
     fn of_files(files: &Files, numbers: Vec<usize>, name: Option<&str>, subfolders: &[String]) -> Result<Self> {
-        let path_or_name =
-            |&file: &usize| Some(files.path(file)).filter(|path| !path.is_empty()).unwrap_or(files.name(file));
+        let path_or_name = |&file: &usize| match files.path(file) {
+            "" => composed(&files.name(file)).into_owned().into(),
+            path => composed(path),
+        };
+        // A lone folder's paths are nearly always the host's own, and may take tens of megabytes.
+        let is_as_given = |file: &usize| matches!(path_or_name(file), Cow::Borrowed(_));
         Ok(Self {
             name: name.map(|name| composed(name).into()),
-            paths: Strings::collect(numbers.iter().map(|file| composed(path_or_name(file))))?,
+            paths: match numbers.len() == files.len() && numbers.iter().all(is_as_given) {
+                true => files.names().paths().clone(),
+                false => Strings::collect(numbers.iter().map(path_or_name))?.into(),
+            },
             subfolders: Strings::collect(subfolders.iter().map(|path| [&composed(path), "/"].concat()))?,
             is_named: numbers.iter().all(|&file| !files.path(file).is_empty()),
             numbers,
@@ -88,8 +95,9 @@ impl Folder {
         let (folders, numbers): (Vec<_>, Vec<_>) =
             (0..archive.members.len()).partition(|&number| path(number).ends_with('/'));
         let paths_of = |numbers: &[usize]| Strings::collect(numbers.iter().map(|&number| composed(path(number))));
-        let (paths, subfolders) = (paths_of(&numbers)?, paths_of(&folders)?);
-        let own_name = io.files.name(file).rsplit('/').next().unwrap_or_default();
+        let (paths, subfolders) = (paths_of(&numbers)?.into(), paths_of(&folders)?);
+        let file_name = io.files.name(file);
+        let own_name = file_name.rsplit('/').next().unwrap_or_default();
         let name = Some(composed(own_name.strip_suffix(".zip").unwrap_or(own_name)).into());
         Ok(Self { name, paths, subfolders, is_named: true, numbers, archive: Some(archive) })
     }
@@ -131,7 +139,7 @@ impl Folder {
         let name = prefix.rsplit('/').nth(1).map(Into::into);
         Ok(Self {
             name,
-            paths: below(&self.paths)?,
+            paths: below(&self.paths)?.into(),
             subfolders: below(&self.subfolders)?,
             numbers: numbers.collect(),
             ..self

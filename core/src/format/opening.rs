@@ -1,8 +1,8 @@
 //! Runs a reader, which does no I/O: it stops whenever it needs bytes, and the host brings them.
 
-use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::{
-    cell::RefCell,
+    cell::{RefCell, RefMut},
     ops::Range,
     pin::Pin,
     slice,
@@ -15,7 +15,7 @@ use crate::{
     dataset::{Dataset, FileSummary},
     definition::Definition,
     ensure, error,
-    file::{Answer, FileArgument, Files, Place, Want},
+    file::{Answer, FileArgument, FileNames, Files, Place, Want},
     tensor::Buffer,
 };
 
@@ -40,6 +40,7 @@ struct Seen {
 pub struct Io {
     pub(crate) files: Files,
     pub(super) mailbox: Arc<Mailbox>,
+    /// It ends with the last file that has been looked at.
     seen: RefCell<Vec<Seen>>,
 }
 
@@ -68,20 +69,27 @@ impl Io {
         self.mailbox.bytes(file, range, size).await
     }
 
+    fn seen(&self, file: usize) -> RefMut<'_, Seen> {
+        RefMut::map(self.seen.borrow_mut(), |seen| {
+            seen.resize(seen.len().max(file + 1), Seen::default());
+            &mut seen[file]
+        })
+    }
+
     /// Sets the size by which checkpoints know `file`.
     pub(super) fn record_size(&self, file: usize, size: u64) {
-        self.seen.borrow_mut()[file].size = Some(size);
+        self.seen(file).size = Some(size);
     }
 
     pub(super) fn record_gzipped(&self, file: usize) {
-        self.seen.borrow_mut()[file].is_gzipped = true;
+        self.seen(file).is_gzipped = true;
     }
 
     /// The files as checkpoints know them. Each run of `together` files holds the fields of the same samples.
     pub(crate) fn summary(&self, together: usize) -> FileSummary {
         let paths: Vec<_> = (0..self.files.len()).map(|file| composed(self.files.path(file))).collect();
         let seen = self.seen.borrow();
-        let sizes: Vec<_> = seen.iter().map(|seen| seen.size).collect();
+        let sizes: Vec<_> = (0..paths.len()).map(|file| seen.get(file)?.size).collect();
         let gzipped = seen.iter().filter(|seen| seen.is_gzipped).count() as u64;
         FileSummary::new(&paths.iter().map(|path| &**path).collect::<Vec<_>>(), &sizes, together, gzipped)
     }
@@ -108,14 +116,14 @@ pub struct Opening<T> {
     reader: Reading<T>,
     mailbox: Arc<Mailbox>,
     place: Place,
-    names: crate::tensor::Strings,
+    names: Arc<FileNames>,
 }
 
 impl<T> Opening<T> {
     /// Sets `reader`, such as a [`Reader::open`], to work on `files`.
     pub fn new<F: Future<Output = Result<T>> + 'static>(files: Files, reader: impl FnOnce(Io) -> F) -> Self {
         let (mailbox, place, names) = (Arc::<Mailbox>::default(), files.place().clone(), files.names().clone());
-        let seen = RefCell::new(vec![Seen::default(); files.len()]);
+        let seen = RefCell::default();
         Self { reader: Box::pin(reader(Io { files, mailbox: mailbox.clone(), seen })), mailbox, place, names }
     }
 
@@ -138,10 +146,11 @@ impl<T> Opening<T> {
                 Progress::Done(result) => return Ok(result),
                 Progress::Wants(Want::Pause) => None,
                 Progress::Wants(Want::Size { file, .. }) => {
-                    Some(Answer::Size(storage.size(file).map_err(|error| error.in_file(self.names.get(file)))?))
+                    Some(Answer::Size(storage.size(file).map_err(|error| error.in_file(self.names.name(file)))?))
                 }
                 Progress::Wants(Want::Bytes { file, range, size }) => {
-                    let (name, mut bytes) = (self.names.get(file), Buffer::zeroed((range.end - range.start) as usize)?);
+                    let (name, mut bytes) =
+                        (&*self.names.name(file), Buffer::zeroed((range.end - range.start) as usize)?);
                     storage.read(file, slice::from_ref(&range), &mut bytes).map_err(|error| error.in_file(name))?;
                     watch(name, range.end, size)?;
                     Some(Answer::Bytes(bytes))

@@ -161,9 +161,9 @@ impl ChunkReader for SubjectReader {
                 self.patches((subject, count, key), Phase::Random, &volumes, &mut Vec::new())
             }
             ChunkInput::Files { files, wants_prepared } => {
-                let volumes = Vec::from_iter(files.iter().map(|&(name, bytes)| Stored::File(name, bytes)));
+                let volumes = Vec::from_iter(files.iter().map(|(name, bytes)| Stored::File(name, bytes)));
                 let made = self.read_volumes((subject, count, key), &volumes, *wants_prepared);
-                made.map_err(|error| if error.file().is_some() { error } else { error.in_file(files[0].0) })
+                made.map_err(|error| if error.file().is_some() { error } else { error.in_file(&*files[0].0) })
             }
         }
     }

@@ -106,7 +106,7 @@ impl Reader for PatchQueue {
             }
             steps.decide_roles(&outlines, self.sampler.labels());
             for (subject, (outlines, costs)) in outlines.iter().zip(&costs).enumerate() {
-                let name = match io.files.name(subject * width) {
+                let name = match &*io.files.name(subject * width) {
                     "" => format!("subject {subject}"),
                     file => format!("subject {subject} ({file})"),
                 };

@@ -171,7 +171,7 @@ impl Transport {
                     ChunkInput::Files { files, wants_prepared } => (files, wants_prepared, Vec::new()),
                     ChunkInput::Prepared(arrays) => (Vec::new(), false, arrays),
                 };
-                let files = files.into_iter().map(|(name, bytes)| (name, Bytes::new(bytes))).collect();
+                let files = files.iter().map(|(name, bytes)| (&**name, Bytes::new(bytes))).collect();
                 let prepared = prepared.into_iter().map(Array::from).collect();
                 let key = Random::for_chunk(*seed, *epoch, *chunk).key().bits();
                 pack(

@@ -104,7 +104,7 @@ impl Replica {
                     }
                 }
                 (&Request::Chunk { chunk, count, key, ref files, wants_prepared, ref prepared }, _) => {
-                    let input = match files.iter().map(|&(name, bytes)| (name, &bytes[..])).collect::<Vec<_>>() {
+                    let input = match files.iter().map(|&(name, bytes)| (name.into(), &bytes[..])).collect::<Vec<_>>() {
                         files if prepared.is_empty() => ChunkInput::Files { files, wants_prepared },
                         _ => ChunkInput::Prepared(prepared.iter().map(Array::located).collect()),
                     };

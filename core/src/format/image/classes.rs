@@ -186,7 +186,11 @@ pub(super) fn refuse_splits_among(pictures: &Pictures) -> Result<()> {
 }
 
 /// The label that its folders give to each picture. With no `classes`, pictures that all lie side by side have none.
-pub(super) fn by_folders(pictures: &Pictures, classes: Option<Vec<String>>, files: &Files) -> Result<Option<Labelled>> {
+pub(super) fn by_folders<'a>(
+    pictures: &'a Pictures,
+    classes: Option<Vec<String>>,
+    files: &Files,
+) -> Result<Option<Labelled>> {
     let (paths, folder, own_name) = (pictures.paths(), &pictures.folder, pictures.folder.name.as_deref());
     let tree = tree(&paths, &folder.paths, &folder.subfolders);
     let in_folder = |error: Error| if let Some(name) = own_name { error.in_file(name) } else { error };
@@ -198,7 +202,7 @@ pub(super) fn by_folders(pictures: &Pictures, classes: Option<Vec<String>>, file
         (None, None) => refuse_splits_among(pictures).map(|()| None)?,
     };
     let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
-    let class_of = |(&path, &entry): (&&str, &usize)| {
+    let class_of = |(path, &entry): (&'a str, &usize)| {
         let (class, lack) = match (&given, depth) {
             (Some(given), _) => (
                 folders(path).rev().chain(own_name).find(|name| given.contains_key(name)),
@@ -207,10 +211,10 @@ pub(super) fn by_folders(pictures: &Pictures, classes: Option<Vec<String>>, file
             (None, Some(depth)) => (folders(path).nth(depth), "it lies beside the classes' folders, not in one"),
             (None, None) => (folders(path).next_back().or(Some("")), ""),
         };
-        class.map(String::from).ok_or_else(|| folder.blame(files, entry, error!(InvalidData, "{lack}")))
+        class.ok_or_else(|| folder.blame(files, entry, error!(InvalidData, "{lack}")))
     };
-    let names = paths.iter().zip(&pictures.entries).map(class_of).collect::<Result<Vec<_>>>()?;
-    let mut found = numbered(names.iter().map(String::as_str));
+    let names = paths.into_iter().zip(&pictures.entries).map(class_of).collect::<Result<Vec<_>>>()?;
+    let mut found = numbered(names.iter().copied());
     if let Some(depth) = depth {
         let empty = tree.empty_classes(depth, &found).map_err(in_folder)?;
         found.extend(empty.into_iter().map(|name| (name, 0)));

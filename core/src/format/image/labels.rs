@@ -70,11 +70,11 @@ pub(super) struct Labelled {
 type Blame<'a> = &'a dyn Fn(usize, Error) -> Error;
 
 impl Labelled {
-    pub fn by_name(names: &[String], classes: Vec<String>, blame: Blame<'_>) -> Result<Self> {
+    pub fn by_name(names: &[&str], classes: Vec<String>, blame: Blame<'_>) -> Result<Self> {
         let numbers = numbered(classes.iter().map(String::as_str));
-        let number = |(sample, name): (usize, &String)| {
+        let number = |(sample, name): (usize, &&str)| {
             numbers
-                .get(&**name)
+                .get(name)
                 .copied()
                 .ok_or_else(|| blame(sample, error!(InvalidData, "its label \"{name}\" is not among classes")))
         };
@@ -217,7 +217,8 @@ impl FileLabels {
                 if let Some(sample) = names.iter().position(|name| name.trim().is_empty()) {
                     return Err(blame(sample, error!(InvalidData, "its label is empty")));
                 }
-                Labelled::by_name(&names, classes.unwrap_or_else(|| sorted_classes(&names)), &blame)
+                let classes = classes.unwrap_or_else(|| sorted_classes(&names));
+                Labelled::by_name(&Vec::from_iter(names.iter().map(String::as_str)), classes, &blame)
             }
         }
     }

@@ -20,7 +20,7 @@ use crate::{
         names::{composed, is_litter},
     },
     schema::{FieldSchema, VARIES},
-    tensor::{DType, Strings},
+    tensor::DType,
 };
 
 /// Files with these endings are passed over. Any other is a sample, so that a photograph in a format that is not read
@@ -64,20 +64,28 @@ pub(super) struct Pictures {
     pub entries: Vec<usize>,
 }
 
-fn is_sample(path: &str, in_folder: bool) -> bool {
+fn is_sample<'a>(path: &'a str, in_folder: bool, is_image: impl FnOnce(&'a str) -> bool) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
     // A list may lie anywhere, also below a hidden folder.
-    !is_litter(if in_folder { path } else { name })
-        && !NOT_IMAGES.split(' ').any(|other| other.eq_ignore_ascii_case(ending))
+    !is_litter(if in_folder { path } else { name }) && is_image(ending)
 }
 
 impl Pictures {
     /// A folder's are sorted, and a list's keep their order.
     fn of(field: Arc<str>, folder: Folder, files: &Files) -> Result<Self> {
         let path = |entry: usize| folder.paths.get(entry);
-        let mut entries: Vec<_> =
-            (0..folder.paths.len()).filter(|&entry| is_sample(path(entry), folder.name.is_some())).collect();
+        // Neighbours nearly always have one ending, so the last verdict is kept.
+        let mut last = ("", true);
+        let mut is_image = |ending| {
+            if last.0 != ending {
+                last = (ending, !NOT_IMAGES.split(' ').any(|other| other.eq_ignore_ascii_case(ending)));
+            }
+            last.1
+        };
+        let mut entries: Vec<_> = (0..folder.paths.len())
+            .filter(|&entry| is_sample(path(entry), folder.name.is_some(), &mut is_image))
+            .collect();
         ensure!(!entries.is_empty(), InvalidData, "{} has no images", folder.name.as_deref().unwrap_or("the list"));
         if folder.name.is_some() {
             entries.sort_unstable_by_key(|&entry| (path(entry), entry));
@@ -141,7 +149,7 @@ impl FromImages {
         let known =
             [FieldSchema::new("image", DType::Uint8, [VARIES, VARIES, 3]), FieldSchema::new("label", DType::Int32, [])];
         let (paths, folder) = (all[0].paths(), &all[0].folder);
-        let table = Table::new(columns)?.known_by(&known).with_file_names(Strings::collect(&paths)?);
+        let table = Table::new(columns)?.known_by(&known).with_file_names(folder.paths.clone(), &all[0].entries);
         let summary = FileSummary::new(if folder.is_named { &paths } else { &[""] }, &[], 1, 0);
         let summary = if let Some(name) = &folder.name { summary.below(name) } else { summary };
         Ok(Dataset::from_table(table)?.read_from(summary).named_by(vocabulary))
