@@ -43,7 +43,9 @@ export async function firstBatchInTab(build = "batchline") {
         ["batchline", "batchline", true],
         ["batchline, without COOP/COEP", "batchline", false],
       ])
-        lines.push(`${name}\t${await withPage(browser, { isolated }, (page) => page.evaluate(untilFirstBatch, [who, build]))}`);
+        lines.push(
+          `${name}\t${await withPage(browser, { isolated }, (page) => page.evaluate(untilFirstBatch, [who, build]))}`,
+        );
     }
   } finally {
     await browser.close();

@@ -9,6 +9,7 @@ import { handOver } from "./hand-over.mjs";
 import { imagesInC, imagesInChromium, largePhotos } from "./images.mjs";
 import { jitter } from "./jitter.mjs";
 import { masks } from "./masks.mjs";
+import { ownData } from "./own-data.mjs";
 import { factors, patches } from "./patches.mjs";
 import { FASHION, OUT, compile } from "./programs.mjs";
 import { augmentation, cachedPhotos, scans } from "./recipes.mjs";
@@ -46,6 +47,7 @@ const WORKLOADS = {
   starttab: firstBatchInTab,
   files,
   dlpack,
+  own: ownData,
   wide,
 };
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKLOADS);

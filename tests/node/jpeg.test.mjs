@@ -77,7 +77,13 @@ test("a JPEG that has lost bytes from anywhere in its scan is an error whatever 
 });
 
 test("scaled decoding gives nearly the same picture in the same place, however the file is turned", async () => {
-  const cases = range(8).map((at) => [403, 301, 0, at === 4 ? "L" : "RGB", { quality: 95, orientation: at + 1, subsampling: at % 3 }]);
+  const cases = range(8).map((at) => [
+    403,
+    301,
+    0,
+    at === 4 ? "L" : "RGB",
+    { quality: 95, orientation: at + 1, subsampling: at % 3 },
+  ]);
   for (const [at, [file]] of savedByPillow(cases).entries()) {
     for (const steps of [
       (options) => [resize(140, options)],

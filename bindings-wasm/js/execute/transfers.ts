@@ -42,7 +42,7 @@ export function fetchBytes(
   [reading, file, ranges, purpose]: Read,
   signal: AbortSignal,
 ): Promise<void> | undefined {
-  const source = readings.get(reading)?.sources[file] as Source;
+  const source = readings.get(reading)?.source(file) as Source;
   const fail = (thrown: unknown): undefined => {
     const code = thrown instanceof BatchlineError ? thrown.code : "IO";
     const cause = code === "CALLBACK" ? (thrown as BatchlineError).cause : thrown;

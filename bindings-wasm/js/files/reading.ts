@@ -61,11 +61,6 @@ let lastNumber = 0;
 /** @internal Some files and their reader. After a crash, it reads them again for the next instance. */
 export class Reading<T = NativeDataset> {
   readonly number = (lastNumber += 1);
-  /** By their numbers. */
-  readonly sources: Readonly<Record<number, Source | undefined>> = new Proxy(
-    {},
-    { get: (_, file) => this.#source(Number(file)) },
-  );
   /** Never touched, so it takes no pages. It tells the garbage collector how much freeing this object would gain. */
   ballast: ArrayBuffer | undefined;
   readonly #reader: Reader;
@@ -98,7 +93,7 @@ export class Reading<T = NativeDataset> {
     return unlessAborted(opening, options.signal);
   }
 
-  #source(file: number): Source | undefined {
+  source(file: number): Source | undefined {
     return this.#seen.get(file) ?? this.#files.sources.at(file);
   }
 
@@ -148,7 +143,7 @@ export class Reading<T = NativeDataset> {
         const [file, start, end] = want as [file?: number, startOrWillScan?: number | boolean, end?: number];
         size = bytes = undefined;
         if (file === undefined) continue;
-        const source = this.#source(file) as Source;
+        const source = this.source(file) as Source;
         if (source !== current) {
           current?.endScan?.();
           this.#seen.set(file, source);

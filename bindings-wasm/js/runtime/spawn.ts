@@ -53,8 +53,8 @@ function start(name: Script, listeners: Listeners): Thread {
       execArgv: [],
     });
     worker.on("message", (report) => {
- listeners.onReport(report as never);
-});
+      listeners.onReport(report as never);
+    });
     worker.on("error", (error) => {
       listeners.onDeath(messageOf(error));
     });

@@ -64,7 +64,7 @@ fn is_sound(header: &[u8]) -> bool {
     let total = |shift| u64::from(sum(&header[..148], shift) + sum(&header[156..], shift));
     let (stated, unsigned) = (number(&header[148..156]), 8 * u64::from(b' ') + total(0));
     // Some old writers summed signed bytes.
-    stated == Some(unsigned) || stated == unsigned.checked_sub(256 * total(7))
+    stated.is_some_and(|stated| stated == unsigned || Some(stated) == unsigned.checked_sub(256 * total(7)))
 }
 
 /// The keys and values of a PAX header, each written as "length key=value\n".

@@ -240,7 +240,8 @@ impl<'a> LazyTensor<'a> {
         let Some((undecoded, file)) = self.unfilled.take_if(|(own, _)| own.has_sides_first(&self.view)) else {
             return Ok(None);
         };
-        let [down, across, _] = undecoded.decode(file.unwrap_or(&self.spare), &mut self.view, reduction, &mut self.held)?;
+        let [down, across, _] =
+            undecoded.decode(file.unwrap_or(&self.spare), &mut self.view, reduction, &mut self.held)?;
         Ok(Some([down, across]))
     }
 

@@ -38,12 +38,19 @@ impl Undecoded {
 
     /// Decodes what `view` shows of the stored picture into `pixels`, and makes it show the same there. With a `reduction`, it is
     /// rounded out to whole pixels, and the result says by how much of one at the start of each axis.
-    pub(super) fn decode(&self, file: &[u8], view: &mut View, reduction: usize, pixels: &mut Buffer) -> Result<[f64; 3]> {
+    pub(super) fn decode(
+        &self,
+        file: &[u8],
+        view: &mut View,
+        reduction: usize,
+        pixels: &mut Buffer,
+    ) -> Result<[f64; 3]> {
         let ([_, width, channels], span) = (self.shape, view.span());
         let [first, last] = [span.start, span.end - 1].map(|offset| offset / channels);
         let shown = [first / width..last / width + 1, first % width..last % width + 1];
         let part = shown.clone().map(|Range { start, end }| start / reduction..end.div_ceil(reduction));
-        let (mut shape, mut offset, mut steps, mut margins) = (view.shape().clone(), view.steps().0 % channels, [0; 3], [0.0; 3]);
+        let (mut shape, mut offset, mut steps, mut margins) =
+            (view.shape().clone(), view.steps().0 % channels, [0; 3], [0.0; 3]);
         for (axis, &step) in view.steps().1.iter().enumerate() {
             steps[axis] = step;
             let (side @ (0 | 1), 2..) = (self.stored_axis(step), shape[axis]) else { continue };

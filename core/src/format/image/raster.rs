@@ -101,7 +101,8 @@ impl Raster {
         let (Wanted { reduction, part: [rows, columns], channels }, mut done) = (wanted, 0);
         let covered = |axis: usize, at: usize| at * reduction..self.size[axis].min((at + 1) * reduction);
         for (row, column) in rows.clone().flat_map(|row| columns.clone().map(move |column| (row, column))) {
-            let square = covered(0, row).flat_map(|y| covered(1, column).map(move |x| (y * self.size[1] + x) * self.stride));
+            let square =
+                covered(0, row).flat_map(|y| covered(1, column).map(move |x| (y * self.size[1] + x) * self.stride));
             let count = covered(0, row).len() * covered(1, column).len();
             for channel in 0..*channels {
                 let sum = square.clone().map(|at| usize::from(pixels[at + channel])).sum::<usize>();

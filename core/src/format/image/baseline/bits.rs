@@ -2,7 +2,10 @@
 
 use alloc::{vec, vec::Vec};
 
-use crate::{error::try_vec, simd::{self, Vector, Vectorised}};
+use crate::{
+    error::try_vec,
+    simd::{self, Vector, Vectorised},
+};
 
 /// Zeros after the data, so that a read near its end finds all its bytes.
 const PADDING_BYTES: usize = 16;
@@ -58,7 +61,8 @@ impl Vectorised for Reverse<'_> {
     fn run<V: Vector>(self) {
         let (front, back) = self.0.split_at_mut(self.0.len() / 2);
         for (first, last) in front.as_chunks_mut().0.iter_mut().zip(back.as_chunks_mut().0.iter_mut().rev()) {
-            (*first, *last) = (V::filled::<[u8; 16]>(*last).reversed8().half(0), V::filled::<[u8; 16]>(*first).reversed8().half(0));
+            (*first, *last) =
+                (V::filled::<[u8; 16]>(*last).reversed8().half(0), V::filled::<[u8; 16]>(*first).reversed8().half(0));
         }
     }
 }

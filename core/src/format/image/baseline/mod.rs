@@ -104,7 +104,7 @@ pub(super) fn decode(header: &Header<'_>, wanted: &Wanted, pixels: &mut [u8]) ->
     )?;
     let (mut first_block, mut made) = (0, None);
     for (at, (component, plane)) in header.components.iter().zip(&mut planes).enumerate() {
- let ([dc, ac], side) = (tables[at], layout.side_of(at));
+        let ([dc, ac], side) = (tables[at], layout.side_of(at));
         // A block of one sample needs only its level.
         let ac_width = if side == 1 { 1 } else { width - 1 };
         made.take_if(|(made_for, _)| *made_for != (ac, ac_width));
