@@ -86,6 +86,22 @@ fn loaders_that_are_both_awaited_take_turns() {
 }
 
 #[test]
+fn loaders_that_are_asked_in_turn_all_stay_awaited_until_one_is_asked_twice() {
+    let loaders = [prefetching('a', 9, 1), prefetching('b', 9, 1), prefetching('c', 9, 1)];
+    let awaited_after = |asked: &[usize]| {
+        for &at in asked {
+            loaders[at].ask();
+            loaders[at].begin_iteration().unwrap();
+        }
+        loaders.each_ref().map(Loader::is_awaited)
+    };
+    assert_eq!(awaited_after(&[]), [false, false, true]);
+    assert_eq!(awaited_after(&[0, 1]), [true, true, false]);
+    assert_eq!(awaited_after(&[1]), [false, true, false]);
+    assert_eq!(awaited_after(&[2]), [false, false, true]);
+}
+
+#[test]
 fn a_loader_that_only_prefetches_is_not_starved() {
     let _loaders = [prefetching('t', 3, 1), awaited('v', 7, 50)];
     // Its first turn, after 100 ms, goes to planning its epoch.

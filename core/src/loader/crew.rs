@@ -4,15 +4,9 @@ use alloc::{
     sync::{Arc, Weak},
     vec::Vec,
 };
-use core::{
-    ptr,
-    sync::atomic::{
-        AtomicUsize,
-        Ordering::{Relaxed, SeqCst},
-    },
-};
+use core::{ptr, sync::atomic::Ordering::SeqCst};
 
-use super::{AtomicU32, Host, Lock, Precedence, shared::Shared, signal::Signal};
+use super::{AtomicU32, Host, Lock, Precedence, precedence::Requests, shared::Shared, signal::Signal};
 
 /// Threads that serve any number of loaders. No loader has more of them at once than its `threads`.
 pub struct Crew<H: Host> {
@@ -22,8 +16,7 @@ pub struct Crew<H: Host> {
     version: AtomicU32,
     /// Whether a worker is spinning before it sleeps. Only one may, since more would take the consumer's core.
     lingering: AtomicU32,
-    /// The address of the loader that was last asked for a batch. It is only ever compared.
-    last_asked: AtomicUsize,
+    pub(super) requests: Requests,
     pub(super) signal: Signal<H>,
 }
 
@@ -31,8 +24,8 @@ impl<H: Host> Crew<H> {
     /// A crew with no threads yet.
     pub fn new() -> Arc<Self> {
         let [version, lingering] = [1, 0].map(AtomicU32::new);
-        let (loaders, last_asked) = (Lock::new(Some(Vec::new())), AtomicUsize::new(0));
-        Arc::new(Self { loaders, version, lingering, last_asked, signal: Signal::new() })
+        let (loaders, requests) = (Lock::new(Some(Vec::new())), Requests::default());
+        Arc::new(Self { loaders, version, lingering, requests, signal: Signal::new() })
     }
 
     /// Runs tasks on this thread until the crew is dismissed. Give each thread its own `number`, from 0.
@@ -78,17 +71,6 @@ impl<H: Host> Crew<H> {
             0 => (others.iter().fold(served, |served, loader| loader.serve(number, || false) | served), None),
             delay_ns => (served, Some(now_ns + delay_ns)),
         }
-    }
-
-    pub(super) fn saw_request(&self, loader: &Shared<H>) {
-        // Workers read this line of the cache all the time, so it is written only when it changes.
-        if !self.was_last_asked(loader) {
-            self.last_asked.store(ptr::from_ref(loader).addr(), Relaxed);
-        }
-    }
-
-    pub(super) fn was_last_asked(&self, loader: &Shared<H>) -> bool {
-        self.last_asked.load(Relaxed) == ptr::from_ref(loader).addr()
     }
 
     fn linger(&self, seen: u32) -> bool {

@@ -93,10 +93,10 @@ impl<H: Host> Loader<H> {
     }
 
     fn answer(&self, host_hands_over: bool) -> (Poll<Batch>, bool) {
-        self.shared.crew.saw_request(&self.shared);
         // A repeat is copied outside the lock, and that can fail.
         let (now_ns, copies) = (H::now_ns(), self.options().repeats > 1);
         let (poll, has_task) = self.shared.update(false, |scheduler| {
+            self.shared.note_request(scheduler);
             let poll =
                 if host_hands_over || copies { scheduler.begin_handover(now_ns) } else { scheduler.poll(now_ns) };
             (poll, scheduler.has_task(Taker::Caller))
@@ -164,12 +164,14 @@ impl<H: Host> Loader<H> {
     /// See [`Scheduler::ask`].
     pub fn ask(&self) {
         let now_ns = H::now_ns();
-        self.shared.crew.saw_request(&self.shared);
-        self.shared.scheduler.with(|scheduler| scheduler.ask(now_ns));
+        self.shared.scheduler.with(|scheduler| {
+            self.shared.note_request(scheduler);
+            scheduler.ask(now_ns);
+        });
     }
 
-    /// Whether its consumer waits for a batch, or was the last among its crew's loaders to ask for one. Its tasks then go
-    /// before those of loaders that only prefetch: see [`Precedence`](super::Precedence).
+    /// Whether its consumer waits for a batch, or is about to: it was the last among its crew's loaders to be asked, or is asked in turn with that one.
+    /// Its tasks then go before those of loaders that only prefetch: see [`Precedence`](super::Precedence).
     pub fn is_awaited(&self) -> bool {
         self.shared.is_awaited()
     }

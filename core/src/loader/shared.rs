@@ -2,7 +2,7 @@
 
 use alloc::sync::Arc;
 
-use super::{Crew, Host, Lock, signal::Signal};
+use super::{Crew, Host, Lock, precedence::Asked, signal::Signal};
 use crate::execute::Runner;
 use crate::schedule::{Outcome, Scheduler, Taker, Task, Ticket, Work};
 
@@ -11,12 +11,13 @@ pub(super) struct Shared<H: Host> {
     pub runner: Runner,
     pub crew: Arc<Crew<H>>,
     pub to_consumer: Arc<Signal<H>>,
+    asked: Asked,
 }
 
 impl<H: Host> Shared<H> {
     pub fn new(runner: Runner, crew: &Arc<Crew<H>>) -> Self {
         let scheduler = Lock::new(Scheduler::new(runner.setup().clone()));
-        Self { scheduler, runner, crew: crew.clone(), to_consumer: Arc::new(Signal::new()) }
+        Self { scheduler, runner, crew: crew.clone(), to_consumer: Arc::new(Signal::new()), asked: Asked::default() }
     }
 
     /// Changes the scheduler, and then wakes the consumer or one worker if there is now work for it. A worker that
@@ -37,8 +38,15 @@ impl<H: Host> Shared<H> {
         result
     }
 
+    /// A consumer that is still waiting has made no new request.
+    pub fn note_request(&self, scheduler: &Scheduler) {
+        if !scheduler.is_waited_for() {
+            self.crew.requests.add(&self.asked);
+        }
+    }
+
     pub fn is_awaited(&self) -> bool {
-        self.crew.was_last_asked(self) || self.scheduler.with(|scheduler| scheduler.is_waited_for())
+        self.crew.requests.expects(&self.asked) || self.scheduler.with(|scheduler| scheduler.is_waited_for())
     }
 
     pub fn run(&self, ticket: &Ticket, work: Work) -> Outcome {

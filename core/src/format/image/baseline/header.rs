@@ -69,7 +69,8 @@ impl<'a> Header<'a> {
         let &[scan_count, ref scanned @ .., 0, 63, 0] = scan else { return None };
         let size = [number(h1, h0), number(w1, w0)];
         let sampling = match (count, framed) {
-            (1, [_, 0x11 | 0x22, _]) => [1, 1],
+            // A lone component is coded block by block, whatever its factors say.
+            (1, [_, 0x11 | 0x12 | 0x21 | 0x22, _]) => [1, 1],
             // libjpeg upsamples the narrowest images in another way.
             (3, &[y, factors @ (0x11 | 0x21 | 0x22), _, b, 0x11, _, r, 0x11, _])
                 if [y, b, r] != *b"RGB" && size[1] > 4 =>
