@@ -7,7 +7,7 @@ mod vector;
 #[cfg(all(feature = "transform", target_arch = "wasm32", target_feature = "simd128"))]
 mod wasm;
 
-#[cfg(feature = "transform")]
+#[cfg(feature = "image")]
 pub(crate) use pixels::interleave;
 #[cfg(feature = "transform")]
 pub(crate) use vector::{Half, Vector, Vectorised, run_widest, transposed16};

@@ -29,7 +29,7 @@ fn picked<V: Vector>([a, b, c]: [V; 3], places: [[u8; 16]; 3]) -> V {
 
 /// One channel of the pixels at the start of `pixels`.
 #[inline(always)]
-pub(crate) fn channel_of<V: Vector>(pixels: &[u8], channel: usize) -> V {
+fn channel_of<V: Vector>(pixels: &[u8], channel: usize) -> V {
     let pixels = &pixels[..48 * V::HALVES];
     #[inline(always)]
     fn third<V: Vector>(pixels: &[u8], at: usize) -> V {
@@ -42,6 +42,7 @@ pub(crate) fn channel_of<V: Vector>(pixels: &[u8], channel: usize) -> V {
 }
 
 /// Writes red, green and blue as pixels at the start of `pixels`.
+#[cfg(feature = "image")]
 #[inline(always)]
 pub(crate) fn interleave<V: Vector>(channels: [V; 3], pixels: &mut [u8]) {
     let (halves, [red, green, blue]) = (pixels[..48 * V::HALVES].as_chunks_mut::<16>().0, places()[1]);
