@@ -2,6 +2,8 @@
 import { DataLoader, fromChunks, fromPipeline, fromSource } from "batchline";
 
 const ROUND_MS = 20;
+/** Long enough for the optimising compiler to have done most of its work. */
+const WARM_UP_MS = 120;
 const seconds = globalThis.process
   ? () => Object.values(process.cpuUsage()).reduce((user, system) => user + system) / 1e6
   : () => performance.now() / 1000;
@@ -10,7 +12,7 @@ const seconds = globalThis.process
 async function timed(work) {
   const times = [];
   for (let round = 0; round <= 5; round++) {
-    const [start, end] = [seconds(), performance.now() + ROUND_MS];
+    const [start, end] = [seconds(), performance.now() + (round === 0 ? WARM_UP_MS : ROUND_MS)];
     let units = 0;
     do units += await work();
     while (performance.now() < end);
