@@ -28,7 +28,7 @@ const load = (chunk, { random }) => range(COUNTS[chunk]).map(() => ({ r: random(
 /** The text of a pipeline in tests/pipelines, with its files where this host finds them. */
 export async function storedPipeline(name) {
   const text = new TextDecoder().decode(await bytesAt(`tests/pipelines/${name}.json`));
-  return text.replaceAll("tests/files/", inCheckout("tests/files/").href);
+  return text.replace(/tests\/(files|images)\//g, (folder) => inCheckout(folder).href);
 }
 
 const stored = (name) => async () => [
