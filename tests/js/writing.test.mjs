@@ -74,11 +74,11 @@ test("a map gets arrays of its own, which it may keep", async () => {
   const kept = [];
   const data = await fromArrays({ x: { data: Int32Array.from(range(12)), shape: [6, 2] } });
   await epoch(
-    data.map(({ x }) => (kept.push(x.data), { x })),
+    data.map(({ x }, { index }) => ((kept[index] = x.data), { x })),
     { batchSize: 6 },
   );
   assert.deepEqual(
-    kept.slice(0, 6).map(({ buffer }) => [...new Int32Array(buffer)]),
+    kept.map(({ buffer }) => [...new Int32Array(buffer)]),
     range(6).map((i) => [2 * i, 2 * i + 1]),
   );
 });
