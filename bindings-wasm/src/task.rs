@@ -113,6 +113,17 @@ impl NativeTask {
         }
     }
 
+    /// Where the fields of its batch lie, if rows may be written straight into them.
+    pub fn columns(&mut self) -> JsValue {
+        self.part().columns().map_or(JsValue::UNDEFINED, Description::of_fields)
+    }
+
+    /// Takes in the rows that have been written there, with their strings.
+    #[wasm_bindgen(js_name = putInColumns)]
+    pub fn put_in_columns(&mut self, rows: &[usize], strings: Vec<String>) {
+        self.part().put_in_columns(rows, strings.into_iter());
+    }
+
     /// Puts the builder's error in a row's place.
     #[wasm_bindgen(js_name = failRow)]
     pub fn fail_row(&mut self, row: usize, builder: &mut SampleBuilder) {

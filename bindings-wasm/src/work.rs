@@ -1,4 +1,4 @@
-//! Tells JavaScript what a task is to do: see `Work` in tasks.ts.
+//! Tells JavaScript what a task is to do: see `Work` in tasks.ts and `RowWork` in rows.ts.
 
 use batchline_core::{
     dataset::Dataset,

@@ -34,6 +34,24 @@ test("fields may come in any order, and have any name", async () => {
   }
 });
 
+test("rows that are written straight into their batch and rows that are not come out alike", async () => {
+  const fields = (i) => ({
+    text: `t${i}`,
+    flag: i % 2 === 0,
+    big: BigInt(i),
+    half: { data: Uint16Array.of(i), dtype: "float16" },
+    grid: [[i], [-i]],
+    words: `w${i}`,
+  });
+  // Only a sample with its fields in the first one's order is written in place.
+  const reversed = (i) => Object.fromEntries(Object.entries(fields(i)).reverse());
+  const straight = await whole(source(5, fields));
+  assert.deepEqual([straight.words, straight.grid.shape], [range(5).map((i) => `w${i}`), [5, 2, 1]]);
+  assert.deepEqual([[...straight.big.data], [...straight.flag.data]], [range(5).map(BigInt), [1, 0, 1, 0, 1]]);
+  assert.deepEqual(await whole(source(5, (i) => (i % 2 === 1 ? reversed(i) : fields(i)))), straight);
+  assert.deepEqual(await whole(source(5, (i) => (i < 2 ? Promise.resolve(fields(i)) : fields(i)))), straight);
+});
+
 test("a sample that fails when it is half written leaves the others as they are", async () => {
   const broken = {
     a: Int16Array.of(9, 9),
@@ -100,10 +118,11 @@ test("a timeout names the sample that is awaited, and not those that came at onc
 });
 
 test("a sample's getter may close its loader", async () => {
+  let calls = 0;
   const sample = {
     a: 1,
     get b() {
-      void loader.close();
+      if (++calls === 2) void loader.close();
       return new Float32Array(1000);
     },
   };

@@ -10,7 +10,8 @@ import { beginTurn, nextTurn, turnIsOver } from "../runtime/turns.js";
 import { type Branch, type Loadable, branchesOf } from "./branches.js";
 import { BufferPool } from "./buffer-pool.js";
 import { Precedence } from "./precedence.js";
-import { type Shared, Task } from "./tasks.js";
+import { RunningTask, type Shared } from "./running.js";
+import { run } from "./tasks.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -48,7 +49,7 @@ export class Session {
   readonly #usesCaller: boolean;
   /** Changes when a worker has news. */
   readonly #word: Int32Array | undefined;
-  readonly #tasks = new Set<Task>();
+  readonly #tasks = new Set<RunningTask>();
   #wake: (() => void) | undefined;
   /** It outlasts a timeout, so that the batch is not lost. */
   #handover: Handover | undefined;
@@ -205,13 +206,13 @@ export class Session {
     if (this.#closed || this.#paused > 0 || !this.use((native) => native.hasTask())) return false;
     const taken = this.use((native) => native.step());
     if (taken) {
-      const task = new Task(this.#shared, taken);
+      const task = new RunningTask(this.#shared, taken);
       this.#tasks.add(task);
       const done = (): void => {
         this.#tasks.delete(task);
         this.#stir();
       };
-      task.run().then(done, (thrown: unknown) => {
+      run(task).then(done, (thrown: unknown) => {
         this.close(thrown);
       });
     }

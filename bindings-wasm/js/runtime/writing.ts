@@ -41,6 +41,16 @@ function weigh(value: unknown, depth = 2): number {
   return Object.values(value).reduce((sum: number, inner) => sum + weigh(inner, depth - 1), 0);
 }
 
+/** Copies `data`, whose elements are of this type, to `address` in the instance's memory. */
+export function copyInto(engine: Engine, address: number, dtype: DType, data: TypedArray): void {
+  const bytes = data.byteLength;
+  if (bytes === 0) return;
+  // The heap has a Float16Array's type only as bits. Any other is not asked for its buffer, which a small one lacks until then.
+  if (dtype === "float16") return engine.bytes(address, bytes).set(bytesOf(data));
+  const heap = engine.heap(address + bytes)[dtype];
+  heap.set(data as never, address / heap.BYTES_PER_ELEMENT);
+}
+
 /** A sample is copied as it is written, so the user's code may reuse its arrays at once. */
 export class SampleWriter {
   readonly #engine: Engine;
@@ -174,13 +184,7 @@ export class SampleWriter {
   }
 
   #array(dtype: DType, data: TypedArray): void {
-    const bytes = data.byteLength;
-    const address = this.#place(CODES[dtype], bytes);
-    if (bytes === 0) return;
-    // The heap has a Float16Array's type only as bits. Any other is not asked for its buffer, which a small one lacks until then.
-    if (dtype === "float16") return this.#engine.bytes(address, bytes).set(bytesOf(data));
-    const heap = this.#engine.heap(address + bytes)[dtype];
-    heap.set(data as never, address / heap.BYTES_PER_ELEMENT);
+    copyInto(this.#engine, this.#place(CODES[dtype], data.byteLength), dtype, data);
   }
 
   /** Finds room for a field's numbers, adds the words that say where it is, and gives its address. */

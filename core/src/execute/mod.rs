@@ -1,6 +1,8 @@
 //! Carries out the scheduler's tasks: it takes rows through their stages, and puts them together into batches.
 
+mod assembly;
 mod collate;
+mod columns;
 mod packed;
 mod padding;
 mod part;

@@ -1,56 +1,22 @@
-//! Rows that are made one sample at a time, and put together by whichever part finishes last.
+//! Rows that are made one sample at a time.
 
-use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::mem;
 
 use super::{
     Destination, Need, PackedSamples, Runner,
-    collate::{FieldRef, Unstacked, stack},
+    assembly::{Assembly, Finished, Job},
+    columns::Columns,
     packed::PackedSample,
-    transport::ExternalBatch,
 };
 use crate::{
-    Error, Result,
+    Result,
     dataset::{Dataset, Route, RowState, SetAside, Wait},
-    ensure, error,
     file::Reads,
     lock::SpinLock,
-    options::Bucket,
     random::Key,
-    schedule::Watch,
-    tensor::{Batch, BatchRows, Content, Field, Item, Sample},
+    tensor::{Batch, BatchRows, Field, Item, Sample},
 };
-
-/// What the parts of one batch share.
-pub(super) struct Job {
-    pub seed: u64,
-    pub epoch: u64,
-    pub first_position: u64,
-    pub position_step: u64,
-    pub valid: usize,
-    pub indices: Vec<u64>,
-    pub watch: Option<Watch>,
-    /// Each row's pass and position, where those do not follow from the epoch and the first position.
-    pub draws: Vec<(u64, u64)>,
-    /// The damaged shards that the batch reports.
-    pub damage: Vec<Error>,
-    /// Set where the rows make no batch, but go through the preview of this number.
-    pub preview: Option<usize>,
-}
-
-/// What a part leaves for the one that finishes last.
-struct Finished {
-    first: usize,
-    states: Vec<RowState>,
-    placed: Option<BatchRows>,
-    packed: Vec<PackedSamples>,
-    external: Option<Box<dyn Item>>,
-}
-
-struct Assembly {
-    job: Job,
-    finished: SpinLock<Vec<Finished>>,
-}
 
 /// Where a row stands, which is all that its randomness depends on.
 #[derive(Clone, Copy, Debug)]
@@ -86,6 +52,8 @@ pub struct Part {
     pub(super) placed: Option<BatchRows>,
     /// The rows that only remain to be stacked, as the host has written them. Their samples in `states` have no fields.
     packed: Vec<PackedSamples>,
+    /// The same for those that it has written straight into their batch.
+    columns: Option<Columns>,
     external: Option<Box<dyn Item>>,
 }
 
@@ -113,6 +81,7 @@ impl Part {
                 reads: reads.clone(),
                 placed: placed.next(),
                 packed: Vec::new(),
+                columns: None,
                 external: None,
             }
         };
@@ -188,22 +157,52 @@ impl Part {
     /// As [`put`](Self::put), for several rows.
     pub fn put_packed(&mut self, mut packed: PackedSamples, runner: &Runner) {
         let (dataset, stacks) = (runner.dataset(), runner.options().stack && self.preview().is_none());
+        // Padded rows have no place until the longest is known.
+        let is_whole_batch = self.len() > 1 && self.len() == self.assembly.job.indices.len();
+        let mut wants_columns = is_whole_batch && self.columns.is_none() && runner.options().pad.is_empty();
         let mut samples = mem::take(&mut packed.samples);
         samples.retain_mut(|&mut (Destination { row, next }, ref mut sample)| {
             let is_last = next == dataset.branch(self.locate(row, dataset).0).followers.len();
-            let stays = stacks && is_last && matches!(sample, PackedSample::Fields(_));
-            if stays {
-                self.states[row] = RowState::Done(Ok(Vec::new().into()));
-                self.watch(row, false);
-            } else {
-                self.put(row, next, packed.unpack(mem::replace(sample, PackedSample::Fields(0..0))));
+            let is_ready = stacks && is_last && matches!(sample, PackedSample::Fields(_));
+            if is_ready && !wants_columns {
+                self.mark_written(row);
+                return true;
             }
-            stays
+            let own = packed.unpack(mem::replace(sample, PackedSample::Fields(0..0)));
+            if let (true, Ok(Sample::Fields(fields))) = (is_ready, &own) {
+                // Whatever keeps this sample from being a model is reported when the batch is stacked.
+                (self.columns, wants_columns) = (Columns::like(fields, row, self.len(), runner.pool()).ok(), false);
+            }
+            if is_ready && self.columns.is_some() {
+                self.mark_written(row)
+            } else {
+                self.put(row, next, own)
+            }
+            false
         });
         if !samples.is_empty() {
             packed.samples = samples;
             self.packed.push(packed);
         }
+    }
+
+    /// The fields of its batch, once [`put_packed`](Self::put_packed) has been given a sample that only remains to be stacked.
+    /// The host may write each further such sample into its row of these, if it has the same names, types and shapes.
+    pub fn columns(&self) -> Option<&[Field]> {
+        self.columns.as_ref().map(Columns::fields)
+    }
+
+    /// Says that the host has written `rows` into the [columns](Self::columns). `strings` are their fields of text, row by row.
+    pub fn put_in_columns(&mut self, rows: &[usize], mut strings: impl Iterator<Item = String>) {
+        for &row in rows {
+            self.columns.iter_mut().for_each(|columns| columns.fill(row, &mut strings));
+            self.mark_written(row);
+        }
+    }
+
+    fn mark_written(&mut self, row: usize) {
+        self.states[row] = RowState::Done(Ok(Vec::new().into()));
+        self.watch(row, false);
     }
 
     /// Keeps the host's memory into which a worker has written this part's [external](ExternalBatch) fields.
@@ -220,86 +219,8 @@ impl Part {
 
     /// Gives the batch to whichever part finishes last.
     pub(super) fn finish(self, runner: &Runner) -> Result<Option<Batch>> {
-        let Self { assembly, first, states, placed, packed, external, .. } = self;
-        assembly.finished.lock().push(Finished { first, states, placed, packed, external });
-        let Some(Assembly { job, finished }) = Arc::into_inner(assembly) else { return Ok(None) };
-        let mut parts = finished.into_inner();
-        parts.sort_unstable_by_key(|part| part.first);
-        let placed = parts.iter_mut().filter_map(|part| part.placed.take()?.finish()).last();
-        let external: Vec<_> = parts.iter_mut().filter_map(|part| part.external.take()).collect();
-        let mut kept = Vec::with_capacity(job.indices.len());
-        let (mut samples, mut indices, mut skipped, mut valid) =
-            (Vec::with_capacity(job.indices.len()), Vec::with_capacity(job.indices.len()), job.damage, 0);
-        let mut states = parts.iter_mut().flat_map(|part| mem::take(&mut part.states));
-        for (row, &index) in job.indices.iter().enumerate() {
-            let Some(RowState::Done(result)) = states.next() else {
-                return Err(error!(Crashed, "a part of the batch was abandoned"));
-            };
-            kept.push(result.is_ok());
-            match result {
-                Ok(sample) => {
-                    samples.push(sample);
-                    indices.push(index);
-                    valid += usize::from(row < job.valid);
-                }
-                Err(error) => skipped.push(error.at_sample(index)),
-            }
-        }
-        let (options, placement, pool) = (runner.options(), runner.placement.as_ref(), runner.pool());
-        let content = if options.stack {
-            let samples = unstacked(&mut parts, &mut samples, &kept)?;
-            let mut fields = match placement.zip(placed) {
-                Some((placement, placed)) => {
-                    placement.merge((placed, &kept), (samples, &indices), &options.pad, pool)?
-                }
-                None => stack(samples, &indices, &options.pad, pool)?,
-            };
-            options.bucket.iter().try_for_each(|bucket| check_bucket(bucket, &fields))?;
-            runner.apply_batch_steps(&mut fields, (job.seed, job.epoch, job.first_position))?;
-            match placement.filter(|placement| !placement.external.is_empty() && !fields.is_empty()) {
-                Some(placement) => {
-                    let schemas = placement.external_fields().cloned().collect();
-                    Content::Item(Box::new(ExternalBatch { fields, schemas, parts: external, kept }))
-                }
-                None => Content::Fields(fields),
-            }
-        } else {
-            Content::Samples(samples)
-        };
-        Ok(Some(Batch { content, indices, valid, epoch: job.epoch, skipped }))
+        let Self { assembly, first, states, placed, packed, columns, external, .. } = self;
+        assembly.finished.lock().push(Finished { first, states, placed, packed, columns, external });
+        Arc::into_inner(assembly).map(|assembly| assembly.into_batch(runner)).transpose()
     }
-}
-
-/// The fields of the rows that `kept` marks. Each row has them either in its part's packed samples, or in `samples`.
-fn unstacked<'a>(parts: &'a mut [Finished], samples: &'a mut [Sample], kept: &[bool]) -> Result<Unstacked<'a>> {
-    let (mut fields, mut rows) = (Vec::new(), alloc::vec![0..0; kept.len()]);
-    for Finished { first, packed, .. } in parts {
-        packed.iter_mut().for_each(|packed| packed.lend(&mut fields, |row, places| rows[*first + row] = places));
-    }
-    let mut kept = kept.iter();
-    rows.retain(|_| kept.next() == Some(&true));
-    for (places, sample) in rows.iter_mut().zip(samples) {
-        let Sample::Fields(own) = sample else {
-            return Err(error!(InvalidData, "a sample of the host's own type cannot be stacked"));
-        };
-        if !own.is_empty() {
-            *places = fields.len()..fields.len() + own.len();
-            fields.extend(own.iter_mut().map(|Field { name, value }| FieldRef { name, value: value.into() }));
-        }
-    }
-    Ok(Unstacked { fields, samples: rows })
-}
-
-/// The stages of a bucket's field run twice, and the user's may give another length the second time.
-fn check_bucket(Bucket { field, max_elements }: &Bucket, fields: &[Field]) -> Result<()> {
-    let tensor = fields.iter().find(|own| *own.name == **field).and_then(Field::tensor);
-    let elements = tensor.map_or(0, |tensor| tensor.shape().iter().product::<usize>() as u64);
-    ensure!(
-        elements <= max_elements.unwrap_or(u64::MAX),
-        InvalidData,
-        [max_elements],
-        "\"{field}\" has {elements} elements, which is more than bucket's {max_elements}: its lengths have changed since they \
-         were learnt, so take any randomness from the context, and let no length depend on the epoch"
-    );
-    Ok(())
 }

@@ -5,7 +5,7 @@ use core::mem;
 
 use super::{
     Need, Part, Pending, Runner,
-    part::Job,
+    assembly::Job,
     pending::{ChunkLoad, Unfinished, Unopened},
     placement::gather,
     transport,
