@@ -1,6 +1,7 @@
 # Each command installs what it needs first: see scripts/setup.sh.
 PREFIX ?= /usr/local
 PORT ?= 8080
+FEATURES ?= default
 # Runs a command with the set-up's tools on PATH.
 TOOL := scripts/with-tools.sh
 NODE_TEST := $(TOOL) node --test --test-reporter=spec --test-concurrency=1
@@ -10,7 +11,7 @@ UNOPTIMISED := CARGO_PROFILE_DEV_OPT_LEVEL=0
 # A macro declares these modules, so cargo fmt does not find them.
 STEPS := core/src/transform/*.rs
 
-.PHONY: run test www package install bench fuzz soak generate check format build site lint test-cargo test-node test-rust test-js test-native
+.PHONY: run test test-ports www package install bench fuzz soak generate check format build site lint test-cargo test-node test-rust test-js test-native
 
 run: build
 	node bindings-wasm/examples/mnist.mjs
@@ -23,6 +24,10 @@ test: setup-test
 check: setup-test
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target lint test-cargo test-node
 
+# Other platforms and other libraries, which need toolchains of their own.
+test-ports: setup-ports build
+	$(NODE_TEST) tests/ports/*.test.mjs
+
 www: site
 	node scripts/serve.mjs target/www $(PORT)
 
@@ -30,8 +35,11 @@ package: build
 	rm -rf target/dist && mkdir -p target/dist
 	npm pack --ignore-scripts --loglevel=warn --pack-destination target/dist
 
-install: setup-c
-	scripts/build-c.sh "$(DESTDIR)$(PREFIX)"
+# FEATURES="csv image" keeps only those families of formats.
+install: setup-install
+	$(TOOL) cmake -S . -B target/c/cmake --log-level=WARNING -DBATCHLINE_CARGO_DIR="$(CURDIR)/target/c" -DBATCHLINE_FEATURES="$(FEATURES)"
+	$(TOOL) cmake --build target/c/cmake
+	$(TOOL) cmake --install target/c/cmake --prefix "$(PREFIX)"
 
 # W="w1 w5" runs only those workloads.
 bench: setup-bench build
@@ -54,6 +62,7 @@ format: setup-test
 	$(TOOL) rustfmt --edition 2024 $(STEPS)
 	$(TOOL) cargo fmt --manifest-path tests/bare-metal/Cargo.toml
 	$(TOOL) cargo fmt --manifest-path tests/fuzz/Cargo.toml
+	$(TOOL) cargo fmt --manifest-path bindings-c/examples/candle/Cargo.toml
 	$(TOOL) prettier --log-level warn --write '**/*.{ts,js,mjs,css,html}'
 	$(TOOL) ruff format --quiet --line-length 120 .
 
@@ -71,8 +80,10 @@ lint: setup-test build
 	$(TOOL) rustfmt --edition 2024 --check $(STEPS)
 	$(TOOL) cargo fmt --check --manifest-path tests/bare-metal/Cargo.toml
 	$(TOOL) cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
-	$(TOOL) cargo clippy --quiet --locked --workspace --all-targets -- -D warnings
+	$(TOOL) cargo fmt --check --manifest-path bindings-c/examples/candle/Cargo.toml
+	$(TOOL) cargo clippy --quiet --locked --workspace --features c --all-targets -- -D warnings
 	$(TOOL) cargo clippy --quiet --locked --package batchline-c --no-default-features -- -D warnings
+	$(TOOL) cargo clippy --quiet --locked --package batchline-c --no-default-features --features c -- -D warnings
 	RUSTC_BOOTSTRAP=1 $(TOOL) cargo clippy --quiet $(WASM) --config bindings-wasm/threads.toml --features threads --all-targets -- -D warnings
 	RUSTFLAGS='--cfg loom' $(TOOL) cargo clippy --quiet --target-dir target/loom $(ENGINE_ALONE) --test loom -- -D warnings
 	cd tests/bare-metal && RUSTC_BOOTSTRAP=1 ../../$(TOOL) cargo clippy --quiet --locked -- -D warnings
@@ -86,7 +97,7 @@ lint: setup-test build
 	shellcheck --external-sources scripts/*.sh .ci/run
 
 test-cargo: setup-test
-	$(TOOL) cargo test --quiet --locked --workspace
+	$(TOOL) cargo test --quiet --locked --workspace --features c
 
 test-node: setup-test build
 	$(NODE_TEST) --test-timeout=300000 tests/js/*.test.mjs

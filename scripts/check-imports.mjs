@@ -3,7 +3,13 @@ import { readFileSync, readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const CRATES = ["core/src", "bindings-c/src", "bindings-wasm/src"];
+/** Each folder of layers, with the file that declares them and the path by which they are imported. */
+const CRATES = [
+  ["core/src", "lib.rs", "crate"],
+  ["bindings-c/src", "lib.rs", "crate"],
+  ["bindings-c/src/c", "mod.rs", "c"],
+  ["bindings-wasm/src", "lib.rs", "crate"],
+];
 const PACKAGE = "bindings-wasm/js";
 /** From the lowest up. The files at the top of the package come below all folders, except for its entry points. */
 const FOLDERS = [
@@ -26,11 +32,11 @@ function filesIn(folder, extension) {
 }
 
 /**
- * A crate's layers are its modules, in the order in which lib.rs declares them.
- * @type {(crate: string) => string[]}
+ * The layers are the modules, in the order in which they are declared.
+ * @type {(folder: string[]) => string[]}
  */
-function rustFaults(crate) {
-  const root = readFileSync(`${crate}/lib.rs`, "utf8");
+function rustFaults([crate, declaring, top]) {
+  const root = readFileSync(`${crate}/${declaring}`, "utf8");
   const layers = Array.from(root.matchAll(/^(?:pub )?mod (\w+);/gm), (match) => match[1]);
   /** @type {(name: string) => number} */
   const layerOf = (name) =>
@@ -39,10 +45,13 @@ function rustFaults(crate) {
     const own = layers.indexOf(path.replace(/(\/.*|\.rs)$/, ""));
     let code = readFileSync(`${crate}/${path}`, "utf8").replace(/\/\/.*/g, "");
     if (own < 0) return [];
-    if (!path.includes("/") || /^\w+\/mod\.rs$/.test(path)) code = code.replace(/^use super::/gm, "use crate::");
+    if (!path.includes("/") || /^\w+\/mod\.rs$/.test(path)) code = code.replace(/^use super::/gm, `use ${top}::`);
     // With the inner groups gone, each item of `crate::{...}` starts with a module.
-    for (let depth = 0; depth < 3; depth++) code = code.replace(/(?<!crate)::\{[^{}]*\}/g, "");
-    const items = Array.from(code.matchAll(/(?<!\w)crate::(?:\{([^}]*)\}|(\w+))/g), (match) => match[1] ?? match[2]);
+    for (let depth = 0; depth < 3; depth++) code = code.replace(new RegExp(`(?<!\\b${top})::\\{[^{}]*\\}`, "g"), "");
+    const items = Array.from(
+      code.matchAll(new RegExp(`\\b${top}::(?:\\{([^}]*)\\}|(\\w+))`, "g")),
+      (match) => match[1] ?? match[2],
+    );
     const names = items.flatMap((list) => list.split(",")).map((item) => item.trim().split("::")[0]);
     return names
       .filter((name) => name && layerOf(name) > own)

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks. Usage: setup.sh c|wasm|build|test|bench|fuzz
+# Installs what a job needs and this machine lacks. Usage: setup.sh c|install|wasm|build|test|ports|bench|fuzz
 #
 # Toolchains go into the user's cache folder, so that every checkout shares them, and npm's packages into node_modules.
-# Only `test`, `bench` and `fuzz` install system packages.
+# Only `test`, `ports`, `bench` and `fuzz` install system packages.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
@@ -100,6 +100,11 @@ for_c() {
   rust_is_recent || rust
 }
 
+for_install() {
+  for_c
+  has cmake || conda_forge "$cache/cmake" cmake
+}
+
 for_wasm() {
   for_c
   rust
@@ -125,6 +130,16 @@ for_test() {
   has wasm-pack || cargo_tool wasm-pack wasm-pack@0.14.0
 }
 
+# libtorch comes with PyTorch, which is also a peer in the benchmarks.
+pytorch() { conda_forge "$cache/peers" python=3.11 pytorch-cpu 'torchvision=*=cpu*' numpy pillow pip; }
+
+for_ports() {
+  system g++:g++ cmake:cmake qemu-user:qemu-aarch64 gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc \
+    libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include/stdio.h g++-mingw-w64-x86-64-posix:x86_64-w64-mingw32-g++-posix
+  for_build
+  pytorch
+}
+
 for_fuzz() {
   system g++:g++
   for_c
@@ -135,7 +150,7 @@ for_bench() {
   system chromium:chromium g++:g++ dataset-fashion-mnist:/usr/share/datasets/fashion-mnist \
     mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates
   for_build
-  conda_forge "$cache/peers" python=3.11 pytorch-cpu 'torchvision=*=cpu*' numpy pillow pip
+  pytorch
   pip_packages "$cache/peers" monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 \
     scikit-image webdataset datasets litdata pyarrow tokenizers==1.0.1
   writers
@@ -149,6 +164,6 @@ for_bench() {
 
 mkdir -p "$cache"
 case ${1:-} in
-  c | wasm | build | test | bench | fuzz) "for_$1" ;;
-  *) fail "usage: setup.sh c|wasm|build|test|bench|fuzz" ;;
+  c | install | wasm | build | test | ports | bench | fuzz) "for_$1" ;;
+  *) fail "usage: setup.sh c|install|wasm|build|test|ports|bench|fuzz" ;;
 esac

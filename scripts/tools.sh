@@ -7,6 +7,6 @@ cache=${BATCHLINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/batchline}
 bindgen_version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' "$root/bindings-wasm/Cargo.toml")
 
 export BATCHLINE_CACHE=$cache
-export PATH=$cache/wasm-bindgen-$bindgen_version/bin:$cache/rust/bin:$cache/wasm-pack/bin:$cache/cargo-fuzz/bin:$cache/ruff/bin:$root/node_modules/.bin:$PATH
+export PATH=$cache/wasm-bindgen-$bindgen_version/bin:$cache/rust/bin:$cache/wasm-pack/bin:$cache/cargo-fuzz/bin:$cache/ruff/bin:$cache/cmake/bin:$root/node_modules/.bin:$PATH
 # make names its job server there but does not pass it on, and Cargo would warn of that at every call.
 unset MAKEFLAGS MFLAGS

@@ -13,7 +13,9 @@
 // - Threads. A handle may be used from any thread, and from several at once, until it is freed.
 // - Callbacks return BL_OK, or fail through bl_call_fail(). They must not unwind or longjmp, and must not close or
 //   free the loader that calls them.
-// - Structs that start with `struct_size` start from their BL_..._INIT value. Strings are UTF-8.
+// - Structs that start with `struct_size` start from their BL_..._INIT value. A program that was compiled with an
+//   older header gets the defaults for the members that it lacks.
+// - Strings are UTF-8.
 
 #ifndef BATCHLINE_H
 #define BATCHLINE_H
@@ -34,7 +36,8 @@ struct DLManagedTensorVersioned;
 
 #define BL_OPTIONS_INIT                                                                                   \
   {sizeof(bl_options), 1, 0, BL_UNSET, BL_UNSET, 0, BL_UNSET, 1, BL_UNSET, 0, 1, BL_UNSET, 0, NULL, NULL, 0, \
-   true, false, false, false, NULL, false, NULL, BL_UNSET}
+   true, false, false, false, NULL, false, NULL, BL_UNSET, NULL, BL_UNSET, true}
+#define BL_ALLOCATOR_INIT {sizeof(bl_allocator), NULL, NULL, NULL, NULL}
 #define BL_SAMPLER_INIT {sizeof(bl_sampler), BL_SAMPLER_WEIGHTED, true, 0, BL_UNSET, NULL, NULL, NULL, NULL, NULL, NULL}
 #define BL_READ_OPTIONS_INIT {sizeof(bl_read_options), BL_UNSET, NULL, NULL, false, BL_UNSET, BL_UNSET}
 #define BL_CSV_OPTIONS_INIT \
@@ -288,6 +291,24 @@ typedef struct bl_pad {
   const char *mask;
 } bl_pad;
 
+// Gives the memory of a loader's batches, such as pinned memory from which a GPU can copy while it computes. Workers
+// write each field of numbers straight into it.
+//
+// A buffer is reused as soon as its batch and that batch's DLPack tensors are freed, so keep the batch until a copy from
+// it has finished. Any thread may call these functions, and several at once.
+typedef struct bl_allocator {
+  size_t struct_size;
+  // Gives `bytes` that are aligned to 8 at least, or NULL, which fails that batch with BL_ERROR_MEMORY. It is called
+  // when the loader has no buffer to reuse.
+  void *(*allocate)(void *user_data, size_t bytes);
+  // Takes back one buffer, which no batch uses. It is called when the loader has more idle buffers than it keeps, or
+  // one that is too small; for the idle ones when the loader is closed; and after that, when each batch is freed.
+  void (*deallocate)(void *user_data, void *memory, size_t bytes);
+  void *user_data;
+  // Optional. Frees `user_data`, after the loader and the last buffer.
+  bl_free_fn free;
+} bl_allocator;
+
 // A loader's options. Start from BL_OPTIONS_INIT. Any number may be BL_UNSET.
 typedef struct bl_options {
   size_t struct_size;
@@ -336,6 +357,12 @@ typedef struct bl_options {
   const char *bucket_field;
   // The most elements that this field may have in a batch, after padding.
   int64_t bucket_max_elements;
+  // NULL, or where the memory of batches comes from.
+  const struct bl_allocator *allocator;
+  // Stands in for the seed that is drawn where `seed` is unset. Unlike that, it gives way to a checkpoint's.
+  int64_t default_seed;
+  // False leaves out an epoch's last few samples, where the default repeats its first few, to even out the ranks.
+  bool allow_duplicates;
 } bl_options;
 
 // Some bytes. Those that the library has made are freed with bl_bytes_free().
@@ -525,6 +552,9 @@ typedef struct bl_grid_options {
 
 // `const char *`, one for each sample. Only a bl_field has this type.
 #define BL_TEXT 12
+
+// The upper 16 bits of a BL_FLOAT32.
+#define BL_BFLOAT16 13
 
 // In place of a bl_dtype: every file states its own.
 #define BL_FROM_HEADER -1
@@ -783,6 +813,9 @@ bl_status bl_dataset_from_text(const struct bl_file *files,
 // An empty list.
 bl_status bl_steps_new(struct bl_steps **out);
 
+// A list of the same steps, which changes apart from the first.
+bl_status bl_steps_clone(const struct bl_steps *steps, struct bl_steps **out);
+
 // (x × scale − mean) / std, as BL_FLOAT32.
 bl_status bl_steps_normalize(struct bl_steps *steps, double scale, double mean, double std);
 
@@ -968,7 +1001,7 @@ bl_status bl_dataset_map(const struct bl_dataset *dataset,
                          bl_free_fn free,
                          struct bl_dataset **out);
 
-// Checks `options` and fills in their defaults, as far as can be done without a dataset. `sampler` and `pad` come out
+// Checks `options` and fills in their defaults, as far as can be done without a dataset. Its pointers come out
 // as NULL. `out` starts from BL_OPTIONS_INIT too.
 bl_status bl_options_resolve(const struct bl_options *options, struct bl_options *out);
 
@@ -1036,7 +1069,7 @@ uint64_t bl_loader_position(const struct bl_loader *loader);
 // The batches in an epoch, or -1 for stateful data and streams with no `epoch_size`.
 int64_t bl_loader_length(const struct bl_loader *loader);
 
-// The options as they were resolved, with the seed in use. `sampler` and `pad` come out as NULL. `out` starts from
+// The options as they were resolved, with the seed in use. Its pointers come out as NULL. `out` starts from
 // BL_OPTIONS_INIT.
 bl_status bl_loader_options(const struct bl_loader *loader, struct bl_options *out);
 
@@ -1063,6 +1096,9 @@ void bl_loader_free(struct bl_loader *loader);
 
 // Frees the bytes, and leaves the struct empty.
 void bl_bytes_free(struct bl_bytes *bytes);
+
+// The indices, each a uint64_t, that a loader with these options gives its rank in `epoch` from `length` samples.
+bl_status bl_options_order(const struct bl_options *options, uint64_t length, uint64_t epoch, struct bl_bytes *out);
 
 // The statistics as they are now.
 bl_status bl_loader_stats(const struct bl_loader *loader, struct bl_stats **out);

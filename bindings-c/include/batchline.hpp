@@ -1,6 +1,6 @@
 // batchline for C++17: a data loader in libtorch's idiom. It is a header-only layer over batchline.h.
 //
-// `torch::data::` becomes `batchline::`. The namespaces `datasets`, `samplers` and `transforms` are inline.
+// The namespaces `datasets`, `samplers` and `transforms` are inline. A libtorch program includes batchline/torch.hpp.
 #pragma once
 
 #include "batchline/call.hpp"

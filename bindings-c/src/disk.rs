@@ -2,24 +2,25 @@
 //! that is cut short into a fatal signal.
 
 use std::{
-    ffi::OsStr,
+    ffi::OsString,
     fs::{self, File, Metadata},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     io,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
-    path::{Path, PathBuf},
+    path::{Path, PathBuf, is_separator},
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use batchline_core::{Error, Result, ensure, error};
 
+use crate::os;
+
 pub(crate) fn unreadable(cause: io::Error) -> Error {
     error!(Io, "{cause}")
 }
 
-/// What tells one version of a file from another: a hash of its inode, its size, and when it was written. It is never 0.
+/// What tells one version of a file from another: a hash of its identity, its size, and when it was written. It is never 0.
 fn stamp_of(metadata: &Metadata) -> u64 {
-    let version = (metadata.ino(), metadata.size(), metadata.mtime(), metadata.mtime_nsec());
+    let version = (os::identity(metadata), metadata.len(), metadata.modified().ok());
     BuildHasherDefault::<DefaultHasher>::default().hash_one(version) | 1
 }
 
@@ -47,8 +48,9 @@ pub(crate) struct DiskFiles {
 
 impl DiskFiles {
     pub fn push(&mut self, path: &Path) {
-        let path = path.as_os_str().as_bytes();
-        let (folder, name) = path.split_at(path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1));
+        let path = path.as_os_str().as_encoded_bytes();
+        let (folder, name) =
+            path.split_at(path.iter().rposition(|&byte| is_separator(byte.into())).map_or(0, |slash| slash + 1));
         if self.folders.last().is_none_or(|last| last.path != folder) {
             self.folders.push(Folder { first: self.files.len(), path: folder.into() });
         }
@@ -59,7 +61,9 @@ impl DiskFiles {
     fn path(&self, file: usize) -> PathBuf {
         let folder = &self.folders[self.folders.partition_point(|folder| folder.first <= file) - 1];
         let start = file.checked_sub(1).map_or(0, |before| self.files[before].name_end);
-        OsStr::from_bytes(&[&folder.path, &self.names[start..self.files[file].name_end]].concat()).into()
+        let bytes = [&folder.path, &self.names[start..self.files[file].name_end]].concat();
+        // SAFETY: these are the very bytes that `push` had from one path.
+        unsafe { OsString::from_encoded_bytes_unchecked(bytes) }.into()
     }
 
     pub fn size(&self, file: usize) -> Result<u64> {
@@ -67,7 +71,7 @@ impl DiskFiles {
         ensure!(!metadata.is_dir(), Io, "it is a folder, not a file");
         ensure!(metadata.is_file(), Io, "it is no regular file");
         self.files[file].stamp.store(stamp_of(&metadata), Relaxed);
-        Ok(metadata.size())
+        Ok(metadata.len())
     }
 
     /// Calls `read` with the open file, and fails if that has changed since its size was given.

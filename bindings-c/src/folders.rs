@@ -12,7 +12,10 @@ use batchline_core::{
     pipeline::FolderLocation,
 };
 
-use crate::storage::{FileList, Listed, absolute};
+use crate::{
+    os::slashed,
+    storage::{FileList, Listed, absolute},
+};
 
 /// Calls `on_file` with the path and the name of each file that `walk` comes to below `top`.
 fn walk_through(
@@ -43,11 +46,11 @@ fn walk_through(
 /// The paths that `pattern` stands for, such as `shard-{000..123}.tar` or `data/*.tar`. A file that has the very name wins.
 pub fn paths_matching(pattern: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     let pattern = pattern.as_ref();
-    let Some(text) = pattern.to_str().filter(|text| text.contains(['{', '*']) && !pattern.exists()) else {
+    if pattern.to_str().is_none_or(|text| !text.contains(['{', '*'])) || pattern.exists() {
         return Ok(vec![pattern.into()]);
-    };
+    }
     let mut paths = Vec::new();
-    for name in expand_braces(text)? {
+    for name in expand_braces(&slashed(pattern))? {
         match FolderWalk::matching(&name).filter(|_| !Path::new(&name).exists()) {
             None => paths.push(name.into()),
             Some(mut walk) => {

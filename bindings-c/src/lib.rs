@@ -1,13 +1,12 @@
-//! batchline on pthreads, and its C interface.
+//! batchline, a data loader for machine learning, on the system's threads and disks.
 //!
-//! Rust programs use [`ThreadedLoader`]. The `bl_` items are documented for C: the rules that make their pointers
-//! safe stand once, at the top of `batchline.h`. Each module imports only those that are declared before it.
+//! Open a [`Dataset`] with one of the `from_` functions, give it [steps](transform), and read it through a
+//! [`ThreadedLoader`]. The engine's modules are exported here too, so that a program needs no other crate. The feature `c`
+//! adds the C interface.
+//!
+//! Each module imports only those that are declared before it.
 
-#![allow(non_camel_case_types, clippy::missing_safety_doc)]
-// Every unsafe operation on a caller's pointer has one reason, which is those rules.
-#![allow(unsafe_op_in_unsafe_fn)]
-// What only one family of formats needs is unused without that family.
-#![cfg_attr(not(all(feature = "csv", feature = "image", feature = "volume")), allow(unused))]
+mod os;
 
 mod host;
 
@@ -15,73 +14,40 @@ mod threaded;
 
 mod iterable;
 
-pub mod values;
-
-pub mod status;
-
-mod boundary;
-
-pub mod array;
-
-pub mod call;
-
-pub mod metadata;
-
-pub mod dataset;
-
 mod disk;
 
 mod storage;
 
 mod folders;
 
-pub mod files;
+mod location;
 
-pub mod readers;
+mod readers;
 
-#[cfg(feature = "csv")]
-pub mod csv;
-
-#[cfg(any(feature = "parquet", feature = "text"))]
-pub mod text;
-
-pub mod steps;
-
-pub mod image_steps;
-
-#[cfg(feature = "image")]
-pub mod images;
-
-#[cfg(feature = "tokenizer")]
-pub mod tokenizer;
-
-pub mod pipeline;
-
-pub mod callbacks;
-
-pub mod sampler;
-
-pub mod options;
-
-pub mod batch;
-
-pub mod loader;
-
-pub mod stats;
-
-pub mod summary;
+#[cfg(feature = "c")]
+pub mod c;
 
 #[cfg(feature = "volume")]
-pub mod volumes;
-
-#[cfg(feature = "volume")]
-pub mod patches;
-
-pub mod dlpack;
-
+pub use batchline_core::patch;
+pub use batchline_core::{
+    Error, ErrorKind, Result,
+    dataset::{self, Dataset},
+    definition, file, format, loader,
+    options::{self, DataLoaderOptions},
+    pipeline, random, schedule, schema, step, tensor, transform,
+};
 pub use folders::{files_in, files_in_each, paths_matching};
 pub use host::Pthreads;
 pub use iterable::from_iterable;
-pub use pipeline::from_pipeline;
+pub use location::Location;
+pub use readers::*;
 pub use storage::files_at;
 pub use threaded::{ThreadedLoader, get, scan};
+
+/// A list of steps of different types, for [`Dataset::transform`]: `steps![Resize::new(256), RandomFlip::new()]`.
+#[macro_export]
+macro_rules! steps {
+    ($($step:expr),* $(,)?) => {
+        ::std::vec![$($crate::step::Step::from($step)),*]
+    };
+}

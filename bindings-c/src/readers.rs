@@ -1,94 +1,107 @@
-//! Datasets from arrays, tokens and tar archives in files.
+//! The built-in readers over files on disk, for Rust programs.
 
-use std::ffi::c_char;
-
-use batchline_core::format::{FromIdx, FromNpy, FromNpz, FromTar, FromTokens};
-
-use crate::{
-    array::{bl_dtype, dtype_of},
-    boundary::texts,
-    dataset::{bl_dataset, make},
-    files::{adopt, adopt_by_field, adopt_list, bl_file, bl_read_options, open_dataset, preload_of, streaming_of},
-    status::bl_status,
+use batchline_core::{
+    Result,
+    dataset::{Column, Dataset, Table},
+    definition::Path,
+    format::{self, Io, Opening, Reader, Reading},
+    pipeline::{AnyReader, Locations, Pipeline},
+    tensor::Tensor,
 };
 
-/// In place of a bl_dtype: every file states its own.
-pub const BL_FROM_HEADER: bl_dtype = -1;
+use crate::{
+    location::{Location, files_named},
+    threaded::scan,
+};
 
-/// A dataset of IDX files, the format of MNIST, plain or gzipped.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_idx(
-    files: *const bl_file,
-    count: usize,
-    options: *const bl_read_options,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    let adopted = adopt_by_field(files, count);
-    make(out, || open_dataset(adopted?, options, FromIdx { preload: preload_of(options)? }))
+fn read<T: 'static>(locations: Locations, reader: impl FnOnce(Io) -> Reading<T>) -> Result<T> {
+    Opening::new(files_named(locations)?, reader).finish(|_, _, _| Ok(()))
 }
 
-/// A dataset of NumPy's .npy files. A stream may have several for each field, and those of the same place make a shard.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_npy(
-    files: *const bl_file,
-    count: usize,
-    options: *const bl_read_options,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    let adopted = adopt_by_field(files, count);
-    make(out, || {
-        let (preload, streaming) = streaming_of(options)?;
-        open_dataset(adopted?, options, FromNpy { preload, streaming })
-    })
+/// Opens `files` with any reader and its options: `open(FromCsv::new().label("price"), "houses.csv")`.
+pub fn open<R: Reader>(reader: R, files: impl Location) -> Result<Dataset> {
+    read(Locations::read(R::FILES, &files.to_json()?, Path::Root("the files"))?, |io| reader.open(io))
 }
 
-/// A dataset of `field_count` arrays in NumPy's .npz archive, or with 0 of all of them.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_npz(
-    file: *const bl_file,
-    fields: *const *const c_char,
-    field_count: usize,
-    options: *const bl_read_options,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    let adopted = adopt(file, 1);
-    make(out, || {
-        let fields = Some(texts(fields, field_count, "fields")?).filter(|fields| !fields.is_empty());
-        open_dataset(adopted?, options, FromNpz { fields, preload: preload_of(options)? })
-    })
+/// The dataset that a pipeline's JSON text describes. Relative paths start at the working directory.
+pub fn from_pipeline(json: &str) -> Result<Dataset> {
+    Pipeline::parse(json)?.build(&mut |reader: AnyReader, locations| read(locations, reader.open), &mut scan)
 }
 
-/// BL_INT32 sequences `x` and `y`, the second one token later, from llm.c shards, NPY files, or raw little-endian files
-/// of `raw_dtype`. Samples step by `sequence_length`, and never cross a shard.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_tokens(
-    files: *const bl_file,
-    count: usize,
-    sequence_length: u64,
-    raw_dtype: bl_dtype,
-    options: *const bl_read_options,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    let adopted = adopt_list(files, count);
-    make(out, || {
-        let dtype = (raw_dtype != BL_FROM_HEADER).then(|| dtype_of(raw_dtype)).transpose()?;
-        let (preload, streaming) = streaming_of(options)?;
-        open_dataset(adopted?, options, FromTokens { sequence_length, dtype, preload, streaming })
-    })
+/// A field for each tensor, whose first axis is the sample.
+pub fn from_arrays<'a>(fields: impl IntoIterator<Item = (&'a str, Tensor)>) -> Result<Dataset> {
+    let columns = fields.into_iter().map(|(name, tensor)| Column::new(name, tensor)).collect::<Result<_>>()?;
+    Dataset::from_table(Table::new(columns)?)
 }
 
-/// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is as in bl_dataset_from_images(), `label`
-/// comes from the .cls member, and other members go by their extensions.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_dataset_from_tar(
-    files: *const bl_file,
-    count: usize,
-    options: *const bl_read_options,
-    out: *mut *mut bl_dataset,
-) -> bl_status {
-    let adopted = adopt_list(files, count);
-    make(out, || {
-        let (preload, streaming) = streaming_of(options)?;
-        open_dataset(adopted?, options, FromTar { preload, streaming, ..FromTar::new() })
-    })
+/// The pictures in a folder, a zip archive or a list, or in a folder for each field. [`FromImages`](format::FromImages) has the options.
+#[cfg(feature = "image")]
+pub fn from_images(source: impl Location) -> Result<Dataset> {
+    open(format::FromImages::new(), source)
+}
+
+/// An IDX file for each field. [`FromIdx`](format::FromIdx) has the options.
+pub fn from_idx(files: impl Location) -> Result<Dataset> {
+    open(format::FromIdx::new(), files)
+}
+
+/// An NPY file for each field. [`FromNpy`](format::FromNpy) has the options.
+pub fn from_npy(files: impl Location) -> Result<Dataset> {
+    open(format::FromNpy::new(), files)
+}
+
+/// The arrays of an NPZ archive. [`FromNpz`](format::FromNpz) has the options.
+pub fn from_npz(file: impl Location) -> Result<Dataset> {
+    open(format::FromNpz::new(), file)
+}
+
+/// Sequences from shards of tokens. [`FromTokens`](format::FromTokens) has the options.
+pub fn from_tokens(files: impl Location, sequence_length: u64) -> Result<Dataset> {
+    open(format::FromTokens::new(sequence_length), files)
+}
+
+/// WebDataset shards. [`FromTar`](format::FromTar) has the options.
+pub fn from_tar(files: impl Location) -> Result<Dataset> {
+    open(format::FromTar::new(), files)
+}
+
+/// A table, with a field for each column. [`FromCsv`](format::FromCsv) has the options.
+#[cfg(feature = "csv")]
+pub fn from_csv(file: impl Location) -> Result<Dataset> {
+    open(format::FromCsv::new(), file)
+}
+
+/// A field for each column of Parquet files. [`FromParquet`](format::FromParquet) has the options.
+#[cfg(feature = "parquet")]
+pub fn from_parquet(files: impl Location) -> Result<Dataset> {
+    open(format::FromParquet::new(), files)
+}
+
+/// A field for each key of JSON objects. [`FromJsonl`](format::FromJsonl) has the options.
+#[cfg(feature = "text")]
+pub fn from_jsonl(files: impl Location) -> Result<Dataset> {
+    open(format::FromJsonl::new(), files)
+}
+
+/// The field `text`, for each line. [`FromText`](format::FromText) has the options.
+#[cfg(feature = "text")]
+pub fn from_text(files: impl Location) -> Result<Dataset> {
+    open(format::FromText::new(), files)
+}
+
+#[cfg(any(feature = "image", feature = "tokenizer"))]
+fn one_file(file: impl Location) -> Result<Locations> {
+    Locations::read(batchline_core::file::FileArgument::One, &file.to_json()?, Path::Root("the file"))
+}
+
+/// Reads a Hugging Face `tokenizer.json`.
+#[cfg(feature = "tokenizer")]
+pub fn load_tokenizer(file: impl Location) -> Result<batchline_core::transform::Tokenizer> {
+    read(one_file(file)?, format::tokenizer)
+}
+
+/// The steps that a Hugging Face `preprocessor_config.json` asks for.
+#[cfg(feature = "image")]
+pub fn preprocess(file: impl Location) -> Result<Vec<batchline_core::step::Step>> {
+    read(one_file(file)?, format::preprocess)
 }

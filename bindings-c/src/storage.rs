@@ -1,58 +1,40 @@
-//! Files on disk, in memory, or behind a callback, as the core reads them.
+//! A dataset's files, on disk or elsewhere, as the core reads them.
 
 use std::{
     collections::BTreeMap,
-    ffi::c_void,
     ops::Range,
-    os::unix::fs::FileExt,
     path::{self, Path, PathBuf},
-    ptr, slice,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::Arc,
 };
 
 use batchline_core::{
-    ErrorKind, Result, error,
+    Result,
     file::{FileNames, Files, Place, Storage},
-    tensor::Buffer,
 };
 
 use crate::{
-    call::{bare_context, bl_call},
     disk::{DiskFiles, unreadable},
-    status::bl_status,
-    values::{BL_UNKNOWN_SIZE, Owned},
+    os,
 };
 
-pub(crate) type ReadFn = unsafe extern "C" fn(*mut c_void, u64, *mut c_void, usize, *mut bl_call) -> bl_status;
-
 /// One file that is not on disk.
-pub(crate) enum Entry {
-    Copied(Buffer),
-    Lent {
-        address: usize,
-        size: usize,
-        _owner: Owned,
-    },
-    Callback {
-        read: ReadFn,
-        /// It may be [`BL_UNKNOWN_SIZE`] until it is needed.
-        size: AtomicU64,
-        user_data: Owned,
-    },
+pub(crate) trait Entry: Send + Sync {
+    fn size(&self) -> Result<u64>;
+
+    /// Fills `target` from `start` on.
+    fn read(&self, start: u64, target: &mut [u8]) -> Result<()>;
 }
 
 /// One file of a dataset.
 pub(crate) enum Listed {
     OnDisk(PathBuf),
+    #[cfg_attr(not(feature = "c"), expect(dead_code))]
     Other {
         /// What errors call it.
         name: String,
         /// False where `name` was made up, since the file came without one.
         is_named: bool,
-        entry: Entry,
+        entry: Box<dyn Entry>,
     },
 }
 
@@ -77,7 +59,7 @@ impl FileList {
         match file {
             Listed::OnDisk(path) => {
                 let absolute = absolute(&path)?;
-                self.add_on_disk(&path, &absolute, &absolute.to_string_lossy())
+                self.add_on_disk(&path, &absolute, &os::slashed(&absolute))
             }
             Listed::Other { name, is_named, entry } => {
                 self.entries.others.insert(self.len(), entry);
@@ -114,7 +96,7 @@ pub fn files_at(paths: &[impl AsRef<Path>]) -> Result<Files> {
 struct Entries {
     on_disk: DiskFiles,
     /// By their numbers.
-    others: BTreeMap<usize, Entry>,
+    others: BTreeMap<usize, Box<dyn Entry>>,
 }
 
 /// Calls `read` with each range's start and its share of `target`.
@@ -131,57 +113,17 @@ fn each_range(
     Ok(())
 }
 
-/// Has the user's `read` fill `target`, or with none give the file's size.
-fn call_read(read: ReadFn, user_data: &Owned, start: u64, target: Option<&mut [u8]>) -> Result<Option<u64>> {
-    let (buffer, bytes) = target.map_or((ptr::null_mut(), 0), |target| (target.as_mut_ptr().cast(), target.len()));
-    let mut context = bare_context(0);
-    let mut call = bl_call::new(&mut context);
-    // SAFETY: the user gave this callback for this `user_data`.
-    let called = call.invoke("read", |call| unsafe { read(user_data.pointer, start, buffer, bytes, call) });
-    // A failed read says nothing about its samples, so they may not be skipped.
-    called.map(|()| call.file_size).map_err(|error| error.with_kind(ErrorKind::Io))
-}
-
 impl Storage for Entries {
     fn size(&self, file: usize) -> Result<u64> {
-        let Some(entry) = self.others.get(&file) else { return self.on_disk.size(file) };
-        match entry {
-            Entry::Copied(bytes) => Ok(bytes.len() as u64),
-            Entry::Lent { size, .. } => Ok(*size as u64),
-            Entry::Callback { read, size, user_data } => {
-                if size.load(Relaxed) == BL_UNKNOWN_SIZE {
-                    let given = call_read(*read, user_data, 0, None)?;
-                    size.store(
-                        given.ok_or_else(|| error!(Io, "the callback read did not call bl_call_put_size"))?,
-                        Relaxed,
-                    );
-                }
-                Ok(size.load(Relaxed))
-            }
-        }
+        self.others.get(&file).map_or_else(|| self.on_disk.size(file), |entry| entry.size())
     }
 
     fn read(&self, file: usize, ranges: &[Range<u64>], target: &mut [u8]) -> Result<()> {
-        let Some(entry) = self.others.get(&file) else {
-            return self.on_disk.read(file, |file| {
-                each_range(ranges, target, |start, share| file.read_exact_at(share, start).map_err(unreadable))
-            });
-        };
-        let bytes: &[u8] = match entry {
-            Entry::Callback { read, user_data, .. } => {
-                return each_range(ranges, target, |start, share| {
-                    call_read(*read, user_data, start, Some(share)).map(drop)
-                });
-            }
-            Entry::Copied(bytes) => bytes,
-            // SAFETY: the header says that `data` stays valid and unchanged until its `free` is called.
-            Entry::Lent { address, size, .. } => unsafe {
-                slice::from_raw_parts(ptr::with_exposed_provenance(*address), *size)
-            },
-        };
-        each_range(ranges, target, |start, share| {
-            share.copy_from_slice(&bytes[start as usize..][..share.len()]);
-            Ok(())
-        })
+        match self.others.get(&file) {
+            Some(entry) => each_range(ranges, target, |start, share| entry.read(start, share)),
+            None => self.on_disk.read(file, |file| {
+                each_range(ranges, target, |start, share| os::read_at(file, share, start).map_err(unreadable))
+            }),
+        }
     }
 }

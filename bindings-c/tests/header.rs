@@ -9,7 +9,7 @@ fn the_committed_header_is_current() {
     let mut generated = Vec::new();
     cbindgen::Builder::new()
         .with_config(config)
-        .with_src(root.join("src/lib.rs"))
+        .with_src(root.join("src/c/mod.rs"))
         .generate()
         .unwrap()
         .write(&mut generated);

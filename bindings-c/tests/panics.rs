@@ -2,7 +2,7 @@
 
 use std::{ffi::CStr, mem, ptr, sync::Arc};
 
-use batchline::{dataset::bl_dataset, loader::*, options::*, status::*, values::BL_UNSET};
+use batchline::c::{dataset::bl_dataset, loader::*, options::*, status::*, values::BL_UNSET};
 use batchline_core::{
     Result,
     dataset::{Context, Dataset, IndexedDataset},

@@ -30,6 +30,11 @@ function fromFloat16(bits: number): number {
   return bits >> 15 ? -size : size;
 }
 
+/** It is the upper half of a float32. */
+function fromBfloat16(bits: number): number {
+  return new Float32Array(Uint32Array.of(bits << 16).buffer)[0] as number;
+}
+
 /** One sample's values, and its shape. */
 function sampleOf({ data, shape, dtype }: Tensor, row: number | undefined): [Float64Array, number[]] {
   const isShort = (axis = 0): boolean => axis <= MOST_CHANNELS;
@@ -39,10 +44,8 @@ function sampleOf({ data, shape, dtype }: Tensor, row: number | undefined): [Flo
   if ((row ?? 0) >= rows) check.refuse("row", row, `a number below ${rows}`);
   const [start, end] = [0, 1].map((step) => ((row ?? 0) + step) * (data.length / rows));
   const values: ArrayLike<number | bigint> = data.subarray(start, end);
-  return [
-    Float64Array.from(values, (value) => (dtype === "float16" ? fromFloat16(value as number) : Number(value))),
-    axes,
-  ];
+  const numberOf = dtype === "float16" ? fromFloat16 : dtype === "bfloat16" ? fromBfloat16 : Number;
+  return [Float64Array.from(values, (value) => numberOf(value as number)), axes];
 }
 
 /** The values that stand for black and for white. */

@@ -1,7 +1,7 @@
 import { isList, isRecord, isWhole, refuse, show } from "./checks.js";
 import { BatchlineError } from "./errors.js";
 
-/** The typed array that holds each element type. `bool` is 0 or 1, and `float16` is its bits. */
+/** The typed array that holds each element type. `bool` is 0 or 1, and `float16` and `bfloat16` are their bits. */
 export interface ArrayTypes {
   bool: Uint8Array;
   uint8: Uint8Array;
@@ -15,6 +15,7 @@ export interface ArrayTypes {
   float16: Uint16Array;
   float32: Float32Array;
   float64: Float64Array;
+  bfloat16: Uint16Array;
 }
 
 export type DType = keyof ArrayTypes;
@@ -28,7 +29,7 @@ export type Tensor<D extends DType = DType> = { [K in D]: { data: ArrayTypes[K];
 /** The types whose elements are numbers, as against bigints. */
 export type NumberDType = Exclude<DType, "int64" | "uint64">;
 
-type PlainDType = Exclude<DType, "bool" | "float16">;
+type PlainDType = Exclude<DType, "bool" | "float16" | "bfloat16">;
 
 type DTypeOfArray<A> = A extends readonly number[]
   ? "float64"
@@ -77,13 +78,14 @@ const ARRAY_TYPES: Record<DType, ArrayType> = {
   float16: Uint16Array,
   float32: Float32Array,
   float64: Float64Array,
+  bfloat16: Uint16Array,
 };
 
 /** @internal */
 export const DTYPES = Object.keys(ARRAY_TYPES) as DType[];
 
 const DTYPE_OF_ARRAY = new Map<string, DType>([
-  ...DTYPES.filter((dtype) => dtype !== "float16").map((dtype) => [ARRAY_TYPES[dtype].name, dtype] as const),
+  ...DTYPES.filter((dtype) => !dtype.endsWith("float16")).map((dtype) => [ARRAY_TYPES[dtype].name, dtype] as const),
   ["Uint8ClampedArray", "uint8"],
   ["Float16Array", "float16"],
 ]);

@@ -39,8 +39,11 @@ function each(chosen: FieldChoice, make: (name: string) => tf.Tensor): Tensors {
 function tensorOf(fields: Fields, name: string, isInput: boolean, isBorrowed: boolean): tf.Tensor {
   const field = Object.hasOwn(fields, name) ? fields[name] : undefined;
   if (!field) check.refuse(isInput ? "xs" : "ys", name, `one of the fields ${JSON.stringify(Object.keys(fields))}`);
-  if (!("dtype" in field) || field.dtype === "float16") {
-    throw new BatchlineError("INVALID_DATA", `TensorFlow.js takes no text or float16: turn "${name}" into float32`);
+  if (!("dtype" in field) || field.dtype === "float16" || field.dtype === "bfloat16") {
+    throw new BatchlineError(
+      "INVALID_DATA",
+      `TensorFlow.js takes no text, float16 or bfloat16: turn "${name}" into float32`,
+    );
   }
   // A loss would broadcast [rows] against a model's [rows, 1], and be wrong in silence.
   const shape = field.shape.length === 1 ? [...field.shape, 1] : field.shape;

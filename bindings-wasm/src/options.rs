@@ -75,6 +75,7 @@ pub(crate) fn describe(full: &FullDataLoaderOptions, seed: u64) -> JsValue {
         ("seed", number(seed)),
         ("rank", number(full.rank)),
         ("worldSize", number(full.world_size)),
+        ("allowDuplicates", full.allow_duplicates.into()),
         ("memoryLimit", number(full.memory_limit)),
         ("maxSkipped", number(full.max_skipped)),
     ])

@@ -11,19 +11,13 @@ import { jitter } from "./jitter.mjs";
 import { masks } from "./masks.mjs";
 import { ownData } from "./own-data.mjs";
 import { factors, patches } from "./patches.mjs";
-import { FASHION, OUT, compile } from "./programs.mjs";
+import { OUT } from "./programs.mjs";
 import { augmentation, cachedPhotos, scans } from "./recipes.mjs";
 import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
 import { memoryInTab, mixing, remoteShards } from "./shards.mjs";
 import { text } from "./text.mjs";
 import { wide } from "./wide/index.mjs";
-import { run } from "../support/node.mjs";
-
-function dlpack() {
-  const program = compile("bindings-c/examples/libtorch_dlpack.cpp", { libtorch: true });
-  console.log(`\nA libtorch model fed through DLPack, one epoch of Fashion-MNIST. ${run(program, [FASHION, ".gz"])}`);
-}
 
 const WORKLOADS = {
   w1: handOver,
@@ -46,7 +40,6 @@ const WORKLOADS = {
   start,
   starttab: firstBatchInTab,
   files,
-  dlpack,
   own: ownData,
   wide,
 };

@@ -13,7 +13,7 @@ const within = (folder) => readdirSync(folder, { recursive: true }).map((name) =
 let installed = false;
 
 export function compile(source, { libtorch = false } = {}) {
-  if (!installed) run("scripts/build-c.sh", [`${OUT}/prefix`]);
+  if (!installed) run("make", ["install", `PREFIX=${OUT}/prefix`]);
   installed = true;
   const program = `${OUT}/${basename(source, ".cpp")}`;
   // libtorch's headers take a minute to compile.

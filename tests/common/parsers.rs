@@ -190,7 +190,7 @@ fn jpeg(bytes: &[u8]) -> Result<()> {
     let late = vec![Cast::new(DType::Int16).into(), Cast::new(DType::Uint8).into(), crop()];
     let [early, late] = [vec![crop()], late].map(|steps| deliver(&images.transform(&["x"], steps)?));
     assert_eq!(early?, late?);
-    let scaled = Resize { scaled_decoding: true, ..Resize::new((1 + bytes.len() % 24).into()) };
+    let scaled = Resize { scaled_decoding: true, ..Resize::new(1 + bytes.len() % 24) };
     deliver(&images.transform(&["x"], vec![scaled.into()])?).expect("what decodes whole decodes at any scale");
     Ok(())
 }

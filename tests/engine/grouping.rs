@@ -76,7 +76,7 @@ impl Case {
         let options = options.rank(rank).world_size(ranks).uneven_ranks(true);
         let sim = match self.strategy {
             Some(strategy) => Sim::new(
-                &data.unwrap().pack(&PackOptions { strategy, ..PackOptions::new("ids".into(), self.length) }).unwrap(),
+                &data.unwrap().pack(&PackOptions { strategy, ..PackOptions::new("ids", self.length) }).unwrap(),
                 options,
             ),
             None => {

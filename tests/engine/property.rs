@@ -109,7 +109,7 @@ impl Case {
     fn simulate(&self, options: DataLoaderOptions) -> Sim {
         let steps: [Step; 3] = [
             Reshape::new(vec![1, 1]).into(),
-            Resize::new(2.into()).into(),
+            Resize::new(2).into(),
             RandomCrop { padding: Sides([1; 4]), ..RandomCrop::new(Sides([2; 2])) }.into(),
         ];
         let dataset =

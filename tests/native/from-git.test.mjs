@@ -30,6 +30,7 @@ test("Cargo takes it as a dependency, and the manual's programs run", () => {
   mkdirSync(`${home}/cargo/src/bin`, { recursive: true });
   const dependencies = blocks("docs/rust.md", "toml")[0].replaceAll("URL_OF_THIS_REPOSITORY", url);
   writeFileSync(`${home}/cargo/Cargo.toml`, `[package]\nname = "consumer"\nedition = "2024"\n${dependencies}`);
+  cpSync(`${ROOT}/tests/images`, `${home}/cargo/photos`, { recursive: true });
   for (const [at, code] of blocks("docs/rust.md", "rust").entries()) {
     writeFileSync(`${home}/cargo/src/bin/example${at}.rs`, code);
     assertOutput(code, run("cargo", ["run", "--quiet", "--bin", `example${at}`], within("cargo", "target/consumer")));

@@ -33,7 +33,7 @@ const SANITIZED = "-g -fsanitize=address,undefined -fno-sanitize-recover=all";
 /** The library with AddressSanitizer's checks in its own code too. The C compiler supplies their runtime. */
 function instrumentedLibrary() {
   const cargo =
-    "rustc --quiet --locked --package batchline-c --crate-type staticlib --target host-tuple --target-dir target/asan";
+    "rustc --quiet --locked --package batchline-c --features c --crate-type staticlib --target host-tuple --target-dir target/asan";
   const flags = {
     RUSTC_BOOTSTRAP: "1",
     RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt",
@@ -80,6 +80,10 @@ for (const file of [
   "readers.cpp",
   "volumes.cpp",
   "faults.cpp",
+  "samplers.cpp",
+  "allocator.cpp",
+  "older.c",
+  "llmc.c",
 ]) {
   test(`${file} passes under AddressSanitizer and LeakSanitizer`, () => {
     const source = readFileSync(`${ROOT}/tests/native/${file}`, "utf8");
@@ -87,6 +91,17 @@ for (const file of [
     assert.deepEqual(there(compile(file)).split("\n").sort(), expected.sort());
   });
 }
+
+test("the stand-in for llm.c's loader ends the program with the cause", () => {
+  for (const [pattern, words] of [
+    ["none_*.bin", /no file matches none_\*\.bin/],
+    ["llmc_*.bin", /too few tokens for one batch/],
+  ]) {
+    const { status, stderr } = spawnSync(`${home}/llmc-c`, [pattern], { cwd: home, encoding: "utf8" });
+    assert.match(stderr, words);
+    assert.ok(status === 1 && !stderr.includes("Sanitizer"), stderr);
+  }
+});
 
 test("AddressSanitizer sees a bad read within the library's own code", () => {
   assert.match(
@@ -250,6 +265,12 @@ test("the examples build with CMake, and run", async (examples) => {
   );
 });
 
+test("the manual's loop over pictures runs", () => {
+  writeFileSync(`${home}/pictures.c`, blocks("docs/c.md", "c")[1]);
+  there("cc", ...`-std=c99 ${STRICT} ${SANITIZED} pictures.c -o pictures`.split(" "), ...instrumented);
+  assert.match(there("./pictures", "images"), /^4 x 3 x 224 x 224, the first of class [01]$/);
+});
+
 test("CMake's FetchContent builds it from a git URL with one family of formats, and the manual's programs run", () => {
   const url = snapshot(`${home}/repository`);
   const block = (language) => blocks(language === "cpp" ? "docs/cpp.md" : "docs/c.md", language)[0];
@@ -264,15 +285,15 @@ test("CMake's FetchContent builds it from a git URL with one family of formats, 
     add_executable(squares squares.cpp)
     target_link_libraries(squares batchline::batchline)`,
   );
-  there("cmake", "-S", "consumer", "-B", "fetched");
+  there("cmake", "-S", "consumer", "-B", "fetched", "-DBATCHLINE_FEATURES=csv");
   // The other tests run the optimised library, which takes minutes to compile.
   const quick = { OPT_LEVEL: "0", LTO: "off", CODEGEN_UNITS: "16" };
   const profile = Object.entries(quick).map(([name, value]) => `CARGO_PROFILE_RELEASE_${name}=${value}`);
-  there("env", ...profile, "FEATURES=csv", "cmake", "--build", "fetched");
+  there("env", ...profile, "cmake", "--build", "fetched");
   const symbols = there(
     "sh",
     "-c",
-    "nm --defined-only fetched/_deps/*/stage/lib/libbatchline.a 2>/dev/null | grep ' bl_'",
+    "nm --defined-only fetched/_deps/*/cargo/release/libbatchline.a 2>/dev/null | grep ' bl_'",
   );
   assert.deepEqual(
     [symbols.includes("bl_dataset_from_csv"), symbols.includes("bl_dataset_from_images")],

@@ -41,28 +41,36 @@ FieldDataset adapt_indexed(Data dataset, size_t length, const DataLoaderOptions&
   return FieldDataset::make(bl_dataset_from_indexed, &callbacks, uint64_t{length});
 }
 
-/// A stream's transform, which workers call at the same time. Each gets a copy of its own, as in libtorch, since a
-/// transform may keep scratch space in its members. One that cannot be copied is called by one worker at a time.
-template <typename Transform>
+/// A transform or a dataset that workers call at the same time. Each gets a copy of its own, as in libtorch, since it may
+/// keep scratch space in its members. One that cannot be copied is called by one worker at a time.
+template <typename T>
 class WorkerCopies {
  public:
-  explicit WorkerCopies(Transform& original) : original_(original) {}
+  explicit WorkerCopies(T& original, bool is_alone = false) : original_(original), is_alone_(is_alone) {}
+
+  /// What `use` makes of this worker's copy.
+  template <typename Use>
+  auto with(Use use) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    if constexpr (is_copyable<T>::value && std::is_copy_constructible_v<T>) {
+      if (!is_alone_) {
+        T& own = copies_.try_emplace(this_call().worker(), original_).first->second;
+        lock.unlock();
+        return use(own);
+      }
+    }
+    return use(original_);
+  }
 
   template <typename Batch>
   auto apply_batch(Batch batch) {
-    std::unique_lock<std::mutex> lock(mutex_);
-    if constexpr (is_copyable<Transform>::value && std::is_copy_constructible_v<Transform>) {
-      Transform& own = copies_.try_emplace(this_call().worker(), original_).first->second;
-      lock.unlock();
-      return own.apply_batch(std::move(batch));
-    } else {
-      return original_.apply_batch(std::move(batch));
-    }
+    return with([&](T& own) { return own.apply_batch(std::move(batch)); });
   }
 
  private:
-  Transform& original_;
-  std::map<size_t, Transform> copies_;
+  T& original_;
+  bool is_alone_;
+  std::map<size_t, T> copies_;
   std::mutex mutex_;
 };
 
@@ -83,9 +91,9 @@ struct Stages {
 };
 
 template <typename Inner, typename Transform, bool kShared>
-struct Stages<MapDataset<Inner, Transform>, kShared> : Stages<Inner, kShared> {
+struct MappedStages : Stages<Inner, kShared> {
   static constexpr bool kMapped = true;
-  explicit Stages(MapDataset<Inner, Transform>& data) : Stages<Inner, kShared>(data.dataset()), transform(data.transform()) {}
+  MappedStages(Inner& inner, Transform& own) : Stages<Inner, kShared>(inner), transform(own) {}
 
   template <typename Batch>
   auto finish(Batch batch) {
@@ -95,21 +103,15 @@ struct Stages<MapDataset<Inner, Transform>, kShared> : Stages<Inner, kShared> {
   std::conditional_t<kShared, Transform&, WorkerCopies<Transform>> transform;
 };
 
+template <typename Inner, typename Transform, bool kShared>
+struct Stages<MapDataset<Inner, Transform>, kShared> : MappedStages<Inner, Transform, kShared> {
+  explicit Stages(MapDataset<Inner, Transform>& data) : Stages::MappedStages(data.dataset(), data.transform()) {}
+};
+
 template <typename Inner, bool kShared>
 struct Stages<SharedBatchDataset<Inner>, kShared> : Stages<Inner, true> {
   explicit Stages(SharedBatchDataset<Inner>& data) : Stages<Inner, true>(*data) {}
 };
-
-template <typename Self, typename Batch, typename Request>
-std::false_type overrides_save(void (StatefulDataset<Self, Batch, Request>::*)(OutputArchive&) const, Prefer<1>);
-template <typename Owner>
-std::true_type overrides_save(void (Owner::*)(OutputArchive&) const, Prefer<0>);
-
-template <typename Source, typename = void>
-struct Resumable : std::false_type {};
-template <typename Source>
-struct Resumable<Source, std::void_t<decltype(overrides_save(&Source::save, Prefer<1>()))>>
-    : decltype(overrides_save(&Source::save, Prefer<1>())) {};
 
 template <typename Data>
 struct Stream {
@@ -145,19 +147,15 @@ struct Stream {
 
   static bl_status save(void* self, bl_call* call) {
     return invoke(call, [&] {
-      OutputArchive archive;
-      source(self).save(archive);
+      const std::string state = State<Source>::of(source(self));
       // libtorch demands these hooks, so many are empty. A resume from one would silently start over.
-      require(!archive.bytes().empty(), "the dataset's save wrote nothing to resume from", BL_ERROR_CHECKPOINT);
-      return bl_call_put_state(call, archive.bytes().data(), archive.bytes().size());
+      require(!state.empty(), "the dataset's save wrote nothing to resume from", BL_ERROR_CHECKPOINT);
+      return bl_call_put_state(call, state.data(), state.size());
     });
   }
 
   static bl_status load(void* self, const void* state, size_t size, bl_call* call) {
-    return invoke(call, [&] {
-      InputArchive archive({static_cast<const char*>(state), size});
-      source(self).load(archive);
-    });
+    return invoke(call, [&] { State<Source>::give(source(self), {static_cast<const char*>(state), size}); });
   }
 
   static FieldDataset adapt(Data dataset, const DataLoaderOptions& options) {
@@ -168,7 +166,7 @@ struct Stream {
               "drop_last needs stateful batches that have a size(), or a specialisation of batchline::batch_size_of");
       callbacks.reset = [](void* self, bl_call* call) { return invoke(call, [&] { source(self).reset(); }); };
     }
-    if constexpr (Resumable<Source>::value) {
+    if constexpr (State<Source>::kIsSaved) {
       callbacks.save = &save;
       callbacks.load = &load;
     }

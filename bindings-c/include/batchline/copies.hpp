@@ -98,11 +98,10 @@ struct Unshare {
     std::visit([](auto& held) { in(held); }, value);
   }
 
-  /// An Example of batchline's or of libtorch's.
-  template <typename T, typename = typename T::DataType, typename Target = typename T::TargetType>
-  static auto in(T& example, Prefer<2>) -> decltype(void(example.data)) {
+  template <typename T, std::enable_if_t<kIsExample<T>, int> = 0>
+  static void in(T& example, Prefer<2>) {
     in(example.data);
-    if constexpr (!std::is_void_v<Target>) in(example.target);
+    if constexpr (!std::is_void_v<typename T::TargetType>) in(example.target);
   }
 
   template <typename T, typename Element = typename T::value_type,

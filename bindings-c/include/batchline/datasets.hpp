@@ -73,14 +73,12 @@ using StreamDataset = BatchDataset<Self, Batch, size_t>;
 /// A source that decides its own content, and ends an epoch with std::nullopt. All workers share it.
 ///
 /// With `enforce_ordering` its calls are made one at a time. Without it they overlap, and it guards itself.
+/// Override `save` and `load` to make it resumable. Prefetch runs ahead of any checkpoint, so `save` follows every batch.
 template <typename Self, typename Batch = std::vector<Example<>>, typename BatchRequest = size_t>
-class StatefulDataset : public BatchDataset<Self, std::optional<Batch>, BatchRequest> {
+class StatefulDataset : public BatchDataset<Self, std::optional<Batch>, BatchRequest>, public detail::MaySave {
  public:
   /// Starts an epoch. No other call is running.
   virtual void reset() = 0;
-  /// Override both to make it resumable. Prefetch runs ahead of any checkpoint, so `save` follows every batch.
-  virtual void save(OutputArchive&) const {}
-  virtual void load(InputArchive&) {}
   std::optional<size_t> size() const override { return std::nullopt; }
 };
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace batchline {
 
@@ -66,6 +67,15 @@ Handle<T> make(Function function, Args... args) {
   T* handle = nullptr;
   check(function(args..., &handle));
   return Handle<T>(handle);
+}
+
+/// Calls a C function whose last argument receives some bytes.
+template <typename Function, typename... Args>
+std::vector<uint8_t> bytes_from(Function function, Args... args) {
+  bl_bytes bytes{};
+  check(function(args..., &bytes));
+  const std::unique_ptr<bl_bytes, void (*)(bl_bytes*)> owner(&bytes, bl_bytes_free);
+  return {bytes.data, bytes.data + bytes.size};
 }
 
 }  // namespace detail

@@ -22,7 +22,7 @@ struct Field : bl_field {
 
   template <typename T>
   ArrayRef<T> values() const {
-    return {data_ptr<T>(), bytes / sizeof(T)};
+    return ArrayRef<T>(data_ptr<T>(), bytes / sizeof(T));
   }
 };
 

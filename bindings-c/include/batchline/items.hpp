@@ -6,11 +6,17 @@
 namespace batchline {
 namespace detail {
 
+/// Says whether a value's `nbytes()` may be called.
+template <typename T>
+struct Weighable {
+  static bool is(const T&) { return true; }
+};
+
 /// The memory of a batch, for `memory_limit`, as far as `nbytes()`, vectors and Examples show it.
 struct Weigh {
   template <typename T>
   static auto of(const T& value, Prefer<2>) -> decltype(static_cast<size_t>(value.nbytes())) {
-    return static_cast<size_t>(value.nbytes());
+    return Weighable<T>::is(value) ? static_cast<size_t>(value.nbytes()) : sizeof(T);
   }
 
   template <typename T>
@@ -20,9 +26,9 @@ struct Weigh {
     return bytes;
   }
 
-  template <typename Data, typename Target>
-  static size_t of(const Example<Data, Target>& example, Prefer<1>) {
-    if constexpr (std::is_void_v<Target>) {
+  template <typename T, typename = std::enable_if_t<kIsExample<T>>>
+  static size_t of(const T& example, Prefer<1>) {
+    if constexpr (std::is_void_v<typename T::TargetType>) {
       return of(example.data, Prefer<2>());
     } else {
       return of(example.data, Prefer<2>()) + of(example.target, Prefer<2>());

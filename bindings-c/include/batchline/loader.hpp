@@ -6,8 +6,21 @@
 #include "fields.hpp"
 #include "items.hpp"
 #include "options.hpp"
+#include "serialize.hpp"
 
 namespace batchline {
+namespace detail {
+
+/// What a sampler with a `save` of its own adds to its loader's checkpoints.
+class SamplerState {
+ public:
+  virtual ~SamplerState() = default;
+  virtual std::string save(uint64_t epoch) = 0;
+  /// It takes `saved` only if `restore_loader` does not throw, and gives no order in between.
+  virtual void restore(const std::string& saved, const std::function<void()>& restore_loader) = 0;
+};
+
+}  // namespace detail
 
 template <typename Batch>
 class DataLoader;
@@ -87,7 +100,12 @@ class DataLoader {
   using BatchType = Batch;
 
   /// make_data_loader() calls this.
-  explicit DataLoader(detail::Handle<bl_loader> loader) : loader_(std::move(loader)) {}
+  explicit DataLoader(detail::Handle<bl_loader> loader, std::shared_ptr<detail::SamplerState> sampler = nullptr)
+      : sampler_(std::move(sampler)), loader_(std::move(loader)) {}
+
+  DataLoader(DataLoader&&) = default;
+  DataLoader& operator=(DataLoader&&) = default;
+  virtual ~DataLoader() = default;
 
   /// Begins an iteration. After a `break` that is the next epoch, and after an exception the rest of this one.
   Iterator<Batch> begin() {
@@ -131,21 +149,24 @@ class DataLoader {
 
   /// A checkpoint of the place that the consumer has reached.
   std::vector<uint8_t> save() const {
-    bl_bytes bytes{};
-    detail::check(bl_loader_save(handle(), &bytes));
-    const std::unique_ptr<bl_bytes, void (*)(bl_bytes*)> owner(&bytes, bl_bytes_free);
-    return {bytes.data, bytes.data + bytes.size};
+    const std::vector<uint8_t> own = detail::bytes_from(bl_loader_save, handle());
+    if (!sampler_) return own;
+    OutputArchive archive;
+    archive.write("loader", std::string(own.begin(), own.end())), archive.write("sampler", sampler_->save(epoch()));
+    return {archive.bytes().begin(), archive.bytes().end()};
   }
 
-  void restore(const std::vector<uint8_t>& checkpoint) {
-    detail::check(bl_loader_restore(handle(), checkpoint.data(), checkpoint.size()));
+  void restore(std::vector<uint8_t> checkpoint) {
+    const std::string sampler = take_sampler(checkpoint);
+    restore_with(sampler, [&] { detail::check(bl_loader_restore(handle(), checkpoint.data(), checkpoint.size())); });
   }
 
   /// The same from the checkpoints of all ranks. A stream then goes on with any number of ranks.
   void restore_all(std::vector<std::vector<uint8_t>> checkpoints) {
+    std::string sampler;
     std::vector<bl_bytes> all;
-    for (auto& checkpoint : checkpoints) all.push_back({checkpoint.data(), checkpoint.size()});
-    detail::check(bl_loader_restore_all(handle(), all.data(), all.size()));
+    for (auto& checkpoint : checkpoints) sampler = take_sampler(checkpoint), all.push_back({checkpoint.data(), checkpoint.size()});
+    restore_with(sampler, [&] { detail::check(bl_loader_restore_all(handle(), all.data(), all.size())); });
   }
 
   detail::Handle<bl_stats> stats() const { return detail::make<bl_stats>(bl_loader_stats, handle()); }
@@ -166,6 +187,22 @@ class DataLoader {
  private:
   friend class Iterator<Batch>;
 
+  /// Leaves only the library's own checkpoint, and gives the sampler's part if there is one. An archive begins with the
+  /// length of its first name, which the library's checkpoint never does.
+  std::string take_sampler(std::vector<uint8_t>& checkpoint) const {
+    std::string own, sampler;
+    if (!sampler_ || checkpoint.empty() || checkpoint[0] != std::string_view("loader").size()) return sampler;
+    const InputArchive archive({reinterpret_cast<const char*>(checkpoint.data()), checkpoint.size()});
+    archive.read("loader", own), archive.read("sampler", sampler);
+    checkpoint.assign(own.begin(), own.end());
+    return sampler;
+  }
+
+  void restore_with(const std::string& sampler, const std::function<void()>& restore_loader) {
+    sampler.empty() ? restore_loader() : sampler_->restore(sampler, restore_loader);
+  }
+
+  std::shared_ptr<detail::SamplerState> sampler_;
   detail::Handle<bl_loader> loader_;
   size_t valid_ = 0;
   uint64_t iteration_ = 0;

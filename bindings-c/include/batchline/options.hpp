@@ -31,6 +31,15 @@ struct Bucket {
   std::optional<uint64_t> max_elements = std::nullopt;
 };
 
+/// Gives the memory of a FieldDataset's batches. bl_allocator says when each function is called, and by which threads.
+class Allocator {
+ public:
+  virtual ~Allocator() = default;
+  /// Null, or an exception, fails the batch with BL_ERROR_MEMORY.
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void deallocate(void* memory, size_t bytes) noexcept = 0;
+};
+
 #define BATCHLINE_OPTION(Type, name)       \
  public:                                   \
   DataLoaderOptions& name(Type value) {    \
@@ -63,11 +72,13 @@ class DataLoaderOptions {
   BATCHLINE_OPTION(std::optional<uint64_t>, seed);
   BATCHLINE_OPTION(uint64_t, rank) = 0;
   BATCHLINE_OPTION(uint64_t, world_size) = 1;
+  BATCHLINE_OPTION(bool, allow_duplicates) = true;
   BATCHLINE_OPTION(std::vector<Pad>, pad);
   BATCHLINE_OPTION(std::optional<Bucket>, bucket);
   BATCHLINE_OPTION(std::optional<uint64_t>, memory_limit);
   BATCHLINE_OPTION(uint64_t, max_skipped) = 0;
   BATCHLINE_OPTION(bool, own_threads) = false;
+  BATCHLINE_OPTION(std::shared_ptr<Allocator>, allocator);
 };
 
 #undef BATCHLINE_OPTION
@@ -97,7 +108,27 @@ inline std::string pad_json(const std::vector<Pad>& pads) {
   return object_of(fields);
 }
 
-/// Everything but the sampler and `pad`.
+/// Draws the seed where none is set, in place of the library. torch.hpp sets it.
+inline uint64_t (*draw_seed)() = nullptr;
+
+/// The call that this is given to takes it over.
+inline bl_allocator c_allocator(std::shared_ptr<Allocator> allocator) {
+  using Owner = std::shared_ptr<Allocator>;
+  bl_allocator own = BL_ALLOCATOR_INIT;
+  own.allocate = [](void* self, size_t bytes) -> void* {
+    try {
+      return (*static_cast<Owner*>(self))->allocate(bytes);
+    } catch (...) {
+      return nullptr;
+    }
+  };
+  own.deallocate = [](void* self, void* memory, size_t bytes) { (*static_cast<Owner*>(self))->deallocate(memory, bytes); };
+  own.free = &destroy<Owner>;
+  own.user_data = new Owner(std::move(allocator));
+  return own;
+}
+
+/// Everything but what bl_options has pointers for.
 inline bl_options c_options(const DataLoaderOptions& asked) {
   bl_options options = BL_OPTIONS_INIT;
   options.batch_size = to_c(asked.batch_size());
@@ -112,6 +143,8 @@ inline bl_options c_options(const DataLoaderOptions& asked) {
   options.repeats = to_c(asked.repeats());
   options.shuffle = asked.shuffle().value_or(false);
   options.seed = to_c(asked.seed());
+  if (!asked.seed() && draw_seed) options.default_seed = to_c(draw_seed());
+  options.allow_duplicates = asked.allow_duplicates();
   options.rank = to_c(asked.rank());
   options.world_size = to_c(asked.world_size());
   options.memory_limit = to_c(asked.memory_limit());
@@ -147,14 +180,15 @@ struct FullDataLoaderOptions {
         enforce_ordering(full.enforce_ordering),
         drop_last(full.drop_last),
         shuffle(full.shuffle),
-        uneven_ranks(full.uneven_ranks) {
+        uneven_ranks(full.uneven_ranks),
+        allow_duplicates(full.allow_duplicates) {
     if (full.timeout_ms != BL_UNSET) timeout = std::chrono::milliseconds(full.timeout_ms);
     if (full.epoch_size != BL_UNSET) epoch_size = static_cast<uint64_t>(full.epoch_size);
   }
 
   size_t batch_size, workers, max_jobs, buffer_size;
   uint64_t repeats, seed, rank, world_size, memory_limit, max_skipped;
-  bool enforce_ordering, drop_last, shuffle, uneven_ranks;
+  bool enforce_ordering, drop_last, shuffle, uneven_ranks, allow_duplicates;
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<uint64_t> epoch_size;
 };

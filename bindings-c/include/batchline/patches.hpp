@@ -28,10 +28,8 @@ inline Volume read_nifti(const File& file) {
 }
 
 inline std::string write_nifti(const bl_volume& volume, bool gzip = false) {
-  bl_bytes bytes{};
-  detail::check(bl_write_nifti(&volume, gzip, &bytes));
-  const std::unique_ptr<bl_bytes, void (*)(bl_bytes*)> owner(&bytes, bl_bytes_free);
-  return {bytes.data, bytes.data + bytes.size};
+  const std::vector<uint8_t> bytes = detail::bytes_from(bl_write_nifti, &volume, gzip);
+  return {bytes.begin(), bytes.end()};
 }
 
 /// bl_patch_options, with lists that own their items.

@@ -30,8 +30,8 @@ std::nullopt_t stated_rows(const T&, Prefer<0>) {
   return std::nullopt;
 }
 
-template <typename Data, typename Target>
-auto stated_rows(const Example<Data, Target>& batch, Prefer<1>) {
+template <typename T, typename = std::enable_if_t<kIsExample<T>>>
+auto stated_rows(const T& batch, Prefer<1>) {
   return stated_rows(batch.data, Prefer<3>());
 }
 
@@ -45,8 +45,8 @@ std::nullopt_t first_axis(const T&, Prefer<0>) {
   return std::nullopt;
 }
 
-template <typename Data, typename Target>
-auto first_axis(const Example<Data, Target>& batch, Prefer<1>) {
+template <typename T, typename = std::enable_if_t<kIsExample<T>>>
+auto first_axis(const T& batch, Prefer<1>) {
   return first_axis(batch.data, Prefer<2>());
 }
 

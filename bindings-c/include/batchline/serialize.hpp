@@ -1,7 +1,10 @@
-// The state of a stateful dataset, on its way into and out of a checkpoint.
+// The state of a stateful dataset or a sampler, on its way into and out of a checkpoint.
 #pragma once
 
 #include <cstring>
+#include <istream>
+#include <iterator>
+#include <ostream>
 #include <string_view>
 #include <type_traits>
 
@@ -71,5 +74,58 @@ class InputArchive {
   std::string_view bytes_;
 };
 
+/// Writes a sampler or a stateful dataset to a stream of its own, as torch::save does.
+template <typename T>
+void save(const T& value, std::ostream& stream) {
+  OutputArchive archive;
+  value.save(archive);
+  detail::require(!(stream << archive.bytes()).fail(), "the state could not be written", BL_ERROR_IO);
+}
+
+template <typename T>
+void load(T& value, std::istream& stream) {
+  const std::string bytes(std::istreambuf_iterator<char>(stream), {});
+  InputArchive archive(bytes);
+  value.load(archive);
+}
+
 }  // namespace serialize
+
+namespace detail {
+
+/// The base of the classes whose `save` and `load` may be overridden.
+class MaySave {
+ public:
+  virtual ~MaySave() = default;
+  virtual void save(OutputArchive&) const {}
+  virtual void load(InputArchive&) {}
+};
+
+std::false_type overrides_save(void (MaySave::*)(OutputArchive&) const, int);
+template <typename Owner>
+std::true_type overrides_save(void (Owner::*)(OutputArchive&) const, long);
+
+/// Turns a `T`'s state into bytes and back, if it has a `save` of its own.
+template <typename T, typename = void>
+struct State {
+  static constexpr bool kIsSaved = false;
+};
+
+template <typename T>
+struct State<T, std::enable_if_t<decltype(overrides_save(&T::save, 0))::value>> {
+  static constexpr bool kIsSaved = true;
+
+  static std::string of(const T& value) {
+    OutputArchive archive;
+    value.save(archive);
+    return archive.bytes();
+  }
+
+  static void give(T& value, std::string_view bytes) {
+    InputArchive archive(bytes);
+    value.load(archive);
+  }
+};
+
+}  // namespace detail
 }  // namespace batchline

@@ -5,8 +5,8 @@
 
 namespace batchline::detail {
 
-/// In the order of the constants BL_BOOL to BL_FLOAT64.
-inline const std::initializer_list<const char*> kDTypeNames = {"bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64"};
+/// In the order of the constants BL_BOOL to BL_BFLOAT16.
+inline const std::initializer_list<const char*> kDTypeNames = {"bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64", "text", "bfloat16"};
 
 /// Each method appends one step. An argument that is left out, or given as `{}`, has its default.
 template <typename Self>

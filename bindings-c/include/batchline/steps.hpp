@@ -14,6 +14,12 @@ struct Moments {
 /// A list of built-in steps. It has a method for each, which steps.generated.hpp lists.
 class Steps : public detail::StepMethods<Steps> {
  public:
+  Steps() = default;
+  Steps(const Steps& other) : steps_(detail::make<bl_steps>(bl_steps_clone, other.handle())) {}
+  Steps(Steps&&) = default;
+
+  Steps& operator=(Steps other) { return steps_ = std::move(other.steps_), *this; }
+
   /// Appends any step by its name in JavaScript, as bl_steps_add() does.
   Steps& add(const std::string& name, const std::string& options_json = "{}") {
     detail::check(bl_steps_add(handle(), name.c_str(), options_json.c_str()));

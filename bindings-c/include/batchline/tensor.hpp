@@ -21,6 +21,9 @@ class ArrayRef {
 
   ArrayRef() = default;
   ArrayRef(const T* data, size_t size) : data_(data), size_(size) {}
+  /// These two last only to the end of the call that they are written in, as in `get_batch({0, 1, 2})`.
+  ArrayRef(const std::initializer_list<T>& values) : ArrayRef(values.begin(), values.size()) {}
+  ArrayRef(const T& only) : ArrayRef(&only, 1) {}
   ArrayRef(const std::vector<T>& values) : ArrayRef(values.data(), values.size()) {}
 
   const T* data() const { return data_; }
@@ -174,6 +177,16 @@ struct Example<Data, example::NoTarget> {
 
   Data data;
 };
+
+namespace detail {
+
+/// Whether `T` is an Example of batchline's or of libtorch's.
+template <typename T, typename = void>
+inline constexpr bool kIsExample = false;
+template <typename T>
+inline constexpr bool kIsExample<T, std::void_t<typename T::DataType, typename T::TargetType, decltype(T::data)>> = true;
+
+}  // namespace detail
 
 using TensorExample = Example<Tensor, example::NoTarget>;
 

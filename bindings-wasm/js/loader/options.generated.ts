@@ -31,7 +31,7 @@ export interface PadOptions {
   /**
    * The mask's type. The default is `"bool"`.
    */
-  maskDtype?: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64";
+  maskDtype?: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64" | "bfloat16";
 }
 
 export interface BucketOptions {

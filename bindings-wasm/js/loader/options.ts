@@ -45,6 +45,8 @@ export interface DataLoaderOptions {
   rank?: number;
   /** The processes that share each epoch. */
   worldSize?: number;
+  /** False leaves out an epoch's last few samples, where the default repeats its first few, to even out the ranks. */
+  allowDuplicates?: boolean;
   /** Pads these fields, by default to the longest sample of their batch. */
   pad?: Pad;
   /** Makes each batch of samples whose lengths are alike. The data is then read as a stream. */
@@ -67,7 +69,7 @@ export interface CollateOptions<S, F> extends DataLoaderOptions {
 }
 
 type Resolved = "batchSize" | "bufferSize" | "repeats" | "seed" | "rank" | "worldSize" | "memoryLimit" | "maxSkipped";
-type Switches = "enforceOrdering" | "dropLast" | "shuffle" | "unevenRanks" | "borrow";
+type Switches = "enforceOrdering" | "dropLast" | "shuffle" | "unevenRanks" | "allowDuplicates" | "borrow";
 
 /** The options that a loader runs with. */
 export type FullDataLoaderOptions = Readonly<

@@ -55,7 +55,7 @@ export interface FromTokensOptions {
   /**
    * The little-endian type of raw files. Files with a header state their own.
    */
-  dtype?: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64";
+  dtype?: "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64" | "bfloat16";
   /**
    * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
    * MiB.
@@ -226,7 +226,7 @@ export interface FromJsonlOptions {
   /**
    * The type of each of some columns, or of the numbers in its lists.
    */
-  types?: Readonly<Record<string, "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64" | "number" | "string">>;
+  types?: Readonly<Record<string, "bool" | "uint8" | "uint16" | "uint32" | "uint64" | "int8" | "int16" | "int32" | "int64" | "float16" | "float32" | "float64" | "bfloat16" | "number" | "string">>;
   /**
    * What becomes of a record that has `null`, or lacks a key. `"nan"` gives NaN, an empty string or an empty list. The
    * default is `"error"`.

@@ -3,6 +3,7 @@
 //! `definition!` turns that statement into a struct for Rust, into the reading and writing of [`Json`] for every other
 //! host, and into a [`Spec`], from which the hosts' typed wrappers are generated.
 
+mod argument;
 mod json;
 mod labels;
 mod parsing;
@@ -11,6 +12,9 @@ mod values;
 use alloc::{string::String, vec::Vec};
 use core::fmt;
 
+pub use argument::Argument;
+#[cfg(any(feature = "transform", feature = "csv"))]
+pub(crate) use argument::arguments;
 pub use json::{Json, MAX_NESTING};
 pub use labels::Labels;
 pub(crate) use values::choice;
@@ -20,7 +24,7 @@ use crate::{Error, Result, error, message::camel_case};
 
 /// Defines a struct of options and implements [`Definition`] for it. The required options stand in parentheses, as they
 /// do in a call from JavaScript, and the others have a default. With `and`, it also has the options of another definition,
-/// none of which is required.
+/// none of which is required. Each option that has a default also has a chained setter of its name.
 macro_rules! definition {
     (@options $own:expr) => { $own };
     (@options $own:expr, $others_type:ty) => {{
@@ -47,12 +51,32 @@ macro_rules! definition {
             pub $others: $others_type,)?
         }
 
-        #[allow(clippy::new_without_default, dead_code)]
+        #[allow(clippy::new_without_default, clippy::wrong_self_convention, dead_code)]
         impl $type {
             /// With the default for every option that has one.
-            pub fn new($($required: $required_type),*) -> Self {
-                Self { $($required,)* $($optional: $default,)* $($others: <$others_type>::new(),)? }
+            pub fn new($($required: impl $crate::definition::Argument<$required_type>),*) -> Self {
+                Self {
+                    $($required: $required.into_option(),)*
+                    $($optional: $default,)*
+                    $($others: <$others_type>::new(),)?
+                }
             }
+
+            $(
+                $(#[doc = $optional_doc])+
+                pub fn $optional(mut self, $optional: impl $crate::definition::Argument<$optional_type>) -> Self {
+                    self.$optional = $optional.into_option();
+                    self
+                }
+            )*
+
+            $(
+                /// Sets its further options.
+                pub fn $others(mut self, $others: $others_type) -> Self {
+                    self.$others = $others;
+                    self
+                }
+            )?
         }
 
         impl $crate::definition::Definition for $type {

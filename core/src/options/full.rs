@@ -1,10 +1,10 @@
 //! The options with every value resolved and checked.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
 use core::{ops::RangeInclusive, time::Duration};
 
 use super::{Bucket, Count, DataLoaderOptions, Pad, SamplerOption};
-use crate::{Result, definition::MAX_EXACT, ensure, message, message::OptionName};
+use crate::{Result, definition::MAX_EXACT, ensure, message, message::OptionName, tensor::Allocator};
 
 /// The largest `batch_size`.
 pub const MAX_BATCH_SIZE: u64 = (1 << 31) - 1;
@@ -115,10 +115,12 @@ pub struct FullDataLoaderOptions {
     pub seed: u64,
     pub rank: u64,
     pub world_size: u64,
+    pub allow_duplicates: bool,
     pub pad: Vec<Pad>,
     pub bucket: Option<Bucket>,
     pub memory_limit: u64,
     pub max_skipped: u64,
+    pub allocator: Option<Arc<dyn Allocator>>,
     pub stack: bool,
     pub first_position: u64,
     pub batch_steps: bool,
@@ -195,13 +197,19 @@ impl FullDataLoaderOptions {
             repeats: within("repeats", asked.repeats.unwrap_or(1), 1..=MAX_REPEATS)?,
             shuffle: asked.shuffle.unwrap_or(false),
             sampler: asked.sampler,
-            seed: within("seed", asked.seed.unwrap_or(host.entropy & MAX_EXACT), 0..=MAX_EXACT)?,
+            seed: within(
+                "seed",
+                asked.seed.unwrap_or(asked.default_seed.unwrap_or(host.entropy) & MAX_EXACT),
+                0..=MAX_EXACT,
+            )?,
             rank: within("rank", asked.rank.unwrap_or(0), 0..=world_size - 1)?,
             world_size,
+            allow_duplicates: asked.allow_duplicates.unwrap_or(true),
             pad: asked.pad.unwrap_or_default(),
             bucket: asked.bucket,
             memory_limit: within("memory_limit", asked.memory_limit.unwrap_or(DEFAULT_MEMORY_LIMIT), 1..=MAX_EXACT)?,
             max_skipped: within("max_skipped", asked.max_skipped.unwrap_or(0), 0..=MAX_EXACT)?,
+            allocator: asked.allocator,
             stack: asked.stack.unwrap_or(true),
             first_position: asked.first_position.unwrap_or(0),
             batch_steps: asked.batch_steps.unwrap_or(true),
@@ -258,6 +266,12 @@ impl FullDataLoaderOptions {
             !sampled || data.kind == DataKind::Indexed,
             InvalidOption,
             "sampler needs indexed data; chunked data, streams and bucket take shuffle"
+        );
+        ensure!(
+            self.allow_duplicates || data.kind == DataKind::Indexed,
+            InvalidOption,
+            [allow_duplicates],
+            "{allow_duplicates} applies only to indexed data"
         );
         self.check_epoch(data)?;
         let random = self.shuffle || data.random || !matches!(self.sampler, None | Some(SamplerOption::Indices(_)));
@@ -322,6 +336,11 @@ impl FullDataLoaderOptions {
                 OptionName(name)
             );
         }
+        ensure!(
+            self.allocator.is_none(),
+            InvalidOption,
+            "an allocator is for fields, but this dataset makes whole batches"
+        );
         ensure!(copyable || self.repeats == 1, InvalidOption, "repeats needs batches that can be copied");
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::{
     definition::{Given, OptionSpec, OptionValue, Spec},
     ensure,
     random::Random,
+    tensor::Allocator,
 };
 
 /// A number that the loader may be left to choose.
@@ -137,6 +138,8 @@ options! {
         rank: u64,
         /// The processes that share each epoch.
         world_size: u64,
+        /// False leaves out an epoch's last few samples, where the default repeats its first few, to even out the ranks.
+        allow_duplicates: bool,
         /// The fields whose samples may differ in shape.
         pad: Vec<Pad>,
         /// Makes each batch of samples whose lengths are alike. The data is then read as a stream.
@@ -147,6 +150,10 @@ options! {
         max_skipped: u64,
     }
     by the host {
+        /// Gives the memory of every stacked field of numbers.
+        allocator: Arc<dyn Allocator>,
+        /// Stands in for the seed that is drawn where `seed` is unset. Unlike that, it gives way to a checkpoint's.
+        default_seed: u64,
         /// False delivers each batch's samples one by one, for the consumer to collate. The default is true.
         stack: bool,
         /// The workers share no memory with the loader, and the host carries their work to them.

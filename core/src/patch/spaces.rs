@@ -78,7 +78,7 @@ impl OptionValue for Standard {
 impl Standard {
     /// It is `None` for an affine that says nothing, since it is flat.
     pub(super) fn of(subject: String, affine: &Affine) -> Option<Self> {
-        Some(Self::new(subject, space::spacing(affine).into(), space::orientation(affine).ok()?))
+        Some(Self::new(subject, space::spacing(affine), space::orientation(affine).ok()?))
     }
 
     /// Refuses a subject that comes out with `affine`, if that is clearly different.

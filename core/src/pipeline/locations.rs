@@ -101,7 +101,8 @@ impl Locations {
         }
     }
 
-    pub(super) fn read(argument: FileArgument, json: &Json, path: Path<'_>) -> Result<Self> {
+    /// What `json` names, for a reader that takes its files as `argument` says. Errors call it `path`.
+    pub fn read(argument: FileArgument, json: &Json, path: Path<'_>) -> Result<Self> {
         let (mut files, mut listing) = (Vec::new(), Listing::default());
         match argument {
             FileArgument::One => files.push(location(json, path)?),

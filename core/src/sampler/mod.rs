@@ -15,7 +15,7 @@ use weights::Weights;
 use crate::{
     Result, ensure, error,
     error::try_vec,
-    options::{CustomSampler, MAX_EXACT, SamplerOption},
+    options::{CustomSampler, FullDataLoaderOptions, MAX_EXACT, SamplerOption},
     random::{Key, Purpose, Random},
 };
 
@@ -102,6 +102,18 @@ impl Sampler {
         };
         Ok(Order { map, len: self.len })
     }
+}
+
+/// The indices that a loader with these `options` gives its rank in `epoch`, from indexed data of `dataset_len` samples.
+pub fn indices_of_rank(options: &FullDataLoaderOptions, dataset_len: u64, epoch: u64) -> Result<Vec<u64>> {
+    let sampler = Sampler::new(dataset_len, options.shuffle, options.sampler.as_ref())?;
+    let stride = Stride::new(sampler.len(), options);
+    let last = stride.span(stride.steps().saturating_sub(1) * stride.step());
+    let rows = last.map_or(0, |last| last.start / options.world_size + last.rows as u64);
+    let mut indices = try_vec(usize::try_from(rows).unwrap_or(usize::MAX))?;
+    indices.extend((0..rows).map(|row| row * options.world_size + options.rank));
+    sampler.order(options.seed, epoch)?.apply(&mut indices);
+    Ok(indices)
 }
 
 fn weighted(weights: Weights, count: Option<u64>, replacement: bool) -> Result<(Rule, u64, Key)> {

@@ -15,7 +15,7 @@ pub struct Span {
     pub valid: usize,
 }
 
-/// The arithmetic of `batch_size`, `drop_last`, `rank` and `world_size` over an epoch of `len` positions.
+/// The arithmetic of `batch_size`, `drop_last`, `allow_duplicates`, `rank` and `world_size` over an epoch of `len` positions.
 ///
 /// Steps may start at any position, which lets a checkpoint resume with another batch size or number of ranks.
 #[derive(Clone, Copy, Debug)]
@@ -25,13 +25,14 @@ pub struct Stride {
     world_size: u64,
     step: u64,
     drop_last: bool,
+    allow_duplicates: bool,
 }
 
 impl Stride {
     /// The stride that `options` ask for.
     pub fn new(len: u64, options: &FullDataLoaderOptions) -> Self {
-        let FullDataLoaderOptions { rank, world_size, drop_last, batch_size, .. } = *options;
-        Self { len, rank, world_size, step: batch_size as u64 * world_size, drop_last }
+        let FullDataLoaderOptions { rank, world_size, drop_last, allow_duplicates, batch_size, .. } = *options;
+        Self { len, rank, world_size, step: batch_size as u64 * world_size, drop_last, allow_duplicates }
     }
 
     /// The positions in an epoch.
@@ -46,12 +47,14 @@ impl Stride {
 
     /// The steps in a whole epoch.
     pub fn steps(&self) -> u64 {
-        if self.drop_last { self.len / self.step } else { self.len.div_ceil(self.step) }
+        let full = self.len / self.step;
+        full + u64::from(self.span(full * self.step).is_some())
     }
 
     /// The step that starts at `start`, unless the epoch is over by then.
     pub fn span(&self, start: u64) -> Option<Span> {
         let positions = self.len.saturating_sub(start).min(self.step);
+        let positions = if self.allow_duplicates { positions } else { positions - positions % self.world_size };
         (positions == self.step || (positions > 0 && !self.drop_last)).then(|| Span {
             start,
             end: start + positions,

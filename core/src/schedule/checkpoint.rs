@@ -172,7 +172,7 @@ impl Identity<'_> {
         // Each batch that is owed must start where a batch does. Otherwise it is never delivered, and its epoch never ends.
         let is_reached = |&Hole { start, .. }: &Hole| match start.checked_sub(*next) {
             Some(ahead) => ahead.is_multiple_of(stride.step()),
-            None => stride.len().min(start + stride.step()) <= *next,
+            None => stride.span(start).is_some_and(|span| span.end <= *next),
         };
         if *next <= stride.len() && apart && holes.iter().all(is_reached) { Ok(()) } else { Err(damaged()) }
     }

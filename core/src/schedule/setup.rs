@@ -62,7 +62,8 @@ impl Setup {
             traits: dataset.traits(),
             sampler: Sampler::new(dataset.len().unwrap_or(0), options.shuffle, options.sampler.as_ref())?
                 .over(dataset.indexed_mix()),
-            pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes),
+            pool: BufferPool::new(options.depth(options.most_jobs) + HELD_BATCHES, pooled_bytes)
+                .with_allocator(options.allocator.clone()),
             only_gathers: is_plain && !dataset.is_stream() && options.stack && options.pad.is_empty(),
             deals_rounds: options.world_size > 1 && options.sampler.is_none() && dataset.is_periodic(),
             lookups: Lookups::default(),

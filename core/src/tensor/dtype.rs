@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use half::f16;
+use half::{bf16, f16};
 
 /// The type of a tensor's elements. Elements are stored in the host's byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -20,6 +20,7 @@ pub enum DType {
     Float16,
     Float32,
     Float64,
+    Bfloat16,
 }
 
 /// Evaluates `$body` with `$T` naming the [`Element`] of a [`DType`].
@@ -40,6 +41,7 @@ macro_rules! with_element {
             DType::Float16 => { type $T = half::f16; $body }
             DType::Float32 => { type $T = f32; $body }
             DType::Float64 => { type $T = f64; $body }
+            DType::Bfloat16 => { type $T = half::bf16; $body }
         }
     }};
 }
@@ -47,7 +49,7 @@ pub(crate) use with_element;
 
 impl DType {
     /// Every type, in the order of the numbers that the bindings give them.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Bool,
         Self::Uint8,
         Self::Uint16,
@@ -60,6 +62,7 @@ impl DType {
         Self::Float16,
         Self::Float32,
         Self::Float64,
+        Self::Bfloat16,
     ];
 
     /// The bytes of one element.
@@ -69,7 +72,7 @@ impl DType {
 
     /// Whether elements may be fractions or NaN.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::Float16 | Self::Float32 | Self::Float64)
+        matches!(self, Self::Float16 | Self::Float32 | Self::Float64 | Self::Bfloat16)
     }
 
     /// Whether an array of this type is taken for labels where nothing else tells: `bool`, and integers of 32 bits or more.
@@ -83,9 +86,9 @@ impl DType {
     }
 
     /// The name of each type in [`ALL`](Self::ALL).
-    pub const NAMES: [&'static str; 12] = [
+    pub const NAMES: [&'static str; 13] = [
         "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32",
-        "float64",
+        "float64", "bfloat16",
     ];
 }
 
@@ -108,6 +111,11 @@ pub trait Element: bytemuck::Pod + Send + Sync {
     fn from_u64(value: u64) -> Self;
     /// Converts from any float.
     fn from_f64(value: f64) -> Self;
+    /// The same as [`from_f64`](Self::from_f64), where that can be done with less work.
+    #[inline(always)]
+    fn from_f32(value: f32) -> Self {
+        Self::from_f64(value.into())
+    }
     /// Converts to another element type, rounding at most once.
     fn convert<T: Element>(self) -> T;
 }
@@ -139,7 +147,7 @@ integers!(from_u64: u8 = Uint8, u16 = Uint16, u32 = Uint32, u64 = Uint64);
 integers!(from_i64: i8 = Int8, i16 = Int16, i32 = Int32, i64 = Int64);
 
 macro_rules! floats {
-    ($($T:ty = $dtype:ident),+) => {$(
+    ($($T:ty = $dtype:ident by $from:ident),+) => {$(
         impl Element for $T {
             const DTYPE: DType = DType::$dtype;
             #[inline(always)]
@@ -157,29 +165,40 @@ macro_rules! floats {
             }
             #[inline(always)]
             fn convert<T: Element>(self) -> T {
-                T::from_f64(self.into())
+                T::$from(self)
             }
         }
     )+};
 }
-floats!(f32 = Float32, f64 = Float64);
+floats!(f32 = Float32 by from_f32, f64 = Float64 by from_f64);
 
 // The `_const` conversions are the portable ones: the others use hardware that rounds twice.
-impl Element for f16 {
-    const DTYPE: DType = DType::Float16;
-    fn from_i64(value: i64) -> Self {
-        Element::from_f64(value as f64)
-    }
-    fn from_u64(value: u64) -> Self {
-        Element::from_f64(value as f64)
-    }
-    fn from_f64(value: f64) -> Self {
-        if value.is_nan() { Self::NAN } else { Self::from_f64_const(value) }
-    }
-    fn convert<T: Element>(self) -> T {
-        T::from_f64(self.to_f64_const())
-    }
+macro_rules! short_floats {
+    ($($T:ty = $dtype:ident),+) => {$(
+        impl Element for $T {
+            const DTYPE: DType = DType::$dtype;
+            fn from_i64(value: i64) -> Self {
+                Element::from_f64(value as f64)
+            }
+            fn from_u64(value: u64) -> Self {
+                Element::from_f64(value as f64)
+            }
+            fn from_f64(value: f64) -> Self {
+                // The crate ignores the lower 32 bits, and would take a value just above a tie for that tie.
+                let marked = value.to_bits() | u64::from(value.to_bits() as u32 != 0) << 32;
+                if value.is_nan() { Self::NAN } else { Self::from_f64_const(f64::from_bits(marked)) }
+            }
+            #[inline]
+            fn from_f32(value: f32) -> Self {
+                if value.is_nan() { Self::NAN } else { Self::from_f32_const(value) }
+            }
+            fn convert<T: Element>(self) -> T {
+                T::from_f32(self.to_f32_const())
+            }
+        }
+    )+};
 }
+short_floats!(f16 = Float16, bf16 = Bfloat16);
 
 /// A truth value in one byte. Any byte but 0 is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

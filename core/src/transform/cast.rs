@@ -65,7 +65,10 @@ fn convert<S: Element, T: Element>(source: &[u8], target: &mut [u8]) {
     let (source, target) = (bytemuck::cast_slice::<_, S>(source), bytemuck::cast_slice_mut::<_, T>(target));
     let pairs = source[done..].iter().zip(&mut target[done..]);
     // Only the casts that models ask for are worth the size of vector code.
-    if const { matches!(T::DTYPE, DType::Float32 | DType::Int64) && size_of::<S>() <= size_of::<T>() } {
+    if const {
+        (matches!(T::DTYPE, DType::Float32 | DType::Int64) && size_of::<S>() <= size_of::<T>())
+            || matches!((S::DTYPE, T::DTYPE), (DType::Float32, DType::Bfloat16))
+    } {
         return simd::widest(
             #[inline(always)]
             || pairs.for_each(|(source, target)| *target = source.convert()),

@@ -29,6 +29,11 @@ impl From<usize> for ClassCount {
     }
 }
 
+crate::definition::arguments! {
+    [] usize => ClassCount = ClassCount::from;
+    [] usize => Option<ClassCount> = |count: usize| Some(count.into());
+}
+
 impl From<ClassCount> for usize {
     fn from(classes: ClassCount) -> Self {
         classes.0

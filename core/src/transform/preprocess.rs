@@ -119,7 +119,7 @@ pub fn preprocess(config: &Json) -> Result<Vec<Step>> {
     };
     let size = config.size("size", usual.side, usual.keeps_shape)?;
     let kept_share = (usual.name == "ConvNext").then(|| config.value("crop_pct", 0.875)).transpose()?;
-    let resize = |size: Vec<usize>| Resize { interpolation, ..Resize::new(size.into()) }.into();
+    let resize = |size: Vec<usize>| Resize { interpolation, ..Resize::new(size) }.into();
     match (config.value("do_resize", true)?, kept_share, &size[..]) {
         (false, ..) => {}
         (_, None, _) => steps.push(resize(size)),

@@ -43,7 +43,9 @@ fn method(spec: &&Spec) -> String {
 }
 
 pub fn steps(specs: &[&Spec]) -> String {
-    let dtypes = DType::NAMES.join("\", \"");
+    // BL_TEXT has its number amid theirs.
+    let (before, after) = DType::NAMES.split_at(DType::Bfloat16 as usize);
+    let dtypes = [before, &["text"], after].concat().join("\", \"");
     let methods: String = specs.iter().map(method).collect();
     format!(
         "// {WARNING}
@@ -53,7 +55,7 @@ pub fn steps(specs: &[&Spec]) -> String {
 
 namespace batchline::detail {{
 
-/// In the order of the constants BL_BOOL to BL_FLOAT64.
+/// In the order of the constants BL_BOOL to BL_BFLOAT16.
 inline const std::initializer_list<const char*> kDTypeNames = {{\"{dtypes}\"}};
 
 /// Each method appends one step. An argument that is left out, or given as `{{}}`, has its default.

@@ -98,6 +98,12 @@ impl FromCsv {
 #[derive(Clone, Debug)]
 pub struct ColumnName(String);
 
+crate::definition::arguments! {
+    [] &str => Option<ColumnName> = |name: &str| Some(name.into());
+    [const N: usize] [&str; N] => Vec<ColumnName> = |names: [&str; N]| names.map(Into::into).into();
+    [const N: usize] [&str; N] => Option<Vec<ColumnName>> = |names: [&str; N]| Some(names.map(Into::into).into());
+}
+
 impl<T: Into<String>> From<T> for ColumnName {
     fn from(name: T) -> Self {
         Self(name.into())

@@ -61,7 +61,7 @@ impl DecodeArray {
         for bytes in headers.filter(|bytes| core::mem::replace(&mut last, bytes) != *bytes) {
             let Ok((header, ..)) = parse(bytes) else { continue };
             let own = header.shape.iter().map(|&axis| axis as i64);
-            let common = first.get_or_insert_with(|| Self::new(header.dtype, own.clone().collect()));
+            let common = first.get_or_insert_with(|| Self::new(header.dtype, own.clone().collect::<Vec<_>>()));
             if common.shape.len() == header.shape.len() {
                 common
                     .shape
@@ -71,7 +71,7 @@ impl DecodeArray {
                     .for_each(|(common, _)| *common = -1);
             }
         }
-        first.unwrap_or(Self::new(DType::Uint8, [-1].into()))
+        first.unwrap_or(Self::new(DType::Uint8, [-1]))
     }
 }
 
