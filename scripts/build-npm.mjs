@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import * as esbuild from "esbuild";
+import { namedByLikeness } from "./order-functions.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const source = "bindings-wasm/js";
@@ -41,9 +42,9 @@ async function compile(build) {
   const cargo = `rustc --quiet --locked --profile small --package batchline-wasm --bin module --target ${TARGET}`;
   const config = `--config bindings-wasm/${build}.toml --features module${threads ? ",threads" : ""}`;
   const flags = [
-    // Panic messages hold source paths, which should not show the builder's home. Their lines would cost 20 KB.
+    // No message should show the builder's home. A panic gives its cause alone, since the places would swell the download.
     `--remap-path-prefix=${homedir()}=~`,
-    "-Zlocation-detail=file",
+    "-Zlocation-detail=none",
     "--cfg=small_but_hot_loops",
   ];
   const remap = `target.${TARGET}.rustflags = ${JSON.stringify(flags)}`;
@@ -56,18 +57,11 @@ async function compile(build) {
   const bindgen = "--target web --omit-default-module-path --remove-producers-section";
   const module = `${folder}/${TARGET}/small/module.wasm`;
   await run("wasm-bindgen", [...bindgen.split(" "), "--out-dir", `${folder}/glue`, "--out-name", "native", module]);
-  // Functions with like names have like code, which gzip gains from if they are neighbours. wasm-opt's optimising passes would
-  // fold offsets into waits, which Node 20's baseline compiler gets wrong.
-  const passes = "--duplicate-function-elimination --reorder-locals --reorder-functions-by-name --strip-debug".split(
-    " ",
-  );
-  await run(process.execPath, [
-    "node_modules/binaryen/bin/wasm-opt",
-    `${folder}/glue/native_bg.wasm`,
-    ...passes,
-    "-o",
-    `${dist}/${build}.wasm`,
-  ]);
+  // wasm-opt's optimising passes would fold offsets into waits, which Node 20's baseline compiler gets wrong.
+  const passes = "--duplicate-function-elimination --reorder-locals --reorder-functions-by-name --strip-debug";
+  const [named, result] = [`${folder}/glue/ordered.wasm`, `${dist}/${build}.wasm`];
+  writeFileSync(named, namedByLikeness(readFileSync(`${folder}/glue/native_bg.wasm`)));
+  await run(process.execPath, ["node_modules/binaryen/bin/wasm-opt", named, ...passes.split(" "), "-o", result]);
   writeFileSync(`${generated}/${build}.js`, asFactory(readFileSync(`${folder}/glue/native.js`, "utf8")));
   const signature = "export function bind(startWorkers: unknown, registry: unknown): typeof import('./native.js');\n";
   writeFileSync(`${generated}/${build}.d.ts`, signature);

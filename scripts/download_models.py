@@ -20,6 +20,7 @@ FILES = [
     *((name, "tokenizer.json") for name in TOKENIZERS),
     (MINILM, "onnx/model_quantized.onnx"),
     *((name, "preprocessor_config.json") for name in ["google/vit-base-patch16-224", "facebook/dinov2-small", RESNET]),
+    ("openai/whisper-tiny", "preprocessor_config.json"),
     (RESNET, "config.json"),
     (RESNET, "model.safetensors"),
 ]

@@ -84,11 +84,11 @@ pip_packages() {
   echo "$*" >"$prefix/.pip"
 }
 
-# The libraries that write people's Parquet files, and some tokenizers. The tests that need a model say so if it is missing.
+# The libraries that write people's Parquet and sound files, and some models. The tests that need a model say so if it is missing.
 # Python's tokenizers is held to its older line, which is a witness apart from the crate that batchline uses.
 writers() {
   [ -x "$cache/writers/bin/python" ] || conda_forge "$cache/writers" python=3.11 pip
-  pip_packages "$cache/writers" datasets onnx pandas pillow polars pyarrow safetensors 'tokenizers<1'
+  pip_packages "$cache/writers" datasets onnx pandas pillow polars pyarrow safetensors soundfile 'tokenizers<1' transformers
   cmp -s "$root/scripts/download_models.py" "$cache/models/.complete" && return
   rm -f "$cache/models/.complete"
   "$cache/writers/bin/python" "$root/scripts/download_models.py" "$cache/models" ||
@@ -123,7 +123,7 @@ for_test() {
     pkg-config:pkg-config openmpi-bin:mpirun libopenmpi-dev:/usr/include/"$(uname -m)"-linux-gnu/mpi shellcheck:shellcheck \
     firefox-esr:firefox-esr python3-pil:/usr/lib/python3/dist-packages/PIL \
     python3-nibabel:/usr/lib/python3/dist-packages/nibabel mricron-data:/usr/share/mricron/templates \
-    mate-backgrounds:/usr/share/backgrounds/mate/nature
+    mate-backgrounds:/usr/share/backgrounds/mate/nature espeak-ng:espeak-ng
   conda_forge "$cache/ruff" ruff=0.14
   writers
   for_build
@@ -148,12 +148,17 @@ for_fuzz() {
 
 for_bench() {
   system chromium:chromium g++:g++ dataset-fashion-mnist:/usr/share/datasets/fashion-mnist \
-    mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates
+    mate-backgrounds:/usr/share/backgrounds/mate/nature mricron-data:/usr/share/mricron/templates espeak-ng:espeak-ng
   for_build
   pytorch
   pip_packages "$cache/peers" monai==1.6.2 torchio==1.2.1 nibabel spdl grain opencv-python-headless nvidia-dali-cuda120 \
     scikit-image webdataset datasets litdata pyarrow tokenizers==1.0.1
   writers
+  # torchaudio needs an older PyTorch than the other peers have, and transformers the older tokenizers.
+  conda_forge "$cache/speech" python=3.11 'torchaudio=*=cpu*' pip
+  pip_packages "$cache/speech" soundfile transformers
+  [ -d "$cache/speech/node_modules" ] || npm install --prefix "$cache/speech" --ignore-scripts --no-audit --no-fund \
+    --loglevel=error @huggingface/transformers @wasm-audio-decoders/flac >&2
   # These are only unpacked, since installing the dictionary would start a server.
   if [ ! -d "$cache/corpus/usr" ]; then
     say "unpacking Debian's dict-gcide and python3.11-doc into $cache/corpus"

@@ -837,6 +837,9 @@ bl_status bl_steps_reshape(struct bl_steps *steps, const int64_t *shape, size_t 
 // Turns each label into BL_FLOAT32 zeros with a one in its place, along a new last axis.
 bl_status bl_steps_one_hot(struct bl_steps *steps, size_t classes);
 
+// Appends the steps that a Hugging Face preprocessor_config.json asks for, or names the key that it cannot honour.
+bl_status bl_steps_preprocess(struct bl_steps *steps, const struct bl_file *file);
+
 void bl_steps_free(struct bl_steps *steps);
 
 // A dataset with `steps` applied in turn to each of `count` fields.
@@ -911,9 +914,6 @@ bl_status bl_dataset_from_image_files(const struct bl_file *files,
                                       const char *const *classes,
                                       size_t class_count,
                                       struct bl_dataset **out);
-
-// Appends the steps that a Hugging Face preprocessor_config.json asks for, or names the key that it cannot honour.
-bl_status bl_steps_preprocess(struct bl_steps *steps, const struct bl_file *file);
 
 // Reads a Hugging Face tokenizer.json.
 bl_status bl_tokenizer_load(const struct bl_file *file, struct bl_tokenizer **out);

@@ -40,6 +40,12 @@ pub fn from_images(source: impl Location) -> Result<Dataset> {
     open(format::FromImages::new(), source)
 }
 
+/// The sound files in a folder, a zip archive or a list, or in a folder for each field. [`FromAudio`](format::FromAudio) has the options.
+#[cfg(feature = "audio")]
+pub fn from_audio(source: impl Location) -> Result<Dataset> {
+    open(format::FromAudio::new(), source)
+}
+
 /// An IDX file for each field. [`FromIdx`](format::FromIdx) has the options.
 pub fn from_idx(files: impl Location) -> Result<Dataset> {
     open(format::FromIdx::new(), files)
@@ -89,7 +95,7 @@ pub fn from_text(files: impl Location) -> Result<Dataset> {
     open(format::FromText::new(), files)
 }
 
-#[cfg(any(feature = "image", feature = "tokenizer"))]
+#[cfg(any(feature = "audio", feature = "image", feature = "tokenizer"))]
 fn one_file(file: impl Location) -> Result<Locations> {
     Locations::read(batchline_core::file::FileArgument::One, &file.to_json()?, Path::Root("the file"))
 }
@@ -101,7 +107,7 @@ pub fn load_tokenizer(file: impl Location) -> Result<batchline_core::transform::
 }
 
 /// The steps that a Hugging Face `preprocessor_config.json` asks for.
-#[cfg(feature = "image")]
+#[cfg(any(feature = "audio", feature = "image"))]
 pub fn preprocess(file: impl Location) -> Result<Vec<batchline_core::step::Step>> {
     read(one_file(file)?, format::preprocess)
 }

@@ -33,6 +33,7 @@ export {
   fromNpz,
   fromTokens,
 } from "./readers/arrays.js";
+export { type AudioOptions, type LabelledAudio, fromAudio } from "./readers/audio.js";
 export { type ColumnType, type CsvOptions, fromCsv } from "./readers/csv.js";
 export { type ImageOptions, type LabelledImage, fromImages, fromTar, preprocess } from "./readers/images.js";
 export { fromPipeline } from "./readers/pipeline.js";

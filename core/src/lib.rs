@@ -11,7 +11,14 @@
 #![cfg_attr(
     all(
         feature = "format",
-        not(all(feature = "csv", feature = "image", feature = "parquet", feature = "text", feature = "volume"))
+        not(all(
+            feature = "audio",
+            feature = "csv",
+            feature = "image",
+            feature = "parquet",
+            feature = "text",
+            feature = "volume"
+        ))
     ),
     allow(unused)
 )]

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { launch, withPage } from "../support/chromium.mjs";
 import { run } from "../support/node.mjs";
-import { OUT, PEERS, compile } from "./programs.mjs";
+import { KEEP_FREED_PAGES, OUT, PEERS, compile } from "./programs.mjs";
 import { judge, medians, ratio, rounds, table } from "./report.mjs";
 
 const NATIVE_PEERS = ["Grain", "PyTorch", "SPDL", "DALI"];
@@ -25,7 +25,6 @@ export const contenders = (folder) => ({
 export const figuresOf = ([command, ...args]) => run(command, args).split("\n").at(-1).split(" ").map(Number);
 
 /** The peers allocate each batch afresh, and glibc can be told not to give that memory back. */
-const KEEP_FREED_PAGES = ["MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=2000000000", "MALLOC_TOP_PAD_=268435456"];
 
 function ratesOf(commands) {
   const tuned = ([name, command]) => [

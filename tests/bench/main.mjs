@@ -16,6 +16,7 @@ import { augmentation, cachedPhotos, scans } from "./recipes.mjs";
 import { missed, ratios } from "./report.mjs";
 import { scaling, start } from "./scaling.mjs";
 import { memoryInTab, mixing, remoteShards } from "./shards.mjs";
+import { speech } from "./speech.mjs";
 import { text } from "./text.mjs";
 import { wide } from "./wide/index.mjs";
 
@@ -33,6 +34,7 @@ const WORKLOADS = {
   w7: remoteShards,
   w8: augmentation,
   w9: scans,
+  w10: speech,
   cache: cachedPhotos,
   tab: memoryInTab,
   mixing,

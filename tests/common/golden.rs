@@ -24,6 +24,10 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "files/pairs.zip",
     "files/photos.tar.gz",
     "files/scan.nii.gz",
+    "files/sounds/second.wav",
+    "files/sounds/short.flac",
+    "files/sounds/stereo.mp3",
+    "files/sounds/stereo.ogg",
     "files/table.csv",
     "files/tokens.npy",
     "images/cat/baseline.jpg",
@@ -33,12 +37,15 @@ const FILES: &[(&str, &[u8])] = compiled_in![
     "pipelines/augment.json",
     "pipelines/blend.json",
     "pipelines/images.json",
+    "pipelines/logmel.json",
+    "pipelines/masked.json",
     "pipelines/mix.json",
     "pipelines/nifti.json",
     "pipelines/noise.json",
     "pipelines/packed.json",
     "pipelines/scaled.json",
     "pipelines/scans.json",
+    "pipelines/sound.json",
     "pipelines/stream.json",
     "pipelines/table.json",
     "pipelines/tar.json",
@@ -82,7 +89,7 @@ pub fn cases() -> impl Iterator<Item = Case> {
     ENGINE_CASES
         .into_iter()
         .chain(["images", "table", "tokens", "tar", "nifti", "noise", "zip", "stream", "mix", "blend", "packed"])
-        .chain(["augment", "scans", "scaled"])
+        .chain(["augment", "scans", "scaled", "sound", "masked", "logmel"])
         .map(|name| {
             let (dataset, options) = match ENGINE_CASES.contains(&name) {
                 true => engine_case(name).unwrap(),

@@ -6,7 +6,7 @@ use batchline_core::{
     definition::Sides,
     file::{Listing, Root},
     format::{
-        self, Channels, FromCsv, FromIdx, FromImages, FromJsonl, FromNpy, FromNpz, FromParquet, FromTar, FromText,
+        self, AudioChannels, Channels, FromAudio, FromCsv, FromIdx, FromImages, FromJsonl, FromNpy, FromNpz, FromParquet, FromTar, FromText,
         FromTokens, Missing, Opening, Reader, StreamOptions, TextUnit,
     },
     loader::{Loader, NoThreads},
@@ -35,7 +35,7 @@ impl Parser {
     }
 }
 
-pub static PARSERS: [Parser; 14] = [
+pub static PARSERS: [Parser; 15] = [
     Parser { name: "idx", seeds: seeds::idx, read: |bytes| both_ways(bytes, |preload| FromIdx { preload }) },
     Parser { name: "npy", seeds: seeds::npy, read: npy },
     Parser { name: "tar", seeds: seeds::tar, read: tar },
@@ -47,6 +47,7 @@ pub static PARSERS: [Parser; 14] = [
     Parser { name: "parquet", seeds: seeds::parquet, read: parquet },
     Parser { name: "jpeg", seeds: seeds::jpeg, read: jpeg },
     Parser { name: "picture", seeds: seeds::picture, read: picture },
+    Parser { name: "sound", seeds: seeds::sound, read: sound },
     Parser { name: "zip", seeds: seeds::zip, read: zip },
     Parser { name: "pipeline", seeds: seeds::pipeline, read: pipeline },
     Parser { name: "checkpoint", seeds: checkpoints, read: checkpoint },
@@ -199,6 +200,13 @@ fn jpeg(bytes: &[u8]) -> Result<()> {
 fn picture(bytes: &[u8]) -> Result<()> {
     let read = |channels: Channels| load(bytes, FromImages { channels: Some(channels).into(), ..FromImages::new() });
     [Channels::Rgb, Channels::Grey, Channels::Stored].map(read).into_iter().reduce(Result::or).unwrap().map(drop)
+}
+
+fn sound(bytes: &[u8]) -> Result<()> {
+    let mut sealed = bytes.to_vec();
+    seeds::seal_ogg(&mut sealed);
+    let read = |channels| load(&sealed, FromAudio { channels, ..FromAudio::new() });
+    read(AudioChannels::Stored).and_then(|_| read(AudioChannels::Count(1))).map(drop)
 }
 
 fn zip(bytes: &[u8]) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Small sound files of each format, for the fuzzer to start from.
+//! Small valid files of each format, for the fuzzer to start from.
 
 use batchline_core::{
     format::{IDENTITY, write_nifti},
@@ -150,4 +150,30 @@ pub fn picture() -> Vec<Vec<u8>> {
         include_bytes!("../files/colours.tif"),
     ];
     files.map(Into::into).into()
+}
+
+pub fn sound() -> Vec<Vec<u8>> {
+    let mut wav = include_bytes!("../files/sounds/second.wav")[..84].to_vec();
+    wav[40..44].copy_from_slice(&40u32.to_le_bytes());
+    let others: [&[u8]; 3] = [
+        include_bytes!("../files/sounds/short.flac"),
+        include_bytes!("../files/sounds/stereo.mp3"),
+        include_bytes!("../files/sounds/stereo.ogg"),
+    ];
+    others.map(Vec::from).into_iter().chain([wav]).collect()
+}
+
+/// Gives each page of an Ogg file the checksum that it should have, so that a mutation reaches the codec.
+pub fn seal_ogg(mut file: &mut [u8]) {
+    while let Some(lengths) = file.get(26).and_then(|&count| file[27..].get(..count.into()))
+        && file.starts_with(b"OggS")
+    {
+        let len = lengths.iter().fold(27, |sum, &len| sum + 1 + usize::from(len)).min(file.len());
+        let (page, rest) = file.split_at_mut(len);
+        page[22..26].fill(0);
+        let shift = |sum: u32, _| sum << 1 ^ if sum >> 31 == 1 { 0x04c1_1db7 } else { 0 };
+        let sum = page.iter().fold(0, |sum, &byte| (0..8).fold(sum ^ u32::from(byte) << 24, shift));
+        page[22..26].copy_from_slice(&sum.to_le_bytes());
+        file = rest;
+    }
 }

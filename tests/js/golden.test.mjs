@@ -6,6 +6,7 @@ import { MODE } from "../support/helpers.mjs";
 
 /** These have work that is worth sending to a worker that shares no memory. */
 const HEAVY = ["images", "patches", "tar", "nifti", "noise", "zip", "stream", "packed", "augment", "scans", "scaled"];
+HEAVY.push("sound", "masked", "logmel");
 
 for (const [name, make] of Object.entries(CASES)) {
   test(`the batches of "${name}" have their golden digest with 0, 1 and 3 workers`, async () => {

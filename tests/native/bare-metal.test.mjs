@@ -7,7 +7,7 @@ test("a Cortex-M4 with 64 KB of heap prints the golden digests", () => {
   const options = { cwd: `${ROOT}/tests/bare-metal`, env: { ...process.env, RUSTC_BOOTSTRAP: "1" } };
   const lines = run("cargo", ["run", "--quiet", "--locked", "--release"], options).split("\n");
   const expected = Object.entries(GOLDEN).filter(([name]) =>
-    ["arrays", "weighted", "chunks", "shards", "huge"].includes(name),
+    ["arrays", "weighted", "chunks", "shards", "huge", "logmel"].includes(name),
   );
   assert.deepEqual(
     lines.map((line) => line.trim().split(" ")),

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
-import { assertOutput, blocks } from "../support/manual.mjs";
+import { PAGES, assertOutput, blocks } from "../support/manual.mjs";
 import { ROOT, run } from "../support/node.mjs";
 import { snapshot } from "../support/repository.mjs";
 
@@ -31,7 +31,7 @@ test("Cargo takes it as a dependency, and the manual's programs run", () => {
   const dependencies = blocks("docs/rust.md", "toml")[0].replaceAll("URL_OF_THIS_REPOSITORY", url);
   writeFileSync(`${home}/cargo/Cargo.toml`, `[package]\nname = "consumer"\nedition = "2024"\n${dependencies}`);
   cpSync(`${ROOT}/tests/images`, `${home}/cargo/photos`, { recursive: true });
-  for (const [at, code] of blocks("docs/rust.md", "rust").entries()) {
+  for (const [at, code] of PAGES.flatMap((page) => blocks(page, "rust")).entries()) {
     writeFileSync(`${home}/cargo/src/bin/example${at}.rs`, code);
     assertOutput(code, run("cargo", ["run", "--quiet", "--bin", `example${at}`], within("cargo", "target/consumer")));
   }

@@ -1,4 +1,4 @@
-// The examples of whole recipes: a pretrained model, a detector's batches, and scans of different spacings.
+// The examples of whole recipes: a pretrained model, a detector's batches, scans of different spacings, and keywords.
 import assert from "node:assert/strict";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -74,4 +74,9 @@ found, true = own.get_fdata() > 0, atlas.get_fdata() > 0
 print(2 * (found & true).sum() / (found.sum() + true.sum()))`;
   const dice = Number(run("/usr/bin/python3", ["-c", program]));
   assert.ok(dice > 0.85, `Dice is ${dice} after ${output}`);
+});
+
+test("the keyword spotter knows over 90% of the words in voices that it has not heard", () => {
+  const [line] = example("keywords", `${home}/words`);
+  assert.ok(Number(line.match(/160 clips of new voices: ([\d.]+)%/)[1]) > 90, line);
 });

@@ -2,6 +2,8 @@
 #include <batchline/torch.hpp>
 #include <set>
 
+// libtorch has a macro of this name too.
+#undef CHECK
 #include "../native/check.h"
 
 namespace data = torch::data;

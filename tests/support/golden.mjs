@@ -52,6 +52,9 @@ export const CASES = {
       "augment",
       "scans",
       "scaled",
+      "sound",
+      "masked",
+      "logmel",
     ].map((name) => [name, stored(name)]),
   ),
   arrays: async () => {

@@ -5,13 +5,14 @@ import { inCheckout } from "./helpers.mjs";
 
 const TYPES = { uint8: Uint8Array, int16: Int16Array, float32: Float32Array };
 
-export const REFERENCES = JSON.parse(
-  gunzipSync(readFileSync(inCheckout("tests/files/references.json.gz"))),
-  (_, value) =>
+export const recorded = (name) =>
+  JSON.parse(gunzipSync(readFileSync(inCheckout(`tests/files/${name}.json.gz`))), (_, value) =>
     value?.dtype
       ? { ...value, data: new TYPES[value.dtype](Uint8Array.from(Buffer.from(value.data, "base64")).buffer) }
       : value,
-);
+  );
+
+export const REFERENCES = recorded("references");
 
 export const distance = (these, those) =>
   these.length === those.length

@@ -48,7 +48,7 @@ struct CsvOptions {
   std::optional<std::vector<std::string>> missing_values;
 };
 
-/// 3 for RGB, 1 for grey, or "stored".
+/// A number of channels, or "stored". Pictures have 3 for RGB, and 1 for grey.
 struct Channels {
   Channels(int count) : json(std::to_string(count)) {}
   Channels(const char* word) : json(detail::json_string(word)) {}
@@ -66,6 +66,11 @@ struct ImageOptions {
   bool preload = false;
 };
 
+/// The options of JavaScript's fromAudio.
+struct AudioOptions : ImageOptions {
+  std::optional<size_t> sample_rate;
+};
+
 namespace detail {
 
 inline std::vector<bl_file> c_files(const Files& files) {
@@ -80,14 +85,16 @@ inline std::vector<bl_file> c_files(const std::vector<File>& files) {
   return list;
 }
 
-inline FieldDataset read_images(const std::string& files_json, const ImageOptions& options) {
+inline FieldDataset read_folders(const char* name, const std::string& files_json, const ImageOptions& options,
+                                 std::optional<size_t> sample_rate = std::nullopt) {
   const std::string reader = object_of({{"files", files_json},
                                         {"classes", options.classes.empty() ? "" : Labels(options.classes).json},
                                         {"labels", options.labels.json},
                                         {"channels", options.channels ? options.channels->json : ""},
                                         {"folder", options.folders.empty() ? "" : object_of_strings(options.folders)},
+                                        {"sampleRate", sample_rate ? std::to_string(*sample_rate) : ""},
                                         {"preload", Flag(options.preload).json}});
-  const std::string pipeline = object_of({{"version", "1"}, {"source", object_of({{"fromImages", reader}})}});
+  const std::string pipeline = object_of({{"version", "1"}, {"source", object_of({{name, reader}})}});
   return FieldDataset::make(bl_dataset_from_pipeline, pipeline.c_str());
 }
 
@@ -125,13 +132,13 @@ inline FieldDataset from_tokens(const std::vector<File>& files, uint64_t sequenc
 }
 
 inline FieldDataset from_images(const std::filesystem::path& folder, const std::vector<std::string>& classes = {}) {
-  return FieldDataset::make(bl_dataset_from_images, folder.c_str(), detail::c_strings(classes).data(), classes.size());
+  return FieldDataset::make(bl_dataset_from_images, folder.string().c_str(), detail::c_strings(classes).data(), classes.size());
 }
 
 /// The same with all options. It is a template so that names in braces always mean classes.
 template <typename Options, typename = std::enable_if_t<std::is_same_v<Options, ImageOptions>>>
 FieldDataset from_images(const std::filesystem::path& folder, const Options& options) {
-  return detail::read_images(detail::json_string(folder.string()), options);
+  return detail::read_folders("fromImages", detail::json_string(folder.string()), options);
 }
 
 /// The steps that a Hugging Face preprocessor_config.json asks for.
@@ -145,12 +152,17 @@ inline Steps preprocess(const File& file) {
 /// A field for each folder. Files are paired by their paths without the extensions.
 inline FieldDataset from_image_folders(const std::vector<std::pair<std::string, std::string>>& folders,
                                        const ImageOptions& options = {}) {
-  return detail::read_images(detail::object_of_strings(folders), options);
+  return detail::read_folders("fromImages", detail::object_of_strings(folders), options);
 }
 
 inline FieldDataset from_image_files(const std::vector<File>& files, const std::vector<std::string>& classes = {}) {
   return FieldDataset::make(bl_dataset_from_image_files, detail::c_files(files).data(), files.size(),
                             detail::c_strings(classes).data(), classes.size());
+}
+
+/// The sound files in a folder or a zip archive, or those that a pattern stands for.
+inline FieldDataset from_audio(const std::string& source, const AudioOptions& options = {}) {
+  return detail::read_folders("fromAudio", detail::json_string(source), options, options.sample_rate);
 }
 
 inline FieldDataset from_tar(const std::vector<File>& files, const bl_read_options* options = nullptr) {

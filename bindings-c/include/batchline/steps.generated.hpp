@@ -72,10 +72,12 @@ class StepMethods {
         {"rounding", rounding.json({"even", "down"})},});
   }
 
-  /// Keeps a part of a picture, at a random place.
-  /// - size: One side of a square, or `[height, width]`.
-  /// - padding: Zeros to add first: one number, `[sides, top and bottom]`, or `[left, top, right, bottom]`. The default
-  /// is `0`.
+  /// Keeps a part of a picture, at a random place. Of a sound it keeps a stretch of time, and pads the end of one that
+  /// is shorter.
+  /// - size: One side of a square, or `[height, width]`. For a sound it is the samples, and for a spectrogram the
+  /// frames.
+  /// - padding: Zeros to add first: one number, `[sides, top and bottom]`, or `[left, top, right, bottom]`. A sound has
+  /// no top or bottom. The default is `0`.
   Self& random_crop(const Numbers& size, const Numbers& padding = {}) {
     return add("randomCrop", {
         {"size", size.json},
@@ -315,23 +317,35 @@ class StepMethods {
   }
 
   /// Puts a volume on another grid, which either `spacing` or `like` gives. What is blended becomes `float32`. There is
-  /// no smoothing beforehand.
+  /// no smoothing beforehand. With `rate`, it gives a sound that many samples a second, as torchaudio's `resample`
+  /// does. Its filter is sharper by default, so that no tone folds down: torchaudio's is 6 wide, with a rolloff of 0.99
+  /// and `"hann"`.
   /// - spacing: The millimetres from voxel to voxel: one number, or those along x, y and z. The grid is that of MONAI's
   /// `Spacing`.
   /// - like: Another field of the subject, whose size and affine this one takes.
   /// - interpolation: Unset, it is `"bilinear"`. A mask always goes by nearest neighbour.
   /// - fill: What lies outside the volume. Unset, that is its nearest voxel for `spacing`, and 0 for `like`.
-  Self& resample(const Numbers& spacing = {}, const Label& like = {}, const Choice& interpolation = {}, const Number& fill = {}) {
+  /// - rate: A sound's new samples a second.
+  /// - from: Its present ones. They are needed only where it does not come straight from a reader.
+  /// - lowpass_filter_width: The zero crossings on each side of a sound's filter. The default is `64`.
+  /// - rolloff: That filter's cutoff, as a share of half the lower rate. The default is `0.9475937167399596`.
+  /// - window: That filter's window. The default is `"kaiser"`.
+  Self& resample(const Numbers& spacing = {}, const Label& like = {}, const Choice& interpolation = {}, const Number& fill = {}, const Number& rate = {}, const Number& from = {}, const Number& lowpass_filter_width = {}, const Number& rolloff = {}, const Choice& window = {}) {
     return add("resample", {
         {"spacing", spacing.json},
         {"like", like.json},
         {"interpolation", interpolation.json({"nearest", "bilinear"})},
-        {"fill", fill.json},});
+        {"fill", fill.json},
+        {"rate", rate.json},
+        {"from", from.json},
+        {"lowpassFilterWidth", lowpass_filter_width.json},
+        {"rolloff", rolloff.json},
+        {"window", window.json({"kaiser", "hann"})},});
   }
 
   /// Keeps the middle of a volume, and pads it on both sides where it is smaller, as MONAI's `ResizeWithPadOrCrop`
-  /// does.
-  /// - size: One side, or those along x, y and z.
+  /// does. Of a sound it keeps the start, and pads the end.
+  /// - size: One side, or those along x, y and z. For a sound it is the samples, and for a spectrogram the frames.
   /// - fill: The padding's value. A mask is padded with 0. The default is `0`.
   Self& crop_or_pad(const Numbers& size, const Number& fill = {}) {
     return add("cropOrPad", {
@@ -351,6 +365,61 @@ class StepMethods {
         {"source", source.json},
         {"margin", margin.json},
         {"threshold", threshold.json},});
+  }
+
+  /// Turns a waveform into `float32` of the shape [mels, frames], as torchaudio's `MelSpectrogram` does with its Hann
+  /// window. Each of several channels gets its own. Samples of `int16` count as fractions of 32,768.
+  /// - fft_size: The samples in a frame. It is even. The default is `400`.
+  /// - hop: The samples from one frame to the next. Unset, it is half the window's length.
+  /// - mels: The number of bands. The default is `128`.
+  /// - log: `"natural"`, or true, gives the natural logarithm, and `"decibels"` what `AmplitudeToDB` does. `"whisper"`
+  /// gives Whisper's features: it drops the last frame, keeps the 80 decibels below the peak, and scales those. The
+  /// default is `"none"`.
+  /// - floor: Lesser values are raised to this before the logarithm. The default is `0.0000000001`.
+  /// - window_length: The samples under the window, which lies in the middle of its frame. Unset, it is the whole
+  /// frame.
+  /// - min_frequency: Where the lowest band begins, in hertz. The default is `0`.
+  /// - max_frequency: Where the highest band ends. Unset, it is half the sample rate.
+  /// - power: 2 for energy, or 1 for magnitude. The default is `2`.
+  /// - center: Whether frame t is centred on sample t × hop, with the sound mirrored at its ends. Otherwise it starts
+  /// there. The default is `true`.
+  /// - mel_scale: HTK's formula, or the one of librosa and Whisper. The default is `"htk"`.
+  /// - norm: `"slaney"` gives every band the same area. The default is `"none"`.
+  /// - sample_rate: The sound's samples a second. It is needed only where the sound does not come straight from a
+  /// reader, and must otherwise agree with that.
+  Self& mel_spectrogram(const Number& fft_size = {}, const Number& hop = {}, const Number& mels = {}, const Choice& log = {}, const Number& floor = {}, const Number& window_length = {}, const Number& min_frequency = {}, const Number& max_frequency = {}, const Number& power = {}, const Flag& center = {}, const Choice& mel_scale = {}, const Choice& norm = {}, const Number& sample_rate = {}) {
+    return add("melSpectrogram", {
+        {"fftSize", fft_size.json},
+        {"hop", hop.json},
+        {"mels", mels.json},
+        {"log", log.json({"none", "natural", "decibels", "whisper"})},
+        {"floor", floor.json},
+        {"windowLength", window_length.json},
+        {"minFrequency", min_frequency.json},
+        {"maxFrequency", max_frequency.json},
+        {"power", power.json},
+        {"center", center.json},
+        {"melScale", mel_scale.json({"htk", "slaney"})},
+        {"norm", norm.json({"none", "slaney"})},
+        {"sampleRate", sample_rate.json},});
+  }
+
+  /// Hides stretches of frames and of bands in a spectrogram of the shape [mels, frames] or [channels, mels, frames],
+  /// as torchaudio's `SpecAugment` does. Each mask's width is drawn evenly from below its limit. It gives `float32`.
+  /// - time_masks: The number of masks along time. The default is `2`.
+  /// - time_mask: The limit on their frames. Unset, it is a fifth of the frames, and at most 70.
+  /// - frequency_masks: The number of masks along frequency. The default is `2`.
+  /// - frequency_mask: The limit on their bands. Unset, it is a third of the bands, and at most 27.
+  /// - p: The largest share of an axis that one mask may take. The default is `1`.
+  /// - fill: What is put under the masks. Unset, it is the spectrogram's mean.
+  Self& spec_augment(const Number& time_masks = {}, const Number& time_mask = {}, const Number& frequency_masks = {}, const Number& frequency_mask = {}, const Number& p = {}, const Number& fill = {}) {
+    return add("specAugment", {
+        {"timeMasks", time_masks.json},
+        {"timeMask", time_mask.json},
+        {"frequencyMasks", frequency_masks.json},
+        {"frequencyMask", frequency_mask.json},
+        {"p", p.json},
+        {"fill", fill.json},});
   }
 
   /// Turns text into the `int32` ids of its tokens.

@@ -2,18 +2,14 @@
 
 use std::{ffi::c_char, ptr};
 
-use batchline_core::{
-    Result,
-    format::{self, FromImages},
-};
+use batchline_core::{Result, format::FromImages};
 
 use crate::{
     c::{
         boundary::texts,
         dataset::{bl_dataset, make},
-        files::{adopt, adopt_list, bl_file, open, open_dataset, path_of},
+        files::{adopt_list, bl_file, open_dataset, path_of},
         status::bl_status,
-        steps::{bl_steps, extend},
     },
     folders::files_in,
 };
@@ -50,11 +46,4 @@ pub unsafe extern "C" fn bl_dataset_from_image_files(
 ) -> bl_status {
     let adopted = adopt_list(files, count);
     make(out, || open_dataset(adopted?, ptr::null(), image_reader(classes, class_count)?))
-}
-
-/// Appends the steps that a Hugging Face preprocessor_config.json asks for, or names the key that it cannot honour.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bl_steps_preprocess(steps: *mut bl_steps, file: *const bl_file) -> bl_status {
-    let adopted = adopt(file, 1);
-    extend(steps, || open(adopted?, ptr::null(), format::preprocess))
 }

@@ -14,6 +14,7 @@ use crate::{
         array::{bl_dtype, dtype_of},
         boundary::{construct, free, guard, list, required, text},
         dataset::{bl_dataset, dataset_of, make},
+        files::{adopt, bl_file, open},
         status::bl_status,
     },
     host::lock,
@@ -29,16 +30,6 @@ pub(crate) unsafe fn steps_of(steps: *const bl_steps) -> Result<Vec<Step>> {
 pub(crate) unsafe fn append<S: Into<Step>>(steps: *mut bl_steps, step: impl FnOnce() -> Result<S>) -> bl_status {
     guard(|| {
         lock(&required(steps, "steps")?.0).push(step()?.into().checked()?);
-        Ok(())
-    })
-}
-
-/// Appends all of `more`, or none.
-#[cfg(feature = "image")]
-pub(crate) unsafe fn extend(steps: *mut bl_steps, more: impl FnOnce() -> Result<Vec<Step>>) -> bl_status {
-    guard(|| {
-        let (steps, more) = (required(steps, "steps")?, more()?);
-        lock(&steps.0).extend(more);
         Ok(())
     })
 }
@@ -101,6 +92,19 @@ pub unsafe extern "C" fn bl_steps_reshape(steps: *mut bl_steps, shape: *const i6
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bl_steps_one_hot(steps: *mut bl_steps, classes: usize) -> bl_status {
     append(steps, || Ok(OneHot::new(classes)))
+}
+
+/// Appends the steps that a Hugging Face preprocessor_config.json asks for, or names the key that it cannot honour.
+#[cfg(any(feature = "audio", feature = "image"))]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bl_steps_preprocess(steps: *mut bl_steps, file: *const bl_file) -> bl_status {
+    let adopted = adopt(file, 1);
+    guard(|| {
+        let (steps, more) =
+            (required(steps, "steps")?, open(adopted?, std::ptr::null(), batchline_core::format::preprocess)?);
+        lock(&steps.0).extend(more);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

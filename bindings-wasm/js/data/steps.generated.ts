@@ -81,14 +81,17 @@ export const centerCrop: (size: number | Numbers, options?: CenterCropOptions) =
 
 export interface RandomCropOptions {
   /**
-   * Zeros to add first: one number, `[sides, top and bottom]`, or `[left, top, right, bottom]`. The default is `0`.
+   * Zeros to add first: one number, `[sides, top and bottom]`, or `[left, top, right, bottom]`. A sound has no top or
+   * bottom. The default is `0`.
    */
   padding?: number | Numbers;
 }
 
 /**
- * Keeps a part of a picture, at a random place.
- * @param size One side of a square, or `[height, width]`.
+ * Keeps a part of a picture, at a random place. Of a sound it keeps a stretch of time, and pads the end of one that is
+ * shorter.
+ * @param size One side of a square, or `[height, width]`. For a sound it is the samples, and for a spectrogram the
+ * frames.
  */
 export const randomCrop: (size: number | Numbers, options?: RandomCropOptions) => Step<"same"> = stepMaker("randomCrop", "size");
 
@@ -492,11 +495,33 @@ export interface ResampleOptions {
    * What lies outside the volume. Unset, that is its nearest voxel for `spacing`, and 0 for `like`.
    */
   fill?: number;
+  /**
+   * A sound's new samples a second.
+   */
+  rate?: number;
+  /**
+   * Its present ones. They are needed only where it does not come straight from a reader.
+   */
+  from?: number;
+  /**
+   * The zero crossings on each side of a sound's filter. The default is `64`.
+   */
+  lowpassFilterWidth?: number;
+  /**
+   * That filter's cutoff, as a share of half the lower rate. The default is `0.9475937167399596`.
+   */
+  rolloff?: number;
+  /**
+   * That filter's window. The default is `"kaiser"`.
+   */
+  window?: "kaiser" | "hann";
 }
 
 /**
  * Puts a volume on another grid, which either `spacing` or `like` gives. What is blended becomes `float32`. There is no
- * smoothing beforehand.
+ * smoothing beforehand. With `rate`, it gives a sound that many samples a second, as torchaudio's `resample` does. Its
+ * filter is sharper by default, so that no tone folds down: torchaudio's is 6 wide, with a rolloff of 0.99 and
+ * `"hann"`.
  */
 export const resample: (options?: ResampleOptions) => Step<"same" | "float32"> = stepMaker("resample");
 
@@ -509,7 +534,8 @@ export interface CropOrPadOptions {
 
 /**
  * Keeps the middle of a volume, and pads it on both sides where it is smaller, as MONAI's `ResizeWithPadOrCrop` does.
- * @param size One side, or those along x, y and z.
+ * Of a sound it keeps the start, and pads the end.
+ * @param size One side, or those along x, y and z. For a sound it is the samples, and for a spectrogram the frames.
  */
 export const cropOrPad: (size: number | Numbers, options?: CropOrPadOptions) => Step<"same"> = stepMaker("cropOrPad", "size");
 
@@ -534,6 +560,104 @@ export interface CropForegroundOptions {
  * volumes get the same box.
  */
 export const cropForeground: (options?: CropForegroundOptions) => Step<"same"> = stepMaker("cropForeground");
+
+export interface MelSpectrogramOptions {
+  /**
+   * The samples in a frame. It is even. The default is `400`.
+   */
+  fftSize?: number;
+  /**
+   * The samples from one frame to the next. Unset, it is half the window's length.
+   */
+  hop?: number;
+  /**
+   * The number of bands. The default is `128`.
+   */
+  mels?: number;
+  /**
+   * `"natural"`, or true, gives the natural logarithm, and `"decibels"` what `AmplitudeToDB` does. `"whisper"` gives
+   * Whisper's features: it drops the last frame, keeps the 80 decibels below the peak, and scales those. The default is
+   * `"none"`.
+   */
+  log?: boolean | "none" | "natural" | "decibels" | "whisper";
+  /**
+   * Lesser values are raised to this before the logarithm. The default is `0.0000000001`.
+   */
+  floor?: number;
+  /**
+   * The samples under the window, which lies in the middle of its frame. Unset, it is the whole frame.
+   */
+  windowLength?: number;
+  /**
+   * Where the lowest band begins, in hertz. The default is `0`.
+   */
+  minFrequency?: number;
+  /**
+   * Where the highest band ends. Unset, it is half the sample rate.
+   */
+  maxFrequency?: number;
+  /**
+   * 2 for energy, or 1 for magnitude. The default is `2`.
+   */
+  power?: number;
+  /**
+   * Whether frame t is centred on sample t × hop, with the sound mirrored at its ends. Otherwise it starts there. The
+   * default is `true`.
+   */
+  center?: boolean;
+  /**
+   * HTK's formula, or the one of librosa and Whisper. The default is `"htk"`.
+   */
+  melScale?: "htk" | "slaney";
+  /**
+   * `"slaney"` gives every band the same area. The default is `"none"`.
+   */
+  norm?: "none" | "slaney";
+  /**
+   * The sound's samples a second. It is needed only where the sound does not come straight from a reader, and must
+   * otherwise agree with that.
+   */
+  sampleRate?: number;
+}
+
+/**
+ * Turns a waveform into `float32` of the shape [mels, frames], as torchaudio's `MelSpectrogram` does with its Hann
+ * window. Each of several channels gets its own. Samples of `int16` count as fractions of 32,768.
+ */
+export const melSpectrogram: (options?: MelSpectrogramOptions) => Step<"float32"> = stepMaker("melSpectrogram");
+
+export interface SpecAugmentOptions {
+  /**
+   * The number of masks along time. The default is `2`.
+   */
+  timeMasks?: number;
+  /**
+   * The limit on their frames. Unset, it is a fifth of the frames, and at most 70.
+   */
+  timeMask?: number;
+  /**
+   * The number of masks along frequency. The default is `2`.
+   */
+  frequencyMasks?: number;
+  /**
+   * The limit on their bands. Unset, it is a third of the bands, and at most 27.
+   */
+  frequencyMask?: number;
+  /**
+   * The largest share of an axis that one mask may take. The default is `1`.
+   */
+  p?: number;
+  /**
+   * What is put under the masks. Unset, it is the spectrogram's mean.
+   */
+  fill?: number;
+}
+
+/**
+ * Hides stretches of frames and of bands in a spectrogram of the shape [mels, frames] or [channels, mels, frames], as
+ * torchaudio's `SpecAugment` does. Each mask's width is drawn evenly from below its limit. It gives `float32`.
+ */
+export const specAugment: (options?: SpecAugmentOptions) => Step<"float32"> = stepMaker("specAugment");
 
 export interface TokenizeOptions {
   /**

@@ -25,7 +25,8 @@ export interface PadOptions {
    */
   mask?: string;
   /**
-   * The sample's axis that the mask runs along, or several. The last is -1. Unset, it is the first.
+   * The sample's axis that the mask runs along, or several. The last is -1. Unset, it is the first, or for sound the
+   * last.
    */
   maskAxis?: number | Numbers;
   /**

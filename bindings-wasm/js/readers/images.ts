@@ -47,7 +47,7 @@ export function fromTar<S = LabelledImage>(
   return open("fromTar", files, options);
 }
 
-/** The last two steps give `float32`, and put the channels first. */
+/** One of the last two steps gives `float32`. */
 type Preprocessing = [...Step<"same">[], Step<"float32">, Step<"same">];
 
 /** The steps that a Hugging Face `preprocessor_config.json` asks for. It names any key that it cannot honour. */

@@ -164,6 +164,34 @@ export interface FromImagesOptions {
   preload?: boolean;
 }
 
+export interface FromAudioOptions {
+  /**
+   * The samples a second that all clips are resampled to. Unset, they must all have the same.
+   */
+  sampleRate?: number;
+  /**
+   * With 1, a clip is the mean of its channels, in the shape `[time]`. With more, or `"stored"` for the file's own, it
+   * is `[channels, time]`. The default is `1`.
+   */
+  channels?: number | "stored";
+  /**
+   * The names of the labels, in their order, as for `fromImages`.
+   */
+  classes?: readonly string[];
+  /**
+   * A name or a number for each file of a list, or an object of those whose keys are the files' names or stems.
+   */
+  labels?: FileLabels;
+  /**
+   * Takes only this folder within the archive or the folder. An object sets it for each of some fields.
+   */
+  folder?: string | Readonly<Record<string, string>>;
+  /**
+   * Whether to hold the files in memory, undecoded. Otherwise each batch reads its own. The default is `false`.
+   */
+  preload?: boolean;
+}
+
 export interface FromTarOptions {
   /**
    * Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most 128
@@ -174,6 +202,14 @@ export interface FromTarOptions {
    * The form of `image`: 3 for RGB, 1 for grey, or `"stored"`. An object sets it for each of some fields.
    */
   channels?: Channels | Readonly<Record<string, Channels>>;
+  /**
+   * The samples a second that all sound is resampled to. Unset, all clips must have the same.
+   */
+  sampleRate?: number;
+  /**
+   * The channels of sound, as `channels` is for `fromAudio`. The default is `1`.
+   */
+  audioChannels?: number | "stored";
   /**
    * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
    * length. The default is `false`.
@@ -203,6 +239,15 @@ export interface FromParquetOptions {
    * What pictures are decoded to, as for `fromTar`.
    */
   channels?: Channels | Readonly<Record<string, Channels>>;
+  /**
+   * The samples a second that all sound is resampled to. Unset, it is the one that the column states, and with none all
+   * clips must have the same.
+   */
+  sampleRate?: number;
+  /**
+   * The channels of sound, as `channels` is for `fromAudio`. The default is `1`.
+   */
+  audioChannels?: number | "stored";
   /**
    * Reads the shards from front to back in bounded memory, and opens only the first beforehand. The dataset then has no
    * length. The default is `false`.

@@ -48,7 +48,7 @@ pub use evaluator::RowState;
 pub(crate) use evaluator::{Evaluation, SetAside, Wait};
 pub use filter::Condition;
 pub use fingerprint::FileSummary;
-#[cfg(feature = "image")]
+#[cfg(feature = "folder")]
 pub(crate) use fingerprint::common_folder;
 pub(crate) use fingerprint::{FileHashes, Fingerprint};
 use index_map::IndexMap;
@@ -69,7 +69,7 @@ pub use table::Table;
 pub use vocabulary::Vocabulary;
 #[cfg(feature = "csv")]
 pub(crate) use vocabulary::folded;
-#[cfg(any(feature = "csv", feature = "image"))]
+#[cfg(any(feature = "csv", feature = "folder"))]
 pub(crate) use vocabulary::numbered;
 
 use crate::{
@@ -278,6 +278,15 @@ impl Dataset {
                 other.is_some_and(|other| other.len() == first.len() && first.iter().zip(&*other).all(is_alike))
             })
             .then_some(first)
+    }
+
+    /// Whether `field` is known to have the role of sound, also after the user's code.
+    pub(crate) fn holds_sound(&self, field: &str) -> Result<bool> {
+        let roles = self.branches[0].known_roles()?;
+        Ok(roles
+            .iter()
+            .rfind(|(name, _)| **name == *field)
+            .is_some_and(|(_, role)| *role == crate::schema::Role::Audio))
     }
 
     /// The sources with their stages.

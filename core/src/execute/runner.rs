@@ -7,7 +7,7 @@ use super::{placement::Placement, run::Run, transport::Transport};
 use crate::{
     Result,
     dataset::Dataset,
-    options::{DataLoaderOptions, Environment, FullDataLoaderOptions},
+    options::{DataLoaderOptions, Environment, FullDataLoaderOptions, Pad},
     random::{Key, Purpose},
     schedule::{Outcome, Setup, Ticket, Work},
     tensor::Field,
@@ -25,7 +25,12 @@ pub struct Runner {
 
 impl Runner {
     /// Resolves the options and checks them against the data, and makes each worker's copy of that.
-    pub fn new(dataset: &Dataset, options: DataLoaderOptions, host: &Environment) -> Result<Self> {
+    pub fn new(dataset: &Dataset, mut options: DataLoaderOptions, host: &Environment) -> Result<Self> {
+        for Pad { field, padding } in options.pad.iter_mut().flatten() {
+            if padding.mask_axis.is_none() && dataset.holds_sound(field)? {
+                padding.mask_axis = Some((-1).into());
+            }
+        }
         let bucketed = options.bucket.as_ref().map(|bucket| dataset.bucketed(bucket)).transpose()?;
         let dataset = bucketed.as_ref().unwrap_or(dataset);
         let options = FullDataLoaderOptions::new(options, &dataset.traits(), host)?;

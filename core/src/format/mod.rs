@@ -1,11 +1,13 @@
 //! Readers of file formats. Each is a future for an [`Opening`] to run, and does no I/O itself.
 
+#[cfg(feature = "audio")]
+mod audio;
 mod channels;
 mod compression;
 #[cfg(feature = "csv")]
 mod csv;
 mod dense;
-#[cfg(feature = "image")]
+#[cfg(feature = "folder")]
 mod folder;
 mod idx;
 #[cfg(feature = "image")]
@@ -20,11 +22,13 @@ mod npz;
 mod opening;
 #[cfg(feature = "parquet")]
 mod parquet;
-#[cfg(feature = "image")]
+#[cfg(feature = "folder")]
 mod preprocessor;
+mod probing;
 #[cfg(any(feature = "text", feature = "parquet"))]
 mod rows;
 mod shards;
+mod sound_options;
 mod stream;
 mod streaming;
 mod tar;
@@ -36,12 +40,16 @@ mod tokens;
 mod zip;
 mod zstd;
 
+#[cfg(feature = "audio")]
+pub use audio::FromAudio;
 pub use channels::Channels;
 #[cfg(feature = "csv")]
 pub use csv::{ColumnName, ColumnType, ColumnTypes, Decimal, FromCsv, Header};
+#[cfg(feature = "folder")]
+pub use folder::FileLabels;
 pub use idx::FromIdx;
 #[cfg(feature = "image")]
-pub use image::{FileLabels, FromImages, MAX_PIXELS};
+pub use image::{FromImages, MAX_PIXELS};
 pub use missing::Missing;
 #[cfg(feature = "volume")]
 pub use nifti::{Volume, nifti, write_nifti};
@@ -52,9 +60,11 @@ pub use npz::FromNpz;
 pub use opening::{Io, Opening, PRELOAD_BYTES, Progress, Reader, Reading};
 #[cfg(feature = "parquet")]
 pub use parquet::FromParquet;
-#[cfg(feature = "image")]
+#[cfg(feature = "folder")]
 pub use preprocessor::preprocess;
+use probing::to_probe;
 pub use shards::FromTar;
+pub use sound_options::AudioChannels;
 pub use streaming::StreamOptions;
 #[cfg(feature = "text")]
 pub use text::{FromJsonl, FromText, JsonType, TextUnit};
@@ -79,7 +89,9 @@ pub(crate) const DECODING_STEPS: &[crate::definition::Entry<crate::step::Step>] 
         step_entry!(image::DecodeImage),
         step_entry!(shards::ParseLabel),
         step_entry!(shards::DecodeArray),
-        #[cfg(feature = "image")]
+        #[cfg(feature = "audio")]
+        step_entry!(audio::DecodeAudio),
+        #[cfg(feature = "folder")]
         step_entry!(zip::Unzip),
         step_entry!(crate::dataset::Reorder),
     ]

@@ -174,7 +174,7 @@ impl<'a> Stream<'a> {
     }
 
     /// A whole file of `size` bytes, all of which are wanted.
-    #[cfg(any(feature = "image", feature = "text", feature = "tokenizer"))]
+    #[cfg(any(feature = "folder", feature = "text", feature = "tokenizer"))]
     pub async fn of_whole(mailbox: &'a Mailbox, file: usize, size: u64) -> Result<Self> {
         Self::in_file(mailbox, file, size, 0..size, false).eager().sniffed().await
     }

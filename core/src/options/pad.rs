@@ -33,7 +33,7 @@ definition! {
         multiple_of: Option<OneOrMore<usize>> = None,
         /// The name of a field to add, which is 1 where there is data and 0 where there is padding.
         mask: Option<String> = None,
-        /// The sample's axis that the mask runs along, or several. The last is -1. Unset, it is the first.
+        /// The sample's axis that the mask runs along, or several. The last is -1. Unset, it is the first, or for sound the last.
         mask_axis: Option<OneOrMore<i64>> = None,
         /// The mask's type.
         mask_dtype: DType = DType::Bool,

@@ -20,6 +20,8 @@ pub const READERS: &[Entry<AnyReader>] = &[
     entry::<format::FromCsv>(),
     #[cfg(feature = "image")]
     entry::<format::FromImages>(),
+    #[cfg(feature = "audio")]
+    entry::<format::FromAudio>(),
     entry::<format::FromTar>(),
     #[cfg(feature = "parquet")]
     entry::<format::FromParquet>(),

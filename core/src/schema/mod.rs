@@ -41,6 +41,8 @@ pub struct FieldSchema {
     /// Where its voxels lie, if it is a whole volume of a subject. After a step whose crop depends on the voxels, this has the
     /// right spacing and directions, and [`LazyTensor::affine`](crate::tensor::LazyTensor::affine) has the origin.
     pub affine: Option<Arc<space::Affine>>,
+    /// Its samples a second, if it is a waveform whose reader or step knows that.
+    pub sample_rate: Option<usize>,
 }
 
 impl FieldSchema {
@@ -57,6 +59,7 @@ impl FieldSchema {
             stated_role: None,
             read_role: None,
             affine: None,
+            sample_rate: None,
         }
     }
 

@@ -18,7 +18,7 @@ pub enum Role {
     Points,
     /// The shape [channels, x, y, z].
     Volume,
-    /// Sound.
+    /// Sound, as a waveform or a spectrogram. Its last axis is time.
     Audio,
     /// A string.
     Text,

@@ -1,8 +1,8 @@
-//! The middle of a volume, at a fixed size.
+//! The middle of a volume, or the start of a sound, at a fixed size.
 
 use alloc::sync::Arc;
 
-use super::{geometry, volume};
+use super::{geometry, sound, volume};
 use crate::{
     Result,
     definition::{Sides, definition},
@@ -14,8 +14,9 @@ use crate::{
 
 definition! {
     /// Keeps the middle of a volume, and pads it on both sides where it is smaller, as MONAI's `ResizeWithPadOrCrop` does.
+    /// Of a sound it keeps the start, and pads the end.
     pub struct CropOrPad as "cropOrPad" (
-        /// One side, or those along x, y and z.
+        /// One side, or those along x, y and z. For a sound it is the samples, and for a spectrogram the frames.
         size: Sides<3>,
     ) {
         /// The padding's value. A mask is padded with 0.
@@ -24,6 +25,11 @@ definition! {
 }
 
 impl CropOrPad {
+    fn check_sides(&self) -> Result<()> {
+        geometry::check_sides("cropOrPad", &self.size.0)?;
+        volume::check_size(self.size.0, "cropOrPad")
+    }
+
     fn start(&self, whole: [usize; 3]) -> [isize; 3] {
         [0, 1, 2].map(|axis| {
             let (old, new) = (whole[axis] as isize, self.size.0[axis] as isize);
@@ -34,11 +40,14 @@ impl CropOrPad {
 
 impl StepDefinition for CropOrPad {
     fn check(&self) -> Result<()> {
-        geometry::check_sides("cropOrPad", &self.size.0)?;
-        volume::check_size(self.size.0, "cropOrPad")
+        sound::check_length("cropOrPad", &self.size.0, || self.check_sides())
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        if sound::are_all(binding.fields) {
+            return sound::bind_crop(binding, &self.size.0, self.fill, Arc::new(|_, _| 0));
+        }
+        self.check_sides()?;
         geometry::check_sizes(binding)?;
         binding.each(&mut |Listed { schema, role, .. }| {
             volume::check(schema, "cropOrPad")?;

@@ -5,28 +5,42 @@ mod byte_filtering;
 mod colours;
 mod coordinates;
 mod cropping;
+mod fft;
 mod filtering;
 mod frame;
 mod geometry;
 mod levels;
 mod line;
+mod loudness;
+mod mel_bands;
 mod mixing;
 mod normal;
 mod preprocess;
 mod ranges;
 mod sampling;
+mod sinc;
+mod sound;
 mod volume;
 mod warp;
 mod weights;
 
 pub use center_crop::Rounding;
 pub use geometry::Interpolation;
+pub use loudness::Log;
+pub use mel_bands::{MelNorm, MelScale};
+pub use mel_spectrogram::MelFilter;
 pub use one_hot::ClassCount;
 pub use preprocess::preprocess;
 pub use random_erasing::Erased;
 pub use sampling::Sampling;
 #[cfg(feature = "volume")]
 pub(crate) use sampling::{Outside, onto_grid};
+pub use sinc::SincWindow;
+#[cfg(feature = "audio")]
+pub(crate) use sinc::{Lowpass, RateChange};
+#[cfg(feature = "audio")]
+pub(crate) use sound::check_rate;
+pub use sound::{MAX_SOUND_SAMPLES, Pcm};
 #[cfg(feature = "tokenizer")]
 pub use tokenize::{Encoder, MAX_TOKENIZER_BYTES, Token, Tokenizer};
 
@@ -93,6 +107,8 @@ steps! {
     resample::Resample,
     crop_or_pad::CropOrPad,
     crop_foreground::CropForeground,
+    mel_spectrogram::MelSpectrogram,
+    spec_augment::SpecAugment,
     #[cfg(feature = "tokenizer")]
     tokenize::Tokenize,
 }

@@ -2,7 +2,10 @@
 
 use alloc::{string::String, vec::Vec};
 
-use super::{CenterCrop, ChannelsFirst, Interpolation, Normalize, Resize, Rounding};
+use super::{
+    CenterCrop, ChannelsFirst, CropOrPad, Interpolation, Log, MelNorm, MelScale, MelSpectrogram, Normalize, Resize,
+    Rounding,
+};
 use crate::{
     Error, Result,
     definition::{Json, OneOrMore, OptionValue, Path, Sides},
@@ -77,6 +80,18 @@ impl<'a> Config<'a> {
         found.or_else(|| sides(&["shortest_edge"]).filter(|_| key == "size")).ok_or_else(|| cannot_honour(key, json))
     }
 
+    /// Gives `steps`, unless a key is left that would change the result. `changes_nothing` knows the processor's own.
+    fn finish(self, steps: Vec<Step>, changes_nothing: impl Fn(&str, &Json) -> bool) -> Result<Vec<Step>> {
+        let is_idle = |&(key, value): &(&str, &Json)| {
+            let is_off = *value == Json::Bool(false) && key != "default_to_square";
+            is_off || matches!(key, "processor_class" | "_processor_class") || changes_nothing(key, value)
+        };
+        match self.0.into_iter().find(|entry| !is_idle(entry)) {
+            Some((key, value)) => Err(cannot_honour(key, value)),
+            None => steps.into_iter().map(Step::checked).collect(),
+        }
+    }
+
     /// It is `None` where the file names none.
     fn processor(&mut self) -> Result<Option<&'static Processor>> {
         let named =
@@ -87,19 +102,46 @@ impl<'a> Config<'a> {
             ["ImageProcessor", "FeatureExtractor"].into_iter().find_map(|word| Some(class.split_once(word)?.0));
         let found = PROCESSORS.iter().find(|processor| Some(processor.name) == family);
         let known = PROCESSORS.iter().map(|processor| processor.name).collect::<Vec<_>>().join(", ");
-        found
-            .map(Some)
-            .ok_or_else(|| cannot_honour(key, json).followed_by(format_args!("it knows the processors of {known}")))
+        found.map(Some).ok_or_else(|| {
+            cannot_honour(key, json).followed_by(format_args!("it knows the processors of {known} and Whisper"))
+        })
     }
 }
 
-/// The steps that give the `pixel_values` of the processor that `config` describes, from RGB of `uint8`.
+/// The steps that give Whisper's `input_features`, from a waveform of one channel.
+fn whisper(mut config: Config<'_>) -> Result<Vec<Step>> {
+    let (rate, seconds): (usize, usize) = (config.value("sampling_rate", 16_000)?, config.value("chunk_length", 30)?);
+    let spectrogram = MelSpectrogram {
+        fft_size: config.value("n_fft", 400)?,
+        hop: Some(config.value("hop_length", 160)?),
+        mels: config.value("feature_size", 80)?,
+        log: Log::Whisper,
+        max_frequency: Some(8000.0),
+        mel_scale: MelScale::Slaney,
+        norm: MelNorm::Slaney,
+        sample_rate: Some(rate),
+        ..MelSpectrogram::new()
+    };
+    let padding =
+        CropOrPad { fill: config.value("padding_value", 0.0)?, ..CropOrPad::new(rate.saturating_mul(seconds)) };
+    // transformers computes the first three anew from the others.
+    config.finish([padding.into(), spectrogram.into()].into(), |key, value| match (key, value) {
+        ("n_samples" | "nb_max_frames" | "mel_filters" | "feature_extractor_type" | "return_attention_mask", _) => true,
+        ("padding_side", Json::String(side)) => side == "right",
+        _ => key == "dither" && *value == Json::Number(0.0),
+    })
+}
+
+/// The steps that give the `pixel_values` of the processor that `config` describes, from RGB of `uint8`; or Whisper's features.
 pub fn preprocess(config: &Json) -> Result<Vec<Step>> {
     let Json::Object(entries) = config else {
         return Err(error!(Format, "this is no preprocessor_config.json, since it is no object"));
     };
     let mut config =
         Config(entries.iter().filter(|(_, value)| *value != Json::Null).map(|(key, value)| (&**key, value)).collect());
+    if config.0.contains(&("feature_extractor_type", &Json::String("WhisperFeatureExtractor".into()))) {
+        return whisper(config);
+    }
     let (named, mut steps) = (config.processor()?, Vec::<Step>::new());
     if named.is_none() && config.0.iter().all(|(key, _)| *key != "size") {
         return Err(error!(
@@ -143,17 +185,9 @@ pub fn preprocess(config: &Json) -> Result<Vec<Step>> {
         (normalize.mean, normalize.std) = moments;
     }
     steps.extend([normalize.into(), ChannelsFirst::new().into()]);
-    let changes_nothing = |&(key, value): &(&str, &Json)| match (key, value) {
+    config.finish(steps, |key, value| match (key, value) {
         ("default_to_square", Json::Bool(is_square)) => *is_square != usual.keeps_shape,
         ("data_format", Json::String(format)) => format == "channels_first",
-        (
-            "processor_class" | "_processor_class" | "_valid_processor_keys" | "do_convert_rgb" | "disable_grouping",
-            _,
-        ) => true,
-        _ => *value == Json::Bool(false),
-    };
-    match config.0.into_iter().find(|entry| !changes_nothing(entry)) {
-        Some((key, value)) => Err(cannot_honour(key, value)),
-        None => steps.into_iter().map(Step::checked).collect(),
-    }
+        _ => matches!(key, "_valid_processor_keys" | "do_convert_rgb" | "disable_grouping"),
+    })
 }

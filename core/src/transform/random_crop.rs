@@ -1,8 +1,11 @@
-//! A part of a picture at a random place.
+//! A part of a picture or of a sound, at a random place.
 
 use alloc::sync::Arc;
 
-use super::geometry::{self, Movement, Plan};
+use super::{
+    geometry::{self, Movement, Plan},
+    sound,
+};
 use crate::{
     Result,
     definition::{Sides, definition},
@@ -14,12 +17,12 @@ use crate::{
 const MAX_PADDING: usize = 1 << 16;
 
 definition! {
-    /// Keeps a part of a picture, at a random place.
+    /// Keeps a part of a picture, at a random place. Of a sound it keeps a stretch of time, and pads the end of one that is shorter.
     pub struct RandomCrop as "randomCrop" (
-        /// One side of a square, or `[height, width]`.
+        /// One side of a square, or `[height, width]`. For a sound it is the samples, and for a spectrogram the frames.
         size: Sides<2>,
     ) {
-        /// Zeros to add first: one number, `[sides, top and bottom]`, or `[left, top, right, bottom]`.
+        /// Zeros to add first: one number, `[sides, top and bottom]`, or `[left, top, right, bottom]`. A sound has no top or bottom.
         padding: Sides<4> = Sides([0; 4]),
     }
 }
@@ -30,10 +33,17 @@ impl StepDefinition for RandomCrop {
     fn check(&self) -> Result<()> {
         let fits = self.padding.0.iter().all(|&side| side <= MAX_PADDING);
         ensure!(fits, InvalidOption, "randomCrop's padding is at most {MAX_PADDING}");
-        geometry::check_sides("randomCrop", &self.size.0)
+        sound::check_length("randomCrop", &self.size.0, || geometry::check_sides("randomCrop", &self.size.0))
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        if sound::are_all(binding.fields) {
+            let ([length, _], [before, _, after, _]) = (self.size.0, self.padding.0);
+            let places = move |whole: usize| (before + whole + after).saturating_sub(length) as u64 + 1;
+            let start = move |whole, key| Random::new(key).below(places(whole)) as isize - before as isize;
+            return sound::bind_crop(binding, &self.size.0, 0.0, Arc::new(start));
+        }
+        geometry::check_sides("randomCrop", &self.size.0)?;
         geometry::bind(binding, Arc::new(self.clone()), None)
     }
 }

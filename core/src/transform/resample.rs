@@ -1,4 +1,4 @@
-//! A volume on another grid in the same space.
+//! A volume on another grid in the same space, or a sound at another rate.
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::array::from_fn;
@@ -6,7 +6,8 @@ use core::array::from_fn;
 use super::{
     geometry,
     sampling::{Outside, Sampling, onto_grid, to_float32},
-    volume,
+    sinc::{Lowpass, RateChange, SincWindow},
+    sound, volume,
 };
 use crate::{
     Result,
@@ -26,7 +27,8 @@ const TOLERANCE: f64 = 1e-3;
 
 definition! {
     /// Puts a volume on another grid, which either `spacing` or `like` gives. What is blended becomes `float32`. There is no
-    /// smoothing beforehand.
+    /// smoothing beforehand. With `rate`, it gives a sound that many samples a second, as torchaudio's `resample` does. Its
+    /// filter is sharper by default, so that no tone folds down: torchaudio's is 6 wide, with a rolloff of 0.99 and `"hann"`.
     pub struct Resample as "resample" () {
         /// The millimetres from voxel to voxel: one number, or those along x, y and z. The grid is that of MONAI's `Spacing`.
         spacing: Option<OneOrMore<f64>> = None,
@@ -36,6 +38,16 @@ definition! {
         interpolation: Option<Sampling> = None,
         /// What lies outside the volume. Unset, that is its nearest voxel for `spacing`, and 0 for `like`.
         fill: Option<f64> = None,
+        /// A sound's new samples a second.
+        rate: Option<usize> = None,
+        /// Its present ones. They are needed only where it does not come straight from a reader.
+        from: Option<usize> = None,
+        /// The zero crossings on each side of a sound's filter.
+        lowpass_filter_width: usize = Lowpass::SHARP.width,
+        /// That filter's cutoff, as a share of half the lower rate.
+        rolloff: f64 = Lowpass::SHARP.rolloff,
+        /// That filter's window.
+        window: SincWindow = Lowpass::SHARP.window,
     }
 }
 
@@ -44,7 +56,24 @@ impl StepDefinition for Resample {
     const RESULT_TYPE: ResultType = ResultType::SameOrFloat32;
 
     fn check(&self) -> Result<()> {
-        ensure!(self.spacing.is_some() != self.like.is_some(), InvalidOption, "resample needs either spacing or like");
+        let goals = [self.spacing.is_some(), self.like.is_some(), self.rate.is_some()].map(u8::from);
+        ensure!(
+            goals.iter().sum::<u8>() == 1,
+            InvalidOption,
+            "resample needs either spacing or like, or for sound rate"
+        );
+        let is_foreign = match self.rate {
+            Some(_) => self.interpolation.is_some() || self.fill.is_some(),
+            None => self.from.is_some() || self.lowpass() != Lowpass::SHARP,
+        };
+        ensure!(!is_foreign, InvalidOption, "resample has options for both sound and volumes");
+        sound::check_rate("resample's rate", self.rate).and(sound::check_rate("resample's from", self.from))?;
+        ensure!(
+            self.lowpass_filter_width > 0 && self.rolloff > 0.0 && self.rolloff <= 1.0,
+            InvalidOption,
+            [lowpass_filter_width],
+            "resample needs a {lowpass_filter_width} of at least 1, and a rolloff above 0 and up to 1"
+        );
         let spacing = self.spacing.as_ref().map_or(&[1.0][..], |spacing| &spacing.0);
         ensure!(
             matches!(spacing.len(), 1 | 3) && spacing.iter().all(|len| *len > 0.0 && len.is_finite()),
@@ -55,6 +84,16 @@ impl StepDefinition for Resample {
     }
 
     fn bind(&self, binding: &mut Binding<'_>) -> Result<()> {
+        if let Some(rate) = self.rate {
+            return binding.each(&mut |field| {
+                let rates = [sound::bind_waveform(field, ("from", self.from))?, rate];
+                let (change, old) =
+                    (RateChange { rates, lowpass: self.lowpass() }, sound::length_of(&field.schema.shape));
+                sound::set_length(&mut field.schema, if old == VARIES { old } else { change.length(old) });
+                field.schema.sample_rate = Some(rate);
+                Ok(Some(Arc::new(change)))
+            });
+        }
         let names: Vec<_> = binding.fields.iter().map(|field| field.schema.name.clone()).collect();
         let find = |name: &String| {
             names.iter().position(|own| **own == **name).ok_or_else(|| no_such_field(name, names.iter()))
@@ -71,6 +110,10 @@ impl StepDefinition for Resample {
 }
 
 impl Resample {
+    fn lowpass(&self) -> Lowpass {
+        Lowpass { width: self.lowpass_filter_width, rolloff: self.rolloff, window: self.window }
+    }
+
     /// For the field `at`. `model` is the one that `like` names.
     fn bind_one(&self, fields: &mut [Listed], at: usize, model: Option<usize>) -> Result<Resampling> {
         let affine = volume::affine_of(&fields[at].schema, "resample")?;

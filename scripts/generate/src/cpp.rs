@@ -13,7 +13,9 @@ fn parameter(option: &OptionSpec) -> (&'static str, String) {
     let name = option.name;
     let type_name = match option.kind {
         Kind::Choice(names) if *names == DType::NAMES => return ("Choice", format!("{name}.json(kDTypeNames)")),
-        Kind::Choice(names) => return ("Choice", format!("{name}.json({{\"{}\"}})", names.join("\", \""))),
+        Kind::Choice(names) | Kind::Either([Kind::Flag, Kind::Choice(names)]) => {
+            return ("Choice", format!("{name}.json({{\"{}\"}})", names.join("\", \"")));
+        }
         // Empty braces are an empty list where the option has no default for them to stand for.
         Kind::List(Kind::Number) if option.default.is_none() => return ("Numbers", format!("{name}.list()")),
         Kind::Flag => "Flag",

@@ -8,12 +8,14 @@ extern crate alloc;
 #[path = "../../common/golden_engine.rs"]
 mod golden;
 
+use alloc::vec;
 use core::panic::PanicInfo;
 
 use batchline_core::{
     Result,
     loader::{Crew, Loader, NoThreads},
     options::Environment,
+    transform::{Log, MelNorm, MelScale, MelSpectrogram},
 };
 // It supplies the critical section that the heap and the output use.
 use cortex_m as _;
@@ -25,6 +27,26 @@ const HEAP_BYTES: usize = 64_000;
 #[global_allocator]
 static HEAP: LlffHeap = LlffHeap::empty();
 
+/// A second of sound, as a microphone's driver would leave it.
+static SECOND: [i16; 16_000] = {
+    let (file, mut samples, mut at) = (include_bytes!("../../files/sounds/second.wav"), [0; 16_000], 0);
+    while at < samples.len() {
+        samples[at] = i16::from_le_bytes([file[44 + 2 * at], file[45 + 2 * at]]);
+        at += 1;
+    }
+    samples
+};
+
+/// The digest of the pipeline `logmel`, each of whose batches is this clip alone.
+fn log_mel() -> Result<u32> {
+    let step = MelSpectrogram { hop: Some(160), mels: 80, log: Log::Whisper, ..MelSpectrogram::new() };
+    let filter = MelSpectrogram { mel_scale: MelScale::Slaney, norm: MelNorm::Slaney, ..step }.filter(16_000)?;
+    let mut features = vec![0.0f32; 80 * filter.frames(SECOND.len())?];
+    filter.write(&SECOND, &mut features)?;
+    let batch = || 0u64.to_le_bytes().into_iter().chain(features.iter().flat_map(|value| value.to_le_bytes()));
+    Ok((0..golden::BATCHES).flat_map(|_| batch()).fold(golden::EMPTY_DIGEST, golden::with_byte))
+}
+
 fn run() -> Result<()> {
     for name in golden::ENGINE_CASES {
         let (dataset, options) = golden::engine_case(name)?;
@@ -34,6 +56,7 @@ fn run() -> Result<()> {
             batches.try_fold(golden::EMPTY_DIGEST, |hash, batch| batch.map(|batch| golden::digested(hash, &batch)))?;
         hprintln!("{} {:08x}", name, hash);
     }
+    hprintln!("logmel {:08x}", log_mel()?);
     Ok(())
 }
 

@@ -7,9 +7,6 @@ use crate::{
     tensor::{Buffer, DType},
 };
 
-/// So many of a field's files are read when it is opened, where their headers are not at hand.
-const MOST_PROBED: usize = 7;
-
 /// What one file holds.
 #[derive(Clone, Copy)]
 pub(crate) struct Form {
@@ -63,12 +60,6 @@ impl Form {
     pub fn fits_rgb(&self) -> bool {
         self.dtype == DType::Uint8 && matches!(self.channels, 1 | 3)
     }
-}
-
-/// Which of `count` files to look at. They are spread evenly.
-pub(crate) fn to_probe(count: usize) -> impl Iterator<Item = usize> {
-    let probed = count.min(MOST_PROBED);
-    (0..probed).map(move |at| (at as u64 * count as u64 / probed as u64) as usize)
 }
 
 /// Whether [`choose`] needs to know any forms.

@@ -2,12 +2,9 @@
 
 mod baseline;
 mod bitmaps;
-mod classes;
 mod codecs;
 mod exif;
 pub(super) mod forms;
-mod labels;
-mod pairs;
 mod raster;
 mod reader;
 mod scans;
@@ -15,7 +12,6 @@ mod tiff;
 
 use alloc::sync::Arc;
 
-pub use labels::FileLabels;
 use raster::Raster;
 pub use reader::FromImages;
 

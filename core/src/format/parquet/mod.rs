@@ -16,7 +16,8 @@ use parquet::errors::ParquetError;
 use schema::{Leaf, Stored};
 
 use super::{
-    Channels, Io, Missing, Reader, Reading, StreamOptions,
+    AudioChannels, Channels, Io, Missing, Reader, Reading, StreamOptions,
+    probing::MOST_PROBED,
     rows::{self, Decodings, Holding, Input, MAX_HELD_BYTES, Place, Row, RowFormat, Take, too_large},
     streaming,
 };
@@ -34,12 +35,10 @@ const HELD_READ_BYTES: u64 = 8 << 20;
 /// A reader lets others run after rows of so many bytes. Each cell counts for a few more than it has.
 const PAUSE_BYTES: usize = 1 << 20;
 const BYTES_FOR_A_CELL: usize = 64;
-/// Pictures are decoded to the form of those in so many rows, which in a stream are the first.
-const PROBED_ROWS: usize = 7;
 
 definition! {
     /// Parquet files. Each column gives a field of its own type, and a struct's members are called `parent.child`. The Hub's
-    /// `Image` and `ClassLabel` columns give pictures, and `int32` labels with classes.
+    /// `Image`, `Audio` and `ClassLabel` columns give pictures, sound, and `int32` labels with classes.
     pub struct FromParquet as "fromParquet" () {
         /// The columns to read. Unset, all but pandas' index.
         columns: Option<Vec<String>> = None,
@@ -47,6 +46,11 @@ definition! {
         missing: Missing = Missing::Error,
         /// What pictures are decoded to, as for `fromTar`.
         channels: PerField<Channels> = None.into(),
+        /// The samples a second that all sound is resampled to. Unset, it is the one that the column states, and with none
+        /// all clips must have the same.
+        sample_rate: Option<usize> = None,
+        /// The channels of sound, as `channels` is for `fromAudio`.
+        audio_channels: AudioChannels = AudioChannels::Count(1),
     } and streaming: StreamOptions
 }
 
@@ -135,9 +139,9 @@ impl Parquet {
         (0..self.leaves.len()).filter(|&at| self.leaves[at].stored == Stored::Picture)
     }
 
-    /// `probes` gives some of the files in the field of its number. With no decoders, a picture stays the bytes of its file.
+    /// `probes` gives some of the files in the field of its number, with their rows. With no decoders, a picture or a sound stays the bytes of its file.
     #[cfg_attr(not(feature = "image"), allow(unused))]
-    fn decodings<'a>(&self, probes: impl Fn(usize) -> Vec<&'a [u8]>) -> Result<Decodings> {
+    fn decodings<'a>(&self, probes: impl Fn(usize) -> Vec<(usize, &'a [u8])>) -> Result<Decodings> {
         let mut decodings = rows::undecoded(&self.fields);
         let names: Vec<_> = self.pictures().map(|at| self.fields[at].name.clone()).collect();
         self.options.channels.check_names("channels", &names)?;
@@ -146,9 +150,22 @@ impl Parquet {
             use super::image::forms::{self, Form};
             let asked = self.options.channels.asked_for(name, &names);
             let probes = if forms::depends_on_files(name, asked) { probes(at) } else { Vec::new() };
-            let (stored, decode) =
-                forms::choose(name, asked, &probes.into_iter().filter_map(Form::of).collect::<Vec<_>>());
+            let (stored, decode) = forms::choose(
+                name,
+                asked,
+                &probes.into_iter().filter_map(|(_, file)| Form::of(file)).collect::<Vec<_>>(),
+            );
             decodings[at] = (stored, Some(decode.into()));
+        }
+        #[cfg(feature = "audio")]
+        for (at, leaf) in self.leaves.iter().enumerate() {
+            let Stored::Sound(stated) = leaf.stored else { continue };
+            let mut probe = super::audio::RateProbe::new(self.options.sample_rate.or(stated))?;
+            for (row, file) in if probe.needs_clips() { probes(at) } else { Vec::new() } {
+                probe.look(&alloc::format!("row {row} of the column \"{}\"", leaf.field.name), file);
+            }
+            let (stored, decode) = probe.finish(&leaf.field.name, self.options.audio_channels)?;
+            decodings[at] = (stored, Some(decode));
         }
         Ok(decodings)
     }
@@ -196,8 +213,10 @@ impl Parquet {
                     };
                     read.map_err(|error| blame(at, number)(error))?;
                     bytes += cell.bytes.len() + BYTES_FOR_A_CELL;
-                    if cell.is_missing() && leaves[at].stored == Stored::Picture {
-                        cell.error = Some(error!(Format, "the picture is missing, or is only named and not embedded"));
+                    if cell.is_missing()
+                        && let Some(medium) = leaves[at].stored.medium()
+                    {
+                        cell.error = Some(error!(Format, "the {medium} is missing, or is only named and not embedded"));
                     }
                 }
                 if number >= input.offset && !take(&row)? {
@@ -240,14 +259,14 @@ async fn stream(io: Io, options: FromParquet, mixing: Mixing) -> Result<Dataset>
         let footer = Footer::read(input).await?;
         let (mut format, mut rows) = (Parquet::new(&options, &footer)?, Vec::new());
         format.survey(&footer)?;
-        if format.pictures().next().is_some() {
+        if format.leaves.iter().any(|leaf| leaf.stored.medium().is_some()) {
             let take = &mut |row: &Row| {
                 rows.push(row.cells.iter().map(|cell| cell.bytes.to_vec()).collect::<Vec<_>>());
-                Ok(rows.len() < PROBED_ROWS)
+                Ok(rows.len() < MOST_PROBED)
             };
             format.read_rows(&footer, input, take).await?;
         }
-        let fields = format.decodings(|field| rows.iter().map(|row| &*row[field]).collect())?;
+        let fields = format.decodings(|field| rows.iter().map(|row| &*row[field]).enumerate().collect())?;
         Ok((format, fields))
     };
     let look = async |shard: u64| look(shard).await.map_err(io.files.blame(shard as usize));
@@ -271,6 +290,6 @@ async fn hold(io: &Io, options: FromParquet) -> Result<Dataset> {
     }
     let format = format.ok_or_else(|| error!(InvalidOption, "a reader needs at least one file"))?;
     let holding = Holding::of_files(io, &format, &sizes).await?;
-    let fields = format.decodings(|field| holding.probes(field, PROBED_ROWS))?;
+    let fields = format.decodings(|field| holding.probes(field))?;
     Ok(holding.into_dataset(io, fields)?.named_by(format.vocabulary()))
 }

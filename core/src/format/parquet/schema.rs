@@ -25,8 +25,21 @@ pub(super) enum Stored {
     Unsigned,
     /// The files of pictures.
     Picture,
+    /// The files of sound, with the rate that `datasets` would resample them to.
+    Sound(Option<usize>),
     /// The labels of these classes.
     Label(Vec<String>),
+}
+
+impl Stored {
+    /// What each row's bytes are a file of, if they are one.
+    pub fn medium(&self) -> Option<&'static str> {
+        match self {
+            Self::Picture => Some("picture"),
+            Self::Sound(_) => Some("sound"),
+            _ => None,
+        }
+    }
 }
 
 /// A column that can be a field.
@@ -78,18 +91,19 @@ pub(super) fn columns_of(metadata: &ParquetMetaData) -> Columns {
     let (mut columns, mut count) = (Vec::new(), 0);
     let mut left: Vec<_> = file.schema().get_fields().iter().rev().map(|node| (&**node, root.clone(), true)).collect();
     while let Some((node, mut way, is_named)) = left.pop() {
-        let (info, is_picture) = (node.get_basic_info(), way.feature.and_then(kind_of) == Some("Image"));
+        // A picture or a sound is a struct of its file's bytes and its path.
+        let (info, is_file) = (node.get_basic_info(), matches!(way.feature.and_then(kind_of), Some("Image" | "Audio")));
         let repetition = if info.has_repetition() { info.repetition() } else { Repetition::REQUIRED };
         way.level = way.level.saturating_add(i16::from(repetition != Repetition::REQUIRED));
         way.list_levels.extend((repetition == Repetition::REPEATED).then_some(way.level));
         way.is_in_map |= matches!(info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE);
-        if is_named && !is_picture {
+        if is_named && !is_file {
             way.names.push(node.name());
             way.feature = way.feature.and_then(|feature| feature.get(node.name())).map(items_of);
         }
         if node.is_primitive() {
             count += 1;
-            if !is_picture || node.name() == "bytes" {
+            if !is_file || node.name() == "bytes" {
                 let name: Arc<str> = way.names.join(".").into();
                 columns.push((name.clone(), leaf_of(node, &way, name, count - 1)));
             }
@@ -139,8 +153,12 @@ fn leaf_of(node: &Type, way: &Way<'_>, name: Arc<str>, column: usize) -> Result<
         (Physical::FLOAT, _) => (numbers(DType::Float32), Stored::Plain),
         (Physical::DOUBLE, _) => (numbers(DType::Float64), Stored::Plain),
         _ if matches!(logical, Some(LogicalType::Float16)) => (numbers(DType::Float16), Stored::Plain),
-        _ if depth > 0 => return Err("lists of strings, bytes or pictures".into()),
+        _ if depth > 0 => return Err("lists of strings, bytes, pictures or sounds".into()),
         (Physical::BYTE_ARRAY, _) if kind == Some("Image") => (FieldSchema::raw(name), Stored::Picture),
+        (Physical::BYTE_ARRAY, _) if kind == Some("Audio") => {
+            let rate = way.feature.and_then(|feature| usize::read(feature.get("sampling_rate")?, Path::Root("")).ok());
+            (FieldSchema::raw(name), Stored::Sound(rate))
+        }
         (Physical::BYTE_ARRAY, Converted::UTF8 | Converted::ENUM | Converted::JSON) => {
             (FieldSchema::text(name), Stored::Plain)
         }

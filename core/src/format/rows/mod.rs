@@ -181,11 +181,10 @@ impl<'a> Holding<'a> {
         })
     }
 
-    /// The values of `count` rows, evenly spread, in the field number `field`, which holds bytes.
+    /// The numbers and the values of a few rows, evenly spread, in the field number `field`, which holds bytes.
     #[cfg(feature = "parquet")]
-    pub fn probes(&self, field: usize, count: usize) -> Vec<&[u8]> {
-        let (rows, count) = (self.held.rows as u64, count.min(self.held.rows) as u64);
-        (0..count).map(|at| self.held.bytes_of(field, (at * rows / count) as usize)).collect()
+    pub fn probes(&self, field: usize) -> Vec<(usize, &[u8])> {
+        super::to_probe(self.held.rows).map(|row| (row, self.held.bytes_of(field, row))).collect()
     }
 
     pub fn into_dataset(self, io: &Io, fields: Decodings) -> Result<Dataset> {

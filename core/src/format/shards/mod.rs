@@ -6,6 +6,8 @@ mod members;
 #[cfg(feature = "image")]
 mod pictures;
 mod released;
+#[cfg(feature = "audio")]
+mod sounds;
 mod stems;
 mod streamed;
 
@@ -18,7 +20,7 @@ pub(crate) use labels::ParseLabel;
 use members::{Found, Shard, Stored};
 use stems::Stems;
 
-use super::{Channels, Io, Reader, Reading, StreamOptions, stream::Stream, tar::Members};
+use super::{AudioChannels, Channels, Io, Reader, Reading, StreamOptions, stream::Stream, tar::Members};
 use crate::{
     Error, Result,
     dataset::{Column, Dataset, Index, Table},
@@ -36,6 +38,8 @@ const IMAGES: [&str; 10] = ["jpg", "jpeg", "webp", "png", "heic", "heif", "avif"
 /// These hold measurements as often as photographs. They are a sample's `image` only where it has no other, and where
 /// that loses none of their bits.
 const RASTERS: [&str; 6] = ["tif", "tiff", "ppm", "pgm", "pbm", "pnm"];
+/// Of a sample's members with these extensions, the earliest here is its `audio`.
+const SOUNDS: [&str; 4] = ["flac", "wav", "ogg", "mp3"];
 const TEXTS: [&str; 5] = ["txt", "text", "json", "caption", "transcript"];
 const LABEL: &str = "cls";
 
@@ -96,8 +100,8 @@ impl Index for FieldMembers {
 }
 
 definition! {
-    /// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is upright RGB, and
-    /// `label` comes from `.cls`. Other members go by their extensions: pictures as they are stored, `.npy` as arrays,
+    /// WebDataset shards, plain or in gzip or zstd, in which the members with one stem make a sample. `image` is upright RGB,
+    /// `audio` is a waveform, and `label` comes from `.cls`. Other members go by their extensions: pictures as they are stored, sound, `.npy` as arrays,
     /// `.cls` as numbers, text as strings, and the rest as bytes.
     pub struct FromTar as "fromTar" () {
         /// Whether to hold the files in memory, or else read them by range. Unset, they are held if they total at most
@@ -105,6 +109,10 @@ definition! {
         preload: Option<bool> = None,
         /// The form of `image`: 3 for RGB, 1 for grey, or `"stored"`. An object sets it for each of some fields.
         channels: PerField<Channels> = None.into(),
+        /// The samples a second that all sound is resampled to. Unset, all clips must have the same.
+        sample_rate: Option<usize> = None,
+        /// The channels of sound, as `channels` is for `fromAudio`.
+        audio_channels: AudioChannels = AudioChannels::Count(1),
     } and streaming: StreamOptions
 }
 
@@ -170,11 +178,36 @@ fn gather<'a>(shards: &'a [Shard], files: &Files) -> Result<(Samples, Fields<'a>
 
 /// One field of the shards, with how it is stored and decoded.
 struct Field<'a> {
-    /// Its members' extension, or `image`.
+    /// Its members' extension, or `image` or `audio`.
     name: String,
     members: Vec<Member<'a>>,
     stored: FieldSchema,
     decode: Option<Step>,
+}
+
+/// The shards of a dataset that is being opened.
+struct Shards<'a> {
+    io: &'a Io,
+    /// The shards' sizes, and their samples. It is `None` where every member is at hand whole.
+    listed: Option<(&'a [u64], &'a Samples)>,
+}
+
+impl Shards<'_> {
+    /// Calls `look` with the rows and the contents of a few of `members`.
+    async fn probe(&self, members: &[Member<'_>], look: &mut dyn FnMut(u64, &[u8])) -> Result<()> {
+        for Member { row, stored } in super::to_probe(members.len()).map(|at| members[at]) {
+            let Some((sizes, samples)) = self.listed else {
+                look(row, &stored.start);
+                continue;
+            };
+            let (file, bytes) = (samples.shard_of(row), stored.bytes.clone());
+            match self.io.files.held(file) {
+                Some(content) => look(row, &content[bytes.start as usize..bytes.end as usize]),
+                None => look(row, &self.io.bytes(file, bytes, sizes[file]).await.map_err(self.io.files.blame(file))?),
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The fields in the order of their columns. `listed` has the shards' sizes and samples, unless every member is at hand whole.
@@ -186,13 +219,15 @@ async fn field_schemas<'a>(
     options: &FromTar,
 ) -> Result<Vec<Field<'a>>> {
     #[cfg(feature = "image")]
-    let mut pictures = pictures::Shards { io, listed }.decodings(&mut fields, &options.channels).await?;
-    // With no decoders, a picture stays the bytes of its file.
+    let mut decodings = Shards { io, listed }.pictures(&mut fields, &options.channels).await?;
+    // With no decoders, a picture or a sound stays the bytes of its file.
     #[cfg(not(feature = "image"))]
-    let mut pictures = BTreeMap::<String, (FieldSchema, Step)>::new();
+    let mut decodings = BTreeMap::<String, (FieldSchema, Step)>::new();
+    #[cfg(feature = "audio")]
+    decodings.extend(sounds::decodings(&Shards { io, listed }, &mut fields, options).await?);
     let label = fields.remove_entry(LABEL);
     let field = |(name, members): (String, Vec<Member<'a>>)| {
-        let (stored, decode) = match (pictures.remove(&name), last_ending(&name)) {
+        let (stored, decode) = match (decodings.remove(&name), last_ending(&name)) {
             (Some((stored, decode)), _) => (stored, Some(decode)),
             (_, LABEL) => {
                 (FieldSchema::raw(if name == LABEL { "label" } else { &name }), Some(labels::ParseLabel::new().into()))

@@ -2,44 +2,30 @@
 
 use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 
-use super::{Fields, IMAGES, Member, RASTERS, Samples, last_ending};
+use super::{Fields, IMAGES, Member, RASTERS, Shards, last_ending};
 use crate::{
     Result,
     definition::PerField,
     format::{
-        Channels, Io,
+        Channels,
         image::forms::{self, Form},
     },
     schema::FieldSchema,
     step::Step,
 };
 
-/// The shards of a dataset that is being opened.
-pub(super) struct Shards<'a> {
-    pub io: &'a Io,
-    /// The shards' sizes, and their samples. It is `None` where every member is at hand whole.
-    pub listed: Option<(&'a [u64], &'a Samples)>,
-}
-
 impl Shards<'_> {
     /// The forms of all `members` whose headers are at hand, and of a few of the others.
     async fn forms(&self, members: &[Member<'_>]) -> Result<Vec<Form>> {
-        let (known, others): (Vec<&Member<'_>>, Vec<_>) =
+        let (known, others): (Vec<Member<'_>>, Vec<_>) =
             members.iter().partition(|member| !member.stored.start.is_empty());
         let mut found: Vec<_> = known.iter().filter_map(|member| Form::of(&member.stored.start)).collect();
-        let Some((sizes, samples)) = self.listed else { return Ok(found) };
-        for Member { row, stored } in forms::to_probe(others.len()).map(|at| others[at]) {
-            let (file, bytes) = (samples.shard_of(*row), stored.bytes.clone());
-            found.extend(match self.io.files.held(file) {
-                Some(content) => Form::of(&content[bytes.start as usize..bytes.end as usize]),
-                None => Form::of(&self.io.bytes(file, bytes, sizes[file]).await.map_err(self.io.files.blame(file))?),
-            });
-        }
+        self.probe(&others, &mut |_, file| found.extend(Form::of(file))).await?;
         Ok(found)
     }
 
     /// How each field that holds pictures is stored and decoded. It may first join some of `fields` to `image`.
-    pub async fn decodings(
+    pub(super) async fn pictures(
         &self,
         fields: &mut Fields<'_>,
         channels: &PerField<Channels>,

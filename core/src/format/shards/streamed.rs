@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 
 use super::{
-    Fields, FromTar, IMAGES, LABEL, Member, RASTERS, field_schemas, labels, last_ending,
+    Fields, FromTar, IMAGES, LABEL, Member, RASTERS, SOUNDS, field_schemas, labels, last_ending,
     members::{Stored, sample_path},
     stems::{self, Stems},
 };
@@ -94,7 +94,7 @@ async fn first_members(io: &Io, file: usize) -> Result<(Strings, Vec<Stored>)> {
 
 struct Tar {
     stems: Stems,
-    /// In the order of the columns. Each is its members' extension, or `image`.
+    /// In the order of the columns. Each is its members' extension, or `image` or `audio`.
     fields: Vec<String>,
 }
 
@@ -132,6 +132,9 @@ impl Tar {
                 "image" => {
                     IMAGES.iter().chain(RASTERS.iter().filter(is_no_field)).find_map(|ending| found.remove(*ending))
                 }
+                "audio" => found
+                    .remove(field)
+                    .or_else(|| SOUNDS.iter().filter(is_no_field).find_map(|ending| found.remove(*ending))),
                 _ => found.remove(field),
             };
             let lack = || {

@@ -1,13 +1,13 @@
 //! Zip archives, as PKWARE's APPNOTE has them: stored or deflated, with zip64.
 
 mod directory;
-#[cfg(feature = "image")]
+#[cfg(feature = "folder")]
 mod unzip;
 
 use alloc::{string::String, vec::Vec};
 use core::ops::Range;
 
-#[cfg(feature = "image")]
+#[cfg(feature = "folder")]
 pub(super) use unzip::Unzip;
 
 use super::{

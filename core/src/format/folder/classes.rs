@@ -1,4 +1,4 @@
-//! Which of an image's folders names its class.
+//! Which of a file's folders names its class.
 
 use alloc::{
     collections::{BTreeMap, BTreeSet},
@@ -7,7 +7,7 @@ use alloc::{
     vec::Vec,
 };
 
-use super::{labels::Labelled, reader::Pictures};
+use super::{collection::Collection, labels::Labelled};
 use crate::{
     Error, Result,
     dataset::numbered,
@@ -65,7 +65,7 @@ fn splits_error(splits: &[&str]) -> Error {
     let list = splits.iter().map(|folder| format!("\"{folder}\"")).collect::<Vec<_>>().join(", ");
     error!(
         InvalidData,
-        "the images lie in the folders of splits, which are no classes and should not be mixed: open each of {list} on \
+        "the files lie in the folders of splits, which are no classes and should not be mixed: open each of {list} on \
          its own (in an archive, with the option folder), or give classes to read them as one"
     )
 }
@@ -87,28 +87,28 @@ fn refuse_splits<'a>(folders: impl Iterator<Item = &'a str>) -> Result<()> {
 
 /// The folders below the one that was opened. Each is a path that ends in a slash.
 struct Tree<'a> {
-    /// Those that have images directly in them. The top is the empty path.
-    with_images: BTreeSet<&'a str>,
-    /// Those that have images at any depth.
+    /// Those that have samples directly in them. The top is the empty path.
+    with_samples: BTreeSet<&'a str>,
+    /// Those that have samples at any depth.
     used: BTreeSet<&'a str>,
     /// The others, each with a file below it that is no litter, if it has any.
     unused: BTreeMap<&'a str, Option<&'a str>>,
 }
 
 impl<'a> Tree<'a> {
-    /// How deep the classes' folders lie: at the one level, down to the first images, whose names differ.
+    /// How deep the classes' folders lie: at the one level, down to the first samples, whose names differ.
     fn class_depth(&self) -> Result<usize> {
         refuse_splits(self.used.iter().copied())?;
-        let depths = self.with_images.iter().filter_map(|folder| folders(folder).count().checked_sub(1));
-        let Some(first_images) = depths.min() else { return Ok(0) };
+        let depths = self.with_samples.iter().filter_map(|folder| folders(folder).count().checked_sub(1));
+        let Some(first_samples) = depths.min() else { return Ok(0) };
         let names = |depth: usize| numbered(self.used.iter().filter_map(|folder| folders(folder).nth(depth)));
-        let levels: Vec<_> = (0..=first_images).filter(|&depth| names(depth).len() > 1).collect();
+        let levels: Vec<_> = (0..=first_samples).filter(|&depth| names(depth).len() > 1).collect();
         let depth = match levels[..] {
-            // With images of only one class, the empty folders beside it show its level.
-            [] => (0..=first_images).rfind(|&depth| self.unused_at(depth).next().is_some()).unwrap_or(first_images),
+            // With samples of only one class, the empty folders beside it show its level.
+            [] => (0..=first_samples).rfind(|&depth| self.unused_at(depth).next().is_some()).unwrap_or(first_samples),
             [depth] => depth,
             _ => {
-                let deepest = self.with_images.iter().max_by_key(|folder| folders(folder).count()).unwrap_or(&"");
+                let deepest = self.with_samples.iter().max_by_key(|folder| folders(folder).count()).unwrap_or(&"");
                 return Err(error!(InvalidData, "several of the folders in {deepest} could be a class: give classes"));
             }
         };
@@ -119,17 +119,17 @@ impl<'a> Tree<'a> {
     fn refuse_split_as_class(&self, depth: usize) -> Result<()> {
         let is_split = |folder: &str| split_in(last_name(folder)).is_some_and(|(_, rest)| rest.is_empty());
         let holds_classes = |folder: &str| {
-            !self.with_images.contains(folder) && self.used.iter().filter(|inner| parent(inner) == folder).count() > 1
+            !self.with_samples.contains(folder) && self.used.iter().filter(|inner| parent(inner) == folder).count() > 1
         };
         let classes = || self.used.iter().copied().filter(|folder| folders(folder).count() == depth + 1);
         // Where every class has folders within it, `train` is a class like the others.
         match classes().find(|folder| is_split(folder) && holds_classes(folder)) {
-            Some(split) if classes().any(|folder| self.with_images.contains(folder)) => Err(splits_error(&[split])),
+            Some(split) if classes().any(|folder| self.with_samples.contains(folder)) => Err(splits_error(&[split])),
             _ => Ok(()),
         }
     }
 
-    /// The folders at `depth` that have no images, and lie beside one that has.
+    /// The folders at `depth` that have no samples, and lie beside one that has.
     fn unused_at(&self, depth: usize) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
         let is_beside_class = move |folder: &str| {
             folders(folder).count() == depth + 1 && (depth == 0 || self.used.contains(parent(folder)))
@@ -137,18 +137,18 @@ impl<'a> Tree<'a> {
         self.unused.iter().map(|(&folder, &file)| (folder, file)).filter(move |(folder, _)| is_beside_class(folder))
     }
 
-    /// The names of the classes at `depth` that have no image. They keep their numbers, so that the labels of a split
+    /// The names of the classes at `depth` that have no sample. They keep their numbers, so that the labels of a split
     /// that lacks a class agree with those of the other splits.
-    fn empty_classes(&self, depth: usize, with_images: &BTreeMap<&str, i32>) -> Result<Vec<&'a str>> {
+    fn empty_classes(&self, noun: &str, depth: usize, with_samples: &BTreeMap<&str, i32>) -> Result<Vec<&'a str>> {
         let mut empty = Vec::new();
         for (folder, file) in self.unused_at(depth) {
-            let shifts_labels = with_images.len() > 1 && with_images.keys().next_back() > Some(&last_name(folder));
+            let shifts_labels = with_samples.len() > 1 && with_samples.keys().next_back() > Some(&last_name(folder));
             match file {
                 None => empty.push(last_name(folder)),
                 Some(file) if shifts_labels => {
                     return Err(error!(
                         InvalidData,
-                        "\"{folder}\" has files such as {file} but no image, so it may or may not be a class, and that \
+                        "\"{folder}\" has files such as {file} but no {noun}, so it may or may not be a class, and that \
                          changes the numbers of the others: give classes"
                     ));
                 }
@@ -159,11 +159,11 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// The folders of the `images`, and the other folders that the host has listed.
-fn tree<'a>(images: &[&'a str], all_files: &'a Strings, subfolders: &'a Strings) -> Tree<'a> {
-    let (mut with_images, mut used, mut unused) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
-    with_images.extend(images.iter().map(|path| parent(path)));
-    used.extend(with_images.iter().flat_map(|folder| ancestors(folder)));
+/// The folders of the `samples`, and the other folders that the host has listed.
+fn tree<'a>(samples: &[&'a str], all_files: &'a Strings, subfolders: &'a Strings) -> Tree<'a> {
+    let (mut with_samples, mut used, mut unused) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+    with_samples.extend(samples.iter().map(|path| parent(path)));
+    used.extend(with_samples.iter().flat_map(|folder| ancestors(folder)));
     for path in
         subfolders.iter().chain(all_files.iter()).filter(|path| !used.contains(parent(path)) || path.ends_with('/'))
     {
@@ -172,34 +172,34 @@ fn tree<'a>(images: &[&'a str], all_files: &'a Strings, subfolders: &'a Strings)
             *file = file.or((!path.ends_with('/') && !is_litter(path)).then_some(path));
         }
     }
-    Tree { with_images, used, unused }
+    Tree { with_samples, used, unused }
 }
 
-/// Refuses pictures that lie in the folders of several splits.
-pub(super) fn refuse_splits_among(pictures: &Pictures) -> Result<()> {
-    let (folder, none) = (&pictures.folder, Strings::default());
-    let tree = tree(&pictures.paths(), &none, &none);
+/// Refuses files that lie in the folders of several splits.
+pub(super) fn refuse_splits_among(collection: &Collection) -> Result<()> {
+    let (folder, none) = (&collection.folder, Strings::default());
+    let tree = tree(&collection.paths(), &none, &none);
     match &folder.name {
         Some(name) => refuse_splits(tree.used.iter().copied()).map_err(|error| error.in_file(&**name)),
-        None => refuse_splits(tree.with_images.iter().copied().filter(|path| !path.is_empty())),
+        None => refuse_splits(tree.with_samples.iter().copied().filter(|path| !path.is_empty())),
     }
 }
 
-/// The label that its folders give to each picture. With no `classes`, pictures that all lie side by side have none.
+/// The label that its folders give to each file. With no `classes`, files that all lie side by side have none.
 pub(super) fn by_folders<'a>(
-    pictures: &'a Pictures,
+    collection: &'a Collection,
     classes: Option<Vec<String>>,
     files: &Files,
 ) -> Result<Option<Labelled>> {
-    let (paths, folder, own_name) = (pictures.paths(), &pictures.folder, pictures.folder.name.as_deref());
+    let (paths, folder, own_name) = (collection.paths(), &collection.folder, collection.folder.name.as_deref());
     let tree = tree(&paths, &folder.paths, &folder.subfolders);
     let in_folder = |error: Error| if let Some(name) = own_name { error.in_file(name) } else { error };
     let depth = match (&classes, own_name) {
         (Some(_), _) => None,
         (None, Some(_)) if tree.used.is_empty() => return Ok(None),
         (None, Some(_)) => Some(tree.class_depth().map_err(in_folder)?),
-        (None, None) if tree.with_images.len() == 1 => return Ok(None),
-        (None, None) => refuse_splits_among(pictures).map(|()| None)?,
+        (None, None) if tree.with_samples.len() == 1 => return Ok(None),
+        (None, None) => refuse_splits_among(collection).map(|()| None)?,
     };
     let given = classes.as_ref().map(|names| numbered(names.iter().map(String::as_str)));
     let class_of = |(path, &entry): (&'a str, &usize)| {
@@ -213,10 +213,10 @@ pub(super) fn by_folders<'a>(
         };
         class.ok_or_else(|| folder.blame(files, entry, error!(InvalidData, "{lack}")))
     };
-    let names = paths.into_iter().zip(&pictures.entries).map(class_of).collect::<Result<Vec<_>>>()?;
+    let names = paths.into_iter().zip(&collection.entries).map(class_of).collect::<Result<Vec<_>>>()?;
     let mut found = numbered(names.iter().copied());
     if let Some(depth) = depth {
-        let empty = tree.empty_classes(depth, &found).map_err(in_folder)?;
+        let empty = tree.empty_classes(collection.noun, depth, &found).map_err(in_folder)?;
         found.extend(empty.into_iter().map(|name| (name, 0)));
     }
     let classes = classes.clone().unwrap_or_else(|| found.keys().map(|&name| name.into()).collect());

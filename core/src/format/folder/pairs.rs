@@ -2,12 +2,12 @@
 
 use alloc::{collections::BTreeMap, vec::Vec};
 
-use super::reader::Pictures;
+use super::collection::Collection;
 use crate::{Result, dataset::common_folder, error, file::Files, format::names::without_extension};
 
 /// The entry for each stem. A list's stems count from the folder that all its files lie below.
-fn by_stem<'a>(pictures: &'a Pictures, files: &Files) -> Result<BTreeMap<&'a str, usize>> {
-    let (Pictures { folder, entries, .. }, paths, mut stems) = (pictures, pictures.paths(), BTreeMap::new());
+fn by_stem<'a>(collection: &'a Collection, files: &Files) -> Result<BTreeMap<&'a str, usize>> {
+    let (Collection { folder, entries, .. }, paths, mut stems) = (collection, collection.paths(), BTreeMap::new());
     let start = if folder.name.is_some() { 0 } else { common_folder(paths.iter().copied()).len() };
     for (path, &entry) in paths.into_iter().zip(entries) {
         if let Some(other) = stems.insert(without_extension(&path[start..]), entry) {
@@ -23,8 +23,8 @@ fn by_stem<'a>(pictures: &'a Pictures, files: &Files) -> Result<BTreeMap<&'a str
 }
 
 /// Puts each field's entries in one order: that of their stems, or that of the first field if it is a list.
-pub(super) fn line_up(all: &mut [Pictures], files: &Files) -> Result<()> {
-    let stems = all.iter().map(|pictures| by_stem(pictures, files)).collect::<Result<Vec<_>>>()?;
+pub(super) fn line_up(all: &mut [Collection], files: &Files) -> Result<()> {
+    let stems = all.iter().map(|collection| by_stem(collection, files)).collect::<Result<Vec<_>>>()?;
     for [own, other] in (1..all.len()).flat_map(|at| [[0, at], [at, 0]]) {
         let mut lone = stems[own].iter().filter(|(stem, _)| !stems[other].contains_key(*stem));
         if let Some((stem, &entry)) = lone.next() {
@@ -45,8 +45,8 @@ pub(super) fn line_up(all: &mut [Pictures], files: &Files) -> Result<()> {
         by_entry.extend(sorted[0].iter().copied().zip(0..));
         order = by_entry.into_values().collect();
     }
-    for (pictures, sorted) in all.iter_mut().zip(sorted) {
-        pictures.entries = order.iter().map(|&at| sorted[at]).collect();
+    for (collection, sorted) in all.iter_mut().zip(sorted) {
+        collection.entries = order.iter().map(|&at| sorted[at]).collect();
     }
     Ok(())
 }

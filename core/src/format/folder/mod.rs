@@ -1,6 +1,14 @@
 //! The files of a folder, a zip archive or a list, behind one interface.
 
+mod classes;
+mod collection;
+mod labels;
+mod pairs;
+
 use alloc::{borrow::Cow, format, string::String, sync::Arc, vec::Vec};
+
+pub(super) use collection::{FolderOptions, Medium};
+pub use labels::FileLabels;
 
 use super::{
     Io,
@@ -148,6 +156,12 @@ impl Folder {
 
     fn member(&self, entry: usize) -> Option<(&Archive, &Member)> {
         self.archive.as_ref().map(|archive| (archive, &archive.members[self.numbers[entry]]))
+    }
+
+    /// What a message calls `entry`. Unlike its path, this has nothing of a URL that may be a secret.
+    #[cfg(feature = "audio")]
+    pub fn shown<'a>(&'a self, files: &'a Files, entry: usize) -> Cow<'a, str> {
+        if self.archive.is_some() { self.paths.get(entry).into() } else { files.name(self.numbers[entry]) }
     }
 
     /// Names `entry` in `error`.

@@ -2,7 +2,7 @@
 
 use alloc::{collections::BTreeMap, string::String, vec, vec::Vec};
 
-use super::reader::Pictures;
+use super::collection::Collection;
 use crate::{
     Error, Result,
     dataset::numbered,
@@ -126,7 +126,7 @@ fn sorted_classes(names: &[String]) -> Vec<String> {
 }
 
 /// The one sample that `key` names. It may have more or fewer folders than the sample's path, and may lack the extension.
-fn find(key: &str, paths: &[&str], by_name: &BTreeMap<&str, Vec<usize>>) -> Result<usize> {
+fn find(key: &str, noun: &str, paths: &[&str], by_name: &BTreeMap<&str, Vec<usize>>) -> Result<usize> {
     let own = composed(key.trim()).replace('\\', "/");
     let own = own.trim_start_matches("./");
     let ends_with = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|above| above.ends_with('/'));
@@ -155,11 +155,11 @@ fn find(key: &str, paths: &[&str], by_name: &BTreeMap<&str, Vec<usize>>) -> Resu
             _ => {}
         }
     }
-    Err(error!(InvalidData, "labels has \"{key}\", but there is no such image (one of them is \"{}\")", paths[0]))
+    Err(error!(InvalidData, "labels has \"{key}\", but there is no such {noun} (one of them is \"{}\")", paths[0]))
 }
 
 /// For each of `paths`, the place of its key among `keys`.
-fn places_by_key(keys: &[String], paths: &[&str], blame: Blame<'_>) -> Result<Vec<usize>> {
+fn places_by_key(keys: &[String], noun: &str, paths: &[&str], blame: Blame<'_>) -> Result<Vec<usize>> {
     let (mut by_name, mut places) = (BTreeMap::<&str, Vec<usize>>::new(), vec![None; paths.len()]);
     // Keys have at most so many names, so longer ends of paths need no entry.
     let depth = keys.iter().map(|key| key.matches(['/', '\\']).count() + 1).max().unwrap_or(1);
@@ -171,7 +171,7 @@ fn places_by_key(keys: &[String], paths: &[&str], blame: Blame<'_>) -> Result<Ve
         }
     }
     for (place, key) in keys.iter().enumerate() {
-        let sample = find(key, paths, &by_name)?;
+        let sample = find(key, noun, paths, &by_name)?;
         if let Some(other) = places[sample].replace(place) {
             return Err(blame(
                 sample,
@@ -182,7 +182,7 @@ fn places_by_key(keys: &[String], paths: &[&str], blame: Blame<'_>) -> Result<Ve
     let lack = |sample| {
         blame(
             sample,
-            error!(InvalidData, "labels has no entry for it: it has {} for {} images", keys.len(), paths.len()),
+            error!(InvalidData, "labels has no entry for it: it has {} for {} {noun}s", keys.len(), paths.len()),
         )
     };
     places.iter().enumerate().map(|(sample, place)| place.ok_or_else(|| lack(sample))).collect()
@@ -191,11 +191,11 @@ fn places_by_key(keys: &[String], paths: &[&str], blame: Blame<'_>) -> Result<Ve
 impl FileLabels {
     pub(super) fn for_each_of(
         &self,
-        pictures: &Pictures,
+        collection: &Collection,
         classes: Option<Vec<String>>,
         files: &Files,
     ) -> Result<Labelled> {
-        let (Pictures { folder, entries, .. }, count) = (pictures, self.labels.len());
+        let (Collection { folder, entries, .. }, count) = (collection, self.labels.len());
         let blame = |sample: usize, error: Error| folder.blame(files, entries[sample], error);
         let wanted = self.keys.as_ref().map_or(folder.paths.len(), Vec::len);
         ensure!(
@@ -204,10 +204,10 @@ impl FileLabels {
             "labels is a list, but a folder's files are in no order of yours: key the labels by file name, or list the files"
         );
         ensure!(count == wanted, InvalidOption, "labels has {count} values, but there are {wanted} files");
-        let places = self
-            .keys
-            .as_ref()
-            .map_or_else(|| Ok(entries.clone()), |keys| places_by_key(keys, &pictures.paths(), &blame))?;
+        let places = self.keys.as_ref().map_or_else(
+            || Ok(entries.clone()),
+            |keys| places_by_key(keys, collection.noun, &collection.paths(), &blame),
+        )?;
         match &self.labels {
             Labels::Numbers(numbers) => {
                 Labelled::by_number(&places.iter().map(|&place| numbers[place]).collect::<Vec<_>>(), classes, &blame)
