@@ -48,7 +48,7 @@ test("five tokenizers give Hugging Face's ids, by themselves and on workers", { 
 });
 
 test("a language model trains from two sources mixed 70:30 by tokens, is killed, and resumes exactly", { skip }, () => {
-  const lines = readFileSync(`${ROOT}/docs/streams.md`, "utf8").split("\n");
+  const lines = readFileSync(`${ROOT}/docs/remote.md`, "utf8").split("\n");
   writeFileSync(`${home}/manual.jsonl`, lines.map((text) => JSON.stringify({ text })).join("\n"));
   const command = (state) => [
     "bindings-wasm/examples/language-model.mjs",
