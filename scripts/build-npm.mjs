@@ -46,6 +46,8 @@ async function compile(build) {
     `--remap-path-prefix=${homedir()}=~`,
     "-Zlocation-detail=none",
     "--cfg=small_but_hot_loops",
+    // Code that is compiled for size would otherwise take in more of what is marked inline than the hot loops do.
+    "-Cllvm-args=-inlinehint-threshold=200",
   ];
   const remap = `target.${TARGET}.rustflags = ${JSON.stringify(flags)}`;
   // Going by checksums, another checkout of the same sources can reuse the build.

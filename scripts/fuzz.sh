@@ -7,7 +7,7 @@ cd "$root"
 
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- idx npy tar nifti tokens table text jsonl parquet jpeg picture zip pipeline checkpoint
+[ $# -gt 0 ] || set -- idx npy tar nifti tokens table text jsonl parquet jpeg picture sound zip pipeline checkpoint
 # The parsers are safe Rust, so assertions and overflow checks find more than a sanitizer would.
 RUSTC_BOOTSTRAP=1 cargo fuzz build --fuzz-dir tests/fuzz --target-dir target/fuzz --sanitizer none --codegen-units 16 --release --debug-assertions
 

@@ -18,7 +18,7 @@ const counted = ([...bytes]) => [...leb128(bytes.length), ...bytes];
  */
 function partsOf(bytes, skipped) {
   const parts = [];
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     let [start, len] = [at + skipped, 0];
     for (let shift = 0, byte = 128; byte >= 128; shift += 7) len |= ((byte = bytes[start++] ?? 0) & 127) << shift;
     parts.push({ whole: bytes.subarray(at, start + len), content: bytes.subarray(start, start + len) });
@@ -69,7 +69,7 @@ function places(bodies) {
 
 /**
  * Gives the module with names for its functions that sort in that order, which wasm-opt can then bring about.
- * @type {(module: Uint8Array) => Uint8Array}
+ * @type {(module: Uint8Array<ArrayBuffer>) => Uint8Array}
  */
 export function namedByLikeness(module) {
   const sections = partsOf(module.subarray(8), 1);

@@ -377,7 +377,8 @@ typedef int32_t bl_slot_state;
 // Which side sets the pace.
 typedef int32_t bl_bottleneck;
 
-// A loader's totals since its first batch was asked for, and its present state. Only the library makes one.
+// A loader's totals and its present state. The rate, the shares and the verdict describe the last five seconds.
+// Only the library makes one.
 typedef struct bl_stats {
   uint64_t batches;
   uint64_t samples;

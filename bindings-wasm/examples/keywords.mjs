@@ -15,7 +15,12 @@ for (const [split, voices] of Object.entries(VOICES)) {
     for (const [at, voice] of voices.split(" ").entries()) {
       for (const take of [0, 1, 2, 3]) {
         const manner = ["-v", `en+${voice}`, "-s", 140 + 20 * take + at, "-p", 25 + ((17 * take + 11 * at) % 50)];
-        execFileSync("espeak-ng", [...manner.map(String), "-w", `${folder}/${split}/${word}/${voice}-${take}.wav`, word]);
+        execFileSync("espeak-ng", [
+          ...manner.map(String),
+          "-w",
+          `${folder}/${split}/${word}/${voice}-${take}.wav`,
+          word,
+        ]);
       }
     }
   }
@@ -23,7 +28,11 @@ for (const [split, voices] of Object.entries(VOICES)) {
 
 /** @type {(split: string) => ReturnType<typeof fromAudio<import("batchline").LabelledAudio>>} */
 const clips = (split) => fromAudio(`${folder}/${split}`, { sampleRate: 16_000 });
-const features = [cropOrPad(12_000), melSpectrogram({ fftSize: 512, hop: 400, mels: 24, log: true, floor: 1e-3 }), zScore()];
+const features = [
+  cropOrPad(12_000),
+  melSpectrogram({ fftSize: 512, hop: 400, mels: 24, log: true, floor: 1e-3 }),
+  zScore(),
+];
 const train = (await clips("train")).transform("audio", ...features, specAugment({ timeMasks: 1, frequencyMasks: 1 }));
 const test = (await clips("test")).transform("audio", ...features);
 

@@ -24,8 +24,6 @@ export const contenders = (folder) => ({
 
 export const figuresOf = ([command, ...args]) => run(command, args).split("\n").at(-1).split(" ").map(Number);
 
-/** The peers allocate each batch afresh, and glibc can be told not to give that memory back. */
-
 function ratesOf(commands) {
   const tuned = ([name, command]) => [
     name,

@@ -6,8 +6,12 @@ import { ROOT, run } from "../support/node.mjs";
 export const FASHION = "/usr/share/datasets/fashion-mnist";
 export const PEERS = `${process.env.BATCHLINE_CACHE}/peers`;
 export const OUT = `${ROOT}/target/bench`;
-/** Settings for `env`, with which malloc keeps freed pages. Every peer is faster with them. */
-export const KEEP_FREED_PAGES = ["MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=2000000000", "MALLOC_TOP_PAD_=268435456"];
+/** Settings for `env`. The peers allocate each batch afresh, and glibc can be told not to give that memory back. */
+export const KEEP_FREED_PAGES = [
+  "MALLOC_MMAP_MAX_=0",
+  "MALLOC_TRIM_THRESHOLD_=2000000000",
+  "MALLOC_TOP_PAD_=268435456",
+];
 mkdirSync(OUT, { recursive: true });
 
 const changed = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;

@@ -1,9 +1,6 @@
 // One tarball in fresh projects: with no bundler, from a CDN, with Vite and webpack; on a page and in a worker; in Chromium and Firefox.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 import * as vite8 from "vite";
@@ -12,6 +9,7 @@ import * as vite7 from "vite7";
 import webpack from "webpack";
 import { ISOLATION, serve } from "../../scripts/serve.mjs";
 import { ROOT, launch } from "../support/chromium.mjs";
+import { reportFromFirefox } from "../support/firefox.mjs";
 import { GOLDEN } from "../support/golden.mjs";
 import { textOf } from "../support/manual.mjs";
 import { freshProject } from "../support/project.mjs";
@@ -125,39 +123,8 @@ for (const [tool, prepare] of Object.entries(TOOLS)) {
 
 for (const isolated of [true, false]) {
   test(`Firefox runs every mode from another origin, ${isolated ? "with" : "without"} COOP/COEP`, async (context) => {
-    const [server, inbox, profile] = [
-      await serve(remote, { isolated }),
-      createServer().listen(0, "127.0.0.1"),
-      `${project}/firefox-${isolated}`,
-    ];
-    await once(inbox, "listening");
-    mkdirSync(profile);
-    // Whatever it would fetch of its own accord goes to the test's server, which knows none of it.
-    const proxy = {
-      type: 1,
-      http: "127.0.0.1",
-      ssl: "127.0.0.1",
-      http_port: Number(new URL(server.url).port),
-      ssl_port: Number(new URL(server.url).port),
-      failover_direct: false,
-      allow_bypass: false,
-    };
-    writeFileSync(
-      `${profile}/user.js`,
-      Object.entries(proxy)
-        .map(([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});`)
-        .join("\n"),
-    );
-    const page = `${server.url}/#http://127.0.0.1:${inbox.address().port}`;
-    const firefox = spawn(
-      process.env.FIREFOX ?? "firefox-esr",
-      ["--headless", "--no-remote", "--profile", profile, page],
-      { stdio: "ignore" },
-    );
-    context.after(() =>
-      Promise.all([once(firefox, "exit"), firefox.kill(), server.close(), inbox.close().closeAllConnections()]),
-    );
-    const [request] = await once(inbox, "request", { signal: AbortSignal.timeout(90_000) });
-    assert.deepEqual(JSON.parse(Buffer.concat(await request.toArray())), expected(isolated));
+    const server = await serve(remote, { isolated });
+    context.after(server.close);
+    assert.deepEqual(await reportFromFirefox(`${server.url}/`), expected(isolated));
   });
 }

@@ -1,40 +1,57 @@
-// Drives each page of the site, served from a sub-folder. SCREENSHOTS names a folder for pictures of them.
+// Drives the site's pages, apart from "Your data".
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { after, test } from "node:test";
-import { ROOT, launch, withPage } from "../support/chromium.mjs";
+import { promisify } from "node:util";
+import { serve } from "../../scripts/serve.mjs";
+import { ROOT, launch } from "../support/chromium.mjs";
+import { reportFromFirefox } from "../support/firefox.mjs";
+import { HTML, drop, onSite, press, text } from "../support/site.mjs";
 
 const [browser, folder] = [await launch(), mkdtempSync(`${tmpdir()}/batchline-`)];
 after(() => [browser.close(), rmSync(folder, { recursive: true })]);
+writeFileSync(`${folder}/${HTML}.csv`, "a,b\n1,2\n");
 
-const HTML = "<img src=x onerror=alert(1)>";
-mkdirSync(`${folder}/photos`);
-cpSync(`${ROOT}/tests/images/cat`, `${folder}/photos/${HTML}`, { recursive: true });
-cpSync(`${ROOT}/tests/images/dog`, `${folder}/photos/dog`, { recursive: true });
-writeFileSync(`${folder}/photos/dog/${HTML}.jpg`, "no photograph");
-writeFileSync(`${folder}/${HTML}.csv`, `${HTML};kind\n1,5;${HTML}\n2,5;b\n`);
-
-const text = async (page, selector, pattern) => {
-  const found = page.locator(selector).filter({ hasText: pattern }).first();
-  return (await found.textContent({ timeout: 60_000 })).match(pattern);
-};
-
-async function press(page, selector) {
-  await page.locator(`${selector}:enabled`).focus();
-  await page.keyboard.press("Enter");
-}
-
-/** As the system does it, so that a folder can be dropped. */
-async function drop(page, path) {
-  const session = await page.context().newCDPSession(page);
-  const data = { items: [], files: [path], dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "drop"])
-    await session.send("Input.dispatchDragEvent", { type, x: 400, y: 250, data });
+/** Runs in the page. It stores the model again, with the losses and the checkpoint of a run that has ended. */
+async function finishTraining() {
+  const [tf, { DataLoader }, { mnist }] = await Promise.all(
+    ["@tensorflow/tfjs", "batchline", "./js/mnist.js"].map((name) => import(name)),
+  );
+  const [store] = Object.keys(await tf.io.listModels());
+  const [model, loader] = [
+    await tf.loadLayersModel(store),
+    await DataLoader.create(await mnist("train"), { shuffle: true }),
+  ];
+  loader.epoch = 5;
+  const losses = Array.from({ length: 5 * 938 }, (_, at) => (0.3 + Math.random()) * (0.1 + 20 / (at + 10)));
+  model.setUserDefinedMetadata({ checkpoint: [...loader.save()], losses, running: false });
+  await model.save(store, { includeOptimizer: true });
 }
 
 const PAGES = {
   async index(page, look) {
+    const [, tarball] = await text(page, "#install", /^npm install (http.*)$/);
+    writeFileSync(`${folder}/package.json`, "{}");
+    const options = { cwd: folder, env: { ...process.env, npm_config_noproxy: "127.0.0.1" } };
+    await promisify(execFile)("npm", ["install", "--no-audit", "--allow-remote=all", tarball], options);
+    assert.ok(existsSync(`${folder}/node_modules/batchline/bindings-wasm/dist/threads.wasm`));
+    assert.ok((await page.locator(".chart .bar").count()) > 10);
+    await text(page, "pre", /fromImages/);
+    await look("home");
+    await page.click("text=Read the manual");
+    await text(page, "h1", /Manual/);
+    await look("manual");
+    for (const link of await page.$$eval(".manual nav a", (links) => links.map(({ href }) => href))) {
+      await page.goto(link);
+      assert.equal(await page.locator(".manual nav [aria-current]").count(), 1, link);
+      await look(link.match(/(\w+)\.html/)[1]);
+    }
+  },
+
+  async train(page, look) {
     await text(page, "#status", /Ready/);
     await look("empty");
     await press(page, "#start");
@@ -50,53 +67,30 @@ const PAGES = {
     await text(page, "#status", /Paused/);
     const [, paused] = await text(page, "#batch", /(\d+) of/);
     // One loss for each batch: none was lost or repeated over the reload.
-    assert.equal((await page.getAttribute("#losses", "points")).split(" ").length, Number(paused));
+    await text(page, "#averaged", new RegExp(`^${paused} batches`));
+
+    await page.evaluate(finishTraining);
+    await page.reload();
+    await text(page, "#status", /finished/);
+    assert.deepEqual([await page.textContent("#epoch"), await page.textContent("#batch")], ["5 of 5", "938 of 938"]);
+    assert.equal((await page.getAttribute("#losses", "points")).split(" ").length, 100);
+    await look("finished");
+
     await press(page, "#forget");
     await text(page, "#status", /Ready/);
-  },
-
-  async data(page, look) {
-    await look("empty");
-    await press(page, "#some-pictures");
-    await text(page, "#status", /24 pictures in 3 classes. Batch 1 of 2, epoch 1/);
-    await look("pictures");
-    await page.uncheck("#crop");
-    await text(page, "#code", /centerCrop\(160\)/);
-    await page.locator("#batch figure").first().waitFor();
-    await drop(page, `${folder}/photos`);
-    await text(page, "#status", /5 pictures in 2 classes/);
-    assert.deepEqual((await page.locator("figcaption").allTextContents()).sort(), [HTML, HTML, "dog", "dog"]);
-    assert.ok((await page.textContent("#skipped")).includes(`dog/${HTML}.jpg`));
-    await press(page, "#next");
-    await text(page, "#status", /epoch 2/);
-    await page.setInputFiles("#files", `${folder}/${HTML}.csv`);
-    await text(page, "#status", /2 of 2 rows/);
-    assert.deepEqual(await page.locator("#batch th").allTextContents(), ["y (kind)", HTML]);
-    assert.equal(await page.locator("img").count(), 0);
-    await press(page, "#a-table");
-    await text(page, "#status", /flats.csv/);
-    await page.selectOption("#label", "area");
-    await text(page, "#shapes", /x: float32 \[12, 6\] · y: float32 \[12\]/);
-    await look("table");
-    await page.setInputFiles("#files", {
-      name: "broken.csv",
-      mimeType: "text/csv",
-      buffer: Buffer.from("a,b\n1,2\n3,4\n5\n"),
-    });
-    await text(page, "#error", /broken.csv.*row 4/);
-    await look("error");
-    await page.setInputFiles("#files", {
-      name: "old.data",
-      mimeType: "text/plain",
-      buffer: Buffer.from("é,y,notes\n1,u,\n2,v,\n", "latin1"),
-    });
-    await text(page, "#error", /give its encoding/);
-    await page.selectOption("#encoding", "windows-1252");
-    await text(page, "#status", /2 of 2 rows are complete. Left out .*: notes/);
+    await press(page, "#start");
+    await text(page, "#accuracy", /^[5-9]\d\./);
+    const second = await page.context().newPage();
+    await second.goto(page.url());
+    await text(second, "#status", /Restored/);
+    await press(second, "#forget");
+    for (const tab of [page, second]) await text(tab, "#status", /Ready/);
+    await second.reload();
+    await text(second, "#status", /Ready/);
   },
 
   async inside(page, look) {
-    await page.locator("#crew .busy").first().waitFor();
+    await page.locator("#pool .busy").first().waitFor();
     await page.locator("#ring .held").first().waitFor({ timeout: 60_000 });
     await page.locator("#delivered li").nth(5).waitFor();
     await look("running");
@@ -107,12 +101,19 @@ const PAGES = {
     );
     await page.focus("#workers");
     await page.keyboard.press("Home");
-    await page.waitForFunction(() => document.querySelectorAll("#crew li").length === 1);
+    await page.waitForFunction(() => document.querySelectorAll("#pool li").length === 1);
     await text(page, "#verdict", /loader is the bottleneck.*add workers/);
-    await page.fill("#depth", "2");
-    await page.uncheck("#ordered");
+    await page.fill("#maxJobs", "2");
+    await page.uncheck("#enforceOrdering");
     await press(page, "#pause");
     await page.waitForFunction(() => document.querySelector("#ring").textContent.replace(/#\d+/g, "") === "readyready");
+    await text(page, "#busy", /^0\.0%/);
+    await text(page, "#verdict", /model is the bottleneck/);
+    await page.click("text=Race");
+    await page.goBack();
+    await page.locator("#pool li").first().waitFor();
+    const counts = await Promise.all(["#pool li", "#ring li"].map((boxes) => page.locator(boxes).count()));
+    assert.deepEqual(counts.map(String), [await page.inputValue("#workers"), await page.inputValue("#maxJobs")]);
   },
 
   async race(page, look) {
@@ -138,34 +139,32 @@ const PAGES = {
 };
 
 for (const isolated of [true, false]) {
+  const headers = `${isolated ? "with" : "without"} COOP/COEP`;
   for (const [name, drive] of Object.entries(PAGES)) {
-    test(`${name}.html ${isolated ? "with" : "without"} COOP/COEP`, () => {
-      const modules = new Set();
-      const before = (page) =>
-        page
-          .context()
-          .on("request", (request) => /\.wasm$/.test(request.url()) && modules.add(request.url().split("/").pop()));
-      return withPage(
-        browser,
-        { folder: `${ROOT}/target`, path: `/www/${name}.html`, isolated, before },
-        async (page) => {
-          await drive(page, async (state) => {
-            for (const width of [360, 1100]) {
-              await page.setViewportSize({ width, height: 720 });
-              assert.ok(
-                await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
-                `${state} is wider than ${width}`,
-              );
-              if (process.env.SCREENSHOTS)
-                await page.screenshot({
-                  path: `${process.env.SCREENSHOTS}/${name}-${state}-${width}.png`,
-                  fullPage: true,
-                });
-            }
-          });
-          assert.deepEqual([...modules], [isolated ? "threads.wasm" : "plain.wasm"]);
-        },
-      );
+    test(`${name}.html ${headers}`, async () => {
+      const expected = name === "index" ? [] : [isolated ? "threads.wasm" : "plain.wasm"];
+      assert.deepEqual(await onSite(browser, name, isolated, drive), expected);
     });
   }
+
+  test(`Firefox shows the home page and the visitor's data ${headers}`, async (context) => {
+    const server = await serve(ROOT, { isolated });
+    context.after(server.close);
+    const [install, ...shown] = await reportFromFirefox(`${server.url}/tests/support/site.html`);
+    assert.match(install, /^npm install http:.*\/batchline-.*\.tgz$/);
+    assert.match(shown.join(), /^image: uint8 \[12, 160, 160, 3\].*,12,audio: float32 \[12, 64, 151\].*,12$/);
+  });
 }
+
+test("every link on the site leads to a file, and to an anchor that is there", () => {
+  const site = `${ROOT}/target/www`;
+  const pages = readdirSync(site, { recursive: true }).filter((path) => path.endsWith(".html"));
+  assert.ok(pages.length > 25);
+  for (const page of pages) {
+    const html = readFileSync(`${site}/${page}`, "utf8");
+    for (const [link, path, anchor] of html.matchAll(/ (?:href|src)="(?!\w+:)([^"#]*)#?([^"]*)"/g)) {
+      const target = readFileSync(join(site, path ? join(dirname(page), path) : page), "utf8");
+      assert.ok(!anchor || target.includes(`id="${anchor}"`), `${page}:${link}`);
+    }
+  }
+});

@@ -3,6 +3,7 @@ import { after, test } from "node:test";
 import { launch, withPage } from "../support/chromium.mjs";
 import { range } from "../support/helpers.mjs";
 import { mockHub } from "../support/hub.mjs";
+import { listen } from "../support/servers.mjs";
 import { noisyShard, streamThroughTab } from "../support/stream-tab.mjs";
 
 const browser = await launch();
@@ -36,4 +37,24 @@ test("a page streams from the Hub", async (context) => {
   await withPage(browser, {}, async (page) => {
     assert.deepEqual(await page.evaluate(sumOfLabels, ["hf://datasets/o/n/*.tar", hub.url]), [12, 18]);
   });
+});
+
+test("a page does not take its headers along to another origin", async (context) => {
+  const cors = { "Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*, authorization" };
+  const seen = [];
+  const other = await listen((request, response) => {
+    seen.push(request.headers["x-key"] ?? request.headers.authorization);
+    response.writeHead(200, cors).end("a\n1\n");
+  });
+  const first = await listen((request, response) =>
+    response.writeHead(request.method === "OPTIONS" ? 204 : 302, { ...cors, Location: `${other.url}/a.csv` }).end(),
+  );
+  context.after(() => [first.close(), other.close()]);
+  await withPage(browser, {}, async (page) => {
+    const read = async ([url, headers]) =>
+      (await import("batchline")).fromCsv(url, { headers }).then(({ length }) => length, String);
+    assert.match(await page.evaluate(read, [`${first.url}/a.csv`, { "X-Key": "secret" }]), /the server redirects/);
+    assert.equal(await page.evaluate(read, [`${first.url}/a.csv`, { Authorization: "secret" }]), 1);
+  });
+  assert.deepEqual(new Set(seen), new Set([undefined]));
 });

@@ -6,8 +6,8 @@ use batchline_core::{
     definition::Sides,
     file::{Listing, Root},
     format::{
-        self, AudioChannels, Channels, FromAudio, FromCsv, FromIdx, FromImages, FromJsonl, FromNpy, FromNpz, FromParquet, FromTar, FromText,
-        FromTokens, Missing, Opening, Reader, StreamOptions, TextUnit,
+        self, AudioChannels, Channels, FromAudio, FromCsv, FromIdx, FromImages, FromJsonl, FromNpy, FromNpz,
+        FromParquet, FromTar, FromText, FromTokens, Missing, Opening, Reader, StreamOptions, TextUnit,
     },
     loader::{Loader, NoThreads},
     options::{DataLoaderOptions, MAX_EXACT},

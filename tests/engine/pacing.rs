@@ -168,6 +168,34 @@ fn the_statistics_say_who_waits_for_whom() {
 }
 
 #[test]
+fn the_statistics_follow_the_last_few_seconds() {
+    let mut sim = Sim::new(&slow(5000, |_| 100 * MS), options().workers(2));
+    (0..1000).for_each(|_| drop(sim.batch()));
+    assert!(sim.stats().verdict.to_string().contains("add workers"));
+    sim.pass(2500 * MS);
+    let pausing = sim.stats();
+    assert!((0.4..0.6).contains(&pausing.waiting_share) && (0.4..0.6).contains(&pausing.busy_share), "{pausing:?}");
+    sim.pass(9500 * MS);
+    let paused = sim.stats();
+    assert_eq!([paused.samples_per_second, paused.waiting_share, paused.busy_share], [0.0; 3]);
+    assert_eq!((paused.bottleneck, paused.batches), (Bottleneck::Model, 1000));
+    (0..200).for_each(|_| drop(sim.batch()));
+    let resumed = sim.stats();
+    assert!((resumed.samples_per_second - 20.0).abs() < 1.0 && resumed.busy_share > 0.99, "{resumed:?}");
+}
+
+#[test]
+fn the_statistics_cover_a_whole_step_that_is_longer_than_their_window() {
+    let mut sim = Sim::new(&slow(100, |_| 20_000 * MS), options().workers(1));
+    for _ in 0..5 {
+        sim.batch();
+        sim.pass(15_000 * MS);
+    }
+    let stats = sim.stats();
+    assert!((stats.waiting_share - 0.25).abs() < 0.01 && (stats.samples_per_second - 0.05).abs() < 0.001, "{stats:?}");
+}
+
+#[test]
 fn the_statistics_show_each_slot_and_worker() {
     let mut sim = Sim::new(&slow(9, |index| if index == 2 { 100 * MS } else { MS }), options().workers(1).max_jobs(3));
     assert_eq!(sim.stats().slots, [SlotState::Free; 3]);

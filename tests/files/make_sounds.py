@@ -54,4 +54,6 @@ for options in [
     made = LOGS[options.get("log")](transforms.MelSpectrogram(**theirs).double()(wave.double()))
     cases.append(("melSpectrogram", {"sampleRate": 16000, **options}, made))
 listed = [{"step": step, "options": options, "result": stored(result)} for step, options, result in cases]
-(FOLDER / "sounds.json.gz").write_bytes(gzip.compress(json.dumps({"wave": stored(wave), "cases": listed}).encode(), mtime=0))
+(FOLDER / "sounds.json.gz").write_bytes(
+    gzip.compress(json.dumps({"wave": stored(wave), "cases": listed}).encode(), mtime=0)
+)

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import {
   centerCrop,
   channelsFirst,
+  convertBoxes,
   dropEmptyBoxes,
   fromArrays,
   fromSource,
@@ -115,4 +116,15 @@ test("dropEmptyBoxes leaves a mask whose channel has been put first", async () =
       [0, 4],
     ],
   );
+});
+
+test("boxes with a width and a height are refused, until convertBoxes has made corners of them", async () => {
+  const picture = { data: image.data, shape: [1, ...image.shape] };
+  for (const [from, box] of Object.entries({ xywh: [30, 20, 20, 16], cxcywh: [40, 28, 20, 16] })) {
+    const data = await fromArrays({ image: picture, boxes: [[box]] });
+    const flipped = (...steps) => data.transform(["image", "boxes"], ...steps, randomFlip({ p: 1 })).get(0);
+    await fails(flipped(), "INVALID_DATA", "use convertBoxes first");
+    assert.deepEqual((await flipped(convertBoxes(from))).boxes.data, Float32Array.of(30, 20, 50, 36));
+    await fails(() => data.transform("image", convertBoxes(from)), "INVALID_OPTION", "needs a field of boxes");
+  }
 });

@@ -49,6 +49,7 @@ test("what a pipeline cannot hold is refused by name", async () => {
     [await fromIdx({ y: new Blob([await bytesAt(MNIST.y)]) }), "fromIdx.files.y: expected a path or a URL, got a Blob"],
     [await fromCsv("data:text/csv,a%0A1"), "got a data: URL"],
     [await batchline.fromImages(["http://me:secret@127.0.0.1:9/cat/a.jpg"]), "got a URL with a password in it"],
+    [await batchline.fromImages(["http://127.0.0.1:9/cat/a.jpg?signature=secret"]), "got a URL with a query"],
   ];
   for (const [data, words] of cases) await fails(() => data.toPipeline(), "INVALID_OPTION", words);
 });

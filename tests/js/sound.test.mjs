@@ -12,7 +12,12 @@ const clip = async (bytes, options) => (await (await fromAudio([named("a.wav", b
 function wav(samples, rate = 16_000, stated = 2 * samples.length) {
   const file = new Uint8Array([...WAV.subarray(0, 44), ...new Uint8Array(Int16Array.from(samples).buffer)]);
   const header = new DataView(file.buffer);
-  for (const [at, number] of Object.entries({ 4: Math.min(stated + 36, 2 ** 32 - 1), 24: rate, 28: 2 * rate, 40: stated }))
+  for (const [at, number] of Object.entries({
+    4: Math.min(stated + 36, 2 ** 32 - 1),
+    24: rate,
+    28: 2 * rate,
+    40: stated,
+  }))
     header.setUint32(Number(at), number, true);
   return file;
 }
@@ -97,18 +102,35 @@ test("bucket and pad go along time, for waveforms and for spectrograms", async (
   const lengths = [4000, 800, 3840, 960];
   const data = await fromAudio(lengths.map((len, at) => named(`${at}.wav`, wav(range(len)))));
   const options = { batchSize: 2, bucket: { field: "audio" }, pad: { audio: { mask: "mask" } } };
-  const filled = ({ data, shape: [, len] }) => [0, 1].map((row) => data.subarray(row * len, (row + 1) * len).lastIndexOf(1) + 1);
+  const filled = ({ data, shape: [, len] }) =>
+    [0, 1].map((row) => data.subarray(row * len, (row + 1) * len).lastIndexOf(1) + 1);
   const seen = async (own) =>
     (await epoch(own, options))
       .map(({ fields }) => [fields.audio.shape, fields.mask.shape, filled(fields.mask).sort((a, b) => a - b)])
       .sort((a, b) => a[2][0] - b[2][0]);
   assert.deepEqual(await seen(data), [
-    [[2, 960], [2, 960], [800, 960]],
-    [[2, 4000], [2, 4000], [3840, 4000]],
+    [
+      [2, 960],
+      [2, 960],
+      [800, 960],
+    ],
+    [
+      [2, 4000],
+      [2, 4000],
+      [3840, 4000],
+    ],
   ]);
   assert.deepEqual(await seen(data.transform("audio", melSpectrogram({ hop: 160, mels: 40 }))), [
-    [[2, 40, 7], [2, 7], [6, 7]],
-    [[2, 40, 26], [2, 26], [25, 26]],
+    [
+      [2, 40, 7],
+      [2, 7],
+      [6, 7],
+    ],
+    [
+      [2, 40, 26],
+      [2, 26],
+      [25, 26],
+    ],
   ]);
 });
 

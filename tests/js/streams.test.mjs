@@ -147,6 +147,7 @@ test("mix takes arrays, your own sources and streams, and says which each row is
   const rows = await whole(streamed, { shuffle: true });
   const own = (number) => sorted(new Set(rows.i.data.filter((_, at) => rows.source.data[at] === number)));
   assert.deepEqual([streamed.length, own(0), own(1).length, own(2)], [Infinity, [-1], 9, [-2]]);
+  await fails(() => indexed.split([0.5, 0.5]), "INVALID_OPTION", "split its sources");
   await fails(() => mix([indexed], { weight: [1] }), "INVALID_OPTION", "its options are weights");
 });
 

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { DataLoader, fromTar } from "batchline";
+import { c, pipeline } from "../../www/js/data/code.js";
 import { launch, withPage } from "../support/chromium.mjs";
 import { npy, zip } from "../support/formats.mjs";
 import { CASES, GOLDEN, digest } from "../support/golden.mjs";
@@ -269,6 +270,15 @@ test("the manual's loop over pictures runs", () => {
   writeFileSync(`${home}/pictures.c`, blocks("docs/c.md", "c")[1]);
   there("cc", ...`-std=c99 ${STRICT} ${SANITIZED} pictures.c -o pictures`.split(" "), ...instrumented);
   assert.match(there("./pictures", "images"), /^4 x 3 x 224 x 224, the first of class [01]$/);
+});
+
+test("the C that the site shows runs its pipeline, whatever a field is called", () => {
+  const name = 'é "??/\\ */\n';
+  writeFileSync(`${home}/odd.jsonl`, [[1], [2, 3]].map((row) => JSON.stringify({ [name]: row })).join("\n"));
+  writeFileSync(`${home}/pipeline.json`, pipeline({ source: { fromJsonl: { files: "odd.jsonl" } }, then: [] }));
+  writeFileSync(`${home}/main.c`, c({ batchSize: 12, maxSkipped: 5, pad: [name] }));
+  there("cc", ...`-std=c99 ${STRICT} ${SANITIZED} main.c -o shown`.split(" "), ...instrumented);
+  assert.equal(there("sh", "-c", "./shown < pipeline.json"), `${name}: 2 rows`);
 });
 
 test("CMake's FetchContent builds it from a git URL with one family of formats, and the manual's programs run", () => {

@@ -5,6 +5,7 @@ import { dirname, join as joinPath } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { writeNifti } from "batchline";
+import { anchorOf } from "../../scripts/site/markdown.mjs";
 import { join } from "../support/formats.mjs";
 import { range } from "../support/helpers.mjs";
 import { PAGES, assertOutput, blocks, textOf } from "../support/manual.mjs";
@@ -71,12 +72,7 @@ test("every link of the manual leads to a file, and to a heading that is there",
   const anchorsOf = (page) =>
     textOf(page)
       .match(/(?<=^#+ ).*/gm)
-      .map((title) =>
-        title
-          .toLowerCase()
-          .replace(/[^\w -]/g, "")
-          .replaceAll(" ", "-"),
-      );
+      .map(anchorOf);
   for (const page of PAGES) {
     for (const [link, path, anchor] of textOf(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)\)/g)) {
       const target = path ? joinPath(dirname(page), path) : page;

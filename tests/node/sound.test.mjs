@@ -1,6 +1,7 @@
 // Sound against soundfile, torchaudio and transformers.
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
 import { after, test } from "node:test";
@@ -19,19 +20,44 @@ const within = (folder) => readdirSync(folder).map((name) => `${folder}/${name}`
 const theirs = async (name) => (await (await fromNpy({ x: `${home}/${name}.npy` })).get(0)).x;
 
 async function compare(path, tolerance) {
-  const [{ audio }, expected] = [await (await fromAudio([path], { channels: "stored" })).get(0), await theirs(basename(path))];
+  const [{ audio }, expected] = [
+    await (await fromAudio([path], { channels: "stored" })).get(0),
+    await theirs(basename(path)),
+  ];
   assert.deepEqual(audio.shape, expected.shape, path);
   assert.ok(distance(audio.data, expected.data) <= tolerance, `${path}: ${distance(audio.data, expected.data)}`);
 }
 
 test("lossless files give soundfile's samples exactly, and lossy ones within 2e-5", async () => {
-  assert.equal(within(`${home}/clips`).length, 63);
+  assert.equal(within(`${home}/clips`).length, 68);
   for (const path of within(`${home}/clips`)) await compare(path, /mp3$|ogg$/.test(path) ? 2e-5 : 0);
 });
 
-test("public FLAC files give soundfile's samples exactly", { skip }, async () => {
-  for (const path of within(`${CONFORMANCE}/files/flac`).filter((path) => path.endsWith(".flac"))) await compare(path, 0);
-});
+test(
+  "public FLAC files give soundfile's samples exactly, and those of which they hold a digest",
+  { skip },
+  async () => {
+    const paths = within(`${CONFORMANCE}/files/flac`);
+    const recordedPaths = paths.filter((path) => existsSync(`${home}/${basename(path)}.npy`));
+    assert.ok(recordedPaths.length >= paths.length - 1);
+    for (const path of recordedPaths) await compare(path, 0);
+    for (const path of paths) {
+      // RFC 9639: the MD5 of the interleaved samples, each in the fewest whole bytes, ends STREAMINFO.
+      const file = readFileSync(path);
+      const bits = ((file.readUInt16BE(20) >> 4) & 31) + 1;
+      const {
+        data,
+        shape: [channels, len],
+      } = (await (await fromAudio([path], { channels: "stored" })).get(0)).audio;
+      const width = Math.ceil(bits / 8);
+      const samples = Buffer.alloc(width * data.length);
+      data.forEach((level, at) =>
+        samples.writeIntLE(level * 2 ** (bits - 1), width * ((at % len) * channels + Math.floor(at / len)), width),
+      );
+      assert.equal(createHash("md5").update(samples).digest("hex"), file.toString("hex", 26, 42), path);
+    }
+  },
+);
 
 test("tar shards and the Hub's Parquet decode as files do, by index and streamed", async () => {
   const clips = async (data) => (await epoch(data, { batchSize: 1 })).map(({ fields }) => fields.audio);

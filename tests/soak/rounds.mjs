@@ -1,5 +1,7 @@
 // One half of the soak, in Node and in a page. It checks every batch, and that no sample is lost.
-import { DataLoader, fromArrays, fromImages, normalize, randomResizedCrop } from "batchline";
+import { DataLoader, fromArrays, fromImages, fromPipeline, normalize, randomResizedCrop } from "batchline";
+import { storedPipeline } from "../support/golden.mjs";
+import { bytesAt } from "../support/helpers.mjs";
 
 const numbers = (await fromArrays({ i: Float32Array.from({ length: 4000 }, (_, at) => at) })).transform(
   "i",
@@ -9,6 +11,27 @@ const photo = new URL("../images/cat/baseline.jpg", import.meta.url);
 const file = globalThis.document ? await (await fetch(photo)).blob() : photo;
 const photos = (await fromImages(Array(64).fill(file))).transform("image", randomResizedCrop(64));
 const OPTIONS = { batchSize: 4, workers: 2, shuffle: true };
+
+const names = new TextDecoder()
+  .decode(await bytesAt("tests/soak/pipelines.txt"))
+  .trim()
+  .split("\n");
+const pipelines = await Promise.all(names.map(storedPipeline));
+
+/** Opens each of the other readers and streams, goes through some epochs, and leaves one early. */
+async function readEverything() {
+  for (const pipeline of pipelines) {
+    const loader = await DataLoader.create(await fromPipeline(pipeline), OPTIONS);
+    const counts = new Set();
+    for (let epoch = 0; epoch < 3; epoch++) {
+      for await (const batch of loader) batch.release();
+      counts.add(loader.stats().batches);
+    }
+    if (counts.size < 3) throw new Error("an epoch was empty");
+    await peek(loader);
+    await loader.close();
+  }
+}
 
 async function peek(loader) {
   for await (const batch of loader) return batch.release();
@@ -32,5 +55,6 @@ export async function half() {
     await peek(brief);
     await brief.close();
   }
+  for (let round = 0; round < 20; round++) await readEverything();
   for (let pass = 0; pass < 3; pass++) await new Promise((resolve) => setTimeout(resolve, 500, globalThis.gc()));
 }

@@ -1,8 +1,25 @@
 // As rounds.mjs: one half of the soak for each line of input. With no input, it is a cold start. Usage: soak PHOTO
 #include <batchline.hpp>
+#include <fstream>
 #include <iostream>
 
 #include "../bench/rounds.hpp"
+
+/// Opens each of the other readers and streams, goes through some epochs, and leaves one early.
+static void read_everything() {
+  std::ifstream names("tests/soak/pipelines.txt");
+  expect(names.good(), "the list of pipelines");
+  for (std::string name, pipeline; names >> name;) {
+    std::getline(std::ifstream("tests/pipelines/" + name + ".json"), pipeline, '\0');
+    const auto loader = make_data_loader(batchline::from_pipeline(pipeline), batchline::DataLoaderOptions(4).workers(2));
+    for (int epoch = 0; epoch < 3; ++epoch) {
+      size_t samples = 0;
+      for (auto& batch : *loader) samples += batch.size();
+      expect(samples > 0, "an epoch");
+    }
+    expect((*loader->begin()).size() > 0, "a batch");
+  }
+}
 
 int main(int, char** arguments) {
   using namespace batchline;
@@ -21,5 +38,6 @@ int main(int, char** arguments) {
     }
     for (int exit = 0; exit < 500; ++exit) expect((*(exit % 2 ? loader : reader)->begin()).size() == 4, "a batch");
     for (int count = 0; count < 100; ++count) expect(open(count % 2)->next()->size() == 4, "a batch");
+    for (int round = 0; round < 20; ++round) read_everything();
   }
 }

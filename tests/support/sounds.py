@@ -1,5 +1,6 @@
 """Writes sound files into a folder, each with what soundfile reads from it beside it. Usage: sounds.py FOLDER WHISPER"""
 
+import contextlib
 import io
 import os
 import sys
@@ -34,13 +35,16 @@ KINDS += [("WAVEX", "PCM_24"), ("WAVEX", "FLOAT"), ("RF64", "PCM_16")]
 KINDS += [("FLAC", kind) for kind in ["PCM_S8", "PCM_16", "PCM_24"]] + [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS")]
 (home / "clips").mkdir()
 for form, kind in KINDS:
-    for channels, rate in [(1, 8000), (1, 16000), (2, 44100), *([] if form == "MP3" else [(6, 48000)])]:
+    surround = {"MP3": [], "OGG": range(3, 9)}.get(form, [6])
+    for channels, rate in [(1, 8000), (1, 16000), (2, 44100), *((count, 48000) for count in surround)]:
         path = home / f"clips/{kind}-{channels}-{rate}.{form.lower()}"
         soundfile.write(path, sound(rate // 2 + 13, channels), rate, kind, format=form)
         record(path)
 for folder in filter(None, [os.environ.get("BATCHLINE_CONFORMANCE_DIR")]):
     for path in Path(folder, "files/flac").glob("*.flac"):
-        record(path)
+        # It reads no FLAC of 12 bits.
+        with contextlib.suppress(soundfile.LibsndfileError):
+            record(path)
 
 for seconds in [2, 31] if whisper.exists() else []:
     soundfile.write(home / f"speech-{seconds}.flac", sound(16000 * seconds + 77, 1), 16000)

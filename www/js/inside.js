@@ -21,7 +21,7 @@ function draw({ slots, workers, ...totals }, delivered, ordered) {
       state === "free" ? "–" : `#${numbers.next().value}`,
     );
   element("ring").replaceChildren(...slots.map(slot));
-  element("crew").replaceChildren(...workers.map((state, at) => box(state, `${at + 1}`)));
+  element("pool").replaceChildren(...workers.map((state, at) => box(state, `${at + 1}`)));
   element("delivered").replaceChildren(
     ...[...delivered]
       .slice(-REMEMBERED)
@@ -36,8 +36,8 @@ function draw({ slots, workers, ...totals }, delivered, ordered) {
 
 function start() {
   restart(async (signal) => {
-    const [workers, maxJobs, jitter] = ["workers", "depth", "jitter"].map((id) => input(id).valueAsNumber);
-    const [enforceOrdering, delivered] = [input("ordered").checked, new Set()];
+    const [workers, maxJobs, jitter] = ["workers", "maxJobs", "jitter"].map((id) => input(id).valueAsNumber);
+    const [enforceOrdering, delivered] = [input("enforceOrdering").checked, new Set()];
     const data = await fromModule(new URL("slow-samples.js", import.meta.url), { meanMs: LOAD_MS, jitter });
     const loader = await DataLoader.create(data, { workers, maxJobs, enforceOrdering, signal });
     const timer = setInterval(() => draw(loader.stats(), delivered, enforceOrdering), DRAW_MS);

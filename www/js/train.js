@@ -5,7 +5,10 @@ import { toTfDataset } from "batchline/tfjs";
 import { MEAN, SIDE, STD, mnist, standardise } from "./mnist.js";
 import { element, figure, input, percent, picture, show, showingErrors } from "./page.js";
 
-const [STORE, EPOCHS, SAVE_MS, SHOWN] = ["indexeddb://batchline-mnist", 5, 1500, 12];
+const [EPOCHS, SAVE_MS, SHOWN, MOST_POINTS] = [5, 1500, 12, 100];
+const [STORES, RUN_KEY] = ["indexeddb://batchline-mnist", "batchline-mnist-run"];
+/** Each fresh start has a store of its own, so a tab that is still training cannot bring the old model back. */
+const STORE = STORES + (localStorage.getItem(RUN_KEY) ?? "");
 
 function freshModel() {
   const hidden = tf.layers.dense({ units: 48, activation: "relu" });
@@ -23,8 +26,15 @@ function freshModel() {
 /** @param {number[]} losses */
 function drawCurve(losses) {
   const height = (/** @type {number} */ loss) => Math.min(195, Math.max(5, 10 - 90 * Math.log10(loss / 3)));
-  const points = losses.map((loss, at) => `${34 + (366 * at) / Math.max(100, losses.length)},${height(loss)}`);
+  const each = Math.ceil(losses.length / MOST_POINTS);
+  const points = [];
+  for (let at = 0; at < losses.length; at += each) {
+    const some = losses.slice(at, at + each);
+    const mean = some.reduce((sum, loss) => sum + loss) / some.length;
+    points.push(`${34 + (366 * at) / Math.max(MOST_POINTS, losses.length)},${height(mean)}`);
+  }
   element("losses").setAttribute("points", points.join(" "));
+  show("averaged", `${losses.length} batches so far.${each > 1 ? ` Each point is the mean of ${each}.` : ""}`);
 }
 
 /** @type {(model: tf.LayersModel, images: Float32Array, labels: Uint8Array) => Promise<void>} */
@@ -47,14 +57,11 @@ async function examine(model, images, labels) {
 /** Whether the visitor wants it to train, and the run that is under way. */
 let [running, training] = [false, /** @type {Promise<unknown> | undefined} */ (undefined)];
 
-input("forget").addEventListener("click", () =>
-  showingErrors(async () => {
-    [running, input("start").disabled] = [false, true];
-    await training;
-    if (STORE in (await tf.io.listModels())) await tf.io.removeModel(STORE);
-    location.reload();
-  }),
-);
+input("forget").addEventListener("click", () => {
+  localStorage.setItem(RUN_KEY, `-${Date.now()}`);
+  location.reload();
+});
+addEventListener("storage", ({ key }) => key === RUN_KEY && location.reload());
 
 showingErrors(async () => {
   const unseen = (await mnist("t10k")).subset([...Array(1000).keys()]).transform("x", standardise);
@@ -66,8 +73,10 @@ showingErrors(async () => {
     batchSize: 64,
     shuffle: true,
   });
-  const wasSaved = STORE in (await tf.io.listModels());
-  const model = wasSaved ? await tf.loadLayersModel(STORE) : freshModel();
+  const stores = Object.keys(await tf.io.listModels()).filter((store) => store.startsWith(STORES));
+  // Another tab may be removing the same ones.
+  await Promise.allSettled(stores.filter((store) => store < STORE).map((store) => tf.io.removeModel(store)));
+  const model = stores.includes(STORE) ? await tf.loadLayersModel(STORE) : freshModel();
   const saved = /** @type {{ checkpoint: number[], losses: number[], running: boolean } | undefined} */ (
     model.getUserDefinedMetadata()
   );
@@ -77,8 +86,9 @@ showingErrors(async () => {
 
   function showPlace() {
     show("epoch", `${Math.min(loader.epoch + 1, EPOCHS)} of ${EPOCHS}`);
-    show("batch", `${loader.position} of ${loader.length}`);
-    element("progress").setAttribute("value", String(loader.position / loader.length));
+    const position = loader.epoch < EPOCHS ? loader.position : loader.length;
+    show("batch", `${position} of ${loader.length}`);
+    element("progress").setAttribute("value", String(position / loader.length));
     drawCurve(losses);
   }
 

@@ -152,6 +152,15 @@ class StepMethods {
         {"p", p.json},});
   }
 
+  /// Turns boxes that have a width and a height into left, top, right and bottom, as `float32`. Use it before any step
+  /// that moves them. It leaves the other listed fields.
+  /// - from: `"xywh"` where a box begins with its left and its top, as in COCO, or `"cxcywh"` where it begins with its
+  /// centre.
+  Self& convert_boxes(const Choice& from) {
+    return add("convertBoxes", {
+        {"from", from.json({"xywh", "cxcywh"})},});
+  }
+
   /// Removes the boxes that are too small, as those are that a crop has cut away, and the same rows of the other listed
   /// fields. It passes over pictures.
   /// - min_size: The least width and height that a box may have. The default is `1`.

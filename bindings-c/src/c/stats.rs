@@ -25,7 +25,8 @@ pub const BL_BOTTLENECK_UNKNOWN: bl_bottleneck = 0;
 pub const BL_BOTTLENECK_MODEL: bl_bottleneck = 1;
 pub const BL_BOTTLENECK_LOADER: bl_bottleneck = 2;
 
-/// A loader's totals since its first batch was asked for, and its present state. Only the library makes one.
+/// A loader's totals and its present state. The rate, the shares and the verdict describe the last five seconds.
+/// Only the library makes one.
 #[repr(C)]
 pub struct bl_stats {
     pub batches: u64,

@@ -208,6 +208,14 @@ export interface RandomAffineOptions {
  */
 export const randomAffine: ((options?: RandomAffineOptions) => Step<"same" | "float32">) & ((degrees: number | Numbers, options?: Omit<RandomAffineOptions, "degrees">) => Step<"same" | "float32">) = stepMaker("randomAffine", "degrees?");
 
+/**
+ * Turns boxes that have a width and a height into left, top, right and bottom, as `float32`. Use it before any step
+ * that moves them. It leaves the other listed fields.
+ * @param from `"xywh"` where a box begins with its left and its top, as in COCO, or `"cxcywh"` where it begins with its
+ * centre.
+ */
+export const convertBoxes: (from: "xywh" | "cxcywh") => Step<"same"> = stepMaker("convertBoxes", "from");
+
 export interface DropEmptyBoxesOptions {
   /**
    * The least width and height that a box may have. The default is `1`.

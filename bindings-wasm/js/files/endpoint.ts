@@ -127,12 +127,14 @@ export class Endpoint {
     // The platform would take all headers but Authorization along to another origin. A page cannot follow redirects
     // itself. The user's `fetch` may add secrets of its own, so it is never given a URL of another origin.
     const isManual = !!builtin && (!this.#fetch || !!this.#headers);
+    const hasExposedHeader = !builtin && credentials.some(([name]) => name !== "authorization");
     let stop = from ?? { url: own, isTrusted: true };
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       const headers = new Headers(stop.isTrusted ? credentials : []);
       if (range === undefined) headers.delete("Range");
       else headers.set("Range", range);
-      const init = { headers: Object.fromEntries(headers), cache, redirect: isManual ? "manual" : "follow" } as const;
+      const redirect = isManual || hasExposedHeader ? "manual" : "follow";
+      const init = { headers: Object.fromEntries(headers), cache, redirect } as const;
       const exchange = await Exchange.send(
         (stop.isTrusted && this.#fetch) || fetch,
         stop.url,
@@ -149,6 +151,12 @@ export class Endpoint {
         return exchange;
       }
       exchange.close();
+      if (exchange.response.type === "opaqueredirect") {
+        throw new Error(
+          "the server redirects, and a browser would take the option headers along to any other origin. Give the " +
+            "URL that it leads to, or if the headers are no secret, add them in the option fetch",
+        );
+      }
       const location = REDIRECT_STATUSES.includes(status) ? answered.get("location") : null;
       if (location === null) throw new Error(`the server answered ${String(status)}`);
       const next = URL.canParse(location, stop.url.href) ? new URL(location, stop.url) : undefined;

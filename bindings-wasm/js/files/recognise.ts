@@ -63,7 +63,10 @@ export function locationOf(file: unknown): string | symbol {
   const href = String(file);
   if (/^file:/i.test(href)) return pathOf(href) ?? href;
   if (/^(data|blob):/i.test(href)) return Symbol(`a ${href.slice(0, 5)} URL, which other hosts cannot open`);
-  return /^(\w+:)?\/\/[^/]*@/.test(href) ? Symbol("a URL with a password in it") : href;
+  if (/^(\w+:)?\/\/[^/]*@/.test(href)) return Symbol("a URL with a password in it");
+  // On a server, a question mark begins the query. On disk and on the Hub it stands for any one letter.
+  const hasQuery = pathOf(href) === undefined && !/^hf:/i.test(href) && href.includes("?");
+  return hasQuery ? Symbol("a URL with a query, which may be a secret (the option fetch can add it)") : href;
 }
 
 /** @internal A path or a URL as an absolute URL, since a page's own address may change; and a name for errors. */

@@ -1,4 +1,4 @@
-/** A loader's totals since its first batch was asked for, and its present state. */
+/** A loader's totals and its present state. The rate, the shares and the verdict describe the last five seconds. */
 export interface Stats {
   /** Batches delivered, counting repeats. */
   batches: number;

@@ -158,6 +158,11 @@ impl Dataset {
     /// The same, by classes, by groups or in order. A part that would be empty is an error.
     pub fn split_with(&self, fractions: &[f64], options: &SplitOptions) -> Result<Vec<Self>> {
         let ((len, inner), seed) = (self.index_map_for("split")?, options.seed);
+        ensure!(
+            !inner.holds_mix(),
+            InvalidOption,
+            "a mix repeats samples, so one could end up in two parts: split its sources, and then mix their parts"
+        );
         let (sizes, key) = (sizes_of(fractions, len)?, options.shuffle.then(|| Key::new(Purpose::Split, seed, 0)));
         let refuse_empty = |part: usize, size: u64, count: u64, noun: &str| {
             let fraction = fractions[part];

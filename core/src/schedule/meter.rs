@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::timeline::{Activity, Timeline, Totals};
 use crate::options::DataTraits;
 use crate::{message, message::Message};
 
@@ -36,14 +37,14 @@ pub enum Bottleneck {
     Loader,
 }
 
-/// A loader's totals since its first batch was asked for, and its present state.
+/// A loader's totals and its present state. The rate, the shares and the verdict describe the last five seconds.
 #[derive(Clone, Debug)]
 pub struct Stats {
     /// Batches delivered, counting repeats.
     pub batches: u64,
     /// Samples delivered, counting repeats.
     pub samples: u64,
-    /// Throughput, up to the latest delivery.
+    /// Throughput.
     pub samples_per_second: f64,
     /// The share of its time that the consumer spent waiting for batches.
     pub waiting_share: f64,
@@ -71,35 +72,62 @@ pub struct Stats {
 pub(super) struct Meter {
     pub batches: u64,
     pub samples: u64,
-    pub busy_ns: u64,
     pub peak_bytes: u64,
-    pub waiting_since_ns: Option<u64>,
-    waited_ns: u64,
-    first_ns: Option<u64>,
-    latest_ns: u64,
+    waiting_since_ns: Option<u64>,
+    /// Call [`advance`](Self::advance) before changing it.
+    pub busy_workers: usize,
+    /// It starts when the first batch is asked for.
+    timeline: Option<Timeline>,
 }
 
 impl Meter {
+    pub fn is_waiting(&self) -> bool {
+        self.waiting_since_ns.is_some()
+    }
+
+    fn activity(&self) -> Activity {
+        Activity { is_waiting: self.is_waiting(), busy_workers: self.busy_workers }
+    }
+
+    /// Counts the time since the last event.
+    pub fn advance(&mut self, now_ns: u64) {
+        let activity = self.activity();
+        self.timeline.iter_mut().for_each(|timeline| timeline.advance(now_ns, activity));
+    }
+
     /// Starts the consumer's wait, unless it has begun, and gives its start.
     pub fn ask(&mut self, now_ns: u64) -> u64 {
-        self.first_ns.get_or_insert(now_ns);
+        self.timeline.get_or_insert_with(|| Timeline::starting_at(now_ns));
+        self.advance(now_ns);
         *self.waiting_since_ns.get_or_insert(now_ns)
     }
 
+    /// Ends the consumer's wait.
     pub fn answer(&mut self, now_ns: u64) {
-        self.waited_ns += self.waiting_since_ns.take().map_or(0, |since| now_ns.saturating_sub(since));
-        self.latest_ns = now_ns;
+        self.advance(now_ns);
+        self.abandon_wait();
     }
 
-    /// The totals. The scheduler fills in the states of the slots and the workers.
+    /// Ends a wait that the consumer has given up at some unknown time.
+    pub fn abandon_wait(&mut self) {
+        self.waiting_since_ns = None;
+    }
+
+    pub fn deliver(&mut self, samples: u64, now_ns: u64) {
+        self.advance(now_ns);
+        self.batches += 1;
+        self.samples += samples;
+        self.timeline.iter_mut().for_each(|timeline| timeline.deliver(samples));
+    }
+
+    /// The scheduler fills in the states of the slots and the workers.
     pub fn stats(&self, now_ns: u64, threads: usize, data: &DataTraits) -> Stats {
-        // Time after the latest delivery counts only while the consumer waits: training may simply be over.
-        let waiting_ns = self.waiting_since_ns.map(|since| now_ns.saturating_sub(since));
-        let end_ns = if waiting_ns.is_some() { now_ns } else { self.latest_ns };
-        let elapsed_ns = end_ns.saturating_sub(self.first_ns.unwrap_or(end_ns));
-        let per_ns = |amount: u64| if elapsed_ns == 0 { 0.0 } else { amount as f64 / elapsed_ns as f64 };
-        let waiting_share = per_ns(self.waited_ns + waiting_ns.unwrap_or(0)).min(1.0);
-        let busy_share = if threads == 0 { 0.0 } else { (per_ns(self.busy_ns) / threads as f64).min(1.0) };
+        let recent = self.timeline.clone().map_or_else(Totals::default, |mut timeline| {
+            timeline.advance(now_ns, self.activity());
+            timeline.recent()
+        });
+        let per_ns = |amount: u64| if recent.ns == 0 { 0.0 } else { amount as f64 / recent.ns as f64 };
+        let (waiting_share, busy_share) = (per_ns(recent.waited_ns), per_ns(recent.busy_ns) / threads.max(1) as f64);
         let (waits, busy) = (100.0 * waiting_share, 100.0 * busy_share);
         let slow = |advice: Message| {
             (
@@ -122,8 +150,9 @@ impl Meter {
                 slow(message!([max_jobs], " for its files, so raise {max_jobs}, or give preload"))
             }
             () if data.has_closures => slow(message!(
-                [max_jobs],
-                ", so raise {max_jobs} if your functions await I/O, or move their work to built-in steps"
+                [max_jobs, from_module],
+                " while your functions run on its thread, so move them to workers with {from_module}, or raise \
+                 {max_jobs} if they await I/O"
             )),
             () if threads == 0 => slow(" while loading runs on its thread, so load on workers".into()),
             () => slow(message!(
@@ -134,7 +163,7 @@ impl Meter {
         Stats {
             batches: self.batches,
             samples: self.samples,
-            samples_per_second: per_ns(self.samples) * 1e9,
+            samples_per_second: per_ns(recent.samples) * 1e9,
             waiting_share,
             busy_share,
             peak_bytes: self.peak_bytes,

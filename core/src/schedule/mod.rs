@@ -15,6 +15,7 @@ mod setup;
 mod stateful;
 mod stream;
 mod task;
+mod timeline;
 mod windows;
 
 pub use meter::{Bottleneck, SlotState, Stats};

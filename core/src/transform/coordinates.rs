@@ -50,6 +50,38 @@ pub(super) fn shape_of(tensor: &LazyTensor<'_>, settled: &FieldSchema, role: Rol
     Ok(shape.clone())
 }
 
+/// Sets `schema` to what [`rewrite`] gives, and returns a copy for that.
+pub(super) fn as_floats(schema: &mut FieldSchema, role: Role) -> FieldSchema {
+    schema.dtype = DType::Float32;
+    settle_shape(schema, role);
+    schema.clone()
+}
+
+/// Puts what `change` makes of each box or point in its place.
+pub(super) fn rewrite(
+    tensor: &mut LazyTensor<'_>,
+    settled: &FieldSchema,
+    role: Role,
+    change: &dyn Fn(Extent) -> Result<Extent>,
+) -> Result<()> {
+    let (dtype, width, shape) = (tensor.dtype(), width_of(role), shape_of(tensor, settled, role)?);
+    tensor.remake(DType::Float32, shape, |source, target| {
+        let (mut targets, mut outcome) = (bytemuck::cast_slice_mut::<_, f32>(target).chunks_exact_mut(width), Ok(()));
+        widened(source, dtype, |values| {
+            for (row, target) in values.chunks_exact(width).zip(&mut targets) {
+                match change([[row[0], row[1]], [row[width - 2], row[width - 1]]]) {
+                    Ok(extent) => target
+                        .iter_mut()
+                        .zip(extent.as_flattened())
+                        .for_each(|(target, &value)| *target = Element::from_f64(value)),
+                    Err(error) => outcome = Err(error),
+                }
+            }
+        });
+        outcome
+    })
+}
+
 /// Gives each listed field of boxes or points its kernel.
 pub(super) fn bind(binding: &mut Binding<'_>, movement: &Arc<dyn Movement>) -> Result<()> {
     let (step, first) = (binding.name(), binding.fields.iter().position(|field| !are_coordinates(field.role)));
@@ -68,9 +100,7 @@ pub(super) fn bind(binding: &mut Binding<'_>, movement: &Arc<dyn Movement>) -> R
                 schema.name
             ));
         };
-        schema.dtype = DType::Float32;
-        settle_shape(schema, role);
-        let kernel = Move { movement: movement.clone(), frame, role, schema: schema.clone() };
+        let kernel = Move { movement: movement.clone(), frame, role, schema: as_floats(schema, role) };
         binding.joint(&[at], &[picture], Arc::new(kernel));
     }
     Ok(())
@@ -118,23 +148,21 @@ fn around(extent: Extent, affine: &Affine) -> Extent {
 impl JointKernel for Move {
     fn apply<'a>(&'a self, tensors: &mut [&mut LazyTensor<'a>], key: Key) -> Result<()> {
         let plan = self.movement.plan(self.frame.size(tensors[1].shape()), key)?;
-        let (dtype, width) = (tensors[0].dtype(), width_of(self.role));
-        let shape = shape_of(tensors[0], &self.schema, self.role)?;
-        tensors[0].remake(DType::Float32, shape, |source, target| {
-            let mut targets = bytemuck::cast_slice_mut::<_, f32>(target).chunks_exact_mut(width);
-            widened(source, dtype, |values| {
-                for (row, target) in values.chunks_exact(width).zip(&mut targets) {
-                    let mut extent = self.moved([[row[0], row[1]], [row[width - 2], row[width - 1]]], &plan);
-                    for warp in &plan.warps {
-                        extent = self.clip(around(extent, &warp.forward(plan.size)), plan.size);
-                    }
-                    target
-                        .iter_mut()
-                        .zip(extent.as_flattened())
-                        .for_each(|(target, &value)| *target = Element::from_f64(value));
-                }
-            });
-            Ok(())
+        rewrite(tensors[0], &self.schema, self.role, &|stored @ [[left, top], [right, bottom]]| {
+            // Nearly every dataset whose boxes have a width and a height shows it in this way within a few samples.
+            let is_inverted = right < left || bottom < top;
+            ensure!(
+                !is_inverted,
+                InvalidData,
+                [convert_boxes],
+                "\"{}\" has the box {:?}, which cannot be left, top, right and bottom. If its last two numbers are a \
+                 width and a height, use {convert_boxes} first",
+                self.schema.name,
+                [left, top, right, bottom].map(|edge| edge as f32)
+            );
+            Ok(plan.warps.iter().fold(self.moved(stored, &plan), |extent, warp| {
+                self.clip(around(extent, &warp.forward(plan.size)), plan.size)
+            }))
         })
     }
 }

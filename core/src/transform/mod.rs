@@ -25,6 +25,7 @@ mod warp;
 mod weights;
 
 pub use center_crop::Rounding;
+pub use convert_boxes::BoxFormat;
 pub use geometry::Interpolation;
 pub use loudness::Log;
 pub use mel_bands::{MelNorm, MelScale};
@@ -90,6 +91,7 @@ steps! {
     letterbox::Letterbox,
     random_flip::RandomFlip,
     random_affine::RandomAffine,
+    convert_boxes::ConvertBoxes,
     drop_empty_boxes::DropEmptyBoxes,
     color_jitter::ColorJitter,
     grayscale::Grayscale,

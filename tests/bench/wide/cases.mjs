@@ -68,6 +68,7 @@ function readers(folder, large) {
     reading("tar, streamed", { fromTar: { files: at("shard.tar"), stream } }, members, { field: "bin" }),
     reading("gzipped tar, streamed", { fromTar: { files: at("shard.tar.gz"), stream } }, members, { field: "bin" }),
     reading("zip", { fromImages: { files: at("pictures.zip"), preload: true } }, members, { field: "image" }),
+    reading("WAV", { fromAudio: { files: [at("{0..15}.wav")], preload: true } }, 8, { field: "audio" }),
     ...tables,
     reading("lines", { fromText: { files: at("text.txt") } }, 256, { field: "text", opens }),
     reading("lines, streamed", { fromText: { files: at("text.txt"), stream } }, 256, { field: "text" }),
@@ -125,6 +126,12 @@ function steps(folder, large) {
     ),
     ...each(npy({ x: `${folder}/classes.npy` }), 256, { oneHot: { classes: large ? 1000 : 10 } }),
     ...each(npy({ boxes: `${folder}/boxes.npy` }), 32, { dropEmptyBoxes: {} }, { fields: "boxes", pad: true }),
+    ...each(npy({ boxes: `${folder}/boxes.npy` }), 32, { convertBoxes: { from: "xywh" } }, { fields: "boxes" }),
+    ...each(npy({ x: `${folder}/waves.npy` }), 8, {
+      "resample, of sound": { from: 48_000, rate: 16_000 },
+      melSpectrogram: { sampleRate: 16_000, hop: 160, mels: 80, log: "natural" },
+    }),
+    ...each(npy({ x: `${folder}/spectrograms.npy` }), 8, { specAugment: {} }),
     ...each(npy({ x: `${folder}/volumes.npy` }), large ? 1 : 4, {
       zScore: {},
       rescale: { percentiles: [1, 99] },

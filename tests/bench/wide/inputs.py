@@ -6,6 +6,7 @@ import json
 import struct
 import sys
 import tarfile
+import wave
 import zipfile
 from pathlib import Path
 
@@ -88,6 +89,16 @@ def archives(folder: Path, large: bool) -> None:
     (folder / "shard.tar.gz").write_bytes(gzip.compress((folder / "shard.tar").read_bytes(), 6))
 
 
+def sounds(folder: Path, large: bool) -> None:
+    clips = draw.integers(-3000, 3000, (16, 192_000 if large else 12_000), dtype=np.int16)
+    np.save(folder / "waves.npy", clips / np.float32(32768))
+    np.save(folder / "spectrograms.npy", draw.random((16, 80, clips.shape[1] // 160), np.float32))
+    for at, clip in enumerate(clips):
+        with wave.open(str(folder / f"{at}.wav"), "wb") as file:
+            file.setparams((1, 2, 16_000, 0, "NONE", ""))
+            file.writeframes(clip.tobytes())
+
+
 def tables(folder: Path, large: bool) -> None:
     rows = 40_960 if large else 1024
     table = pd.DataFrame(draw.normal(0, 100, (rows, 12)).round(4), columns=list("abcdefghijkl"))
@@ -104,5 +115,5 @@ def tables(folder: Path, large: bool) -> None:
 
 for size in ("small", "large"):
     (Path(sys.argv[1]) / size).mkdir(parents=True, exist_ok=True)
-    for write in (pictures, volumes, arrays, archives, tables):
+    for write in (pictures, volumes, arrays, archives, sounds, tables):
         write(Path(sys.argv[1]) / size, size == "large")

@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import tarfile
+import wave
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -47,6 +48,10 @@ def readers(case: SimpleNamespace) -> list[Peer]:
     def decode(data: bytes) -> np.ndarray:
         picture = Image.open(io.BytesIO(data))
         return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+    def sound(data: bytes) -> np.ndarray:
+        with wave.open(io.BytesIO(data)) as file:
+            return np.frombuffer(file.readframes(file.getnframes()), np.int16) / np.float32(32768)
 
     def in_order(rows: Sequence) -> Iterator:
         return (np.array(rows[at : at + size]) for at in range(0, len(rows), size))
@@ -127,6 +132,7 @@ def readers(case: SimpleNamespace) -> list[Peer]:
         "tar, streamed": lambda: lambda: tar_stream("shard.tar"),
         "gzipped tar, streamed": lambda: lambda: tar_stream("shard.tar.gz"),
         "zip": zipped,
+        "WAV": lambda: each([(folder / f"{at}.wav").read_bytes() for at in range(16)], sound),
         f"CSV of {kind}": lambda: columns(pd.read_csv(folder / f"{kind}.csv")),
         f"JSONL of {kind}": lambda: columns(pyarrow.json.read_json(folder / f"{kind}.jsonl", one_thread)),
         f"JSONL of {kind}, streamed": lambda: json_stream,

@@ -12,7 +12,7 @@ import tokenizers
 import torch
 from peer_readers import Peer, grouped
 from PIL import Image, ImageEnhance, ImageOps
-from scipy import ndimage
+from scipy import ndimage, signal
 from torchvision.transforms import InterpolationMode, v2
 
 
@@ -70,6 +70,17 @@ def steps(case: SimpleNamespace) -> list[Peer]:
         low, high = np.percentile(volume, [1, 99]).astype(np.float32)
         return (volume.clip(low, high) - low) / (high - low)
 
+    def log_mel(wave: torch.Tensor) -> torch.Tensor:
+        """As torchaudio computes it. The bands' weights do not change the time."""
+        return (bands @ torch.stft(wave, 400, 160, window=window, return_complex=True).abs().square()).log_()
+
+    def hide(spectrogram: np.ndarray) -> np.ndarray:
+        hidden, fill = spectrogram.copy(), spectrogram.mean()
+        for view in (hidden, hidden, hidden.T, hidden.T):
+            width = random.randrange(len(view) // 5)
+            view[random.randrange(len(view) - width) :][:width] = fill
+        return hidden
+
     def tokenize() -> list[Peer]:
         tokenizer = tokenizers.Tokenizer.from_file(f"{case.models}/{case.name.split(', ')[1]}/tokenizer.json").compile()
         texts = (folder / "few.txt").read_text().splitlines()
@@ -80,6 +91,7 @@ def steps(case: SimpleNamespace) -> list[Peer]:
             )
         ]
 
+    bands, window = torch.rand(80, 201), torch.hann_window(400)
     mean, std = np.float32([0.5, 0.4, 0.3]), np.float32([0.2, 0.3, 0.4])
     classes = np.eye(1000 if case.size == "large" else 10, dtype=np.float32)
     standardise = v2.Compose([v2.ToDtype(torch.float32, scale=True), v2.Normalize(mean.tolist(), std.tolist())])
@@ -113,6 +125,10 @@ def steps(case: SimpleNamespace) -> list[Peer]:
         "cutMix": lambda: [mixed(v2.CutMix(num_classes=10))],
         "oneHot": lambda: [batched(load("classes"), classes.__getitem__)],
         "dropEmptyBoxes": lambda: [each(load("boxes"), lambda x: x[(x[:, 2:] - x[:, :2] >= 1).all(axis=1)], padded)],
+        "convertBoxes": lambda: [batched(load("boxes"), lambda x: np.dstack([x[..., :2], x[..., :2] + x[..., 2:]]))],
+        "resample, of sound": lambda: [each(load("waves"), lambda x: signal.resample_poly(x, 1, 3))],
+        "melSpectrogram": lambda: [each(torch.from_numpy(load("waves")), log_mel, torch.stack)],
+        "specAugment": lambda: [each(load("spectrograms"), hide)],
         "zScore": lambda: volumes(lambda x: (x - x.mean()) / x.std()),
         "rescale": lambda: volumes(rescale),
         "reorient": lambda: subjects(lambda x: x[:, ::-1, ::-1]),

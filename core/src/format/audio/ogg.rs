@@ -20,6 +20,18 @@ const IS_LAST: u8 = 4;
 /// The packets before the sound: identification, comments, and the codebooks.
 const HEADER_PACKETS: usize = 3;
 
+/// The decoder puts surround channels in WAV's order. This is where it has put the file's own `channel`.
+fn plane_of(channel: usize, channels: usize) -> usize {
+    let planes: &[usize] = match channels {
+        3 | 5 => &[0, 2, 1],
+        6 => &[0, 2, 1, 4, 5, 3],
+        7 => &[0, 2, 1, 5, 6, 4, 3],
+        8 => &[0, 2, 1, 6, 7, 4, 5, 3],
+        _ => &[],
+    };
+    planes.get(channel).copied().unwrap_or(channel)
+}
+
 struct Page<'a> {
     is_last: bool,
     /// The samples up to the end of the last packet that ends on it, if any does.
@@ -115,7 +127,7 @@ impl Clip for Ogg<'_> {
                         if let GenericAudioBufferRef::F32(block) =
                             VorbisDecoder::decode_ref(decoder, &own).map_err(damaged)?
                         {
-                            let plane = |channel| block.plane(channel).unwrap_or_default();
+                            let plane = |channel| block.plane(plane_of(channel, self.channels)).unwrap_or_default();
                             samples
                                 .push(block.frames(), &mut |channel, target| target.copy_from_slice(plane(channel)))?;
                         }

@@ -31,7 +31,7 @@ impl Scheduler {
     /// Begins an iteration. If the one before stopped early without an error, the rest of its epoch is passed over.
     pub fn begin_iteration(&mut self) -> Result<()> {
         self.check_open()?;
-        self.meter.waiting_since_ns = None;
+        self.meter.abandon_wait();
         if self.iteration != Iteration::Running {
             return Ok(());
         }
@@ -55,7 +55,7 @@ impl Scheduler {
 
     /// Whether the consumer has asked for a batch, and has no answer yet.
     pub fn is_waited_for(&self) -> bool {
-        self.meter.waiting_since_ns.is_some()
+        self.meter.is_waiting()
     }
 
     /// Takes the next batch, if it is there. It counts as delivered at once.
@@ -133,8 +133,7 @@ impl Scheduler {
     /// The consumer has been given a batch of so many samples, or an error.
     fn count_answer(&mut self, answer: Result<u64, ErrorKind>, now_ns: u64) {
         if let Ok(samples) = answer {
-            self.meter.batches += 1;
-            self.meter.samples += samples;
+            self.meter.deliver(samples, now_ns);
         }
         self.reorder.has_undelivered = answer.is_err_and(ErrorKind::is_transient);
         self.iteration = if answer.is_ok() { Iteration::Running } else { Iteration::Paused };

@@ -131,7 +131,7 @@ impl Scheduler {
         Some(stride.steps().saturating_mul(options.repeats))
     }
 
-    /// The totals so far, and what each slot and worker is doing.
+    /// The totals, who has lately waited for whom, and what each slot and worker is doing.
     pub fn stats(&self, now_ns: u64) -> Stats {
         let state = |slot: &Slot| match slot.result {
             Some(Ok(_)) => SlotState::Ready,

@@ -113,6 +113,7 @@ impl Scheduler {
             parts,
             batches_at_hand,
         };
+        self.meter.advance(now_ns);
         self.count(&ticket, true);
         Task { ticket, work }
     }
@@ -122,6 +123,9 @@ impl Scheduler {
         let step = |count: &mut usize| *count = if starts { *count + 1 } else { *count - 1 };
         if let Some(worker_id) = ticket.worker_id {
             step(&mut self.worker_loads[worker_id]);
+            if self.worker_loads[worker_id] == usize::from(starts) {
+                step(&mut self.meter.busy_workers);
+            }
         }
         if ticket.lane == Lane::Worker {
             step(&mut self.running);
@@ -142,9 +146,9 @@ impl Scheduler {
     }
 
     fn accept(&mut self, ticket: Ticket, outcome: Outcome, now_ns: u64) {
+        self.meter.advance(now_ns);
         self.count(&ticket, false);
         let took_ns = now_ns.saturating_sub(ticket.taken_ns);
-        self.meter.busy_ns += ticket.worker_id.map_or(0, |_| took_ns);
         if ticket.generation == self.generation {
             let made_rows = !matches!(outcome, Outcome::Continues { made_rows: false, .. });
             if ticket.lane == Lane::Worker && ticket.rows > 0 && made_rows {
