@@ -38,7 +38,9 @@ function overlay(canvas, { masks, boxes, points }) {
   for (const mask of masks) {
     mask.forEach((value, at) => {
       if (value === 0) return;
-      pen.fillStyle = `hsl(${hue(value)} 95% 55% / 0.55)`;
+      // Stripes tell a mask from the picture's own colours.
+      const isOnStripe = ((at % canvas.width) + Math.floor(at / canvas.width)) % 8 < 3;
+      pen.fillStyle = `hsl(${hue(value)} 95% 60% / ${isOnStripe ? 0.9 : 0.25})`;
       pen.fillRect(at % canvas.width, Math.floor(at / canvas.width), 1, 1);
     });
   }
