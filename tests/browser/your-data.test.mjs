@@ -15,6 +15,11 @@ const sound = (name) => readFileSync(`${ROOT}/tests/files/sounds/${name}`);
 const copies = {
   [`photos/${HTML}`]: "images/cat",
   "photos/dog": "images/dog",
+  "splits/train/images/a.jpg": "images/cat/baseline.jpg",
+  "splits/train/masks/a.jpg": "images/cat/baseline.jpg",
+  "splits/val/images/b.jpg": "images/cat/baseline.jpg",
+  "hub/train-0.parquet": "files/notes.parquet",
+  "hub/test-0.parquet": "files/notes.parquet",
   "coco/a.jpg": "images/cat/baseline.jpg",
   "words/yes/a.wav": "files/sounds/second.wav",
   "words/no/b.mp3": "files/sounds/stereo.mp3",
@@ -27,6 +32,11 @@ const FILES = {
   "coco/metadata.jsonl": JSON.stringify({ file_name: "a.jpg", objects: { bbox: [[20, 20, 10, 10]] } }),
   "rows.jsonl": `${JSON.stringify({ [HTML]: HTML, n: [1] })}\n{"n": [1, 2]}\n`,
   "words.zip": await zip({ "yes/a.wav": sound("second.wav"), "no/b.wav": sound("second.wav") }),
+  "labelled.zip": await zip({
+    "images/7.jpg": readFileSync(`${home}/coco/a.jpg`),
+    "labels.csv": "id,kind\n3,dog\n7,cat\n",
+  }),
+  "table.zip": await zip({ "a.csv": ",a,y\n0,1,u\n1,2,v\n" }),
   "broken.csv": "a,b\n1,2\n3,4\n5\n",
   "old.data": Buffer.from("é,y,notes\n1,u,\n2,v,\n", "latin1"),
   "sales.xlsx": "PK",
@@ -97,6 +107,14 @@ const JOBS = {
     await text(page, "#shapes", /objects.bbox: float32 \[1, 1, 4\]/);
     assert.ok((await yellowPixels(page)) > 20);
     await check();
+    await give(page, "labelled.zip");
+    await text(page, "figcaption", /^7 · cat$/);
+    await check();
+    await give(page, "splits");
+    await text(page, "#error", /train/);
+    await set(page, "folder", "train");
+    await text(page, "#shapes", /^image: uint8 \[1, 160, 160, 3\] · mask: uint8 \[1, 160, 160, 3\]$/);
+    await check();
     await give(page, "masks.tar");
     await text(page, "#code", /fromTar/);
     await check();
@@ -131,6 +149,10 @@ const JOBS = {
     await text(page, "#shapes", /n: int64 \[2, 2\]/);
     assert.equal(await page.locator("img").count(), 0);
     await check();
+    await give(page, "table.zip");
+    await text(page, "#error", /member/);
+    await set(page, "member", "a.csv");
+    await text(page, "#code", /features: \["a"\]/);
     await give(page, "sales.xlsx");
     await text(page, "#error", /sales.xlsx is a spreadsheet.*takes pictures or sound/);
   },
@@ -143,8 +165,9 @@ const JOBS = {
     );
     assert.ok(colours.length > 1 && new Set(colours).size === colours.length);
     await look("text");
-    await give(page, "notes.parquet");
-    await text(page, "#shapes", /text: text/);
+    await give(page, "hub");
+    await text(page, "#notes", /Not read.*test-0.parquet/);
+    await text(page, "#status", /^40 samples/);
     await look("parquet");
     await check();
     await give(page, "tokenizer.json");

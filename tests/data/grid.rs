@@ -133,7 +133,10 @@ fn a_patch_that_was_never_added_an_output_of_another_size_and_a_foreign_location
 
 #[test]
 fn a_volume_of_any_type_and_several_channels_survives_nifti_plain_and_gzipped() {
-    for (at, dtype) in DType::ALL.into_iter().filter(|dtype| !matches!(dtype, DType::Bool | DType::Float16)).enumerate()
+    for (at, dtype) in DType::ALL
+        .into_iter()
+        .filter(|dtype| !matches!(dtype, DType::Bool | DType::Float16 | DType::Bfloat16))
+        .enumerate()
     {
         let mut given = Tensor::zeroed(dtype, &[1 + at % 3, 2, 3, 4]).unwrap();
         given.bytes_mut().iter_mut().enumerate().for_each(|(at, byte)| *byte = (at % 113) as u8);

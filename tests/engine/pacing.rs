@@ -196,6 +196,15 @@ fn the_statistics_cover_a_whole_step_that_is_longer_than_their_window() {
 }
 
 #[test]
+fn the_statistics_leave_a_long_step_behind_when_the_next_is_unlike_it() {
+    let mut sim = Sim::new(&slow(100, |_| 8000 * MS), options().workers(1).max_jobs(1));
+    (0..3).for_each(|_| drop(sim.batch()));
+    assert_eq!(sim.stats().bottleneck, Bottleneck::Loader);
+    sim.pass(12_000 * MS);
+    assert_eq!(sim.stats().waiting_share, 0.0);
+}
+
+#[test]
 fn the_statistics_show_each_slot_and_worker() {
     let mut sim = Sim::new(&slow(9, |index| if index == 2 { 100 * MS } else { MS }), options().workers(1).max_jobs(3));
     assert_eq!(sim.stats().slots, [SlotState::Free; 3]);

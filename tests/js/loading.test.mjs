@@ -49,7 +49,14 @@ test("options are resolved", async () => {
   assert.deepEqual(options, {
     ...{ batchSize: 1, workers: 3, maxJobs: 6, timeout: 2.5, enforceOrdering: true, dropLast: false, bufferSize: 0 },
     ...{ epochSize: undefined, repeats: 1, shuffle: false, sampler: undefined, seed: 5, rank: 0, worldSize: 1 },
-    ...{ pad: undefined, memoryLimit: 2 ** 30, maxSkipped: 0, borrow: false, unevenRanks: false },
+    ...{
+      pad: undefined,
+      memoryLimit: 2 ** 30,
+      maxSkipped: 0,
+      borrow: false,
+      unevenRanks: false,
+      allowDuplicates: true,
+    },
   });
   assert.equal((await DataLoader.create(source(4))).options.maxJobs, 2);
   assert.equal((await DataLoader.create(await numbers(4))).mode, MODE);

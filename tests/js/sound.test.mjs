@@ -1,6 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { cropOrPad, fromArrays, fromAudio, melSpectrogram, randomCrop, resample, specAugment } from "batchline";
+import {
+  concat,
+  cropOrPad,
+  fromArrays,
+  fromAudio,
+  melSpectrogram,
+  mix,
+  randomCrop,
+  resample,
+  specAugment,
+} from "batchline";
 import { bytesAt, epoch, fails, range, whole } from "../support/helpers.mjs";
 
 const NAMES = ["second.wav", "short.flac", "stereo.mp3", "stereo.ogg"];
@@ -28,6 +38,11 @@ test("the lengths that streaming writers leave give the whole clip, and a chunk 
     assert.deepEqual((await clip(wav(samples, 16_000, stated))).data, expected, String(stated));
   const tagged = Uint8Array.of(...wav(samples), ...new TextEncoder().encode("LIST\x04\0\0\0INFO"));
   assert.deepEqual((await clip(tagged)).data, expected);
+  for (const trailer of ["\r\n", "Recorded on Tuesday.", "\x1a".repeat(100), "LIST\x40\0\0\0INFO"]) {
+    const longer = Uint8Array.of(...wav(samples), ...new TextEncoder().encode(trailer));
+    assert.deepEqual((await clip(longer)).data, expected, trailer);
+  }
+  await fails(clip(wav(samples, 16_000, 800)), "FORMAT", "may or may not be sound");
 });
 
 test("a file that is cut short anywhere is an error that names it", async () => {
@@ -45,6 +60,19 @@ test("a damaged file or one in another format can be skipped", async () => {
   assert.match((await fails(data.get(1), "FORMAT", "b.m4a")).message, /MP4 or M4A, which is not read/);
   const batches = await epoch(data, { batchSize: 3, maxSkipped: 2 });
   assert.deepEqual(batches[0].fields.audio.shape, [1, 16_000]);
+});
+
+test("a clip that is too short for a spectrogram can be skipped", async () => {
+  const data = (await fromAudio([named("a.wav", WAV), named("b.wav", wav([]))])).transform("audio", melSpectrogram());
+  const [{ size, skipped }] = await epoch(data, { batchSize: 2, maxSkipped: 1 });
+  assert.deepEqual([size, skipped.length], [1, 1]);
+  assert.match(skipped[0].message, /b\.wav.*at least 201 samples/);
+});
+
+test("datasets of different rates are not joined", async () => {
+  const both = await Promise.all([16_000, 8000].map((sampleRate) => fromAudio([WAV], { sampleRate })));
+  for (const join of [concat, mix]) await fails(() => join(both), "INVALID_DATA", "the same sampleRate");
+  assert.equal(concat([both[0], both[1].transform("audio", resample({ rate: 16_000 }))]).length, 2);
 });
 
 test("a header that claims days of sound is refused", async () => {

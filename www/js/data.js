@@ -39,16 +39,25 @@ const clearingOnError = (work) =>
 async function prepare(signal) {
   const reader = /** @type {import("./data/sources.js").Reader} */ (input("reader").value);
   const [others, tokenizer] = [chosen("others"), await tokenizerAmong(files)];
-  const read = await sourceOf(reader, files, chosen("reader"), signal);
+  const { recipe: read, notes } = await sourceOf(reader, files, {
+    options: chosen("reader"),
+    encoding: others.encoding,
+    signal,
+  });
   const { recipe, about } =
     reader === "fromCsv" && !tokenizer ? await tableRecipe(read.source, signal) : { recipe: read, about: "" };
   recipe.then.push(...["select", "withRoles"].flatMap((name) => (name in others ? [{ [name]: others[name] }] : [])));
   const samples = await open(recipe, signal);
   const methods = methodsFor(samples.schema ?? {}, others, tokenizer);
+  if (fieldsByKind(samples.schema ?? {}).boxes.length > 0 && !others.convertBoxes)
+    notes.push(
+      "Boxes are taken as left, top, right and bottom. If yours have a width and a height, set the option convertBoxes.",
+    );
   const { length, classes } = samples;
   const count = `${Number.isFinite(length) ? length.toLocaleString("en") : "A stream of"} ${length === 1 ? "sample" : "samples"}`;
   return {
     recipe: { ...recipe, then: [...recipe.then, ...methods] },
+    notes,
     data: await applied(samples, methods),
     tokenizer: /** @type {import("batchline").Tokenizer | undefined} */ (tokenizer?.value),
     about:
@@ -61,7 +70,7 @@ async function prepare(signal) {
 async function load(signal) {
   show("status", "Reading…");
   pointOut("");
-  const { recipe, data, tokenizer, about } = await prepare(signal);
+  const { recipe, notes, data, tokenizer, about } = await prepare(signal);
   const [schema, { batchSize = BATCH_SIZE, memoryLimit }] = [data.schema ?? {}, chosen("others")];
   const pad = Object.keys(schema).filter(
     (name) => schema[name].dtype !== "string" && schema[name].shape.includes(null),
@@ -91,6 +100,7 @@ async function load(signal) {
       ...reasons.map((/** @type {string} */ reason) => make("li", "wrong", `Left out: ${reason}`)),
     );
     pointOut(reasons.join(" "));
+    element("notes").replaceChildren(...notes.map((note) => make("li", "", note)));
     const total = Number.isFinite(loader.length) ? ` of ${loader.length}` : "";
     show("status", `${about} Batch ${loader.position}${total}, epoch ${loader.epoch + 1}.`);
     batch.release();

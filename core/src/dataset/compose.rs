@@ -8,7 +8,7 @@ use super::{
     cache::Cached,
     check_length,
     index_map::{IndexMap, Origin, Segment},
-    line_up::share_roles,
+    line_up::{check_rates, share_roles},
 };
 use crate::{
     Result, ensure, error,
@@ -135,6 +135,7 @@ impl Dataset {
             len += more;
             check_length(len)?;
         }
+        check_rates(&branches, "concat")?;
         share_roles(&mut branches, "concat")?;
         let fingerprint = Fingerprint::joined(6, datasets.iter().map(|dataset| &dataset.fingerprint));
         named.with_index_map(len, IndexMap::Joined(segments), branches, fingerprint)

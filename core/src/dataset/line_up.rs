@@ -83,6 +83,26 @@ fn field_order(model: &Table, table: &Table) -> Option<Vec<Arc<str>>> {
     wanted.iter().all(|name| places.contains_key(&**name)).then_some(wanted)
 }
 
+/// Refuses a field of sound whose rate differs between `branches`, since nothing in a batch would show that.
+pub(super) fn check_rates(branches: &[Branch], operation: &str) -> Result<()> {
+    let mut rates = BTreeMap::new();
+    for branch in branches {
+        for field in branch.schema()?.unwrap_or_default() {
+            let Some(rate) = field.sample_rate else { continue };
+            let first = *rates.entry(field.name.clone()).or_insert(rate);
+            ensure!(
+                first == rate,
+                InvalidData,
+                [sample_rate],
+                "\"{}\" has {first} samples a second in one of {operation}'s datasets, and {rate} in another: give their \
+                 readers the same {sample_rate}",
+                field.name
+            );
+        }
+    }
+    Ok(())
+}
+
 /// Gives a field that has a role in one of `branches` that role in all, so that a step treats all of its rows alike.
 pub(super) fn share_roles(branches: &mut [Branch], operation: &str) -> Result<()> {
     let (mut shared, mut known) = (BTreeMap::new(), Vec::new());

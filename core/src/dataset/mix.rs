@@ -5,7 +5,7 @@ use alloc::{sync::Arc, vec, vec::Vec};
 use super::{
     Branch, Column, Dataset, Fingerprint, Follower, Kind, Source, Table, Vocabulary, check_length,
     index_map::{IndexMap, Segment},
-    line_up::share_roles,
+    line_up::{check_rates, share_roles},
     preview::Preview,
     stream::{StreamSource, Streams},
 };
@@ -84,6 +84,7 @@ impl Dataset {
             branches.extend(dataset.lined_up_with(named, "mix")?);
             branches[first_branch..].iter_mut().try_for_each(|branch| branch.mark_source(number as i32))?;
         }
+        check_rates(&branches, "mix")?;
         share_roles(&mut branches, "mix")?;
         let fingerprint = Fingerprint::joined(11, datasets.iter().map(|dataset| &dataset.fingerprint))
             .extended(|key| mixture.fingerprint(key));

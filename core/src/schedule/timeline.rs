@@ -76,10 +76,14 @@ impl Timeline {
     }
 
     /// The last five seconds. Where one step of the consumer takes longer than that, they would show only a part of it,
-    /// so it is the last whole step, until the next one is long overdue.
+    /// so it is the last whole step, for as long as the present one is like that.
     pub fn recent(&self) -> Totals {
         let (step, window) = (self.deliveries[1].since(self.deliveries[0]), self.present.since(self.marks[0]));
-        let is_step_usual = self.deliveries[0].samples > 0 && (self.present.ns - self.deliveries[1].ns) / 2 < step.ns;
+        let begun = self.present.since(self.deliveries[1]);
+        let is_within = |part: fn(Totals) -> u64| part(begun) / 2 < part(step) + 2 * MARK_NS;
+        let is_step_usual = self.deliveries[0].samples > 0
+            && is_within(|totals| totals.waited_ns)
+            && is_within(|totals| totals.ns - totals.waited_ns);
         if step.ns > window.ns && is_step_usual { step } else { window }
     }
 }

@@ -95,11 +95,6 @@ impl Tensor {
         &self.buffer
     }
 
-    /// The elements' bytes, to keep.
-    pub fn into_buffer(self) -> Buffer {
-        self.buffer
-    }
-
     /// The elements, if they are of type `T`.
     pub fn values<T: Element>(&self) -> Option<&[T]> {
         (self.dtype == T::DTYPE).then(|| bytemuck::cast_slice(&self.buffer))

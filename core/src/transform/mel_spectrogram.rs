@@ -220,7 +220,9 @@ impl MelFilter {
 impl Kernel for MelFilter {
     fn apply<'a>(&'a self, tensor: &mut LazyTensor<'a>, _: Key) -> Result<()> {
         sound::to_levels(tensor)?;
-        let (length, shape) = (sound::length_of(tensor.shape()), self.shape(tensor.shape())?);
+        // Corpora have the odd empty clip, which should be as easy to skip as a damaged one.
+        let shape = self.shape(tensor.shape()).map_err(|error| error.with_kind(crate::ErrorKind::Format))?;
+        let length = sound::length_of(tensor.shape());
         let values = (self.bands.len() * sound::length_of(&shape)).max(1);
         tensor.remake(DType::Float32, shape, |source, target| {
             if target.is_empty() {

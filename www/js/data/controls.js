@@ -15,6 +15,10 @@ const READERS = await (await fetch("data/reader-options.json")).json();
 /** Each is shown with the readers whose names match. @type {[RegExp, Control][]} */
 const OTHERS = [
   [
+    /Images|Audio/,
+    { name: "encoding", form: "text", about: "That of a table of labels beside the files, such as windows-1252." },
+  ],
+  [
     /Images|Tar|Parquet|Np/,
     {
       name: "convertBoxes",

@@ -36,13 +36,16 @@ function inWords(name, field, row, classes) {
 function overlay(canvas, { masks, boxes, points }) {
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   for (const mask of masks) {
-    mask.forEach((value, at) => {
-      if (value === 0) return;
+    const channels = mask.length / (canvas.width * canvas.height);
+    for (let at = 0; at < mask.length / channels; at++) {
+      // A mask in colour has a number for each colour.
+      const value = mask.slice(at * channels, (at + 1) * channels).reduce((number, level) => 7 * number + level);
+      if (value === 0) continue;
       // Stripes tell a mask from the picture's own colours.
       const isOnStripe = ((at % canvas.width) + Math.floor(at / canvas.width)) % 8 < 3;
       pen.fillStyle = `hsl(${hue(value)} 95% 60% / ${isOnStripe ? 0.9 : 0.25})`;
       pen.fillRect(at % canvas.width, Math.floor(at / canvas.width), 1, 1);
-    });
+    }
   }
   [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = ["#ff0", "#ff0", 2];
   for (const edges of boxes) {

@@ -29,7 +29,7 @@ const LEADING = ["file", "files", "field", "size", "from", "tokenizer"];
 /** A reader, a step or a method as JavaScript calls it. @type {(named: Named) => { name: string, given: unknown[] }} */
 export function callOf(named) {
   const [[name, options]] = Object.entries(named);
-  if (name === "select" || name === "subset" || name === "withRoles") return { name, given: [options] };
+  if (["select", "subset", "rename", "withRoles"].includes(name)) return { name, given: [options] };
   const leading = LEADING.filter((key) => key in options);
   const others = Object.entries(options).filter(([key]) => !leading.includes(key));
   return {

@@ -1,5 +1,6 @@
 // Decides which reader takes the visitor's files, and how it is given them.
 import { fromAudio, fromImages, loadTokenizer } from "batchline";
+import { withLabels } from "./labels.js";
 import { Held, open } from "./recipe.js";
 
 export const ACCEPTED =
@@ -25,7 +26,10 @@ const ADVICE = [
   { ending: /\.(xlsx?|xlsm|ods|numbers)$/i, words: "is a spreadsheet: save its sheet as CSV" },
   { ending: /\.nii(\.gz)?$/i, words: "is a scan, which the page Volumes shows" },
 ];
-const MASK_FOLDER = /mask|seg|annot|trimap|label/i;
+const PAIRED_FOLDERS = { image: /image|^img|photo|picture|input|rgb|frame/i, mask: /mask|seg|annot|trimap|label|^gt/i };
+const [TRAINING, HELD_OUT] = [/(^|[^a-z])train/i, /(^|[^a-z])(test|val|valid|validation|dev)([^a-z]|$)/i];
+/** An archive is not listed here, so these names are tried. */
+const ZIPPED_TABLES = ["labels.csv", "metadata.csv", "train.csv"];
 
 const pathOf = (/** @type {File} */ file) => file.webkitRelativePath || file.name;
 const withoutEnding = (/** @type {string} */ path) => path.replace(/\.[^./]*$/, "");
@@ -39,12 +43,16 @@ const filesFor = (/** @type {Reader} */ reader, /** @type {File[]} */ files) =>
 export async function readerFor(files) {
   if (files.length === 0) throw new Error("The folder is empty.");
   if (isZip(files)) {
-    const seen = await fromAudio(files[0], { sampleRate: 16_000 }).then((clips) => clips.name(0) ?? "", String);
-    const hasPictures = await fromImages(files[0]).then(
-      (pictures) => ENDINGS.fromImages.test(pictures.name(0) ?? ""),
-      () => false,
-    );
-    return ENDINGS.fromAudio.test(seen) || (!hasPictures && !/has no/.test(seen)) ? "fromAudio" : "fromImages";
+    // Each gives the name of its first sample, or else its error.
+    const first = (/** @type {Promise<{ name: (at: number) => string | undefined }>} */ data) =>
+      data.then((own) => own.name(0) ?? "", String);
+    const [clip, picture] = [
+      await first(fromAudio(files[0], { sampleRate: 16_000 })),
+      await first(fromImages(files[0])),
+    ];
+    if (ENDINGS.fromImages.test(picture)) return "fromImages";
+    if (!/has no clips/.test(clip)) return "fromAudio";
+    return /has no images/.test(picture) ? "fromCsv" : "fromImages";
   }
   const readers = /** @type {Reader[]} */ (Object.keys(ENDINGS)).filter((reader) => filesFor(reader, files).length > 0);
   // A corpus of sound may have cover art.
@@ -76,76 +84,97 @@ function collection(reader, files) {
   return new Held(listed, listed.map(pathOf));
 }
 
-/** The two folders of pictures and their masks, if that is what there is. @type {(files: File[]) => Promise<object | undefined>} */
-async function pairedFolders(files) {
-  const parents = filesFor("fromImages", files).map((file) => pathOf(file).split("/").slice(1, -1)[0] ?? "");
-  const folders = isZip(files)
-    ? await fromImages(files[0]).then(
-        ({ classes }) => classes,
-        () => [],
-      )
-    : [...new Set(parents)];
-  const [mask, image] = [true, false].map((isMask) => folders.find((name) => MASK_FOLDER.test(name) === isMask));
-  return folders.length === 2 && image && mask ? { image, mask } : undefined;
+/** The folders of pictures and of their masks, if `within` holds just those. @type {(all: Held, within?: string) => Promise<object | undefined>} */
+async function pairedFolders(all, within) {
+  const { classes } = await fromImages(/** @type {File} */ (all.value), { folder: within }).catch(() => ({
+    classes: [],
+  }));
+  const mask = classes.find((name) => PAIRED_FOLDERS.mask.test(name));
+  const image = classes.find((name) => name !== mask && PAIRED_FOLDERS.image.test(name));
+  const prefix = within ? `${within.replace(/\/$/, "")}/` : "";
+  return classes.length === 2 && image && mask ? { image: prefix + image, mask: prefix + mask } : undefined;
 }
 
-/** Joins a table that has a row for each picture or clip, as the Hub's metadata.jsonl does. @type {(recipe: Recipe, files: File[], signal: AbortSignal) => Promise<Recipe>} */
-async function withMetadata(recipe, files, signal) {
-  const reader = filesFor("fromJsonl", files).length > 0 ? "fromJsonl" : "fromCsv";
-  const [file] = filesFor(reader, files).filter(({ name }) => /^(metadata|labels)\./i.test(name));
-  if (!file) return recipe;
-  const { source } = await sourceOf(reader, [file], {}, signal);
-  const [samples, table] = [await open(recipe, signal), await open({ source, then: [] }, signal)];
-  const stemOf = (/** @type {string} */ path) => withoutEnding(path.split(/[/\\]/).at(-1) ?? "");
-  const stems = Array.from({ length: samples.length }, (_, at) => stemOf(samples.name(at) ?? ""));
-  for (const [column, { dtype }] of Object.entries(table.schema ?? {})) {
-    const names =
-      dtype === "string"
-        ? /** @type {string[]} */ (/** @type {unknown} */ (await table.column(column, { signal })))
-        : [];
-    const rows = new Map(names.map((name, row) => [stemOf(name), row]));
-    const order = stems.map((stem) => rows.get(stem));
-    if (rows.size < names.length || new Set(order).size < order.length || order.includes(undefined)) continue;
-    const isInOrder = order.length === table.length && order.every((row, at) => row === at);
-    // The table's own label takes the place of the folders'.
-    const kept = Object.keys(samples.schema ?? {}).filter((name) => !(name in (table.schema ?? {})));
-    const own =
-      kept.length < Object.keys(samples.schema ?? {}).length ? { ...recipe, then: [{ select: kept }] } : recipe;
-    return { source: { zip: [own, { source, then: isInOrder ? [] : [{ subset: order }] }] }, then: [] };
+/** The tables that may describe the files, with the likeliest first. @type {(files: File[], signal: AbortSignal) => Promise<[string, import("./recipe.js").Named][]>} */
+async function tablesBeside(files, signal) {
+  const held = (/** @type {File} */ file) => new Held(file, pathOf(file));
+  if (isZip(files)) {
+    const found = [];
+    for (const member of ZIPPED_TABLES) {
+      const source = { fromCsv: { file: held(files[0]), member } };
+      const isThere = await open({ source, then: [] }, signal).then(Boolean, ({ code }) => code === "FORMAT");
+      if (isThere) found.push(/** @type {[string, object]} */ ([member, source]));
+    }
+    return found;
   }
-  throw new Error(
-    `${file.name} has no column that names each of the ${samples.length} files once, so it cannot be joined to them.`,
-  );
+  const tables = [
+    ...filesFor("fromJsonl", files).filter(({ name }) => /\.jsonl$/i.test(name)),
+    ...filesFor("fromCsv", files),
+  ];
+  const isLikely = (/** @type {File} */ { name }) => Number(/^(metadata|labels)\./i.test(name));
+  return tables
+    .sort((a, b) => isLikely(b) - isLikely(a))
+    .slice(0, ZIPPED_TABLES.length)
+    .map((file) => [
+      file.name,
+      ENDINGS.fromCsv.test(file.name) ? { fromCsv: { file: held(file) } } : { fromJsonl: { files: held(file) } },
+    ]);
 }
 
-/** @type {(reader: Reader, files: File[], options: Record<string, any>, signal: AbortSignal) => Promise<Recipe>} */
-export async function sourceOf(reader, files, options, signal) {
-  const recipe = (/** @type {object} */ given) => ({ source: { [reader]: { ...given, ...options } }, then: [] });
-  if (reader === "fromImages" || reader === "fromAudio") {
-    const [all, folder] = [
-      collection(reader, files),
-      options.folder ?? (reader === "fromImages" && (await pairedFolders(files))),
-    ];
-    const each = (/** @type {unknown} */ same) => Object.fromEntries(Object.keys(folder).map((field) => [field, same]));
-    const given =
-      typeof folder === "object" ? { files: new Held(each(all.value), each(all.json)), folder } : { files: all };
-    return withMetadata(recipe(given), files, signal);
+/** @typedef {{ recipe: Recipe, notes: string[] }} Opened The notes say what was left out. */
+/** @typedef {{ options: Record<string, any>, encoding?: string, signal: AbortSignal }} Asked */
+
+/** @type {(reader: Reader, files: File[], asked: Asked) => Promise<Opened>} */
+async function folderSource(reader, files, { options, encoding, signal }) {
+  const all = collection(reader, files);
+  const mayPair = reader === "fromImages" && !options.classes && typeof options.folder !== "object";
+  const folder = (mayPair && (await pairedFolders(all, options.folder))) || options.folder;
+  const each = (/** @type {unknown} */ same) => Object.fromEntries(Object.keys(folder).map((field) => [field, same]));
+  const given =
+    typeof folder === "object"
+      ? { files: new Held(each(all.value), each(all.json)), ...options, folder }
+      : { files: all, ...options };
+  const recipe = { source: { [reader]: given }, then: [] };
+  const notes = [];
+  for (const [name, source] of await tablesBeside(files, signal)) {
+    try {
+      const own = source.fromCsv && encoding ? { fromCsv: { ...source.fromCsv, encoding } } : source;
+      return { recipe: await withLabels(recipe, own, signal), notes: [] };
+    } catch (error) {
+      notes.push(`${name} is not used: ${/** @type {Error} */ (error).message}.`);
+    }
   }
+  return { recipe, notes };
+}
+
+/** @type {(reader: Reader, files: File[], asked: Asked) => Promise<Opened>} */
+export async function sourceOf(reader, files, asked) {
+  if (reader === "fromImages" || reader === "fromAudio") return folderSource(reader, files, asked);
   // The visitor may have chosen a reader that the files' names do not suggest.
   const suited =
     filesFor(reader, files).length > 0 ? filesFor(reader, files) : files.filter((file) => !isTokenizer(file));
-  const own = suited.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
+  const hasName = (/** @type {RegExp} */ pattern) => suited.some((file) => pattern.test(pathOf(file)));
+  const [hasTraining, hasLines] = [hasName(TRAINING), hasName(/\.jsonl/i)];
+  const isLeftOut = (/** @type {File} */ file) =>
+    (hasTraining && HELD_OUT.test(pathOf(file)) && !TRAINING.test(pathOf(file))) ||
+    (hasLines && /\.json$/i.test(file.name));
+  const own = suited.filter((file) => !isLeftOut(file)).sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
+  const leftOut = suited.filter(isLeftOut).map(({ name }) => name);
+  const opened = (/** @type {object} */ given) => ({
+    recipe: { source: { [reader]: { ...given, ...asked.options } }, then: [] },
+    notes: leftOut.length > 0 ? [`Not read, as no part of the training data: ${leftOut.join(", ")}.`] : [],
+  });
   if (reader === "fromNpy") {
     const byField = (/** @type {(file: File) => unknown} */ of) =>
       Object.fromEntries(own.map((file) => [withoutEnding(file.name), of(file)]));
-    return recipe({
+    return opened({
       files: new Held(
         byField((file) => file),
         byField(pathOf),
       ),
     });
   }
-  if (reader !== "fromCsv" && reader !== "fromNpz") return recipe({ files: new Held(own, own.map(pathOf)) });
+  if (reader !== "fromCsv" && reader !== "fromNpz") return opened({ files: new Held(own, own.map(pathOf)) });
   if (own.length > 1) throw new Error(`Give one such file at a time, and not both ${own[0].name} and ${own[1].name}.`);
-  return recipe({ file: new Held(own[0], pathOf(own[0])) });
+  return opened({ file: new Held(own[0], pathOf(own[0])) });
 }

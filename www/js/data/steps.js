@@ -16,7 +16,7 @@ export function fieldsByKind(schema) {
     pictures: having(
       (field) => (field.role === "image" || (field.role === "values" && field.dtype === "uint8")) && hasPixels(field),
     ),
-    masks: having((field) => field.role === "mask" && hasPixels(field) && field.shape[2] === 1),
+    masks: having((field) => field.role === "mask" && hasPixels(field) && field.shape.length === 3),
     boxes: having(({ role }) => role === "boxes"),
     points: having(({ role }) => role === "points"),
     sounds: having(({ role }) => role === "audio"),
@@ -43,16 +43,14 @@ export function methodsFor(schema, { convertBoxes, size = SOUND_SAMPLES, field, 
       : [{ letterbox: { size: SIDE } }]),
     input("flip").checked && { randomFlip: {} },
   ];
-  const jitter = (/** @type {string} */ name) =>
-    input("jitter").checked && schema[name].shape[2] === 3 && { colorJitter: { brightness: 0.3, saturation: 0.5 } };
+  const isColoured = pictures.every((name) => schema[name].shape[2] === 3);
+  const jitter = input("jitter").checked && isColoured && { colorJitter: { brightness: 0.3, saturation: 0.5 } };
   const conversion = convertBoxes && boxes.length > 0 && { convertBoxes: { from: convertBoxes } };
   const spectrogram = { melSpectrogram: { fftSize: 1024, hop: 160, mels: 64, log: "decibels" } };
   return [
-    ...pictures.map((name, at) =>
-      at === 0
-        ? transform([name, ...masks, ...boxes, ...points], [conversion, ...augmentation, jitter(name)])
-        : transform([name], [...augmentation, jitter(name)]),
-    ),
+    ...(pictures.length > 0
+      ? [transform([...pictures, ...masks, ...boxes, ...points], [conversion, ...augmentation, jitter])]
+      : []),
     ...sounds.map((name) => transform([name], [{ cropOrPad: { size } }, spectrogram])),
   ];
 }

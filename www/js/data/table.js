@@ -47,10 +47,17 @@ export async function tableRecipe({ fromCsv: given }, signal) {
   const columns = await describeColumns(raw, signal);
   signal.throwIfAborted();
   const label = chooseLabel(columns);
-  const others = columns.filter(({ name }) => name !== label);
+  // A header that lacks only its first name is pandas', and that column numbers the rows.
+  const hasIndex = /^(0|Unnamed: 0)$/.test(columns[0].name) && columns[1]?.name !== "1";
+  const others = columns.filter(({ name }, at) => name !== label && !(at === 0 && hasIndex && !given.features));
   const used = others.filter(
     ({ name, kinds, isSparse }) => given.features?.includes(name) ?? (kinds <= MOST_CATEGORIES && !isSparse),
   );
+  if (used.length === 0 && !given.features) {
+    throw new Error(
+      `Beside its label, ${file} has no numbers or categories. To see its text as tokens, drop a tokenizer.json here.`,
+    );
+  }
   const names = (/** @type {{ name: string }[]} */ some) => some.map(({ name }) => name);
   const categorical = names(used.filter(({ kinds }) => kinds > 0));
   const source = { fromCsv: { label, features: names(used), categorical, missing: "drop", ...given } };

@@ -15,15 +15,14 @@ use crate::{
     schema::FieldSchema,
 };
 
-/// Corpora have a `README` and a `LICENSE`, cover art, playlists and transcripts beside their sound.
+/// Corpora have cover art, playlists and transcripts beside their sound.
 const CLIPS: Medium = Medium {
     field: "audio",
     noun: "clip",
     passes_over: |ending| {
-        ending.is_empty()
-            || "cue gif jpeg jpg lab m3u md5 mid midi phn png srt textgrid vtt wrd"
-                .split(' ')
-                .any(|other| other == ending)
+        "bmp ctm cue eaf gif jpeg jpg lab lrc m3u m3u8 md5 mid midi nfo phn png rttm sfv srt stm textgrid vtt webp wrd"
+            .split(' ')
+            .any(|other| other == ending)
     },
 };
 

@@ -34,14 +34,16 @@ fn is_placeholder(len: u64) -> bool {
     matches!(len, 0x7ffe_0000..=0x8000_0040 | 0xffff_ff00..=0xffff_ffff)
 }
 
-/// Whether these bytes after the stated end of the samples are something else: a chunk, a tag, or padding.
+/// Whether these bytes after the stated end of the samples are something else: a chunk, a tag, text, or padding.
 fn is_trailer(rest: &[u8]) -> bool {
     let is_chunk = rest.len() >= 8
         && rest[..4].iter().all(|letter| (b' '..=b'~').contains(letter))
         && number(&rest[4..8]) <= rest.len() as u64;
     is_chunk
         || [&b"TAG"[..], b"ID3", b"APETAGEX"].iter().any(|tag| rest.starts_with(tag))
-        || rest.iter().all(|&byte| byte == 0)
+        || rest.starts_with(b"LIST")
+        || rest.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+        || rest.iter().all(|&byte| byte == rest[0])
 }
 
 impl<'a> Wav<'a> {
@@ -80,6 +82,12 @@ impl<'a> Wav<'a> {
         let len = match usize::try_from(stated).ok().and_then(|stated| content.get(stated..)) {
             // A writer that stops before it has gone back leaves a length of 0, or that of its first block.
             Some(rest) if (stated == 0 || ends_riff) && !is_trailer(&rest[rest.len().min(stated as usize % 2)..]) => {
+                ensure!(
+                    rest.len() as u64 >= stated,
+                    Format,
+                    "its header states {stated} bytes of samples, and {} more follow that may or may not be sound: save it again",
+                    rest.len()
+                );
                 content.len()
             }
             Some(_) => stated as usize,
