@@ -11,14 +11,14 @@ UNOPTIMISED := CARGO_PROFILE_DEV_OPT_LEVEL=0
 # A macro declares these modules, so cargo fmt does not find them.
 STEPS := core/src/transform/*.rs
 
-.PHONY: run test test-ports www package install bench fuzz soak generate check format build site lint test-cargo test-node test-rust test-js test-native
+.PHONY: run test test-ports www package install bench fuzz soak generate check format build site lint test-cargo test-node test-rust test-js test-browser test-native
 
 run: build
 	node bindings-wasm/examples/mnist.mjs
 
 # Two at a time, since the suites spend much of theirs waiting.
 test: setup-test
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-native test-js lint test-rust
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-native test-rust test-browser test-js lint
 
 # The quick loop: the linters, the native Rust tests, and the package in Node.
 check: setup-test
@@ -109,7 +109,10 @@ test-rust: test-cargo
 	scripts/wasm-pack-test.sh
 
 test-js: setup-test site
-	$(NODE_TEST) --test-timeout=300000 tests/js/*.test.mjs tests/node/*.test.mjs tests/browser/*.test.mjs
+	$(NODE_TEST) --test-timeout=300000 tests/js/*.test.mjs tests/node/*.test.mjs
+
+test-browser: setup-test site
+	$(NODE_TEST) --test-timeout=300000 tests/browser/*.test.mjs
 
 test-native: setup-test build
 	$(NODE_TEST) tests/native/*.test.mjs

@@ -50,7 +50,7 @@ rust() {
 # cargo_tool FOLDER CRATE@VERSION
 cargo_tool() {
   say "compiling $2 from crates.io into $cache/$1 (a few minutes, once)"
-  CARGO_PROFILE_RELEASE_OPT_LEVEL=0 cargo install --quiet --locked --root "$cache/$1" "$2"
+  CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo install --quiet --locked --root "$cache/$1" "$2"
   hash -r
 }
 

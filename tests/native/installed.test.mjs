@@ -34,7 +34,7 @@ const SANITIZED = "-g -fsanitize=address,undefined -fno-sanitize-recover=all";
 /** The library with AddressSanitizer's checks in its own code too. The C compiler supplies their runtime. */
 function instrumentedLibrary() {
   const cargo =
-    "rustc --quiet --locked --package batchline-c --features c --crate-type staticlib --target host-tuple --target-dir target/asan";
+    "rustc --quiet --locked --package batchline-c --features c --crate-type cdylib --target host-tuple --target-dir target/asan";
   const flags = {
     RUSTC_BOOTSTRAP: "1",
     RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt",
@@ -43,9 +43,8 @@ function instrumentedLibrary() {
   run("cargo", cargo.split(" "), { env: { ...process.env, ...flags } });
   return [
     `-I${prefix}/include`,
-    `${ROOT}/target/asan/${run("rustc", ["--print", "host-tuple"])}/debug/libbatchline.a`,
+    `${ROOT}/target/asan/${run("rustc", ["--print", "host-tuple"])}/debug/libbatchline.so`,
     "-lm",
-    "-ldl",
   ];
 }
 
@@ -269,7 +268,7 @@ test("the examples build with CMake, and run", async (examples) => {
 test("the manual's loop over pictures runs", () => {
   writeFileSync(`${home}/pictures.c`, blocks("docs/c.md", "c")[1]);
   there("cc", ...`-std=c99 ${STRICT} ${SANITIZED} pictures.c -o pictures`.split(" "), ...instrumented);
-  assert.match(there("./pictures", "images"), /^4 x 3 x 224 x 224, the first of class [01]$/);
+  assert.match(there("./pictures", `${ROOT}/tests/images`), /^4 x 3 x 224 x 224, the first of class [01]$/);
 });
 
 test("the C that the site shows runs its pipeline, whatever a field is called", () => {

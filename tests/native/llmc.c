@@ -10,8 +10,8 @@ typedef struct {
 enum { B = 2, T = 4, TOKENS = 41 };
 
 // Each shard's tokens count up from 1,000 times its number.
-static void write_shards(void) {
-  for (int shard = 0; shard < 2; shard++) {
+static void write_shards(int shards) {
+  for (int shard = 0; shard < shards; shard++) {
     const int32_t header[256] = {20240520, 1, TOKENS};
     FILE *file = fopen(shard == 0 ? "llmc_0.bin" : "llmc_1.bin", "wb");
     CHECK(fwrite(header, sizeof header, 1, file) == 1);
@@ -57,7 +57,7 @@ static void processes_share_a_shuffled_epoch_and_resume_on_fewer(void) {
 
 int main(int argc, char **argv) {
   DataLoader loader;
-  write_shards();
+  write_shards(2);
   if (argc > 1) dataloader_init(&loader, argv[1], 64, T, 0, 1, 0);
   RUN(batches_are_consecutive_tokens_and_begin_again_at_the_end_or_at_a_reset);
   RUN(processes_share_a_shuffled_epoch_and_resume_on_fewer);

@@ -46,7 +46,7 @@ pub unsafe fn sized<T: Growing>(pointer: *const T, name: &str) -> Result<T> {
 
 /// Writes those members of `value` that the caller's struct has, apart from its size.
 pub unsafe fn write_sized<T: Growing>(out: *mut T, value: &T) -> Result<()> {
-    let (bytes, skipped) = (known_bytes(out, "out")?, size_of::<usize>());
+    let (bytes, skipped) = (known_bytes(out, "the output")?, size_of::<usize>());
     let source = (&raw const *value).cast::<u8>().add(skipped);
     out.cast::<u8>().add(skipped).copy_from_nonoverlapping(source, bytes - skipped);
     Ok(())

@@ -205,7 +205,7 @@ impl Part {
         self.watch(row, false);
     }
 
-    /// Keeps the host's memory into which a worker has written this part's [external](ExternalBatch) fields.
+    /// Keeps the host's memory into which a worker has written this part's external fields.
     pub fn set_external(&mut self, rows: Box<dyn Item>) {
         self.external = Some(rows);
     }

@@ -44,7 +44,7 @@ pub(crate) struct Lowpass {
 
 impl Lowpass {
     /// What torchaudio's manual gives for librosa's `kaiser_best`. With torchaudio's own default, a tone of 9 kHz would
-    /// fold into 16 kHz sound at a fifth of its level.
+    /// fold into 16 kHz sound at a seventh of its level.
     pub const SHARP: Self = Self { width: 64, rolloff: 0.947_593_716_739_959_6, window: SincWindow::Kaiser };
 
     /// Its weight so many zero crossings from the centre. `peak` is the Kaiser window's there.
