@@ -57,7 +57,7 @@ test("a file that is cut short anywhere is an error that names it", async () => 
 test("a damaged file or one in another format can be skipped", async () => {
   const m4a = new TextEncoder().encode("\0\0\0\x1cftypM4A \0\0\0\0");
   const data = await fromAudio([named("a.wav", WAV), named("b.m4a", m4a), named("c.wav", WAV.subarray(0, 999))]);
-  assert.match((await fails(data.get(1), "FORMAT", "b.m4a")).message, /MP4 or M4A, which is not read/);
+  assert.ok(/MP4 or M4A, which is not read/.test((await fails(data.get(1), "FORMAT", "b.m4a")).message));
   const batches = await epoch(data, { batchSize: 3, maxSkipped: 2 });
   assert.deepEqual(batches[0].fields.audio.shape, [1, 16_000]);
 });
@@ -66,7 +66,7 @@ test("a clip that is too short for a spectrogram can be skipped", async () => {
   const data = (await fromAudio([named("a.wav", WAV), named("b.wav", wav([]))])).transform("audio", melSpectrogram());
   const [{ size, skipped }] = await epoch(data, { batchSize: 2, maxSkipped: 1 });
   assert.deepEqual([size, skipped.length], [1, 1]);
-  assert.match(skipped[0].message, /b\.wav.*at least 201 samples/);
+  assert.ok(/b\.wav.*at least 201 samples/.test(skipped[0].message));
 });
 
 test("datasets of different rates are not joined", async () => {
@@ -86,7 +86,7 @@ test("a header that claims days of sound is refused", async () => {
 test("clips of different rates need sampleRate", async () => {
   const files = [named("a.wav", wav(range(160))), named("b.wav", wav(range(80), 8000))];
   const { message } = await fails(fromAudio(files), "INVALID_DATA", "set sampleRate");
-  assert.match(message, /a\.wav.* 16000 .*b\.wav.* 8000/);
+  assert.ok(/a\.wav.* 16000 .*b\.wav.* 8000/.test(message));
   assert.deepEqual((await whole(fromAudio(files, { sampleRate: 4000 }))).audio.shape, [2, 40]);
   // One that the first look at the files has missed fails in its batch.
   const many = await fromAudio(range(300).map((at) => named(`${at}.wav`, wav([1], at === 101 ? 8000 : 16_000))));

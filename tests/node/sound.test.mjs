@@ -7,7 +7,7 @@ import { basename } from "node:path";
 import { after, test } from "node:test";
 import * as batchline from "batchline";
 import { CONFORMANCE, skip } from "../support/conformance.mjs";
-import { epoch, range } from "../support/helpers.mjs";
+import { epoch, fails, range } from "../support/helpers.mjs";
 import { run } from "../support/node.mjs";
 import { distance, recorded } from "../support/references.mjs";
 import { MODELS, PYTHON, lacksModels } from "../support/writers.mjs";
@@ -29,7 +29,7 @@ async function compare(path, tolerance) {
 }
 
 test("lossless files give soundfile's samples exactly, and lossy ones within 2e-5", async () => {
-  assert.equal(within(`${home}/clips`).length, 68);
+  assert.equal(within(`${home}/clips`).length, 62);
   for (const path of within(`${home}/clips`)) await compare(path, /mp3$|ogg$/.test(path) ? 2e-5 : 0);
 });
 
@@ -58,6 +58,11 @@ test(
     }
   },
 );
+
+test("Ogg Vorbis with surround sound is refused", async () => {
+  const data = await fromAudio([`${home}/surround.ogg`], { sampleRate: 48_000 });
+  await fails(data.get(0), "FORMAT", "more than two channels");
+});
 
 test("tar shards and the Hub's Parquet decode as files do, by index and streamed", async () => {
   const clips = async (data) => (await epoch(data, { batchSize: 1 })).map(({ fields }) => fields.audio);

@@ -35,11 +35,12 @@ KINDS += [("WAVEX", "PCM_24"), ("WAVEX", "FLOAT"), ("RF64", "PCM_16")]
 KINDS += [("FLAC", kind) for kind in ["PCM_S8", "PCM_16", "PCM_24"]] + [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS")]
 (home / "clips").mkdir()
 for form, kind in KINDS:
-    surround = {"MP3": [], "OGG": range(3, 9)}.get(form, [6])
+    surround = [] if form in ("MP3", "OGG") else [6]
     for channels, rate in [(1, 8000), (1, 16000), (2, 44100), *((count, 48000) for count in surround)]:
         path = home / f"clips/{kind}-{channels}-{rate}.{form.lower()}"
         soundfile.write(path, sound(rate // 2 + 13, channels), rate, kind, format=form)
         record(path)
+soundfile.write(home / "surround.ogg", sound(4000, 3), 48000)
 for folder in filter(None, [os.environ.get("BATCHLINE_CONFORMANCE_DIR")]):
     for path in Path(folder, "files/flac").glob("*.flac"):
         # It reads no FLAC of 12 bits.

@@ -20,18 +20,6 @@ const IS_LAST: u8 = 4;
 /// The packets before the sound: identification, comments, and the codebooks.
 const HEADER_PACKETS: usize = 3;
 
-/// The decoder puts surround channels in WAV's order. This is where it has put the file's own `channel`.
-fn plane_of(channel: usize, channels: usize) -> usize {
-    let planes: &[usize] = match channels {
-        3 | 5 => &[0, 2, 1],
-        6 => &[0, 2, 1, 4, 5, 3],
-        7 => &[0, 2, 1, 5, 6, 4, 3],
-        8 => &[0, 2, 1, 6, 7, 4, 5, 3],
-        _ => &[],
-    };
-    planes.get(channel).copied().unwrap_or(channel)
-}
-
 struct Page<'a> {
     is_last: bool,
     /// The samples up to the end of the last packet that ends on it, if any does.
@@ -71,6 +59,10 @@ pub(super) struct Ogg<'a> {
 impl<'a> Ogg<'a> {
     pub fn open(file: &'a [u8]) -> Result<Self> {
         match *Page::take(&mut &*file)?.body {
+            // With more than two channels, the decoder's samples differ from those of libvorbis.
+            [1, b'v', b'o', b'r', b'b', b'i', b's', _, _, _, _, 3..=255, ..] => {
+                Err(error!(Format, "Ogg Vorbis with more than two channels is not read: convert it to WAV or FLAC"))
+            }
             [1, b'v', b'o', b'r', b'b', b'i', b's', _, _, _, _, channels, a, b, c, d, ..] => {
                 Ok(Self { file, rate: u32::from_le_bytes([a, b, c, d]) as usize, channels: channels.into() })
             }
@@ -127,7 +119,7 @@ impl Clip for Ogg<'_> {
                         if let GenericAudioBufferRef::F32(block) =
                             VorbisDecoder::decode_ref(decoder, &own).map_err(damaged)?
                         {
-                            let plane = |channel| block.plane(plane_of(channel, self.channels)).unwrap_or_default();
+                            let plane = |channel| block.plane(channel).unwrap_or_default();
                             samples
                                 .push(block.frames(), &mut |channel, target| target.copy_from_slice(plane(channel)))?;
                         }
