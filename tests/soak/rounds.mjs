@@ -18,10 +18,29 @@ const names = new TextDecoder()
   .split("\n");
 const pipelines = await Promise.all(names.map(storedPipeline));
 
+/** Each file is downloaded once, since DevTools keep every response in the renderer's memory. */
+const downloads = new Map();
+async function fromMemory(url) {
+  if (!downloads.has(url))
+    downloads.set(
+      url,
+      fetch(url).then((response) => response.arrayBuffer()),
+    );
+  return downloads.get(url);
+}
+
+/** It stands in for a server that honours ranges. */
+async function served(url, { headers }) {
+  const [bytes, [, first = 0, last = Infinity]] = [await fromMemory(url), /(\d+)-(\d+)?/.exec(headers.range) ?? []];
+  const [start, end] = [Number(first), Math.min(Number(last), bytes.byteLength - 1)];
+  const range = { "Content-Range": `bytes ${start}-${end}/${bytes.byteLength}` };
+  return new Response(bytes.slice(start, end + 1), { status: 206, headers: range });
+}
+
 /** Opens each of the other readers and streams, goes through some epochs, and leaves one early. */
 async function readEverything() {
   for (const pipeline of pipelines) {
-    const loader = await DataLoader.create(await fromPipeline(pipeline), OPTIONS);
+    const loader = await DataLoader.create(await fromPipeline(pipeline, { fetch: served }), OPTIONS);
     const counts = new Set();
     for (let epoch = 0; epoch < 3; epoch++) {
       for await (const batch of loader) batch.release();
