@@ -140,8 +140,8 @@ static void values_out_of_range_and_other_struct_sizes_are_refused(void) {
   bl_loader *loader;
   bl_steps *steps;
   OK(bl_steps_new(&steps));
-  FAILS(bl_steps_cast(steps, 99), INVALID_OPTION, "BL_FLOAT64, got 99");
-  FAILS(bl_steps_cast(steps, -1), INVALID_OPTION, "BL_FLOAT64, got -1");
+  FAILS(bl_steps_cast(steps, 99), INVALID_OPTION, "BL_BFLOAT16, got 99");
+  FAILS(bl_steps_cast(steps, -1), INVALID_OPTION, "BL_BFLOAT16, got -1");
   bl_steps_free(steps);
   bl_sampler sampler = BL_SAMPLER_INIT;
   sampler.kind = 7;
