@@ -62,6 +62,11 @@ test("a damaged file or one in another format can be skipped", async () => {
   assert.deepEqual(batches[0].fields.audio.shape, [1, 16_000]);
 });
 
+// oggenc made this file, with --advanced-encode-option disable_coupling=1.
+test("Ogg Vorbis whose stereo channels are coded apart is refused", async () => {
+  await fails(clip(await bytesAt("tests/files/sounds/uncoupled.ogg")), "FORMAT", "coded apart");
+});
+
 test("a clip that is too short for a spectrogram can be skipped", async () => {
   const data = (await fromAudio([named("a.wav", WAV), named("b.wav", wav([]))])).transform("audio", melSpectrogram());
   const [{ size, skipped }] = await epoch(data, { batchSize: 2, maxSkipped: 1 });

@@ -21,8 +21,10 @@ async function rowsFor(table, stems, signal) {
       rows.set(key, rows.has(key) ? undefined : row);
     }
     const order = stems.map((stem) => rows.get(Array.isArray(cells) ? stem : String(Number(stem))));
-    // Names are better evidence than numbers, which may only count the rows.
-    if (found(order) > found(best) || (found(order) === found(best) && Array.isArray(cells))) best = order;
+    const isRival = found(order) === stems.length && found(best) === stems.length;
+    if (isRival && order.some((row, at) => row !== best[at]))
+      throw new Error(`both "${column}" and an earlier column could name the files, and they disagree`);
+    if (found(order) > found(best)) best = order;
   }
   return best;
 }

@@ -8,6 +8,7 @@ mod mp3;
 mod ogg;
 mod reader;
 mod samples;
+mod vorbis_setup;
 mod wav;
 
 use alloc::{format, string::String, sync::Arc};

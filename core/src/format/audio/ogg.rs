@@ -12,7 +12,7 @@ use symphonia_core::{
     units::{Duration, Timestamp},
 };
 
-use super::{Clip, Samples, cut_short, not_read};
+use super::{Clip, Samples, cut_short, not_read, vorbis_setup::interleaves_channels};
 use crate::{Result, ensure, error};
 
 const HEADER_BYTES: usize = 27;
@@ -112,7 +112,7 @@ impl Clip for Ogg<'_> {
                 let damaged = |_| error!(Format, "its packet number {count} is damaged");
                 match &mut decoder {
                     None if count == 2 => {}
-                    None => headers.append(&mut packet),
+                    None => headers.extend_from_slice(&packet),
                     Some(_) if packet.is_empty() => {}
                     Some(decoder) => {
                         let own = PacketRef::new(0, Timestamp::ZERO, Duration::ZERO, &packet);
@@ -130,6 +130,12 @@ impl Clip for Ogg<'_> {
                     parameters.for_codec(CODEC_ID_VORBIS).with_extra_data(headers[..].into());
                     decoder =
                         Some(VorbisDecoder::try_new(&parameters, &AudioDecoderOptions::default()).map_err(damaged)?);
+                    // Where channels are coded apart, the decoder lets one channel's data overwrite the next one's.
+                    ensure!(
+                        self.channels == 1 || interleaves_channels(&packet) == Some(true),
+                        Format,
+                        "Ogg Vorbis whose stereo channels are coded apart is not read: convert it to WAV or FLAC"
+                    );
                 }
                 packet.clear();
             }
