@@ -3,10 +3,7 @@
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 use core::{fmt, ops::Range};
 
-use super::{
-    Io,
-    stream::{MAX_INFLATED_BYTES, Stream},
-};
+use super::{Io, inflation::MAX_INFLATED_BYTES, stream::Stream};
 use crate::{
     Result,
     dataset::{Column, Dataset, Index, Table},

@@ -5,7 +5,8 @@ use alloc::boxed::Box;
 use super::{
     Io, Reader, Reading,
     dense::{Array, Header, array_in_each},
-    stream::{Stream, glimpse},
+    impostors::glimpse,
+    stream::Stream,
 };
 use crate::{Result, dataset::Dataset, definition::definition, ensure, error, file::FileArgument, tensor::DType};
 

@@ -12,6 +12,8 @@ mod folder;
 mod idx;
 #[cfg(feature = "image")]
 mod image;
+mod impostors;
+mod inflation;
 mod mailbox;
 mod missing;
 mod names;

@@ -5,8 +5,10 @@ use alloc::{boxed::Box, vec::Vec};
 use super::{
     Io, Reading,
     dense::{Header, swap_bytes},
+    impostors::glimpse,
+    inflation::MAX_INFLATED_BYTES,
     opening::at_once,
-    stream::{MAX_INFLATED_BYTES, Stream, glimpse},
+    stream::Stream,
 };
 use crate::{
     Result, ensure, error,

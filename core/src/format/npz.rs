@@ -5,8 +5,8 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 use super::{
     Io, Reader, Reading,
     dense::{Array, dataset_of},
+    impostors::glimpse,
     npy,
-    stream::glimpse,
     zip::{Archive, Member},
 };
 use crate::{Error, Result, dataset::Dataset, definition::definition, ensure, error, file::FileArgument};

@@ -1,17 +1,16 @@
 //! A file's content from start to end, inflated if it is compressed.
 
-use alloc::{boxed::Box, format, string::String};
+use alloc::boxed::Box;
 use core::ops::{Deref, Range};
 
 use super::{
     Io,
     compression::{self, Advance, Decompressor},
+    impostors::refuse_impostor,
+    inflation::{MOST_INFLATION, RatioWatch, refuse_bomb, refuse_past_limit},
     mailbox::Mailbox,
 };
-use crate::{Error, ErrorKind, Result, ensure, error, tensor::Buffer};
-
-/// The most that compressed data may inflate to: 64 GiB.
-pub const MAX_INFLATED_BYTES: u64 = 1 << 36;
+use crate::{Error, ErrorKind, Result, ensure, tensor::Buffer};
 
 /// Reads start small, since a header may be all that is wanted, and double while they follow each other.
 const LEAST_READ: u64 = 4 << 10;
@@ -19,67 +18,6 @@ const MOST_READ: u64 = 1 << 20;
 /// Inflating this much takes a few milliseconds.
 const PAUSE_BYTES: usize = 1 << 20;
 const MOST_SKIPPED_AT_ONCE: u64 = 64 << 10;
-/// What deflate can make of one byte. A header that claims more gets no more memory for it.
-pub(super) const MOST_INFLATION: usize = 1032;
-/// A bomb inflates to a gigabyte or more, at more than this ratio. Real data that is so large never packs so well.
-const BOMB: (u64, u64) = (1_000_000_000, 512);
-/// What may inflate at that ratio where no header states a size.
-const SPARSE_BYTES: u64 = 64 << 20;
-/// The ratio is judged over so much at a time, since sound data may have shorter runs of one value.
-const STRETCH_BYTES: u64 = 1 << 20;
-
-/// How files begin that people have in place of their data.
-const IMPOSTORS: [(&[&[u8]], &str); 5] = [
-    (
-        &[
-            b"<!doctype",
-            b"<!--",
-            b"<html",
-            b"<head",
-            b"<body",
-            b"<title",
-            b"<meta",
-            b"<script",
-            b"<h1",
-            b"<div",
-            b"<p>",
-            b"<?xml",
-        ],
-        "a web page, not the data: a server may have sent it in the file's place",
-    ),
-    (&[b"version https://git-lfs"], "a Git LFS pointer, not the data: run git lfs pull"),
-    (&[b"BZh91AY"], "compressed with bzip2: unpack it, or use gzip or zstd"),
-    (&[b"\xfd7zXZ\0"], "compressed with xz: unpack it, or use gzip or zstd"),
-    (&[b"\xd0\xcf\x11\xe0\xa1\xb1"], "an old Excel spreadsheet or Office document: save it as CSV"),
-];
-
-/// Refuses a file that starts as something that is never data.
-pub(super) fn refuse_impostor(start: &[u8]) -> Result<()> {
-    let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
-    let begins = |magic: &&[u8]| text.get(..magic.len()).is_some_and(|text| text.eq_ignore_ascii_case(magic));
-    match IMPOSTORS.iter().find(|(magics, _)| magics.iter().any(begins)) {
-        // Raw tokens may start with a few such bytes by chance, but have zeros.
-        Some(_) if text.starts_with(b"<") && text.iter().take(64).any(|&byte| byte == 0) => Ok(()),
-        Some((_, what)) => Err(error!(Format, "this is {what}")),
-        None => Ok(()),
-    }
-}
-
-/// The start of a foreign file, fit for a message.
-pub(super) fn glimpse(bytes: &[u8]) -> String {
-    format!("\"{}\"", bytes[..bytes.len().min(24)].escape_ascii())
-}
-
-/// Refuses `packed` bytes that inflate to `inflated`, if that is too much.
-pub(super) fn refuse_bomb(packed: u64, inflated: u64) -> Result<()> {
-    ensure!(inflated <= MAX_INFLATED_BYTES, Format, "it inflates to more than the limit of 64 GiB");
-    ensure!(
-        inflated < BOMB.0 || inflated / BOMB.1 <= packed,
-        Format,
-        "its {packed} bytes would inflate to {inflated}, which is over the limit of 512 to 1: if it is sound, unpack it"
-    );
-    Ok(())
-}
 
 /// Compares the size and the checksum of a zip archive's member with those that are `stated` for it.
 pub(super) fn check_member(found: (u64, u32), stated: (u64, u32)) -> Result<()> {
@@ -124,10 +62,7 @@ pub(super) struct Stream<'a> {
     packed: u64,
     /// Where the content ends that a header has stated.
     stated_end: u64,
-    /// How much more beyond that may inflate at a bomb's ratio.
-    pub sparse_bytes: u64,
-    /// The packed and the inflated bytes of the stretch whose ratio is judged next.
-    stretch: (u64, u64),
+    pub ratio: RatioWatch,
     /// For a member of a zip archive: the checksum of all that it has given, and the size and checksum that it must end with.
     checksum: Option<(crc32fast::Hasher, (u64, u32))>,
 }
@@ -144,26 +79,8 @@ impl<'a> Stream<'a> {
 
     /// As [`open`](Self::open), for a file that is in memory.
     pub async fn over(bytes: &'a [u8]) -> Result<Self> {
-        let (unread, block) = (bytes.len() as u64..bytes.len() as u64, Block::Borrowed(bytes));
-        let packed = unread.end;
-        Self {
-            file: None,
-            is_shard: false,
-            is_always_judged: false,
-            unread,
-            block,
-            used: 0,
-            next_read: 0,
-            decompressor: None,
-            position: 0,
-            packed,
-            stated_end: 0,
-            sparse_bytes: SPARSE_BYTES,
-            stretch: (0, 0),
-            checksum: None,
-        }
-        .sniffed()
-        .await
+        let len = bytes.len() as u64;
+        Self { block: Block::Borrowed(bytes), packed: len, ..Self::new(None, len..len) }.sniffed().await
     }
 
     /// A shard of a stream. Unless it is wanted `from_its_start`, the first read is only for its header.
@@ -185,19 +102,22 @@ impl<'a> Stream<'a> {
     }
 
     fn in_file(mailbox: &'a Mailbox, file: usize, size: u64, unread: Range<u64>, deflated: bool) -> Self {
+        Self { decompressor: deflated.then(compression::deflate), ..Self::new(Some((mailbox, file, size)), unread) }
+    }
+
+    fn new(file: Option<(&'a Mailbox, usize, u64)>, unread: Range<u64>) -> Self {
         Self {
-            file: Some((mailbox, file, size)),
+            file,
             is_shard: false,
             is_always_judged: false,
             packed: unread.end - unread.start,
             stated_end: 0,
-            sparse_bytes: SPARSE_BYTES,
-            stretch: (0, 0),
+            ratio: RatioWatch::new(),
             unread,
             block: Block::Borrowed(&[]),
             used: 0,
             next_read: LEAST_READ,
-            decompressor: deflated.then(compression::deflate),
+            decompressor: None,
             position: 0,
             checksum: None,
         }
@@ -286,11 +206,9 @@ impl<'a> Stream<'a> {
             self.used += count;
             return Ok((count > 0).then_some(count));
         };
-        ensure!(
-            self.is_shard || self.position <= MAX_INFLATED_BYTES,
-            Format,
-            "it inflates to more than the limit of 64 GiB"
-        );
+        if !self.is_shard {
+            refuse_past_limit(self.position)?;
+        }
         let room = target.len().min(PAUSE_BYTES);
         let Advance { read, written } = decompressor.decompress(input, &mut target[..room])?;
         if read + written == 0 {
@@ -303,22 +221,11 @@ impl<'a> Stream<'a> {
             return Ok(None);
         }
         self.used += read;
-        self.judge_ratio(read as u64, written as u64).map(|()| Some(written))
-    }
-
-    /// `used` more bytes have inflated to `count`.
-    fn judge_ratio(&mut self, used: u64, count: u64) -> Result<()> {
-        self.stretch = (self.stretch.0 + used, self.stretch.1 + count);
-        if self.stretch.1 >= STRETCH_BYTES && (self.is_always_judged || !self.is_shard) {
-            let (used, count) = core::mem::take(&mut self.stretch);
-            if self.position >= self.stated_end && count / BOMB.1 > used {
-                let bomb = || {
-                    error!(Format, "too much of it inflates at over the limit of 512 to 1: if it is sound, unpack it")
-                };
-                self.sparse_bytes = self.sparse_bytes.checked_sub(count).ok_or_else(bomb)?;
-            }
+        self.ratio.add(read as u64, written as u64);
+        if self.is_always_judged || !self.is_shard {
+            self.ratio.judge(self.position < self.stated_end)?;
         }
-        Ok(())
+        Ok(Some(written))
     }
 
     /// The next `len` bytes, or all that are left. Memory grows with the content, not with `len`.
@@ -339,9 +246,7 @@ impl<'a> Stream<'a> {
             if end > buffer.capacity() {
                 let growth = if len == u64::MAX { 2 } else { MOST_INFLATION };
                 // What looks like a bomb gets room at once for all that it may still give, so that it is not copied again.
-                let is_suspect = self.sparse_bytes < SPARSE_BYTES - SPARSE_BYTES / 16;
-                let end =
-                    if is_suspect { end.saturating_add(self.sparse_bytes as usize + 2 * PAUSE_BYTES) } else { end };
+                let end = self.ratio.left_of_suspect().map_or(end, |left| end.saturating_add(left + 2 * PAUSE_BYTES));
                 buffer.reserve(if left.is_some() {
                     wanted
                 } else {

@@ -3,7 +3,7 @@
 use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 
-use super::stream::{Stream, glimpse};
+use super::{impostors::glimpse, stream::Stream};
 use crate::{Result, ensure, error, simd};
 
 const BLOCK: u64 = 512;

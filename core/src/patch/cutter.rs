@@ -4,8 +4,9 @@ use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 
 use super::{
     PatchSampler, VolumeSteps,
+    applying::Phase,
     spaces::{Space, Standard, check_fit},
-    steps::{Phase, SubjectSteps},
+    steps::SubjectSteps,
     subject::Stored,
 };
 use crate::{

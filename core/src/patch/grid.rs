@@ -5,9 +5,10 @@ use core::ops::Range;
 
 use super::{
     VolumeSteps,
+    applying::Phase,
     cutter::location,
     spaces::{Space, check_fit, size_of},
-    steps::{Phase, SubjectSteps},
+    steps::SubjectSteps,
     subject::{Stored, patch_schema, values_schema},
 };
 use crate::{

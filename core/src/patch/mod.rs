@@ -1,6 +1,7 @@
 //! Small patches of large volumes: drawn at random for training, and on a grid for inference.
 
 mod aggregator;
+mod applying;
 mod blend;
 mod cutter;
 mod grid;

@@ -18,7 +18,7 @@ use samples::Samples;
 
 use super::{
     AudioChannels,
-    stream::{glimpse, refuse_impostor},
+    impostors::{glimpse, refuse_impostor},
 };
 use crate::{
     Error, Result,

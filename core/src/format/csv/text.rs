@@ -85,7 +85,7 @@ pub(super) struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn new(mut stream: Stream<'a>, encoding: Encoding) -> Self {
         // Cells take several times the memory of their text.
-        stream.sparse_bytes /= 8;
+        stream.ratio.sparse_bytes /= 8;
         Self { stream, encoding, block: Vec::new(), buffer: String::new(), ended: false }
     }
 

@@ -12,8 +12,9 @@ pub use labels::FileLabels;
 
 use super::{
     Io,
+    impostors::glimpse,
     names::{composed, is_litter},
-    stream::{Stream, glimpse},
+    stream::Stream,
     zip::{Archive, Member},
 };
 use crate::{

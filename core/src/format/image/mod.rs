@@ -15,7 +15,7 @@ use alloc::sync::Arc;
 use raster::Raster;
 pub use reader::FromImages;
 
-use super::stream::{glimpse, refuse_impostor};
+use super::impostors::{glimpse, refuse_impostor};
 use crate::{
     Result,
     definition::definition,

@@ -7,7 +7,8 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 use super::{
     Io, Reader, Reading, StreamOptions,
     dense::{Array, Header, array_in_each},
-    stream::{Stream, glimpse},
+    impostors::glimpse,
+    stream::Stream,
 };
 use crate::{
     Error, Result,

@@ -9,8 +9,8 @@ use super::unsound;
 use crate::{
     Result, ensure, error,
     format::{
+        impostors::{glimpse, refuse_impostor},
         rows::Input,
-        stream::{glimpse, refuse_impostor},
     },
 };
 

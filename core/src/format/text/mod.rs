@@ -1,6 +1,5 @@
 //! Plain text and JSONL.
 
-mod json;
 mod jsonl;
 mod plain;
 mod scanner;

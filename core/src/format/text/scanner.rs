@@ -50,7 +50,7 @@ impl<'a> Scanner<'a> {
         };
         if let Some(stream) = &mut stream {
             stream.is_always_judged = true;
-            stream.sparse_bytes = size.map_or(stream.sparse_bytes, |_| SPARSE_BYTES);
+            stream.ratio.sparse_bytes = size.map_or(stream.ratio.sparse_bytes, |_| SPARSE_BYTES);
         }
         let mut scanner = Self { stream, buffer: Vec::new(), start: 0, offset: 0, line: Some(1) };
         scanner.read(if offset == 0 { READ_BYTES } else { 1024 }).await?;

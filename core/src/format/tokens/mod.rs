@@ -8,8 +8,9 @@ use core::mem;
 use super::{
     Io, Reader, Reading, StreamOptions,
     dense::{Header, Strided},
+    impostors::glimpse,
     npy,
-    stream::{Stream, glimpse},
+    stream::Stream,
 };
 use crate::{
     Result,

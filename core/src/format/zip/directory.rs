@@ -5,7 +5,7 @@ use alloc::{string::String, vec::Vec};
 use super::{Archive, LOCAL_HEADER, Member, number};
 use crate::{
     Error, Result, ensure, error,
-    format::{Io, stream::refuse_impostor},
+    format::{Io, impostors::refuse_impostor},
 };
 
 const END: &[u8] = b"PK\x05\x06";

@@ -10,10 +10,7 @@ use core::ops::Range;
 #[cfg(feature = "folder")]
 pub(super) use unzip::Unzip;
 
-use super::{
-    Io,
-    stream::{Stream, refuse_bomb},
-};
+use super::{Io, inflation::refuse_bomb, stream::Stream};
 use crate::{Error, Result, ensure, tensor::Buffer};
 
 const LOCAL_HEADER: &[u8] = b"PK\x03\x04";

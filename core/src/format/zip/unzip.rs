@@ -12,7 +12,8 @@ use crate::{
     file::{Extent, Files},
     format::{
         compression::{self, Advance},
-        stream::{MOST_INFLATION, check_member},
+        inflation::MOST_INFLATION,
+        stream::check_member,
     },
     random::Key,
     schema::FieldSchema,
