@@ -84,9 +84,10 @@ lint: setup-test build
 	$(TOOL) cargo clippy --quiet --locked --workspace --features c --all-targets -- -D warnings
 	$(TOOL) cargo clippy --quiet --locked --package batchline-c --no-default-features -- -D warnings
 	$(TOOL) cargo clippy --quiet --locked --package batchline-c --no-default-features --features c -- -D warnings
-	RUSTC_BOOTSTRAP=1 $(TOOL) cargo clippy --quiet $(WASM) --config bindings-wasm/threads.toml --features threads --all-targets -- -D warnings
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Ctarget-feature=+atomics,+bulk-memory,+simd128 $(UNOPTIMISED) $(TOOL) cargo clippy --quiet $(WASM) \
+		--target-dir target/wasm-test --features threads --all-targets -- -D warnings
 	RUSTFLAGS='--cfg loom' $(TOOL) cargo clippy --quiet --target-dir target/loom $(ENGINE_ALONE) --test loom -- -D warnings
-	cd tests/bare-metal && RUSTC_BOOTSTRAP=1 ../../$(TOOL) cargo clippy --quiet --locked -- -D warnings
+	cd tests/bare-metal && RUSTC_BOOTSTRAP=1 ../../$(TOOL) cargo clippy --quiet --locked --release -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings $(TOOL) cargo doc --quiet --no-deps --package batchline-core
 	$(TOOL) node scripts/check-imports.mjs
 	$(TOOL) eslint .

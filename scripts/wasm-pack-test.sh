@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the binding's Rust tests in Node and in headless Chromium, and there also in the build with shared memory.
+# Runs the binding's Rust tests in Node without workers, and in headless Chromium with them. Both have shared memory,
+# so that the dependencies are compiled once. The package's own tests run the build that has none.
 # wasm-pack succeeds when it runs no test, so this counts them.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
@@ -7,7 +8,8 @@ source "$(dirname "$0")/tools.sh"
 cd "$root/bindings-wasm"
 
 expected=$(cat tests/*.rs | grep -c '^#\[wasm_bindgen_test\]')
-export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_TARGET_DIR=$root/target/wasm-test WASM_BINDGEN_TEST_WEBDRIVER_JSON=$root/target/webdriver.json
+export RUSTC_BOOTSTRAP=1 CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_TARGET_DIR=$root/target/wasm-test
+export WASM_BINDGEN_TEST_WEBDRIVER_JSON=$root/target/webdriver.json
 flags='"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"'
 [ "$(id -u)" != 0 ] || flags+=', "--no-sandbox"'
 mkdir -p "$root/target"
@@ -15,7 +17,7 @@ echo "{ \"goog:chromeOptions\": { \"args\": [$flags] } }" >"$WASM_BINDGEN_TEST_W
 
 run() {
   local output
-  if output=$(wasm-pack test --mode no-install "$@" --test exports --test golden 2>&1) &&
+  if output=$(wasm-pack test --mode no-install "$@" --config "$PWD/threads.toml" --test exports --test golden 2>&1) &&
     [ "$(awk '/^test result: ok/ { passed += $4 } END { print passed }' <<<"$output")" = "$expected" ]; then
     echo "wasm-pack test $*: $expected passed"
   else
@@ -25,6 +27,4 @@ run() {
 }
 
 run --node
-export WASM_BINDGEN_USE_BROWSER=1
-run --headless --chrome
-RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR=$CARGO_TARGET_DIR-threads run --headless --chrome --features threads --config "$PWD/threads.toml"
+WASM_BINDGEN_USE_BROWSER=1 run --headless --chrome --features threads

@@ -47,7 +47,7 @@ fn ten_billion_samples_are_shuffled_in_a_32_bit_memory() {
     assert_eq!(loader.poll().unwrap(), f64::INFINITY);
     let mut task = std::iter::repeat_with(|| loader.step()).flatten().next().unwrap();
     let rows = js_sys::Float64Array::from(Reflect::get(&task.describe(), &"rows".into()).unwrap()).to_vec();
-    assert!(rows.chunks(5).any(|row| row[3] > f64::from(u32::MAX)));
+    assert!(rows.chunks(6).any(|row| row[3] > f64::from(u32::MAX)));
     assert_eq!(loader.length(), Some(1e10 / 64.0));
 }
 

@@ -10,16 +10,21 @@ import { snapshot } from "../support/repository.mjs";
 const home = mkdtempSync(`${tmpdir()}/batchline-`);
 after(() => rmSync(home, { recursive: true }));
 const url = snapshot(`${home}/repository`);
-/** It saves compiling the same sources again. */
-const within = (folder, target) => ({
+/** With the checkout's target folder and settings, the dependencies that it has compiled are not compiled again. */
+const within = (folder) => ({
   cwd: `${home}/${folder}`,
-  env: { ...process.env, CARGO_TARGET_DIR: `${ROOT}/${target}` },
+  env: {
+    ...process.env,
+    CARGO_TARGET_DIR: `${ROOT}/target`,
+    CARGO_PROFILE_DEV_DEBUG: "false",
+    CARGO_PROFILE_DEV_LTO: "off",
+  },
 });
 
 test("npm builds and installs it", () => {
   mkdirSync(`${home}/npm`);
   writeFileSync(`${home}/npm/package.json`, '{ "type": "module" }');
-  run("npm", ["install", "--prefer-offline", "--no-audit", `git+${url}`], within("npm", "target"));
+  run("npm", ["install", "--prefer-offline", "--no-audit", `git+${url}`], within("npm"));
   const program = `import { DataLoader, fromArrays } from "batchline";
     const loader = await DataLoader.create(await fromArrays({ x: [4, 5] }), { batchSize: 2 });
     for await (const { fields } of loader) console.log(loader.mode, ...fields.x.data);`;
@@ -33,7 +38,7 @@ test("Cargo takes it as a dependency, and the manual's programs run", () => {
   cpSync(`${ROOT}/tests/images`, `${home}/cargo/photos`, { recursive: true });
   for (const [at, code] of PAGES.flatMap((page) => blocks(page, "rust")).entries()) {
     writeFileSync(`${home}/cargo/src/bin/example${at}.rs`, code);
-    assertOutput(code, run("cargo", ["run", "--quiet", "--bin", `example${at}`], within("cargo", "target/consumer")));
+    assertOutput(code, run("cargo", ["run", "--quiet", "--bin", `example${at}`], within("cargo")));
   }
 });
 
@@ -41,12 +46,12 @@ test("cargo package makes both crates, and they build", () => {
   const packages = "package --quiet --locked --no-verify --package batchline-core --package batchline-c".split(" ");
   const there = { cwd: `${home}/repository`, env: { ...process.env, CARGO_TARGET_DIR: `${home}/packed` } };
   run("cargo", packages, there);
-  // Cargo's own check would compile every dependency again. In the consumer's target folder they are compiled already.
+  // Cargo's own check would compile every dependency again. The test above has compiled them already.
   const unpack =
     "for name in c core; do mkdir $name && tar -xf package/batchline-$name-*.crate -C $name --strip-components=1; done";
   run("sh", ["-c", unpack], { cwd: `${home}/packed` });
   cpSync(`${home}/cargo/Cargo.lock`, `${home}/packed/c/Cargo.lock`);
   const patch = `patch.crates-io.batchline-core.path="${home}/packed/core"`;
-  run("cargo", ["build", "--quiet", "--config", patch], within("packed/c", "target/consumer"));
+  run("cargo", ["build", "--quiet", "--config", patch], within("packed/c"));
   assert.match(run("sh", ["-c", "tar -tf ../packed/package/batchline-core-*.crate"], there), /LICENSE-MIT/);
 });

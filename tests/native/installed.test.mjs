@@ -37,7 +37,8 @@ function instrumentedLibrary() {
     "rustc --quiet --locked --package batchline-c --features c --crate-type cdylib --target host-tuple --target-dir target/asan";
   const flags = {
     RUSTC_BOOTSTRAP: "1",
-    RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt",
+    // The hint saves compiling those of the dependencies' functions that nothing calls.
+    RUSTFLAGS: "-Zsanitizer=address -Zexternal-clangrt -Zhint-mostly-unused",
     CARGO_PROFILE_DEV_OPT_LEVEL: "0",
   };
   run("cargo", cargo.split(" "), { env: { ...process.env, ...flags } });

@@ -3,7 +3,9 @@ import { DataLoader, fromModule } from "batchline";
 import { IMAGES, augmented, digest } from "./digest.mjs";
 
 async function report() {
-  const [data, options] = await augmented(IMAGES.map((path) => `/images/${path}`));
+  // A request for each sample would take most of the test's time.
+  const files = IMAGES.map((path) => `/images/${path}`);
+  const [data, options] = await augmented(files, { preload: true });
   const results = [];
   for (const mode of [undefined, "workers", "inline"]) {
     const loader = await DataLoader.create(data, { ...options, mode });

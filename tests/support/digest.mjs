@@ -15,10 +15,10 @@ import {
 export const IMAGES = ["cat/baseline.jpg", "cat/turned.jpg", "dog/lossy.webp", "dog/palette.png"];
 
 /** It goes through every step for images, and through both filters. */
-export async function augmented(images) {
+export async function augmented(images, options) {
   const jitter = colorJitter({ brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.1 });
   const standardise = normalize({ scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] });
-  const data = (await fromImages(images))
+  const data = (await fromImages(images, options))
     .transform("image", resize(56), randomResizedCrop(40), jitter, randomCrop(36, { padding: 4 }))
     .transform("image", cast("float32"), resize([30, 44]), centerCrop(32), randomFlip(), standardise, channelsFirst());
   return [data, { batchSize: 3, shuffle: true, seed: 17 }];
