@@ -40,8 +40,11 @@ test("2,000 shards keep no file open", async () => {
   const data = await fromTokens(paths, { sequenceLength: 1, preload: false });
   const before = readdirSync("/dev/fd").length;
   assert.deepEqual([...(await whole(data)).x.data], range(2000));
-  // On a slow disk, up to 32 reads that were begun ahead may still be under way.
-  assert.ok(readdirSync("/dev/fd").length < before + 32 + 20);
+  // On a slow disk, reads that were begun ahead may still be under way.
+  const isBusy = () =>
+    process.getActiveResourcesInfo().some((name) => /^(FSReq|CloseReq|FileHandleCloseReq)/.test(name));
+  while (isBusy()) await new Promise(setImmediate);
+  assert.ok(readdirSync("/dev/fd").length < before + 20);
 });
 
 test("a token file of over 4 GiB is right at its far end, in under 256 MB", () => {
